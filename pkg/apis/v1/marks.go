@@ -1,0 +1,58 @@
+package v1
+
+const (
+	// SystemNamespace holds the controller and the members' Secrets on the host, and Shoal's account in a member.
+	SystemNamespace = "shoal-system"
+	// FieldManager is the name under which Shoal applies objects.
+	FieldManager = "shoal"
+	// Finalizer holds a workload or a Migration until what it made in the members is dealt with.
+	Finalizer = "shoal.dev/cleanup"
+	// StandbyPriorityClass is the PriorityClass of Warm standby placeholders in a member.
+	StandbyPriorityClass = "shoal-standby"
+)
+
+// Marks on objects in members.
+const (
+	// LabelManaged is "true" on every object that Shoal keeps in a member.
+	LabelManaged = "shoal.dev/managed"
+	// LabelStandbyFor holds the UID of the workload for which a placeholder keeps room.
+	LabelStandbyFor = "shoal.dev/standby-for"
+	// AnnotationHostUID holds the UID of a copy's host object.
+	AnnotationHostUID = "shoal.dev/host-uid"
+	// AnnotationHostGeneration holds the generation of the host object from which a copy was written, raised by the
+	// highest generation in AnnotationTookOver so that it never falls.
+	AnnotationHostGeneration = "shoal.dev/host-generation"
+	// AnnotationSerial counts Shoal's writes to a copy. It makes each write a change, which shuts out delayed ones.
+	AnnotationSerial = "shoal.dev/serial"
+	// AnnotationRevision names the revision that a copy runs.
+	AnnotationRevision = "shoal.dev/revision"
+	// AnnotationIntent holds a digest of what Shoal last wrote.
+	AnnotationIntent = "shoal.dev/intent"
+)
+
+// Annotations on workloads on the host.
+const (
+	// AnnotationAdopt, set to "true", takes over unmarked objects of the same name in the members.
+	AnnotationAdopt = "shoal.dev/adopt"
+	// AnnotationOrphan, set to "true", leaves the copies running when the workload is deleted.
+	AnnotationOrphan = "shoal.dev/orphan"
+	// AnnotationTookOver lists, as UID/GENERATION separated by commas, the marks of earlier host objects whose copies
+	// this one may overwrite. `shoal adopt` sets it.
+	AnnotationTookOver = "shoal.dev/took-over"
+	// AnnotationRebalance asks for one return to the weights each time that its value changes.
+	AnnotationRebalance = "shoal.dev/rebalance"
+	// AnnotationRetryRollout starts a halted or rolled back rollout again each time that its value changes.
+	AnnotationRetryRollout = "shoal.dev/retry-rollout"
+	// AnnotationMove holds, as a MoveRequest in JSON, the move that a Migration asks of the workload.
+	AnnotationMove = "shoal.dev/move"
+)
+
+// Keys of the taints that Shoal's commands put on a MemberCluster.
+const (
+	// TaintCordoned, with effect NoSchedule, keeps new replicas away.
+	TaintCordoned = "shoal.dev/cordoned"
+	// TaintDrained, with effect NoExecute, moves replicas away, except those of workloads with data.
+	TaintDrained = "shoal.dev/drained"
+	// TaintFenced, with effect NoExecute, is the operator's word that the member's nodes are off. It cannot be tolerated.
+	TaintFenced = "shoal.dev/fenced"
+)

@@ -1,0 +1,137 @@
+package v1
+
+import (
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// MemberCluster is a cluster in which Shoal may run replicas.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:resource:scope=Cluster,shortName=mc;member,categories=shoal
+// +kubebuilder:subresource:status
+type MemberCluster struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	// spec says how to reach the member and what may run there.
+	Spec MemberClusterSpec `json:"spec"`
+	// status is what Shoal last saw of the member.
+	// +optional
+	// +kubebuilder:default={observedGeneration: -1}
+	Status MemberClusterStatus `json:"status,omitzero"`
+}
+
+// MemberClusterList is a list of MemberClusters.
+//
+// +kubebuilder:object:root=true
+type MemberClusterList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+	Items           []MemberCluster `json:"items"`
+}
+
+// MemberClusterSpec says how to reach a member and what may run there.
+type MemberClusterSpec struct {
+	// kubeconfigSecretRef names the Secret in shoal-system that holds the member's kubeconfig.
+	KubeconfigSecretRef SecretKeyRef `json:"kubeconfigSecretRef"`
+	// allowedNamespaces lists the namespaces whose editors on the host can run pods in this member. A "*" stands for
+	// any run of characters. A pattern never matches kube-* or shoal-system.
+	AllowedNamespaces []string `json:"allowedNamespaces"`
+	// taints keep away workloads that do not tolerate them. NoSchedule adds no replicas; NoExecute moves them away.
+	// +optional
+	Taints []corev1.Taint `json:"taints,omitempty"`
+	// nodeAutoscaling is for a member that adds nodes on demand: its room is then its limits, not its nodes.
+	// +optional
+	NodeAutoscaling *NodeAutoscaling `json:"nodeAutoscaling,omitempty"`
+	// allowForeignPodMoves lets a Migration move pods that are not Shoal's.
+	// +optional
+	AllowForeignPodMoves bool `json:"allowForeignPodMoves,omitempty"`
+	// suspend makes Shoal observe this member and write nothing to it.
+	// +optional
+	Suspend bool `json:"suspend,omitempty"`
+}
+
+// SecretKeyRef names one key of a Secret in shoal-system.
+type SecretKeyRef struct {
+	// name is the Secret's name.
+	Name string `json:"name"`
+	// key is the key that holds the kubeconfig.
+	// +optional
+	// +kubebuilder:default=kubeconfig
+	Key string `json:"key,omitempty"`
+}
+
+// NodeAutoscaling describes a member that adds nodes on demand.
+type NodeAutoscaling struct {
+	// timeout is how long pods may wait for a node before they are placed elsewhere.
+	// +optional
+	// +kubebuilder:default="5m"
+	Timeout *metav1.Duration `json:"timeout,omitempty"`
+	// limits is the most that the member can grow to. Without a limit, CPU and memory are unbounded, and any other
+	// resource is bounded by what the nodes have.
+	// +optional
+	Limits corev1.ResourceList `json:"limits,omitempty"`
+}
+
+// MemberClusterStatus is what Shoal last saw of a member.
+type MemberClusterStatus struct {
+	// observedGeneration is the generation that this status describes, or -1 before the first.
+	// +optional
+	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
+	// conditions are Ready, RoomKnown and CredentialsFresh.
+	// +optional
+	// +listType=map
+	// +listMapKey=type
+	Conditions []metav1.Condition `json:"conditions,omitempty"`
+	// clusterID is the UID of the member's kube-system namespace.
+	// +optional
+	ClusterID string `json:"clusterID,omitempty"`
+	// version is the member's Kubernetes version.
+	// +optional
+	Version string `json:"version,omitempty"`
+	// nodes counts the member's nodes.
+	// +optional
+	Nodes int32 `json:"nodes,omitempty"`
+	// readyNodes counts the nodes that are Ready.
+	// +optional
+	ReadyNodes int32 `json:"readyNodes,omitempty"`
+	// allocatable is the sum of what the Ready nodes offer to pods.
+	// +optional
+	Allocatable corev1.ResourceList `json:"allocatable,omitempty"`
+	// requested is the sum of what the pods on those nodes request.
+	// +optional
+	Requested corev1.ResourceList `json:"requested,omitempty"`
+
+	MemberClocks `json:",inline"`
+
+	// pendingDeletions holds the UIDs of deleted workloads whose copies are removed when the member can be reached.
+	// +optional
+	// +listType=atomic
+	PendingDeletions []types.UID `json:"pendingDeletions,omitempty"`
+	// pendingOrphans holds the UIDs of deleted workloads whose copies are unmarked when the member can be reached.
+	// +optional
+	// +listType=atomic
+	PendingOrphans []types.UID `json:"pendingOrphans,omitempty"`
+}
+
+// MemberClocks are the times that failover and failback count from. They are stored so that a restart keeps them.
+type MemberClocks struct {
+	// silentSince is when the member stopped answering. It is absent while the member answers.
+	// +optional
+	SilentSince *metav1.MicroTime `json:"silentSince,omitempty"`
+	// failoverClockStart is the time from which a workload's failoverAfter counts. It is absent while no member
+	// answers, for the host may be the one cut off.
+	// +optional
+	FailoverClockStart *metav1.MicroTime `json:"failoverClockStart,omitempty"`
+	// failoverHeldUntil is set when most regions fell silent together. No failover starts before it.
+	// +optional
+	FailoverHeldUntil *metav1.MicroTime `json:"failoverHeldUntil,omitempty"`
+	// stableAt is when a member that has returned is trusted again.
+	// +optional
+	StableAt *metav1.MicroTime `json:"stableAt,omitempty"`
+	// flaps counts the outages that followed closely on another. Each doubles the wait for stableAt.
+	// +optional
+	Flaps int32 `json:"flaps,omitempty"`
+}

@@ -1,0 +1,139 @@
+package v1
+
+import (
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+)
+
+// Policy is a way to divide replicas.
+// +kubebuilder:validation:Enum=Weighted;Capacity;Packed;Duplicated
+type Policy string
+
+// The policies.
+const (
+	PolicyWeighted   Policy = "Weighted"
+	PolicyCapacity   Policy = "Capacity"
+	PolicyPacked     Policy = "Packed"
+	PolicyDuplicated Policy = "Duplicated"
+)
+
+// FailoverMode says who decides that a silent member's replicas are replaced.
+// +kubebuilder:validation:Enum=Automatic;Manual
+type FailoverMode string
+
+// The failover modes.
+const (
+	FailoverAutomatic FailoverMode = "Automatic"
+	FailoverManual    FailoverMode = "Manual"
+)
+
+// StandbyMode says how ready a standby is.
+// +kubebuilder:validation:Enum=Cold;Warm;Hot
+type StandbyMode string
+
+// The standby modes.
+const (
+	StandbyCold StandbyMode = "Cold"
+	StandbyWarm StandbyMode = "Warm"
+	StandbyHot  StandbyMode = "Hot"
+)
+
+// AnyCluster is the name of the entry that covers members without one of their own.
+const AnyCluster = "*"
+
+// Placement says which members run a workload's replicas, and how many each.
+type Placement struct {
+	// policy is Weighted (by the entries' weights), Capacity (by how many replicas fit), Packed (into as few members
+	// as possible) or Duplicated (all replicas in each member).
+	// +optional
+	// +kubebuilder:default=Weighted
+	Policy Policy `json:"policy,omitempty"`
+	// clusterSelector limits the workload to members with these labels.
+	// +optional
+	ClusterSelector *metav1.LabelSelector `json:"clusterSelector,omitempty"`
+	// tolerations let the workload run in members with these taints.
+	// +optional
+	Tolerations []corev1.Toleration `json:"tolerations,omitempty"`
+	// clusters gives members their weights and bounds. A member's entry is the one with its name, else the first whose
+	// selector matches, else "*". A member without an entry gets nothing. Omitted, the list is just "*".
+	// +optional
+	Clusters []ClusterEntry `json:"clusters,omitempty"`
+	// rebalance moves running replicas to follow the weights. When false, only growth and shrinkage follow them.
+	// +optional
+	// +kubebuilder:default=true
+	Rebalance *bool `json:"rebalance,omitempty"`
+	// maxSurge is how many extra replicas a move between members adds at a time: a count, or a share of replicas
+	// rounded up. It is at least 1.
+	// +optional
+	// +kubebuilder:default="25%"
+	MaxSurge *intstr.IntOrString `json:"maxSurge,omitempty"`
+	// unschedulableAfter is how long pods may be Unschedulable before their member counts as full.
+	// +optional
+	// +kubebuilder:default="30s"
+	UnschedulableAfter *metav1.Duration `json:"unschedulableAfter,omitempty"`
+	// failover is Automatic, or Manual to keep a silent member's share until it is drained or fenced. The default is
+	// Automatic, but Manual for a workload with data: a FleetStatefulSet, or one that mounts a claim.
+	// +optional
+	Failover FailoverMode `json:"failover,omitempty"`
+	// failoverAfter is how long a member may be silent, or a node not Ready, before its replicas are replaced.
+	// +optional
+	// +kubebuilder:default="30s"
+	FailoverAfter *metav1.Duration `json:"failoverAfter,omitempty"`
+	// spread runs enough replicas, in enough domains, to lose any one domain.
+	// +optional
+	Spread *Spread `json:"spread,omitempty"`
+}
+
+// ClusterEntry gives one member, or each of several, a weight and bounds.
+type ClusterEntry struct {
+	// name is a MemberCluster's name, or "*" for each member without another entry.
+	// +optional
+	Name string `json:"name,omitempty"`
+	// selector applies the entry to each member with these labels. Give either name or selector.
+	// +optional
+	Selector *metav1.LabelSelector `json:"selector,omitempty"`
+	// weight is the member's part in the division. At 0 it gets only its minReplicas.
+	// +optional
+	// +kubebuilder:default=1
+	Weight *int32 `json:"weight,omitempty"`
+	// tier orders members: a higher tier gets replicas only when the lower ones are full or lost. The default is 0.
+	// +optional
+	Tier int32 `json:"tier,omitempty"`
+	// minReplicas is handed to the member before weights and tiers count, as far as it has room.
+	// +optional
+	MinReplicas int32 `json:"minReplicas,omitempty"`
+	// maxReplicas is the most that the member gets.
+	// +optional
+	MaxReplicas *int32 `json:"maxReplicas,omitempty"`
+	// standby keeps the member ready to take replicas over.
+	// +optional
+	Standby *Standby `json:"standby,omitempty"`
+	// firstOrdinal gives the member a block of ordinals of its own, which ends where the next begins. It is for a
+	// FleetStatefulSet, on every entry or on none.
+	// +optional
+	FirstOrdinal *int32 `json:"firstOrdinal,omitempty"`
+}
+
+// Standby keeps a member ready to take replicas over.
+type Standby struct {
+	// mode is Cold (the copy at zero, and its dependencies), Warm (also placeholder pods that hold the room) or Hot
+	// (running replicas, as extras).
+	Mode StandbyMode `json:"mode"`
+	// replicas is what the member's share is topped up to: a count, or a share of replicas rounded up. The default
+	// is 100%.
+	// +optional
+	Replicas *intstr.IntOrString `json:"replicas,omitempty"`
+}
+
+// Spread asks for enough replicas, in enough domains, to lose any one domain.
+type Spread struct {
+	// topologyKey is the member label whose values are the domains. A member without it is a domain of its own.
+	// +optional
+	TopologyKey string `json:"topologyKey,omitempty"`
+	// minSurviving is how many replicas still run after the loss of any one domain: a count, or a share of replicas
+	// rounded up.
+	// +optional
+	// +kubebuilder:default="100%"
+	MinSurviving *intstr.IntOrString `json:"minSurviving,omitempty"`
+}

@@ -1,0 +1,211 @@
+package v1
+
+import (
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+)
+
+// Workload is a FleetDeployment, a FleetReplicaSet or a FleetStatefulSet.
+//
+// +kubebuilder:object:generate=false
+type Workload interface {
+	metav1.Object
+	runtime.Object
+	// WorkloadKind is the object's kind, also where its TypeMeta is empty.
+	WorkloadKind() string
+	// WorkloadSpec is the part of the spec that the three kinds share.
+	WorkloadSpec() *WorkloadSpec
+	// WorkloadStatus is the object's status.
+	WorkloadStatus() *WorkloadStatus
+}
+
+// WorkloadSpec is the part of the spec that the three kinds share.
+type WorkloadSpec struct {
+	// replicas is the number of pods in the whole fleet or, with the policy Duplicated, in each member.
+	// +optional
+	// +kubebuilder:default=1
+	Replicas *int32 `json:"replicas,omitempty"`
+	// selector finds the workload's pods. It must match the template's labels, and cannot be changed.
+	Selector *metav1.LabelSelector `json:"selector"`
+	// template describes the pods.
+	Template corev1.PodTemplateSpec `json:"template"`
+	// minReadySeconds is how long a pod must be Ready before it counts as available.
+	// +optional
+	MinReadySeconds int32 `json:"minReadySeconds,omitempty"`
+	// revisionHistoryLimit is how many old revisions are kept, on the host and in each member. The default is 10.
+	// +optional
+	RevisionHistoryLimit *int32 `json:"revisionHistoryLimit,omitempty"`
+	// paused keeps a changed template from reaching further members. Scaling and failover go on.
+	// +optional
+	Paused bool `json:"paused,omitempty"`
+	// suspend makes Shoal report status and write nothing to any member.
+	// +optional
+	Suspend bool `json:"suspend,omitempty"`
+	// placement says which members run the replicas, and how many each.
+	// +optional
+	// +kubebuilder:default={}
+	Placement Placement `json:"placement,omitzero"`
+	// rollout says how a changed template goes through the members.
+	// +optional
+	// +kubebuilder:default={}
+	Rollout Rollout `json:"rollout,omitzero"`
+	// overrides change the copy or a dependency in some members. They apply in order.
+	// +optional
+	Overrides []Override `json:"overrides,omitempty"`
+	// dependencies adjusts which other objects are copied along with the workload.
+	// +optional
+	Dependencies Dependencies `json:"dependencies,omitzero"`
+}
+
+// FleetDeployment is a Deployment whose replicas are divided over member clusters.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:resource:shortName=fdeploy;fd,categories=shoal
+// +kubebuilder:subresource:status
+// +kubebuilder:subresource:scale:specpath=.spec.replicas,statuspath=.status.scaleReplicas,selectorpath=.status.selector
+type FleetDeployment struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	// spec is a Deployment's spec, with optional fields for the fleet.
+	Spec FleetDeploymentSpec `json:"spec"`
+	// status says what runs where, and why.
+	// +optional
+	// +kubebuilder:default={observedGeneration: -1}
+	Status WorkloadStatus `json:"status,omitzero"`
+}
+
+// FleetDeploymentSpec is a Deployment's spec, with optional fields for the fleet.
+type FleetDeploymentSpec struct {
+	WorkloadSpec `json:",inline"`
+
+	// strategy says how each member replaces its pods.
+	// +optional
+	Strategy appsv1.DeploymentStrategy `json:"strategy,omitzero"`
+	// progressDeadlineSeconds is how long a member's Deployment may make no progress before it reports that.
+	// +optional
+	ProgressDeadlineSeconds *int32 `json:"progressDeadlineSeconds,omitempty"`
+}
+
+// FleetDeploymentList is a list of FleetDeployments.
+//
+// +kubebuilder:object:root=true
+type FleetDeploymentList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+	Items           []FleetDeployment `json:"items"`
+}
+
+// FleetReplicaSet is a ReplicaSet whose replicas are divided over member clusters.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:resource:shortName=frs,categories=shoal
+// +kubebuilder:subresource:status
+// +kubebuilder:subresource:scale:specpath=.spec.replicas,statuspath=.status.scaleReplicas,selectorpath=.status.selector
+type FleetReplicaSet struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	// spec is a ReplicaSet's spec, with optional fields for the fleet.
+	Spec FleetReplicaSetSpec `json:"spec"`
+	// status says what runs where, and why.
+	// +optional
+	// +kubebuilder:default={observedGeneration: -1}
+	Status WorkloadStatus `json:"status,omitzero"`
+}
+
+// FleetReplicaSetSpec is a ReplicaSet's spec, with optional fields for the fleet.
+type FleetReplicaSetSpec struct {
+	WorkloadSpec `json:",inline"`
+}
+
+// FleetReplicaSetList is a list of FleetReplicaSets.
+//
+// +kubebuilder:object:root=true
+type FleetReplicaSetList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+	Items           []FleetReplicaSet `json:"items"`
+}
+
+// FleetStatefulSet is a StatefulSet whose ordinals are divided over member clusters, each running in one only.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:resource:shortName=fsts,categories=shoal
+// +kubebuilder:subresource:status
+// +kubebuilder:subresource:scale:specpath=.spec.replicas,statuspath=.status.scaleReplicas,selectorpath=.status.selector
+type FleetStatefulSet struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	// spec is a StatefulSet's spec, with optional fields for the fleet.
+	Spec FleetStatefulSetSpec `json:"spec"`
+	// status says what runs where, and why.
+	// +optional
+	// +kubebuilder:default={observedGeneration: -1}
+	Status WorkloadStatus `json:"status,omitzero"`
+}
+
+// FleetStatefulSetSpec is a StatefulSet's spec, with optional fields for the fleet.
+type FleetStatefulSetSpec struct {
+	WorkloadSpec `json:",inline"`
+
+	// serviceName names the governing Service, which is copied to the members. It cannot be changed.
+	// +optional
+	ServiceName string `json:"serviceName,omitempty"`
+	// volumeClaimTemplates describe the claims that each pod gets in its member. They cannot be changed.
+	// +optional
+	// +listType=atomic
+	VolumeClaimTemplates []corev1.PersistentVolumeClaim `json:"volumeClaimTemplates,omitempty"`
+	// podManagementPolicy is OrderedReady, the default, or Parallel. It holds across the fleet, and cannot be changed.
+	// +optional
+	PodManagementPolicy appsv1.PodManagementPolicyType `json:"podManagementPolicy,omitempty"`
+	// updateStrategy says how pods are replaced. Its partition counts across the fleet.
+	// +optional
+	UpdateStrategy appsv1.StatefulSetUpdateStrategy `json:"updateStrategy,omitzero"`
+	// persistentVolumeClaimRetentionPolicy says what scaling down and deleting do to claims. A move between members
+	// never deletes one.
+	// +optional
+	PersistentVolumeClaimRetentionPolicy *appsv1.StatefulSetPersistentVolumeClaimRetentionPolicy `json:"persistentVolumeClaimRetentionPolicy,omitempty"`
+	// ordinals sets the fleet's first ordinal. It cannot be changed.
+	// +optional
+	Ordinals *appsv1.StatefulSetOrdinals `json:"ordinals,omitempty"`
+}
+
+// FleetStatefulSetList is a list of FleetStatefulSets.
+//
+// +kubebuilder:object:root=true
+type FleetStatefulSetList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+	Items           []FleetStatefulSet `json:"items"`
+}
+
+// WorkloadKind implements Workload.
+func (*FleetDeployment) WorkloadKind() string { return KindFleetDeployment }
+
+// WorkloadSpec implements Workload.
+func (w *FleetDeployment) WorkloadSpec() *WorkloadSpec { return &w.Spec.WorkloadSpec }
+
+// WorkloadStatus implements Workload.
+func (w *FleetDeployment) WorkloadStatus() *WorkloadStatus { return &w.Status }
+
+// WorkloadKind implements Workload.
+func (*FleetReplicaSet) WorkloadKind() string { return KindFleetReplicaSet }
+
+// WorkloadSpec implements Workload.
+func (w *FleetReplicaSet) WorkloadSpec() *WorkloadSpec { return &w.Spec.WorkloadSpec }
+
+// WorkloadStatus implements Workload.
+func (w *FleetReplicaSet) WorkloadStatus() *WorkloadStatus { return &w.Status }
+
+// WorkloadKind implements Workload.
+func (*FleetStatefulSet) WorkloadKind() string { return KindFleetStatefulSet }
+
+// WorkloadSpec implements Workload.
+func (w *FleetStatefulSet) WorkloadSpec() *WorkloadSpec { return &w.Spec.WorkloadSpec }
+
+// WorkloadStatus implements Workload.
+func (w *FleetStatefulSet) WorkloadStatus() *WorkloadStatus { return &w.Status }

@@ -1,0 +1,55 @@
+// Package scheduler makes every decision of Shoal's. It is pure: values and a time go in, values come out.
+package scheduler
+
+import (
+	"time"
+
+	v1 "shoal.dev/shoal/pkg/apis/v1"
+)
+
+// Decision is what Plan makes of an Input.
+type Decision struct {
+	// Status reports the settled shares and their reasons, and is the memory for the next Plan.
+	Status v1.WorkloadStatus
+	// Steps says, for each member that may be written now, what it is safe to give it.
+	Steps []Step
+	// Claims lists the room to keep for the workload in each member.
+	Claims []Claim
+	// WakeAt is when to plan again if nothing happens. Zero is never.
+	WakeAt time.Time
+}
+
+// Step is what a member's copy should be now. It often equals what the copy is.
+type Step struct {
+	Member string
+	// Remove deletes the copy. The fields that describe it then mean nothing.
+	Remove bool
+	// AfterStatus steps are safe only once Decision.Status is stored, by compare-and-swap.
+	AfterStatus bool
+	// Shrinks steps were planned from the copy's status, so any change to the copy voids them.
+	Shrinks bool
+	// Force asks for a write even where nothing differs, to undo drift or to shut out an earlier write.
+	Force bool
+	// Serial is the serial that the write gives the copy.
+	Serial int64
+
+	Revision string
+	Replicas int32
+	// Placeholders is the count of Warm standby pods.
+	Placeholders int32
+	// MaxUnavailable, if above zero, replaces a Deployment's own.
+	MaxUnavailable int32
+	// FirstOrdinal, Partition and KeepClaims are for a StatefulSet.
+	FirstOrdinal int32
+	Partition    int32
+	KeepClaims   bool
+}
+
+// Claim is the room that a workload needs in a member.
+type Claim struct {
+	Member string
+	// Replicas counts the pods, bound or yet to come, that were found to fit.
+	Replicas int32
+	// WantsMore is true when more room in this member would change the plan.
+	WantsMore bool
+}

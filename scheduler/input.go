@@ -1,0 +1,156 @@
+package scheduler
+
+import (
+	"time"
+
+	v1 "shoal.dev/shoal/pkg/apis/v1"
+)
+
+// Input is all that Plan knows.
+type Input struct {
+	Now time.Time
+	// Workload is the host object. Its status is the memory that the last Decision left.
+	Workload v1.Workload
+	// Revision names the revision that the workload's spec describes.
+	Revision string
+	// Members holds every member of the fleet, sorted by name.
+	Members []Member
+}
+
+// Contact says how much of a member can be seen.
+type Contact int
+
+const (
+	// Answering members are read and written.
+	Answering Contact = iota
+	// Connecting members have not been read since the controller started, and have not failed to answer either.
+	Connecting
+	// Unreadable members are alive for all that is known, but cannot be read: bad credentials, throttling, a cache
+	// that is still filling.
+	Unreadable
+	// Silent members do not answer.
+	Silent
+)
+
+// Member is what is known of one member, for one workload. Only Cluster, Contact, Problem and Clocks mean anything
+// unless the member is Answering.
+type Member struct {
+	Cluster *v1.MemberCluster
+	Contact Contact
+	// Problem says why the member is not Answering.
+	Problem string
+	Clocks  v1.MemberClocks
+
+	// Copy is nil where the member has none.
+	Copy *Copy
+	// Conflict describes an object of the workload's name that is not Shoal's.
+	Conflict string
+	Pods     Pods
+	Room     Room
+	// Placeholders are the workload's Warm standby pods.
+	Placeholders Placeholders
+
+	// Lacks names a local dependency that the member does not have.
+	Lacks string
+	// Awaits names a dependency that is on its way to the member.
+	Awaits string
+	// BadOverride says why the workload cannot be rendered for this member.
+	BadOverride string
+	// Rejection is the member's answer to the last write, if it refused it.
+	Rejection string
+	// Unsettled is a write that is under way, or whose outcome is unknown.
+	Unsettled *UnsettledWrite
+}
+
+// UnsettledWrite is a write to a copy that may or may not land.
+type UnsettledWrite struct {
+	Replicas int32
+}
+
+// Copy is a workload's native object in a member.
+type Copy struct {
+	// Adopting is true for an object that the workload was told to take, and that does not carry its marks yet.
+	Adopting bool
+	// HostUID, HostGeneration, Serial and Revision are the copy's marks.
+	HostUID        string
+	HostGeneration int64
+	Serial         int64
+	Revision       string
+	// Unaffected is true when Input.Revision renders for this member just as the copy's revision does.
+	Unaffected bool
+	// DriftBy names who has changed Shoal's fields since Shoal wrote them.
+	DriftBy string
+
+	// Replicas, FirstOrdinal and Partition are from the spec.
+	Replicas     int32
+	FirstOrdinal int32
+	Partition    int32
+
+	// Observed is true when the member's controller has seen this spec. The counts below are from its status.
+	Observed  bool
+	Total     int32
+	Ready     int32
+	Available int32
+	Updated   int32
+	// Refusal is the member's reason for not creating pods.
+	Refusal string
+	// RefusedSince is when that began.
+	RefusedSince time.Time
+}
+
+// Pods sums up a copy's pods. Pods that have finished are left out.
+type Pods struct {
+	// Bound counts the pods that have a node and are not terminating.
+	Bound int32
+	// Ready counts those of them that report Ready.
+	Ready int32
+	// Terminating counts the pods that are shutting down on a Ready node.
+	Terminating int32
+	// Unschedulable holds, oldest first, since when each pod that fits on no node has been waiting.
+	Unschedulable []time.Time
+	// UnschedulableMessage is the scheduler's explanation for one of them.
+	UnschedulableMessage string
+	// Stranded lists, oldest first, the bound pods whose node is not Ready.
+	Stranded []StrandedPod
+	// Failure is one pod's own reason for not starting, such as "web-1: ImagePullBackOff: ...".
+	Failure string
+	// Ordinals lists a StatefulSet's pods, terminating ones too, by rising ordinal.
+	Ordinals []OrdinalPod
+}
+
+// StrandedPod is a pod whose node is not Ready.
+type StrandedPod struct {
+	// Since is when the node stopped being Ready.
+	Since time.Time
+	// Ready is true while the pod's status still says so.
+	Ready bool
+}
+
+// OrdinalPod is one pod of a StatefulSet.
+type OrdinalPod struct {
+	Ordinal int32
+	// Ready is false for a pod that is terminating or stranded, whatever its status says.
+	Ready bool
+	// Stranded is true when the pod's node is not Ready.
+	Stranded bool
+}
+
+// Room is how many replicas a member is predicted to hold. Its zero value is unknown room, which bounds nothing.
+type Room struct {
+	Known bool
+	// Held counts the workload's bound pods that stand for one replica each.
+	Held int32
+	// Free is how many more fit. The workload's own reservation and placeholders count as free.
+	Free int32
+	// Bound says what keeps Free from being higher, such as "quota compute has 1500m of requests.cpu left", or why
+	// the room is unknown.
+	Bound string
+}
+
+// Placeholders are the pods that hold room for a Warm standby.
+type Placeholders struct {
+	// Replicas is how many are asked for.
+	Replicas int32
+	// Pods is how many exist.
+	Pods int32
+}
