@@ -29,6 +29,11 @@ const (
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:shortName=mig,categories=shoal
 // +kubebuilder:subresource:status
+// +kubebuilder:printcolumn:name=Phase,type=string,JSONPath=`.status.phase`
+// +kubebuilder:printcolumn:name=From,type=string,JSONPath=`.spec.from.cluster`
+// +kubebuilder:printcolumn:name=To,type=string,JSONPath=`.spec.to['node','cluster']`
+// +kubebuilder:printcolumn:name=Age,type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:printcolumn:name=Message,type=string,JSONPath=`.status.message`,priority=1
 type Migration struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
@@ -37,7 +42,7 @@ type Migration struct {
 	Spec MigrationSpec `json:"spec"`
 	// status records each step.
 	// +optional
-	// +kubebuilder:default={observedGeneration: -1}
+	// +kubebuilder:default={}
 	Status MigrationStatus `json:"status,omitzero"`
 }
 
@@ -111,6 +116,7 @@ type WorkloadRef struct {
 type MigrationStatus struct {
 	// observedGeneration is the generation that this status describes, or -1 before the first.
 	// +optional
+	// +kubebuilder:default=-1
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
 	// phase is Pending, Running, Succeeded or Failed.
 	// +optional

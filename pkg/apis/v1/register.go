@@ -10,6 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
+//go:generate ../../../hack/generate.sh
+
 // GroupVersion names this API.
 var GroupVersion = schema.GroupVersion{Group: "shoal.dev", Version: "v1"}
 

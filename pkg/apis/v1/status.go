@@ -6,6 +6,7 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 type WorkloadStatus struct {
 	// observedGeneration is the generation that this status describes, or -1 before the first.
 	// +optional
+	// +kubebuilder:default=-1
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
 	// selector is spec.selector as a string, for autoscalers.
 	// +optional

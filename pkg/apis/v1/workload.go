@@ -65,6 +65,13 @@ type WorkloadSpec struct {
 // +kubebuilder:resource:shortName=fdeploy;fd,categories=shoal
 // +kubebuilder:subresource:status
 // +kubebuilder:subresource:scale:specpath=.spec.replicas,statuspath=.status.scaleReplicas,selectorpath=.status.selector
+// +kubebuilder:printcolumn:name=Desired,type=integer,JSONPath=`.status.desiredReplicas`
+// +kubebuilder:printcolumn:name=Ready,type=integer,JSONPath=`.status.readyReplicas`
+// +kubebuilder:printcolumn:name=Up-to-date,type=integer,JSONPath=`.status.updatedReplicas`
+// +kubebuilder:printcolumn:name=Available,type=integer,JSONPath=`.status.availableReplicas`
+// +kubebuilder:printcolumn:name=Status,type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].reason`
+// +kubebuilder:printcolumn:name=Age,type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:printcolumn:name=Message,type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].message`,priority=1
 type FleetDeployment struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
@@ -73,7 +80,7 @@ type FleetDeployment struct {
 	Spec FleetDeploymentSpec `json:"spec"`
 	// status says what runs where, and why.
 	// +optional
-	// +kubebuilder:default={observedGeneration: -1}
+	// +kubebuilder:default={}
 	Status WorkloadStatus `json:"status,omitzero"`
 }
 
@@ -104,6 +111,13 @@ type FleetDeploymentList struct {
 // +kubebuilder:resource:shortName=frs,categories=shoal
 // +kubebuilder:subresource:status
 // +kubebuilder:subresource:scale:specpath=.spec.replicas,statuspath=.status.scaleReplicas,selectorpath=.status.selector
+// +kubebuilder:printcolumn:name=Desired,type=integer,JSONPath=`.status.desiredReplicas`
+// +kubebuilder:printcolumn:name=Ready,type=integer,JSONPath=`.status.readyReplicas`
+// +kubebuilder:printcolumn:name=Up-to-date,type=integer,JSONPath=`.status.updatedReplicas`
+// +kubebuilder:printcolumn:name=Available,type=integer,JSONPath=`.status.availableReplicas`
+// +kubebuilder:printcolumn:name=Status,type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].reason`
+// +kubebuilder:printcolumn:name=Age,type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:printcolumn:name=Message,type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].message`,priority=1
 type FleetReplicaSet struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
@@ -112,7 +126,7 @@ type FleetReplicaSet struct {
 	Spec FleetReplicaSetSpec `json:"spec"`
 	// status says what runs where, and why.
 	// +optional
-	// +kubebuilder:default={observedGeneration: -1}
+	// +kubebuilder:default={}
 	Status WorkloadStatus `json:"status,omitzero"`
 }
 
@@ -136,6 +150,13 @@ type FleetReplicaSetList struct {
 // +kubebuilder:resource:shortName=fsts,categories=shoal
 // +kubebuilder:subresource:status
 // +kubebuilder:subresource:scale:specpath=.spec.replicas,statuspath=.status.scaleReplicas,selectorpath=.status.selector
+// +kubebuilder:printcolumn:name=Desired,type=integer,JSONPath=`.status.desiredReplicas`
+// +kubebuilder:printcolumn:name=Ready,type=integer,JSONPath=`.status.readyReplicas`
+// +kubebuilder:printcolumn:name=Up-to-date,type=integer,JSONPath=`.status.updatedReplicas`
+// +kubebuilder:printcolumn:name=Available,type=integer,JSONPath=`.status.availableReplicas`
+// +kubebuilder:printcolumn:name=Status,type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].reason`
+// +kubebuilder:printcolumn:name=Age,type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:printcolumn:name=Message,type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].message`,priority=1
 type FleetStatefulSet struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
@@ -144,7 +165,7 @@ type FleetStatefulSet struct {
 	Spec FleetStatefulSetSpec `json:"spec"`
 	// status says what runs where, and why.
 	// +optional
-	// +kubebuilder:default={observedGeneration: -1}
+	// +kubebuilder:default={}
 	Status WorkloadStatus `json:"status,omitzero"`
 }
 
