@@ -1,0 +1,94 @@
+package command
+
+import (
+	"fmt"
+	"sync"
+
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+	"k8s.io/cli-runtime/pkg/genericclioptions"
+	"k8s.io/cli-runtime/pkg/genericiooptions"
+	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	v1 "shoal.dev/shoal/pkg/apis/v1"
+)
+
+// environment is what all commands share: the streams, kubectl's flags and the way to the host.
+type environment struct {
+	genericiooptions.IOStreams
+	configFlags *genericclioptions.ConfigFlags
+	// client returns the uncached client of the host. It makes no request.
+	client func() (client.WithWatch, error)
+}
+
+func newEnvironment(streams genericiooptions.IOStreams) *environment {
+	env := &environment{IOStreams: streams, configFlags: genericclioptions.NewConfigFlags(true)}
+	// No command uses the discovery cache.
+	env.configFlags.CacheDir = nil
+	env.client = sync.OnceValues(func() (client.WithWatch, error) {
+		config, err := env.restConfig()
+		if err != nil {
+			return nil, err
+		}
+		return newClient(config)
+	})
+	return env
+}
+
+// restConfig returns the host's configuration: from the flags, a kubeconfig, or the pod's service account.
+func (e *environment) restConfig() (*rest.Config, error) {
+	config, err := e.configFlags.ToRESTConfig()
+	if err != nil {
+		return nil, err
+	}
+	// Without any configuration kubectl's loader falls back on an address where no cluster has listened for years.
+	if config.Host == clientcmd.ClusterDefaults.Server && *e.configFlags.APIServer == "" {
+		if raw, err := e.configFlags.ToRawKubeConfigLoader().RawConfig(); err == nil && raw.CurrentContext == "" &&
+			*e.configFlags.Context == "" {
+			return nil, errNoKubeconfig
+		}
+	}
+	return e.tuned(config), nil
+}
+
+// tuned lifts the client's rate limit, for the server has its own, and prints the server's warnings.
+func (e *environment) tuned(config *rest.Config) *rest.Config {
+	config = rest.CopyConfig(config)
+	config.QPS = -1
+	config.UserAgent = "shoal/" + currentBuild().Version
+	config.WarningHandler = rest.NewWarningWriter(e.ErrOut, rest.WarningWriterOptions{Deduplicate: true})
+	return config
+}
+
+// namespace returns the value of --namespace, or else the context's namespace.
+func (e *environment) namespace() (string, error) {
+	namespace, _, err := e.configFlags.ToRawKubeConfigLoader().Namespace()
+	return namespace, err
+}
+
+// printf writes to standard output.
+func (e *environment) printf(format string, args ...any) {
+	_, _ = fmt.Fprintf(e.Out, format, args...)
+}
+
+// warnf writes one warning line to standard error.
+func (e *environment) warnf(format string, args ...any) {
+	_, _ = fmt.Fprintf(e.ErrOut, "Warning: "+format+"\n", args...)
+}
+
+// scheme knows the built-in kinds, CRDs and Shoal's kinds.
+var scheme = sync.OnceValue(func() *runtime.Scheme {
+	s := runtime.NewScheme()
+	utilruntime.Must(clientgoscheme.AddToScheme(s))
+	utilruntime.Must(apiextensionsv1.AddToScheme(s))
+	utilruntime.Must(v1.AddToScheme(s))
+	return s
+})
+
+func newClient(config *rest.Config) (client.WithWatch, error) {
+	return client.NewWithWatch(config, client.Options{Scheme: scheme()})
+}

@@ -1,0 +1,69 @@
+package command
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	v1 "shoal.dev/shoal/pkg/apis/v1"
+)
+
+// completionTimeout keeps a silent host from freezing the shell.
+const completionTimeout = 3 * time.Second
+
+// members returns the MemberClusters, sorted by name.
+func (e *environment) members(ctx context.Context) ([]v1.MemberCluster, error) {
+	host, err := e.client()
+	if err != nil {
+		return nil, err
+	}
+	var list v1.MemberClusterList
+	if err := host.List(ctx, &list); err != nil {
+		return nil, err
+	}
+	slices.SortFunc(list.Items, func(a, b v1.MemberCluster) int { return strings.Compare(a.Name, b.Name) })
+	return list.Items, nil
+}
+
+// member returns one MemberCluster, or an error that lists those that exist.
+func (e *environment) member(ctx context.Context, name string) (*v1.MemberCluster, error) {
+	members, err := e.members(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return findMember(members, name)
+}
+
+func findMember(members []v1.MemberCluster, name string) (*v1.MemberCluster, error) {
+	names := make([]string, len(members))
+	for i := range members {
+		if members[i].Name == name {
+			return &members[i], nil
+		}
+		names[i] = members[i].Name
+	}
+	if len(names) == 0 {
+		return nil, fmt.Errorf("there is no member %q, nor any other; add one with 'shoal join'", name)
+	}
+	return nil, fmt.Errorf("there is no member %q; the members are %s", name, strings.Join(names, ", "))
+}
+
+// completeMembers offers the names of members, for an argument or a flag, also after a comma.
+func (e *environment) completeMembers(cmd *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+	ctx, cancel := context.WithTimeout(cmd.Context(), completionTimeout)
+	defer cancel()
+	members, _ := e.members(ctx)
+	listed := typed[:strings.LastIndex(typed, ",")+1]
+	taken := append(strings.Split(listed, ","), args...)
+	var names []cobra.Completion
+	for i := range members {
+		if name := members[i].Name; strings.HasPrefix(listed+name, typed) && !slices.Contains(taken, name) {
+			names = append(names, listed+name)
+		}
+	}
+	return names, cobra.ShellCompDirectiveNoFileComp
+}

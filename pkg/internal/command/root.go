@@ -1,0 +1,87 @@
+// Package command holds the commands of shoal, one in each file.
+package command
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"k8s.io/cli-runtime/pkg/genericiooptions"
+)
+
+// Execute runs a command line, prints its error if any, and returns the exit code.
+func Execute(ctx context.Context, args []string, streams genericiooptions.IOStreams) int {
+	program := "shoal"
+	if len(args) > 0 {
+		program, args = args[0], args[1:]
+	}
+	root := NewRoot(streams)
+	if strings.HasPrefix(filepath.Base(program), "kubectl-") {
+		root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl shoal"}
+	}
+	// Given nil, cobra would read the process's own arguments.
+	root.SetArgs(append([]string{}, args...))
+	return report(ctx, streams.ErrOut, root.ExecuteContext(ctx))
+}
+
+// NewRoot returns the tree of commands.
+func NewRoot(streams genericiooptions.IOStreams) *cobra.Command {
+	env := newEnvironment(streams)
+	root := &cobra.Command{
+		Use:   "shoal",
+		Short: "Keep a workload's replicas running across a fleet of Kubernetes clusters",
+		Long: "Shoal keeps a workload's replicas running across a fleet of Kubernetes clusters.\n\n" +
+			"Commands talk to the host cluster, which they find as kubectl does.",
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.SetIn(streams.In)
+	root.SetOut(streams.Out)
+	root.SetErr(streams.ErrOut)
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w\nSee '%s --help'", err, cmd.CommandPath())
+	})
+	env.configFlags.AddFlags(root.PersistentFlags())
+
+	addGroup(root, "Set up",
+	// install, uninstall, controller
+	)
+	addGroup(root, "Members",
+	// join, unjoin, cordon, drain, fence
+	)
+	addGroup(root, "Observe",
+	// status, plan, dashboard
+	)
+	addGroup(root, "Workloads",
+	// rollout, set, rebalance, move
+	)
+	addGroup(root, "Bring in",
+	// import, adopt
+	)
+	root.AddCommand(newVersionCommand(env))
+	return root
+}
+
+// addGroup lists commands under one heading of the help.
+func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
+	root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
+	for _, cmd := range commands {
+		cmd.GroupID = title
+		root.AddCommand(cmd)
+	}
+}
+
+// exactArgs wants one argument for each name, and says which is missing.
+func exactArgs(names ...string) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		switch {
+		case len(args) < len(names):
+			return fmt.Errorf("%s is missing\nUsage: %s", names[len(args)], cmd.UseLine())
+		case len(args) > len(names):
+			return fmt.Errorf("unexpected argument %q\nUsage: %s", args[len(names)], cmd.UseLine())
+		}
+		return nil
+	}
+}
