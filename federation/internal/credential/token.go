@@ -1,0 +1,101 @@
+package credential
+
+import (
+	"context"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	authenticationv1 "k8s.io/api/authentication/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+)
+
+// shortestLifetime is the least that the TokenRequest API accepts.
+const shortestLifetime = 10 * time.Minute
+
+// TokenInfo is what a service account's token says of itself. The times are by the member's clock.
+type TokenInfo struct {
+	IssuedAt, ExpiresAt       time.Time
+	Namespace, ServiceAccount string
+}
+
+func (t TokenInfo) lifetime() time.Duration { return t.ExpiresAt.Sub(t.IssuedAt) }
+
+// Token describes the configuration's bearer token, if that is a service account's and expires. It does not verify it.
+func Token(config *rest.Config) (TokenInfo, bool) {
+	return describe(config.BearerToken)
+}
+
+func describe(token string) (TokenInfo, bool) {
+	parts := strings.Split(token, ".")
+	if len(parts) != 3 {
+		return TokenInfo{}, false
+	}
+	payload, err := base64.RawURLEncoding.DecodeString(parts[1])
+	if err != nil {
+		return TokenInfo{}, false
+	}
+	var claims struct {
+		Subject   string `json:"sub"`
+		IssuedAt  int64  `json:"iat"`
+		ExpiresAt int64  `json:"exp"`
+	}
+	if err := json.Unmarshal(payload, &claims); err != nil || claims.IssuedAt <= 0 || claims.ExpiresAt <= claims.IssuedAt {
+		return TokenInfo{}, false
+	}
+	account, isAccount := strings.CutPrefix(claims.Subject, "system:serviceaccount:")
+	namespace, name, _ := strings.Cut(account, ":")
+	if !isAccount || namespace == "" || name == "" {
+		return TokenInfo{}, false
+	}
+	return TokenInfo{
+		IssuedAt:       time.Unix(claims.IssuedAt, 0),
+		ExpiresAt:      time.Unix(claims.ExpiresAt, 0),
+		Namespace:      namespace,
+		ServiceAccount: name,
+	}, true
+}
+
+// RenewAt is when a seventh of the token's life has passed: a week's token is renewed daily. It is early because only
+// a valid token can get the next one, so what is left is the longest outage that needs no new join.
+func RenewAt(token TokenInfo) time.Time {
+	return token.IssuedAt.Add(token.lifetime() / 7)
+}
+
+// WarnAt is when half of the token's life has passed, by which time renewal has long been failing.
+func WarnAt(token TokenInfo) time.Time {
+	return token.IssuedAt.Add(token.lifetime() / 2)
+}
+
+// Renew asks the member for a new token of the same account and lifetime, and returns the kubeconfig with that token.
+// The old token stays valid until it expires.
+func Renew(ctx context.Context, member kubernetes.Interface, kubeconfig []byte) ([]byte, error) {
+	file, err := load(kubeconfig)
+	if err != nil {
+		return nil, err
+	}
+	user := currentUser(file)
+	token, ok := describe(user.Token)
+	if !ok {
+		return nil, errors.New("the kubeconfig holds no expiring token of a service account; " + rejoin)
+	}
+	seconds := int64(max(token.lifetime(), shortestLifetime).Seconds())
+	request := &authenticationv1.TokenRequest{Spec: authenticationv1.TokenRequestSpec{ExpirationSeconds: &seconds}}
+	issued, err := member.CoreV1().ServiceAccounts(token.Namespace).CreateToken(ctx, token.ServiceAccount, request, metav1.CreateOptions{})
+	if err != nil {
+		return nil, fmt.Errorf("requesting a token: %w", err)
+	}
+	// A token that cannot be renewed in turn must not replace one that can.
+	next, ok := describe(issued.Status.Token)
+	if !ok || next.Namespace != token.Namespace || next.ServiceAccount != token.ServiceAccount {
+		return nil, errors.New("the member answered with something other than an expiring token of the same account")
+	}
+	user.Token = issued.Status.Token
+	return clientcmd.Write(*file)
+}
