@@ -26,6 +26,8 @@ const (
 	AnnotationSerial = "shoal.dev/serial"
 	// AnnotationRevision names the revision that a copy runs.
 	AnnotationRevision = "shoal.dev/revision"
+	// AnnotationFingerprint holds a digest of the template, and of the overrides for the member, that a copy runs.
+	AnnotationFingerprint = "shoal.dev/fingerprint"
 	// AnnotationIntent holds a digest of what Shoal last wrote.
 	AnnotationIntent = "shoal.dev/intent"
 )

@@ -1,0 +1,48 @@
+package render
+
+import (
+	"maps"
+	"strings"
+
+	v1 "shoal.dev/shoal/pkg/apis/v1"
+)
+
+// CopiedLabels returns those of a host object's labels that its copies carry, in a new map that is never nil.
+func CopiedLabels(labels map[string]string) map[string]string { return untracked(labels) }
+
+// CopiedAnnotations returns those of a host object's annotations that its copies carry, in a new map that is never nil.
+func CopiedAnnotations(annotations map[string]string) map[string]string {
+	return untracked(annotations)
+}
+
+func untracked(all map[string]string) map[string]string {
+	kept := make(map[string]string, len(all))
+	maps.Copy(kept, all)
+	maps.DeleteFunc(kept, tracks)
+	return kept
+}
+
+// tracks is true of the keys by which a tool knows its own objects. It would prune a copy that had them.
+func tracks(key, value string) bool {
+	switch key {
+	case "app.kubernetes.io/managed-by":
+		return value == "Helm"
+	case "helm.sh/chart":
+		return false
+	case "app.kubernetes.io/instance", // Argo CD's default before version 3.
+		"deployment.kubernetes.io/revision", "config.k8s.io/owning-inventory":
+		return true
+	}
+	return inDomain(key, v1.GroupVersion.Group, "kubectl.kubernetes.io", "applyset.kubernetes.io", "helm.sh",
+		"argocd.argoproj.io", "fluxcd.io")
+}
+
+func inDomain(key string, domains ...string) bool {
+	prefix, _, qualified := strings.Cut(key, "/")
+	for _, domain := range domains {
+		if qualified && (prefix == domain || strings.HasSuffix(prefix, "."+domain)) {
+			return true
+		}
+	}
+	return false
+}

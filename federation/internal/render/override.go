@@ -1,0 +1,74 @@
+package render
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	v1 "shoal.dev/shoal/pkg/apis/v1"
+)
+
+// numberedOverride is an override with its place in spec.overrides.
+type numberedOverride struct {
+	v1.Override
+	index int
+}
+
+func (o numberedOverride) blame(cause error) error {
+	return fmt.Errorf("spec.overrides[%d]: %w", o.index, cause)
+}
+
+func targetsCopy(target *v1.ObjectRef) bool { return target == nil }
+
+func overridesFor(rev Revision, member *v1.MemberCluster, wanted func(*v1.ObjectRef) bool) ([]numberedOverride, error) {
+	var found []numberedOverride
+	for i, override := range rev.Overrides {
+		if !wanted(override.Target) {
+			continue
+		}
+		numbered := numberedOverride{override, i}
+		applies, err := appliesIn(override, member)
+		if err != nil {
+			return nil, numbered.blame(err)
+		}
+		if applies {
+			found = append(found, numbered)
+		}
+	}
+	return found, nil
+}
+
+func appliesIn(override v1.Override, member *v1.MemberCluster) (bool, error) {
+	if override.ClusterSelector == nil {
+		return slices.Contains(override.Clusters, member.Name), nil
+	}
+	selector, err := metav1.LabelSelectorAsSelector(override.ClusterSelector)
+	if err != nil {
+		return false, fmt.Errorf("clusterSelector: %w", err)
+	}
+	return selector.Matches(labels.Set(member.Labels)), nil
+}
+
+func setRegistry(pod *corev1.PodSpec, registry string) {
+	for _, containers := range [][]corev1.Container{pod.InitContainers, pod.Containers} {
+		for i := range containers {
+			containers[i].Image = withRegistry(containers[i].Image, registry)
+		}
+	}
+}
+
+// withRegistry tells a registry from the first part of a repository's name as container runtimes do.
+func withRegistry(image, registry string) string {
+	if image == "" {
+		return ""
+	}
+	first, rest, nested := strings.Cut(image, "/")
+	if nested && (strings.ContainsAny(first, ".:") || first == "localhost" || first != strings.ToLower(first)) {
+		image = rest
+	}
+	return strings.TrimSuffix(registry, "/") + "/" + image
+}

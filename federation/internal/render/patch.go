@@ -1,0 +1,125 @@
+package render
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	jsonpatch "github.com/evanphx/json-patch/v5"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/apimachinery/pkg/util/strategicpatch"
+	"k8s.io/client-go/kubernetes/scheme"
+	strictjson "sigs.k8s.io/json"
+
+	v1 "shoal.dev/shoal/pkg/apis/v1"
+)
+
+// maxObjectBytes is what an API server takes in one request. It stops copy operations that double an object.
+const maxObjectBytes = 3 << 20
+
+// patched applies a merge or a patch, which must leave identity, marks and the fixed fields alone. It returns the result
+// as JSON values and, for a built-in kind, also typed.
+func patched(before Manifest, override v1.Override, fixed []fixedField) (Manifest, runtime.Object, error) {
+	// In the member both maps exist, for they hold the marks; so a patch may add to them.
+	before.at("metadata", "labels")
+	before.at("metadata", "annotations")
+	data, err := before.JSON()
+	if err != nil {
+		return nil, nil, err
+	}
+	var typed runtime.Object
+	if kind := before.Object().GroupVersionKind(); scheme.Scheme.Recognizes(kind) {
+		if typed, err = scheme.Scheme.New(kind); err != nil {
+			return nil, nil, err
+		}
+	}
+	if override.Merge != nil {
+		data, err = merged(data, override.Merge.Raw, typed)
+	} else {
+		data, err = operatedOn(data, override.Patch)
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	var after map[string]any
+	if utiljson.Unmarshal(data, &after) != nil {
+		return nil, nil, errors.New("the result is not an object")
+	}
+	if err := checkUnchanged(before, after, fixed); err != nil {
+		return nil, nil, err
+	}
+	if typed != nil {
+		if err := decodeStrictly(data, typed); err != nil {
+			return nil, nil, fmt.Errorf("the result is not a valid %s: %w", before.Object().GetKind(), err)
+		}
+	}
+	return after, typed, nil
+}
+
+func merged(data, merge []byte, typed runtime.Object) (result []byte, err error) {
+	defer func() {
+		// Strategic merge panics on some malformed lists.
+		if recover() != nil {
+			err = errors.New("a list or a directive in it is malformed")
+		}
+		if err != nil {
+			err = fmt.Errorf("merge does not apply: %w", discreet(err, typed))
+		}
+	}()
+	if typed == nil {
+		return jsonpatch.MergePatch(data, merge)
+	}
+	return strategicpatch.StrategicMergePatch(data, merge, typed)
+}
+
+func operatedOn(data []byte, operations []v1.PatchOperation) ([]byte, error) {
+	for i, operation := range operations {
+		var err error
+		if data, err = operate(data, operation); err != nil {
+			return nil, fmt.Errorf("patch[%d] (%s %s) does not apply: %w", i, operation.Op, operation.Path, err)
+		}
+	}
+	return data, nil
+}
+
+// operate words its own errors, for the library's may quote values.
+func operate(data []byte, operation v1.PatchOperation) ([]byte, error) {
+	encoded, err := json.Marshal([]v1.PatchOperation{operation})
+	if err != nil {
+		return nil, errors.New("its value is not JSON")
+	}
+	patch, err := jsonpatch.DecodePatch(encoded)
+	if err != nil {
+		return nil, errors.New("add and replace need a value; move and copy need from")
+	}
+	switch data, err = patch.ApplyWithOptions(data, &jsonpatch.ApplyOptions{}); {
+	case errors.Is(err, jsonpatch.ErrTestFailed):
+		return nil, errors.New("the object has another value there")
+	case err != nil:
+		return nil, errors.New("the object has no such path; correct it, add its parent first, or use merge")
+	case len(data) > maxObjectBytes:
+		return nil, errors.New("the result is larger than an API server takes")
+	}
+	return data, nil
+}
+
+func decodeStrictly(data []byte, into runtime.Object) error {
+	unknown, err := strictjson.UnmarshalStrict(data, into, strictjson.DisallowUnknownFields)
+	if err != nil {
+		return discreet(err, into)
+	}
+	if len(unknown) > 0 {
+		return unknown[0]
+	}
+	return nil
+}
+
+// discreet replaces a library's error about a Secret, which may quote its values.
+func discreet(err error, about runtime.Object) error {
+	if _, secret := about.(*corev1.Secret); secret {
+		return errors.New("a value has the wrong form; data takes base64, and stringData takes text")
+	}
+	return err
+}
