@@ -1,0 +1,8 @@
+//go:build !linux
+
+package sandbox
+
+import "syscall"
+
+// dieWithParent leaves it to the reaper: only Linux has a signal for a parent's death.
+func dieWithParent(*syscall.SysProcAttr) {}

@@ -1,0 +1,109 @@
+package programs
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"sync"
+	"syscall"
+	"time"
+)
+
+// A bundle is a set of programs that come together, at one version.
+type bundle struct {
+	name, version string
+	// conda lists the conda-forge packages that hold them, which is quicker than building. It may be empty.
+	conda []string
+	// module is the Go module to build them from, and commands gives each program's package within it.
+	module   string
+	commands map[string]string
+	// prepare, if set, adjusts the scratch module that they are built in, and returns flags for the linker.
+	prepare func(ctx context.Context, b bundle, dir string) (ldflags string, err error)
+	// advice says what to do when they cannot be had.
+	advice string
+}
+
+func cacheDir() (string, error) {
+	dir, err := os.UserCacheDir()
+	if err != nil {
+		return "", err
+	}
+	dir = filepath.Join(dir, "shoal")
+	return dir, os.MkdirAll(dir, 0o755)
+}
+
+// ensure returns the folder of the bundle's programs. It appears whole or not at all.
+func (b bundle) ensure(ctx context.Context, progress io.Writer) (string, error) {
+	cache, err := cacheDir()
+	if err != nil {
+		return "", err
+	}
+	home := filepath.Join(cache, b.name+"-v"+b.version)
+	bin := filepath.Join(home, "bin")
+	if b.isIn(bin) {
+		return bin, nil
+	}
+	unlock, err := lock(ctx, home+".lock", func() {
+		fmt.Fprintf(progress, "Waiting for another process to fetch %s %s\n", b.name, b.version)
+	})
+	if err != nil {
+		return "", err
+	}
+	defer unlock()
+	if b.isIn(bin) {
+		return bin, nil
+	}
+
+	scratch := home + ".partial"
+	defer os.RemoveAll(scratch)
+	if err := b.install(ctx, scratch, progress); err != nil {
+		if ctx.Err() != nil {
+			return "", ctx.Err()
+		}
+		fmt.Fprintln(progress, err)
+		return "", fmt.Errorf("cannot fetch or build %s %s: %s", b.name, b.version, b.advice)
+	}
+	if err := os.RemoveAll(home); err != nil {
+		return "", err
+	}
+	return bin, os.Rename(scratch, home)
+}
+
+func (b bundle) isIn(dir string) bool {
+	for name := range b.commands {
+		if !isProgram(filepath.Join(dir, name)) {
+			return false
+		}
+	}
+	return true
+}
+
+// lock takes a lock between processes, which ends with its holder. It calls waiting once if it has to wait.
+func lock(ctx context.Context, path string, waiting func()) (unlock func(), err error) {
+	file, err := os.OpenFile(path, os.O_CREATE|os.O_RDWR, 0o644)
+	if err != nil {
+		return nil, err
+	}
+	unlock = func() { _ = file.Close() }
+	waiting = sync.OnceFunc(waiting)
+	for {
+		err := syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
+		if err == nil {
+			return unlock, nil
+		}
+		if !errors.Is(err, syscall.EWOULDBLOCK) {
+			unlock()
+			return nil, fmt.Errorf("locking %s: %w", path, err)
+		}
+		waiting()
+		select {
+		case <-ctx.Done():
+			unlock()
+			return nil, ctx.Err()
+		case <-time.After(100 * time.Millisecond):
+		}
+	}
+}
