@@ -67,7 +67,7 @@ func (c *Cluster) StartAPIServer(ctx context.Context) (err error) {
 		if err := c.Clientset.Discovery().RESTClient().Get().AbsPath("/readyz").MaxRetries(0).Do(ctx).Error(); err != nil {
 			return err
 		}
-		// The system namespaces are made in the background, this one last.
+		// The system namespaces are made in the background, and readiness does not wait for them.
 		_, err := c.Clientset.CoreV1().Namespaces().Get(ctx, corev1.NamespaceDefault, metav1.GetOptions{})
 		return err
 	}, c.apiServer, c.fleet.etcd)

@@ -31,6 +31,11 @@
 //
 // Claims of the default storage class are bound at once. See [Cluster.SetNodeReady] for pods on a failed node.
 //
+// # Aggregated APIs
+//
+// To stand in for an API such as external metrics, serve it over TLS on loopback, and register an APIService with
+// insecureSkipTLSVerify and that port, whose Service is of type ExternalName and names localhost.
+//
 // # Logs
 //
 // Each program logs to a file in [Fleet.Dir]. The folder goes with the fleet, unless SHOAL_SANDBOX_KEEP is set.
