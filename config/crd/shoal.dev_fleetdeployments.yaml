@@ -81,17 +81,26 @@ spec:
                         apiVersion:
                           description: apiVersion is the object's API version. The
                             default is v1.
+                          maxLength: 317
                           type: string
+                          x-kubernetes-validations:
+                          - message: must be a version or group/version, such as networking.k8s.io/v1
+                            rule: self.matches('^([a-z0-9.-]+/)?v[a-z0-9]+$')
                         kind:
                           description: kind is the object's kind.
+                          maxLength: 63
+                          minLength: 1
                           type: string
                         name:
                           description: name is the object's name.
+                          maxLength: 253
+                          minLength: 1
                           type: string
                       required:
                       - kind
                       - name
                       type: object
+                    maxItems: 100
                     type: array
                   local:
                     description: local lists objects that are never copied. A member
@@ -102,23 +111,40 @@ spec:
                         apiVersion:
                           description: apiVersion is the object's API version. The
                             default is v1.
+                          maxLength: 317
                           type: string
+                          x-kubernetes-validations:
+                          - message: must be a version or group/version, such as networking.k8s.io/v1
+                            rule: self.matches('^([a-z0-9.-]+/)?v[a-z0-9]+$')
                         kind:
                           description: kind is the object's kind.
+                          maxLength: 63
+                          minLength: 1
                           type: string
                         name:
                           description: name is the object's name.
+                          maxLength: 253
+                          minLength: 1
                           type: string
                       required:
                       - kind
                       - name
                       type: object
+                    maxItems: 100
                     type: array
                 type: object
+                x-kubernetes-validations:
+                - fieldPath: .local
+                  message: an object is both included and local; remove it from one
+                    list
+                  rule: '!has(self.include) || !has(self.local) || self.local.all(a,
+                    !self.include.exists(b, a.name == b.name && a.kind == b.kind))'
               minReadySeconds:
                 description: minReadySeconds is how long a pod must be Ready before
                   it counts as available.
                 format: int32
+                maximum: 2147483647
+                minimum: 0
                 type: integer
               overrides:
                 description: overrides change the copy or a dependency in some members.
@@ -136,39 +162,79 @@ spec:
                           items:
                             properties:
                               key:
+                                maxLength: 317
+                                minLength: 1
+                                pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
                                 type: string
                               operator:
+                                enum:
+                                - In
+                                - NotIn
+                                - Exists
+                                - DoesNotExist
                                 type: string
                               values:
                                 items:
+                                  maxLength: 63
+                                  pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
                                   type: string
+                                maxItems: 1000
                                 type: array
                                 x-kubernetes-list-type: atomic
                             required:
                             - key
                             - operator
                             type: object
+                            x-kubernetes-validations:
+                            - message: give values with In and NotIn, and none with
+                                Exists and DoesNotExist
+                              rule: (self.operator in ['In', 'NotIn']) == (has(self.values)
+                                && size(self.values) > 0)
+                          maxItems: 32
                           type: array
                           x-kubernetes-list-type: atomic
                         matchLabels:
                           additionalProperties:
+                            maxLength: 63
+                            pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
                             type: string
+                          maxProperties: 64
                           type: object
+                          x-kubernetes-validations:
+                          - message: each key must be a label's key, such as env or
+                              example.com/tier
+                            rule: self.all(k, k.matches('^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$'))
                       type: object
                       x-kubernetes-map-type: atomic
                     clusters:
                       description: clusters names the members to which the override
                         applies.
                       items:
+                        maxLength: 63
+                        minLength: 1
                         type: string
+                      maxItems: 1000
+                      minItems: 1
                       type: array
+                      x-kubernetes-list-type: set
+                      x-kubernetes-validations:
+                      - message: 'takes names only; for all members, give clusterSelector:
+                          {}'
+                        rule: '!(''*'' in self)'
                     imageRegistry:
                       description: imageRegistry replaces the registry of each container's
                         image, or adds one where the image has none.
+                      maxLength: 255
+                      minLength: 1
                       type: string
+                      x-kubernetes-validations:
+                      - message: must be a host with an optional port and path, such
+                          as registry.example.com:5000/mirror, without https://
+                        rule: self.matches('^[A-Za-z0-9][-A-Za-z0-9.]*(:[0-9]+)?(/[a-z0-9][-a-z0-9._]*)*/?$')
                     merge:
-                      description: merge is a strategic merge patch, as `kubectl patch`
-                        takes. Give one of merge, patch and imageRegistry.
+                      description: |-
+                        merge is a strategic merge patch, as `kubectl patch` takes. To remove a field use patch, for `kubectl apply` may
+                        drop a null. Give one of merge, patch and imageRegistry.
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
                     patch:
@@ -178,7 +244,20 @@ spec:
                         properties:
                           from:
                             description: from is the source of a move or a copy.
+                            maxLength: 1024
                             type: string
+                            x-kubernetes-validations:
+                            - message: must be a JSON pointer to a field, such as
+                                /spec/template/spec/containers/0/image
+                              rule: self.startsWith('/')
+                            - message: cannot touch the name, namespace, kind, apiVersion
+                                or shoal.dev/ marks; in metadata, name one label or
+                                annotation, as in /metadata/labels/team
+                              rule: '!(self in [''/apiVersion'', ''/kind'', ''/metadata''])
+                                && (!self.startsWith(''/metadata/'') || self.startsWith(''/metadata/labels/'')
+                                && !self.startsWith(''/metadata/labels/shoal.dev~1'')
+                                || self.startsWith(''/metadata/annotations/'') &&
+                                !self.startsWith(''/metadata/annotations/shoal.dev~1''))'
                           op:
                             description: op is add, remove, replace, move, copy or
                               test.
@@ -193,7 +272,20 @@ spec:
                           path:
                             description: path is a JSON pointer from the root of the
                               object, such as /spec/template/spec/containers/0/image.
+                            maxLength: 1024
                             type: string
+                            x-kubernetes-validations:
+                            - message: must be a JSON pointer to a field, such as
+                                /spec/template/spec/containers/0/image
+                              rule: self.startsWith('/')
+                            - message: cannot touch the name, namespace, kind, apiVersion
+                                or shoal.dev/ marks; in metadata, name one label or
+                                annotation, as in /metadata/labels/team
+                              rule: '!(self in [''/apiVersion'', ''/kind'', ''/metadata''])
+                                && (!self.startsWith(''/metadata/'') || self.startsWith(''/metadata/labels/'')
+                                && !self.startsWith(''/metadata/labels/shoal.dev~1'')
+                                || self.startsWith(''/metadata/annotations/'') &&
+                                !self.startsWith(''/metadata/annotations/shoal.dev~1''))'
                           value:
                             description: value is the value to add, to put in place
                               or to test for.
@@ -202,6 +294,13 @@ spec:
                         - op
                         - path
                         type: object
+                        x-kubernetes-validations:
+                        - fieldPath: .from
+                          message: give from with move and copy, and with no other
+                            op
+                          rule: (self.op in ['move', 'copy']) == has(self.from)
+                      maxItems: 100
+                      minItems: 1
                       type: array
                     target:
                       description: target is the dependency to change. Omitted, it
@@ -210,18 +309,46 @@ spec:
                         apiVersion:
                           description: apiVersion is the object's API version. The
                             default is v1.
+                          maxLength: 317
                           type: string
+                          x-kubernetes-validations:
+                          - message: must be a version or group/version, such as networking.k8s.io/v1
+                            rule: self.matches('^([a-z0-9.-]+/)?v[a-z0-9]+$')
                         kind:
                           description: kind is the object's kind.
+                          maxLength: 63
+                          minLength: 1
                           type: string
                         name:
                           description: name is the object's name.
+                          maxLength: 253
+                          minLength: 1
                           type: string
                       required:
                       - kind
                       - name
                       type: object
                   type: object
+                  x-kubernetes-validations:
+                  - message: give exactly one of merge, patch and imageRegistry; use
+                      several overrides for more
+                    rule: '[has(self.merge), has(self.patch), has(self.imageRegistry)].exists_one(given,
+                      given)'
+                  - fieldPath: .target
+                    message: imageRegistry changes only the copy; remove target
+                    rule: '!has(self.imageRegistry) || !has(self.target)'
+                  - fieldPath: .patch
+                    message: cannot touch the copy's selector, replicas or ordinals,
+                      or all of /spec; use placement for counts, and a narrower path
+                    rule: has(self.target) || !has(self.patch) || self.patch.all(o,
+                      !(o.path in ['/spec', '/spec/selector', '/spec/replicas', '/spec/ordinals'])
+                      && !o.path.startsWith('/spec/selector/') && !o.path.startsWith('/spec/ordinals/')
+                      && (!has(o.from) || !(o.from in ['/spec', '/spec/selector',
+                      '/spec/replicas', '/spec/ordinals']) && !o.from.startsWith('/spec/selector/')
+                      && !o.from.startsWith('/spec/ordinals/')))
+                  - message: give either clusters or clusterSelector, and not both
+                    rule: has(self.clusters) != has(self.clusterSelector)
+                maxItems: 250
                 type: array
               paused:
                 description: paused keeps a changed template from reaching further
@@ -240,24 +367,48 @@ spec:
                         items:
                           properties:
                             key:
+                              maxLength: 317
+                              minLength: 1
+                              pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
                               type: string
                             operator:
+                              enum:
+                              - In
+                              - NotIn
+                              - Exists
+                              - DoesNotExist
                               type: string
                             values:
                               items:
+                                maxLength: 63
+                                pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
                                 type: string
+                              maxItems: 1000
                               type: array
                               x-kubernetes-list-type: atomic
                           required:
                           - key
                           - operator
                           type: object
+                          x-kubernetes-validations:
+                          - message: give values with In and NotIn, and none with
+                              Exists and DoesNotExist
+                            rule: (self.operator in ['In', 'NotIn']) == (has(self.values)
+                              && size(self.values) > 0)
+                        maxItems: 32
                         type: array
                         x-kubernetes-list-type: atomic
                       matchLabels:
                         additionalProperties:
+                          maxLength: 63
+                          pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
                           type: string
+                        maxProperties: 64
                         type: object
+                        x-kubernetes-validations:
+                        - message: each key must be a label's key, such as env or
+                            example.com/tier
+                          rule: self.all(k, k.matches('^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$'))
                     type: object
                     x-kubernetes-map-type: atomic
                   clusters:
@@ -273,20 +424,36 @@ spec:
                             firstOrdinal gives the member a block of ordinals of its own, which ends where the next begins. It is for a
                             FleetStatefulSet, on every entry or on none.
                           format: int32
+                          maximum: 2147483647
+                          minimum: -2147483648
                           type: integer
+                          x-kubernetes-validations:
+                          - message: only a FleetStatefulSet has ordinals; remove
+                              firstOrdinal
+                            rule: "false"
                         maxReplicas:
                           description: maxReplicas is the most that the member gets.
                           format: int32
+                          maximum: 1000000
+                          minimum: 0
                           type: integer
                         minReplicas:
                           description: minReplicas is handed to the member before
                             weights and tiers count, as far as it has room.
                           format: int32
+                          maximum: 1000000
+                          minimum: 0
                           type: integer
                         name:
                           description: name is a MemberCluster's name, or "*" for
                             each member without another entry.
+                          maxLength: 63
+                          minLength: 1
                           type: string
+                          x-kubernetes-validations:
+                          - message: must be a MemberCluster's name or "*"; use a
+                              selector for a group of members
+                            rule: self.matches('^([*]|[a-z0-9]([-a-z0-9.]*[a-z0-9])?)$')
                         selector:
                           description: selector applies the entry to each member with
                             these labels. Give either name or selector.
@@ -295,24 +462,48 @@ spec:
                               items:
                                 properties:
                                   key:
+                                    maxLength: 317
+                                    minLength: 1
+                                    pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
                                     type: string
                                   operator:
+                                    enum:
+                                    - In
+                                    - NotIn
+                                    - Exists
+                                    - DoesNotExist
                                     type: string
                                   values:
                                     items:
+                                      maxLength: 63
+                                      pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
                                       type: string
+                                    maxItems: 1000
                                     type: array
                                     x-kubernetes-list-type: atomic
                                 required:
                                 - key
                                 - operator
                                 type: object
+                                x-kubernetes-validations:
+                                - message: give values with In and NotIn, and none
+                                    with Exists and DoesNotExist
+                                  rule: (self.operator in ['In', 'NotIn']) == (has(self.values)
+                                    && size(self.values) > 0)
+                              maxItems: 32
                               type: array
                               x-kubernetes-list-type: atomic
                             matchLabels:
                               additionalProperties:
+                                maxLength: 63
+                                pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
                                 type: string
+                              maxProperties: 64
                               type: object
+                              x-kubernetes-validations:
+                              - message: each key must be a label's key, such as env
+                                  or example.com/tier
+                                rule: self.all(k, k.matches('^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$'))
                           type: object
                           x-kubernetes-map-type: atomic
                         standby:
@@ -335,6 +526,9 @@ spec:
                               description: |-
                                 replicas is what the member's share is topped up to: a count, or a share of replicas rounded up. The default
                                 is 100%.
+                              maximum: 1000000
+                              minimum: 0
+                              pattern: ^[0-9]{1,4}%$
                               x-kubernetes-int-or-string: true
                           required:
                           - mode
@@ -344,15 +538,34 @@ spec:
                             only when the lower ones are full or lost. The default
                             is 0.'
                           format: int32
+                          maximum: 1000000
+                          minimum: 0
                           type: integer
                         weight:
                           default: 1
                           description: weight is the member's part in the division.
                             At 0 it gets only its minReplicas.
                           format: int32
+                          maximum: 1000000
+                          minimum: 0
                           type: integer
                       type: object
+                      x-kubernetes-validations:
+                      - message: give either name or selector, and not both
+                        rule: has(self.name) != has(self.selector)
+                      - fieldPath: .minReplicas
+                        message: must not be above maxReplicas; lower it, or raise
+                          maxReplicas
+                        rule: '!has(self.minReplicas) || !has(self.maxReplicas) ||
+                          self.minReplicas <= self.maxReplicas'
+                    maxItems: 250
                     type: array
+                    x-kubernetes-validations:
+                    - message: a member is listed twice; keep one entry for each name
+                      optionalOldSelf: true
+                      rule: oldSelf.hasValue() && self == oldSelf.value() || self.all(a,
+                        !has(a.name) || self.exists_one(b, has(b.name) && b.name ==
+                        a.name))
                   failover:
                     description: |-
                       failover is Automatic, or Manual to keep a silent member's share until it is drained or fenced. The default is
@@ -365,7 +578,13 @@ spec:
                     default: 30s
                     description: failoverAfter is how long a member may be silent,
                       or a node not Ready, before its replicas are replaced.
+                    maxLength: 32
                     type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration from 0s to 100000h, such as 30s,
+                        5m or 1h30m; write a day as 24h
+                      rule: self.matches('^(0|([0-9]+([.][0-9]+)?(ns|us|µs|ms|s|m|h))+)$')
+                        && duration(self) <= duration('100000h')
                   maxSurge:
                     anyOf:
                     - type: integer
@@ -374,7 +593,13 @@ spec:
                     description: |-
                       maxSurge is how many extra replicas a move between members adds at a time: a count, or a share of replicas
                       rounded up. It is at least 1.
+                    maximum: 1000000
+                    minimum: 0
                     x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: must be a count without quotes, such as 2, or a percentage,
+                        such as 25%
+                      rule: type(self) == int || self.matches('^[0-9]{1,4}%$')
                   policy:
                     default: Weighted
                     description: |-
@@ -403,12 +628,22 @@ spec:
                         description: |-
                           minSurviving is how many replicas still run after the loss of any one domain: a count, or a share of replicas
                           rounded up.
+                        maximum: 1000000
+                        minimum: 0
                         x-kubernetes-int-or-string: true
+                        x-kubernetes-validations:
+                        - message: must be a count without quotes, such as 2, or a
+                            percentage from 0% to 100%
+                          rule: type(self) == int || self.matches('^(100|[1-9]?[0-9])%$')
                       topologyKey:
                         description: topologyKey is the member label whose values
                           are the domains. A member without it is a domain of its
                           own.
+                        maxLength: 317
                         type: string
+                        x-kubernetes-validations:
+                        - message: must be a label's key, such as topology.kubernetes.io/region
+                          rule: self.matches('^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$')
                     type: object
                   tolerations:
                     description: tolerations let the workload run in members with
@@ -416,39 +651,81 @@ spec:
                     items:
                       properties:
                         effect:
+                          enum:
+                          - NoSchedule
+                          - NoExecute
+                          - ""
                           type: string
                         key:
+                          maxLength: 317
                           type: string
                         operator:
+                          enum:
+                          - Equal
+                          - Exists
+                          - ""
                           type: string
                         tolerationSeconds:
                           format: int64
                           type: integer
                         value:
+                          maxLength: 63
                           type: string
                       type: object
+                      x-kubernetes-validations:
+                      - fieldPath: .tolerationSeconds
+                        message: is not supported; remove it, and use failoverAfter
+                          to time a failover
+                        rule: '!has(self.tolerationSeconds)'
+                      - fieldPath: .operator
+                        message: Exists takes no value, and Equal needs a key
+                        rule: 'self.?operator.orValue('''') == ''Exists'' ? self.?value.orValue('''')
+                          == '''' : self.?key.orValue('''') != '''''
+                    maxItems: 100
                     type: array
                   unschedulableAfter:
                     default: 30s
                     description: unschedulableAfter is how long pods may be Unschedulable
                       before their member counts as full.
+                    maxLength: 32
                     type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration from 0s to 100000h, such as 30s,
+                        5m or 1h30m; write a day as 24h
+                      rule: self.matches('^(0|([0-9]+([.][0-9]+)?(ns|us|µs|ms|s|m|h))+)$')
+                        && duration(self) <= duration('100000h')
                 type: object
+                x-kubernetes-validations:
+                - fieldPath: .spread
+                  message: the policy Duplicated already runs all replicas in each
+                    member; remove spread, or choose another policy
+                  rule: self.policy != 'Duplicated' || !has(self.spread)
+                - fieldPath: .clusters
+                  message: the policy Duplicated already runs all replicas in each
+                    member; remove standby, or choose another policy
+                  rule: self.policy != 'Duplicated' || !has(self.clusters) || self.clusters.all(c,
+                    !has(c.standby))
               progressDeadlineSeconds:
                 description: progressDeadlineSeconds is how long a member's Deployment
                   may make no progress before it reports that.
                 format: int32
+                maximum: 2147483647
+                minimum: 1
                 type: integer
               replicas:
                 default: 1
                 description: replicas is the number of pods in the whole fleet or,
                   with the policy Duplicated, in each member.
                 format: int32
+                maximum: 1000000
+                minimum: 0
                 type: integer
               revisionHistoryLimit:
                 description: revisionHistoryLimit is how many old revisions are kept,
                   on the host and in each member. The default is 10.
                 format: int32
+                maximum: 2147483647
+                minimum: 0
                 type: integer
               rollout:
                 default: {}
@@ -460,6 +737,8 @@ spec:
                     description: maxClusters is how many members are updated at a
                       time.
                     format: int32
+                    maximum: 1000000
+                    minimum: 1
                     type: integer
                   onFailure:
                     default: Halt
@@ -473,7 +752,13 @@ spec:
                     default: 0s
                     description: soak is how long an updated member must stay available
                       before the next starts.
+                    maxLength: 32
                     type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration from 0s to 100000h, such as 30s,
+                        5m or 1h30m; write a day as 24h
+                      rule: self.matches('^(0|([0-9]+([.][0-9]+)?(ns|us|µs|ms|s|m|h))+)$')
+                        && duration(self) <= duration('100000h')
                   stages:
                     description: stages are gone through in order. A member belongs
                       to the first that matches it; the others go last.
@@ -489,45 +774,99 @@ spec:
                               items:
                                 properties:
                                   key:
+                                    maxLength: 317
+                                    minLength: 1
+                                    pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
                                     type: string
                                   operator:
+                                    enum:
+                                    - In
+                                    - NotIn
+                                    - Exists
+                                    - DoesNotExist
                                     type: string
                                   values:
                                     items:
+                                      maxLength: 63
+                                      pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
                                       type: string
+                                    maxItems: 1000
                                     type: array
                                     x-kubernetes-list-type: atomic
                                 required:
                                 - key
                                 - operator
                                 type: object
+                                x-kubernetes-validations:
+                                - message: give values with In and NotIn, and none
+                                    with Exists and DoesNotExist
+                                  rule: (self.operator in ['In', 'NotIn']) == (has(self.values)
+                                    && size(self.values) > 0)
+                              maxItems: 32
                               type: array
                               x-kubernetes-list-type: atomic
                             matchLabels:
                               additionalProperties:
+                                maxLength: 63
+                                pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
                                 type: string
+                              maxProperties: 64
                               type: object
+                              x-kubernetes-validations:
+                              - message: each key must be a label's key, such as env
+                                  or example.com/tier
+                                rule: self.all(k, k.matches('^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$'))
                           type: object
                           x-kubernetes-map-type: atomic
                         clusters:
                           description: clusters names the stage's members.
                           items:
+                            maxLength: 63
+                            minLength: 1
                             type: string
+                          maxItems: 1000
+                          minItems: 1
                           type: array
+                          x-kubernetes-list-type: set
+                          x-kubernetes-validations:
+                          - message: 'takes names only; for all members, give clusterSelector:
+                              {}'
+                            rule: '!(''*'' in self)'
                         maxClusters:
                           description: maxClusters replaces the rollout's for this
                             stage.
                           format: int32
+                          maximum: 1000000
+                          minimum: 1
                           type: integer
                         soak:
                           description: soak replaces the rollout's for this stage.
+                          maxLength: 32
                           type: string
+                          x-kubernetes-validations:
+                          - message: must be a duration from 0s to 100000h, such as
+                              30s, 5m or 1h30m; write a day as 24h
+                            rule: self.matches('^(0|([0-9]+([.][0-9]+)?(ns|us|µs|ms|s|m|h))+)$')
+                              && duration(self) <= duration('100000h')
                       type: object
+                      x-kubernetes-validations:
+                      - message: give either clusters or clusterSelector, and not
+                          both
+                        rule: has(self.clusters) != has(self.clusterSelector)
+                    maxItems: 100
                     type: array
                   timeout:
                     default: 10m
                     description: timeout is how long one member may take.
+                    maxLength: 32
                     type: string
+                    x-kubernetes-validations:
+                    - message: must be longer than 0s, such as 10m
+                      rule: '!self.matches(''^[^1-9]*$'')'
+                    - message: must be a duration from 0s to 100000h, such as 30s,
+                        5m or 1h30m; write a day as 24h
+                      rule: self.matches('^(0|([0-9]+([.][0-9]+)?(ns|us|µs|ms|s|m|h))+)$')
+                        && duration(self) <= duration('100000h')
                 type: object
               selector:
                 description: selector finds the workload's pods. It must match the
@@ -537,26 +876,56 @@ spec:
                     items:
                       properties:
                         key:
+                          maxLength: 317
+                          minLength: 1
+                          pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
                           type: string
                         operator:
+                          enum:
+                          - In
+                          - NotIn
+                          - Exists
+                          - DoesNotExist
                           type: string
                         values:
                           items:
+                            maxLength: 63
+                            pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
                             type: string
+                          maxItems: 1000
                           type: array
                           x-kubernetes-list-type: atomic
                       required:
                       - key
                       - operator
                       type: object
+                      x-kubernetes-validations:
+                      - message: give values with In and NotIn, and none with Exists
+                          and DoesNotExist
+                        rule: (self.operator in ['In', 'NotIn']) == (has(self.values)
+                          && size(self.values) > 0)
+                    maxItems: 32
                     type: array
                     x-kubernetes-list-type: atomic
                   matchLabels:
                     additionalProperties:
+                      maxLength: 63
+                      pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
                       type: string
+                    maxProperties: 64
                     type: object
+                    x-kubernetes-validations:
+                    - message: each key must be a label's key, such as env or example.com/tier
+                      rule: self.all(k, k.matches('^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$'))
                 type: object
                 x-kubernetes-map-type: atomic
+                x-kubernetes-validations:
+                - message: must not be empty, for it would select every pod; give
+                    matchLabels or matchExpressions
+                  rule: has(self.matchLabels) && size(self.matchLabels) > 0 || has(self.matchExpressions)
+                    && size(self.matchExpressions) > 0
+                - message: cannot be changed; create a workload with another name
+                  rule: self == oldSelf
               strategy:
                 description: strategy says how each member replaces its pods.
                 properties:
@@ -566,16 +935,41 @@ spec:
                         anyOf:
                         - type: integer
                         - type: string
+                        maximum: 1000000
+                        minimum: 0
                         x-kubernetes-int-or-string: true
+                        x-kubernetes-validations:
+                        - message: must be a count without quotes, such as 2, or a
+                            percentage, such as 25%
+                          rule: type(self) == int || self.matches('^[0-9]{1,4}%$')
                       maxUnavailable:
                         anyOf:
                         - type: integer
                         - type: string
+                        maximum: 1000000
+                        minimum: 0
                         x-kubernetes-int-or-string: true
+                        x-kubernetes-validations:
+                        - message: must be a count without quotes, such as 2, or a
+                            percentage from 0% to 100%
+                          rule: type(self) == int || self.matches('^(100|[1-9]?[0-9])%$')
                     type: object
+                    x-kubernetes-validations:
+                    - fieldPath: .maxUnavailable
+                      message: cannot be 0 when maxSurge is 0; raise one of the two
+                      rule: '!has(self.maxSurge) || !has(self.maxUnavailable) || !(self.maxSurge
+                        in [dyn(0), dyn(''0%'')] && self.maxUnavailable in [dyn(0),
+                        dyn(''0%'')])'
                   type:
+                    enum:
+                    - RollingUpdate
+                    - Recreate
                     type: string
                 type: object
+                x-kubernetes-validations:
+                - fieldPath: .rollingUpdate
+                  message: does not go with the type Recreate; remove one of the two
+                  rule: '!has(self.rollingUpdate) || self.?type.orValue('''') != ''Recreate'''
               suspend:
                 description: suspend makes Shoal report status and write nothing to
                   any member.
@@ -589,12 +983,17 @@ spec:
                         additionalProperties:
                           type: string
                         type: object
+                      creationTimestamp:
+                        format: date-time
+                        pattern: ^[-0-9]+T[:0-9]+([.][0-9]+)?(Z|[-+]([01][0-9]|2[0-3]):[0-5][0-9])$
+                        type: string
                       finalizers:
                         items:
                           type: string
                         type: array
                       labels:
                         additionalProperties:
+                          maxLength: 63
                           type: string
                         type: object
                       name:
@@ -656,6 +1055,8 @@ spec:
                                       x-kubernetes-map-type: atomic
                                     weight:
                                       format: int32
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       type: integer
                                   required:
                                   - preference
@@ -794,6 +1195,8 @@ spec:
                                       type: object
                                     weight:
                                       format: int32
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       type: integer
                                   required:
                                   - podAffinityTerm
@@ -960,6 +1363,8 @@ spec:
                                       type: object
                                     weight:
                                       format: int32
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       type: integer
                                   required:
                                   - podAffinityTerm
@@ -1115,11 +1520,16 @@ spec:
                                           containerName:
                                             type: string
                                           divisor:
-                                            anyOf:
-                                            - type: integer
-                                            - type: string
-                                            pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
-                                            x-kubernetes-int-or-string: true
+                                            maxItems: 0
+                                            maxProperties: 0
+                                            minItems: 1
+                                            minProperties: 1
+                                            not:
+                                              enum:
+                                              - true
+                                              - false
+                                            pattern: ^[-+]?([0-9]+([.][0-9]*)?|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,3})?$
+                                            x-kubernetes-preserve-unknown-fields: true
                                           resource:
                                             type: string
                                         required:
@@ -1212,6 +1622,8 @@ spec:
                                           anyOf:
                                           - type: integer
                                           - type: string
+                                          maximum: 2147483647
+                                          minimum: -2147483648
                                           x-kubernetes-int-or-string: true
                                         protocol:
                                           type: string
@@ -1236,6 +1648,8 @@ spec:
                                           anyOf:
                                           - type: integer
                                           - type: string
+                                          maximum: 2147483647
+                                          minimum: -2147483648
                                           x-kubernetes-int-or-string: true
                                       required:
                                       - port
@@ -1274,6 +1688,8 @@ spec:
                                           anyOf:
                                           - type: integer
                                           - type: string
+                                          maximum: 2147483647
+                                          minimum: -2147483648
                                           x-kubernetes-int-or-string: true
                                         protocol:
                                           type: string
@@ -1298,6 +1714,8 @@ spec:
                                           anyOf:
                                           - type: integer
                                           - type: string
+                                          maximum: 2147483647
+                                          minimum: -2147483648
                                           x-kubernetes-int-or-string: true
                                       required:
                                       - port
@@ -1318,6 +1736,8 @@ spec:
                                   type: object
                                 failureThreshold:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 grpc:
                                   properties:
@@ -1325,6 +1745,8 @@ spec:
                                       type: string
                                     port:
                                       format: int32
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       type: integer
                                     service:
                                       default: ""
@@ -1355,6 +1777,8 @@ spec:
                                       anyOf:
                                       - type: integer
                                       - type: string
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       x-kubernetes-int-or-string: true
                                     protocol:
                                       type: string
@@ -1365,12 +1789,18 @@ spec:
                                   type: object
                                 initialDelaySeconds:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 periodSeconds:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 successThreshold:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 tcpSocket:
                                   properties:
@@ -1380,6 +1810,8 @@ spec:
                                       anyOf:
                                       - type: integer
                                       - type: string
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       x-kubernetes-int-or-string: true
                                   required:
                                   - port
@@ -1389,6 +1821,8 @@ spec:
                                   type: integer
                                 timeoutSeconds:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                               type: object
                             name:
@@ -1398,11 +1832,15 @@ spec:
                                 properties:
                                   containerPort:
                                     format: int32
+                                    maximum: 2147483647
+                                    minimum: -2147483648
                                     type: integer
                                   hostIP:
                                     type: string
                                   hostPort:
                                     format: int32
+                                    maximum: 2147483647
+                                    minimum: -2147483648
                                     type: integer
                                   name:
                                     type: string
@@ -1429,6 +1867,8 @@ spec:
                                   type: object
                                 failureThreshold:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 grpc:
                                   properties:
@@ -1436,6 +1876,8 @@ spec:
                                       type: string
                                     port:
                                       format: int32
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       type: integer
                                     service:
                                       default: ""
@@ -1466,6 +1908,8 @@ spec:
                                       anyOf:
                                       - type: integer
                                       - type: string
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       x-kubernetes-int-or-string: true
                                     protocol:
                                       type: string
@@ -1476,12 +1920,18 @@ spec:
                                   type: object
                                 initialDelaySeconds:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 periodSeconds:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 successThreshold:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 tcpSocket:
                                   properties:
@@ -1491,6 +1941,8 @@ spec:
                                       anyOf:
                                       - type: integer
                                       - type: string
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       x-kubernetes-int-or-string: true
                                   required:
                                   - port
@@ -1500,6 +1952,8 @@ spec:
                                   type: integer
                                 timeoutSeconds:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                               type: object
                             resizePolicy:
@@ -1533,19 +1987,29 @@ spec:
                                   x-kubernetes-list-type: map
                                 limits:
                                   additionalProperties:
-                                    anyOf:
-                                    - type: integer
-                                    - type: string
-                                    pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
-                                    x-kubernetes-int-or-string: true
+                                    maxItems: 0
+                                    maxProperties: 0
+                                    minItems: 1
+                                    minProperties: 1
+                                    not:
+                                      enum:
+                                      - true
+                                      - false
+                                    pattern: ^[-+]?([0-9]+([.][0-9]*)?|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,3})?$
+                                    x-kubernetes-preserve-unknown-fields: true
                                   type: object
                                 requests:
                                   additionalProperties:
-                                    anyOf:
-                                    - type: integer
-                                    - type: string
-                                    pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
-                                    x-kubernetes-int-or-string: true
+                                    maxItems: 0
+                                    maxProperties: 0
+                                    minItems: 1
+                                    minProperties: 1
+                                    not:
+                                      enum:
+                                      - true
+                                      - false
+                                    pattern: ^[-+]?([0-9]+([.][0-9]*)?|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,3})?$
+                                    x-kubernetes-preserve-unknown-fields: true
                                   type: object
                               type: object
                             restartPolicy:
@@ -1562,6 +2026,8 @@ spec:
                                       values:
                                         items:
                                           format: int32
+                                          maximum: 2147483647
+                                          minimum: -2147483648
                                           type: integer
                                         type: array
                                         x-kubernetes-list-type: set
@@ -1657,6 +2123,8 @@ spec:
                                   type: object
                                 failureThreshold:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 grpc:
                                   properties:
@@ -1664,6 +2132,8 @@ spec:
                                       type: string
                                     port:
                                       format: int32
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       type: integer
                                     service:
                                       default: ""
@@ -1694,6 +2164,8 @@ spec:
                                       anyOf:
                                       - type: integer
                                       - type: string
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       x-kubernetes-int-or-string: true
                                     protocol:
                                       type: string
@@ -1704,12 +2176,18 @@ spec:
                                   type: object
                                 initialDelaySeconds:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 periodSeconds:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 successThreshold:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 tcpSocket:
                                   properties:
@@ -1719,6 +2197,8 @@ spec:
                                       anyOf:
                                       - type: integer
                                       - type: string
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       x-kubernetes-int-or-string: true
                                   required:
                                   - port
@@ -1728,6 +2208,8 @@ spec:
                                   type: integer
                                 timeoutSeconds:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                               type: object
                             stdin:
@@ -1888,11 +2370,16 @@ spec:
                                           containerName:
                                             type: string
                                           divisor:
-                                            anyOf:
-                                            - type: integer
-                                            - type: string
-                                            pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
-                                            x-kubernetes-int-or-string: true
+                                            maxItems: 0
+                                            maxProperties: 0
+                                            minItems: 1
+                                            minProperties: 1
+                                            not:
+                                              enum:
+                                              - true
+                                              - false
+                                            pattern: ^[-+]?([0-9]+([.][0-9]*)?|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,3})?$
+                                            x-kubernetes-preserve-unknown-fields: true
                                           resource:
                                             type: string
                                         required:
@@ -1985,6 +2472,8 @@ spec:
                                           anyOf:
                                           - type: integer
                                           - type: string
+                                          maximum: 2147483647
+                                          minimum: -2147483648
                                           x-kubernetes-int-or-string: true
                                         protocol:
                                           type: string
@@ -2009,6 +2498,8 @@ spec:
                                           anyOf:
                                           - type: integer
                                           - type: string
+                                          maximum: 2147483647
+                                          minimum: -2147483648
                                           x-kubernetes-int-or-string: true
                                       required:
                                       - port
@@ -2047,6 +2538,8 @@ spec:
                                           anyOf:
                                           - type: integer
                                           - type: string
+                                          maximum: 2147483647
+                                          minimum: -2147483648
                                           x-kubernetes-int-or-string: true
                                         protocol:
                                           type: string
@@ -2071,6 +2564,8 @@ spec:
                                           anyOf:
                                           - type: integer
                                           - type: string
+                                          maximum: 2147483647
+                                          minimum: -2147483648
                                           x-kubernetes-int-or-string: true
                                       required:
                                       - port
@@ -2091,6 +2586,8 @@ spec:
                                   type: object
                                 failureThreshold:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 grpc:
                                   properties:
@@ -2098,6 +2595,8 @@ spec:
                                       type: string
                                     port:
                                       format: int32
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       type: integer
                                     service:
                                       default: ""
@@ -2128,6 +2627,8 @@ spec:
                                       anyOf:
                                       - type: integer
                                       - type: string
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       x-kubernetes-int-or-string: true
                                     protocol:
                                       type: string
@@ -2138,12 +2639,18 @@ spec:
                                   type: object
                                 initialDelaySeconds:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 periodSeconds:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 successThreshold:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 tcpSocket:
                                   properties:
@@ -2153,6 +2660,8 @@ spec:
                                       anyOf:
                                       - type: integer
                                       - type: string
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       x-kubernetes-int-or-string: true
                                   required:
                                   - port
@@ -2162,6 +2671,8 @@ spec:
                                   type: integer
                                 timeoutSeconds:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                               type: object
                             name:
@@ -2171,11 +2682,15 @@ spec:
                                 properties:
                                   containerPort:
                                     format: int32
+                                    maximum: 2147483647
+                                    minimum: -2147483648
                                     type: integer
                                   hostIP:
                                     type: string
                                   hostPort:
                                     format: int32
+                                    maximum: 2147483647
+                                    minimum: -2147483648
                                     type: integer
                                   name:
                                     type: string
@@ -2202,6 +2717,8 @@ spec:
                                   type: object
                                 failureThreshold:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 grpc:
                                   properties:
@@ -2209,6 +2726,8 @@ spec:
                                       type: string
                                     port:
                                       format: int32
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       type: integer
                                     service:
                                       default: ""
@@ -2239,6 +2758,8 @@ spec:
                                       anyOf:
                                       - type: integer
                                       - type: string
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       x-kubernetes-int-or-string: true
                                     protocol:
                                       type: string
@@ -2249,12 +2770,18 @@ spec:
                                   type: object
                                 initialDelaySeconds:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 periodSeconds:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 successThreshold:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 tcpSocket:
                                   properties:
@@ -2264,6 +2791,8 @@ spec:
                                       anyOf:
                                       - type: integer
                                       - type: string
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       x-kubernetes-int-or-string: true
                                   required:
                                   - port
@@ -2273,6 +2802,8 @@ spec:
                                   type: integer
                                 timeoutSeconds:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                               type: object
                             resizePolicy:
@@ -2306,19 +2837,29 @@ spec:
                                   x-kubernetes-list-type: map
                                 limits:
                                   additionalProperties:
-                                    anyOf:
-                                    - type: integer
-                                    - type: string
-                                    pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
-                                    x-kubernetes-int-or-string: true
+                                    maxItems: 0
+                                    maxProperties: 0
+                                    minItems: 1
+                                    minProperties: 1
+                                    not:
+                                      enum:
+                                      - true
+                                      - false
+                                    pattern: ^[-+]?([0-9]+([.][0-9]*)?|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,3})?$
+                                    x-kubernetes-preserve-unknown-fields: true
                                   type: object
                                 requests:
                                   additionalProperties:
-                                    anyOf:
-                                    - type: integer
-                                    - type: string
-                                    pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
-                                    x-kubernetes-int-or-string: true
+                                    maxItems: 0
+                                    maxProperties: 0
+                                    minItems: 1
+                                    minProperties: 1
+                                    not:
+                                      enum:
+                                      - true
+                                      - false
+                                    pattern: ^[-+]?([0-9]+([.][0-9]*)?|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,3})?$
+                                    x-kubernetes-preserve-unknown-fields: true
                                   type: object
                               type: object
                             restartPolicy:
@@ -2335,6 +2876,8 @@ spec:
                                       values:
                                         items:
                                           format: int32
+                                          maximum: 2147483647
+                                          minimum: -2147483648
                                           type: integer
                                         type: array
                                         x-kubernetes-list-type: set
@@ -2430,6 +2973,8 @@ spec:
                                   type: object
                                 failureThreshold:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 grpc:
                                   properties:
@@ -2437,6 +2982,8 @@ spec:
                                       type: string
                                     port:
                                       format: int32
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       type: integer
                                     service:
                                       default: ""
@@ -2467,6 +3014,8 @@ spec:
                                       anyOf:
                                       - type: integer
                                       - type: string
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       x-kubernetes-int-or-string: true
                                     protocol:
                                       type: string
@@ -2477,12 +3026,18 @@ spec:
                                   type: object
                                 initialDelaySeconds:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 periodSeconds:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 successThreshold:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 tcpSocket:
                                   properties:
@@ -2492,6 +3047,8 @@ spec:
                                       anyOf:
                                       - type: integer
                                       - type: string
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       x-kubernetes-int-or-string: true
                                   required:
                                   - port
@@ -2501,6 +3058,8 @@ spec:
                                   type: integer
                                 timeoutSeconds:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                               type: object
                             stdin:
@@ -2577,8 +3136,8 @@ spec:
                               type: string
                             priority:
                               format: int32
-                              maximum: 100000
-                              minimum: 0
+                              maximum: 2147483647
+                              minimum: -2147483648
                               type: integer
                           required:
                           - name
@@ -2698,11 +3257,16 @@ spec:
                                           containerName:
                                             type: string
                                           divisor:
-                                            anyOf:
-                                            - type: integer
-                                            - type: string
-                                            pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
-                                            x-kubernetes-int-or-string: true
+                                            maxItems: 0
+                                            maxProperties: 0
+                                            minItems: 1
+                                            minProperties: 1
+                                            not:
+                                              enum:
+                                              - true
+                                              - false
+                                            pattern: ^[-+]?([0-9]+([.][0-9]*)?|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,3})?$
+                                            x-kubernetes-preserve-unknown-fields: true
                                           resource:
                                             type: string
                                         required:
@@ -2795,6 +3359,8 @@ spec:
                                           anyOf:
                                           - type: integer
                                           - type: string
+                                          maximum: 2147483647
+                                          minimum: -2147483648
                                           x-kubernetes-int-or-string: true
                                         protocol:
                                           type: string
@@ -2819,6 +3385,8 @@ spec:
                                           anyOf:
                                           - type: integer
                                           - type: string
+                                          maximum: 2147483647
+                                          minimum: -2147483648
                                           x-kubernetes-int-or-string: true
                                       required:
                                       - port
@@ -2857,6 +3425,8 @@ spec:
                                           anyOf:
                                           - type: integer
                                           - type: string
+                                          maximum: 2147483647
+                                          minimum: -2147483648
                                           x-kubernetes-int-or-string: true
                                         protocol:
                                           type: string
@@ -2881,6 +3451,8 @@ spec:
                                           anyOf:
                                           - type: integer
                                           - type: string
+                                          maximum: 2147483647
+                                          minimum: -2147483648
                                           x-kubernetes-int-or-string: true
                                       required:
                                       - port
@@ -2901,6 +3473,8 @@ spec:
                                   type: object
                                 failureThreshold:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 grpc:
                                   properties:
@@ -2908,6 +3482,8 @@ spec:
                                       type: string
                                     port:
                                       format: int32
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       type: integer
                                     service:
                                       default: ""
@@ -2938,6 +3514,8 @@ spec:
                                       anyOf:
                                       - type: integer
                                       - type: string
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       x-kubernetes-int-or-string: true
                                     protocol:
                                       type: string
@@ -2948,12 +3526,18 @@ spec:
                                   type: object
                                 initialDelaySeconds:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 periodSeconds:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 successThreshold:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 tcpSocket:
                                   properties:
@@ -2963,6 +3547,8 @@ spec:
                                       anyOf:
                                       - type: integer
                                       - type: string
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       x-kubernetes-int-or-string: true
                                   required:
                                   - port
@@ -2972,6 +3558,8 @@ spec:
                                   type: integer
                                 timeoutSeconds:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                               type: object
                             name:
@@ -2981,11 +3569,15 @@ spec:
                                 properties:
                                   containerPort:
                                     format: int32
+                                    maximum: 2147483647
+                                    minimum: -2147483648
                                     type: integer
                                   hostIP:
                                     type: string
                                   hostPort:
                                     format: int32
+                                    maximum: 2147483647
+                                    minimum: -2147483648
                                     type: integer
                                   name:
                                     type: string
@@ -3012,6 +3604,8 @@ spec:
                                   type: object
                                 failureThreshold:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 grpc:
                                   properties:
@@ -3019,6 +3613,8 @@ spec:
                                       type: string
                                     port:
                                       format: int32
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       type: integer
                                     service:
                                       default: ""
@@ -3049,6 +3645,8 @@ spec:
                                       anyOf:
                                       - type: integer
                                       - type: string
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       x-kubernetes-int-or-string: true
                                     protocol:
                                       type: string
@@ -3059,12 +3657,18 @@ spec:
                                   type: object
                                 initialDelaySeconds:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 periodSeconds:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 successThreshold:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 tcpSocket:
                                   properties:
@@ -3074,6 +3678,8 @@ spec:
                                       anyOf:
                                       - type: integer
                                       - type: string
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       x-kubernetes-int-or-string: true
                                   required:
                                   - port
@@ -3083,6 +3689,8 @@ spec:
                                   type: integer
                                 timeoutSeconds:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                               type: object
                             resizePolicy:
@@ -3116,19 +3724,29 @@ spec:
                                   x-kubernetes-list-type: map
                                 limits:
                                   additionalProperties:
-                                    anyOf:
-                                    - type: integer
-                                    - type: string
-                                    pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
-                                    x-kubernetes-int-or-string: true
+                                    maxItems: 0
+                                    maxProperties: 0
+                                    minItems: 1
+                                    minProperties: 1
+                                    not:
+                                      enum:
+                                      - true
+                                      - false
+                                    pattern: ^[-+]?([0-9]+([.][0-9]*)?|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,3})?$
+                                    x-kubernetes-preserve-unknown-fields: true
                                   type: object
                                 requests:
                                   additionalProperties:
-                                    anyOf:
-                                    - type: integer
-                                    - type: string
-                                    pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
-                                    x-kubernetes-int-or-string: true
+                                    maxItems: 0
+                                    maxProperties: 0
+                                    minItems: 1
+                                    minProperties: 1
+                                    not:
+                                      enum:
+                                      - true
+                                      - false
+                                    pattern: ^[-+]?([0-9]+([.][0-9]*)?|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,3})?$
+                                    x-kubernetes-preserve-unknown-fields: true
                                   type: object
                               type: object
                             restartPolicy:
@@ -3145,6 +3763,8 @@ spec:
                                       values:
                                         items:
                                           format: int32
+                                          maximum: 2147483647
+                                          minimum: -2147483648
                                           type: integer
                                         type: array
                                         x-kubernetes-list-type: set
@@ -3240,6 +3860,8 @@ spec:
                                   type: object
                                 failureThreshold:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 grpc:
                                   properties:
@@ -3247,6 +3869,8 @@ spec:
                                       type: string
                                     port:
                                       format: int32
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       type: integer
                                     service:
                                       default: ""
@@ -3277,6 +3901,8 @@ spec:
                                       anyOf:
                                       - type: integer
                                       - type: string
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       x-kubernetes-int-or-string: true
                                     protocol:
                                       type: string
@@ -3287,12 +3913,18 @@ spec:
                                   type: object
                                 initialDelaySeconds:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 periodSeconds:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 successThreshold:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 tcpSocket:
                                   properties:
@@ -3302,6 +3934,8 @@ spec:
                                       anyOf:
                                       - type: integer
                                       - type: string
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       x-kubernetes-int-or-string: true
                                   required:
                                   - port
@@ -3311,6 +3945,8 @@ spec:
                                   type: integer
                                 timeoutSeconds:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                               type: object
                             stdin:
@@ -3393,16 +4029,23 @@ spec:
                         type: object
                       overhead:
                         additionalProperties:
-                          anyOf:
-                          - type: integer
-                          - type: string
-                          pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
-                          x-kubernetes-int-or-string: true
+                          maxItems: 0
+                          maxProperties: 0
+                          minItems: 1
+                          minProperties: 1
+                          not:
+                            enum:
+                            - true
+                            - false
+                          pattern: ^[-+]?([0-9]+([.][0-9]*)?|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,3})?$
+                          x-kubernetes-preserve-unknown-fields: true
                         type: object
                       preemptionPolicy:
                         type: string
                       priority:
                         format: int32
+                        maximum: 2147483647
+                        minimum: -2147483648
                         type: integer
                       priorityClassName:
                         type: string
@@ -3450,19 +4093,29 @@ spec:
                             x-kubernetes-list-type: map
                           limits:
                             additionalProperties:
-                              anyOf:
-                              - type: integer
-                              - type: string
-                              pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
-                              x-kubernetes-int-or-string: true
+                              maxItems: 0
+                              maxProperties: 0
+                              minItems: 1
+                              minProperties: 1
+                              not:
+                                enum:
+                                - true
+                                - false
+                              pattern: ^[-+]?([0-9]+([.][0-9]*)?|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,3})?$
+                              x-kubernetes-preserve-unknown-fields: true
                             type: object
                           requests:
                             additionalProperties:
-                              anyOf:
-                              - type: integer
-                              - type: string
-                              pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
-                              x-kubernetes-int-or-string: true
+                              maxItems: 0
+                              maxProperties: 0
+                              minItems: 1
+                              minProperties: 1
+                              not:
+                                enum:
+                                - true
+                                - false
+                              pattern: ^[-+]?([0-9]+([.][0-9]*)?|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,3})?$
+                              x-kubernetes-preserve-unknown-fields: true
                             type: object
                         type: object
                       restartPolicy:
@@ -3633,9 +4286,13 @@ spec:
                               x-kubernetes-list-type: atomic
                             maxSkew:
                               format: int32
+                              maximum: 2147483647
+                              minimum: -2147483648
                               type: integer
                             minDomains:
                               format: int32
+                              maximum: 2147483647
+                              minimum: -2147483648
                               type: integer
                             nodeAffinityPolicy:
                               type: string
@@ -3664,6 +4321,8 @@ spec:
                                   type: string
                                 partition:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 readOnly:
                                   type: boolean
@@ -3751,6 +4410,8 @@ spec:
                               properties:
                                 defaultMode:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 defaultUser:
                                   format: int64
@@ -3762,6 +4423,8 @@ spec:
                                         type: string
                                       mode:
                                         format: int32
+                                        maximum: 2147483647
+                                        minimum: -2147483648
                                         type: integer
                                       path:
                                         type: string
@@ -3807,6 +4470,8 @@ spec:
                               properties:
                                 defaultMode:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 defaultUser:
                                   format: int64
@@ -3826,6 +4491,8 @@ spec:
                                         x-kubernetes-map-type: atomic
                                       mode:
                                         format: int32
+                                        maximum: 2147483647
+                                        minimum: -2147483648
                                         type: integer
                                       path:
                                         type: string
@@ -3834,11 +4501,16 @@ spec:
                                           containerName:
                                             type: string
                                           divisor:
-                                            anyOf:
-                                            - type: integer
-                                            - type: string
-                                            pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
-                                            x-kubernetes-int-or-string: true
+                                            maxItems: 0
+                                            maxProperties: 0
+                                            minItems: 1
+                                            minProperties: 1
+                                            not:
+                                              enum:
+                                              - true
+                                              - false
+                                            pattern: ^[-+]?([0-9]+([.][0-9]*)?|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,3})?$
+                                            x-kubernetes-preserve-unknown-fields: true
                                           resource:
                                             type: string
                                         required:
@@ -3860,13 +4532,20 @@ spec:
                                   type: string
                                 mode:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 sizeLimit:
-                                  anyOf:
-                                  - type: integer
-                                  - type: string
-                                  pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
-                                  x-kubernetes-int-or-string: true
+                                  maxItems: 0
+                                  maxProperties: 0
+                                  minItems: 1
+                                  minProperties: 1
+                                  not:
+                                    enum:
+                                    - true
+                                    - false
+                                  pattern: ^[-+]?([0-9]+([.][0-9]*)?|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,3})?$
+                                  x-kubernetes-preserve-unknown-fields: true
                               type: object
                             ephemeral:
                               properties:
@@ -3878,6 +4557,10 @@ spec:
                                           additionalProperties:
                                             type: string
                                           type: object
+                                        creationTimestamp:
+                                          format: date-time
+                                          pattern: ^[-0-9]+T[:0-9]+([.][0-9]+)?(Z|[-+]([01][0-9]|2[0-3]):[0-5][0-9])$
+                                          type: string
                                         finalizers:
                                           items:
                                             type: string
@@ -3929,19 +4612,29 @@ spec:
                                           properties:
                                             limits:
                                               additionalProperties:
-                                                anyOf:
-                                                - type: integer
-                                                - type: string
-                                                pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
-                                                x-kubernetes-int-or-string: true
+                                                maxItems: 0
+                                                maxProperties: 0
+                                                minItems: 1
+                                                minProperties: 1
+                                                not:
+                                                  enum:
+                                                  - true
+                                                  - false
+                                                pattern: ^[-+]?([0-9]+([.][0-9]*)?|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,3})?$
+                                                x-kubernetes-preserve-unknown-fields: true
                                               type: object
                                             requests:
                                               additionalProperties:
-                                                anyOf:
-                                                - type: integer
-                                                - type: string
-                                                pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
-                                                x-kubernetes-int-or-string: true
+                                                maxItems: 0
+                                                maxProperties: 0
+                                                minItems: 1
+                                                minProperties: 1
+                                                not:
+                                                  enum:
+                                                  - true
+                                                  - false
+                                                pattern: ^[-+]?([0-9]+([.][0-9]*)?|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,3})?$
+                                                x-kubernetes-preserve-unknown-fields: true
                                               type: object
                                           type: object
                                         selector:
@@ -3989,6 +4682,8 @@ spec:
                                   type: string
                                 lun:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 readOnly:
                                   type: boolean
@@ -4038,6 +4733,8 @@ spec:
                                   type: string
                                 partition:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 pdName:
                                   type: string
@@ -4102,6 +4799,8 @@ spec:
                                   type: string
                                 lun:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 portals:
                                   items:
@@ -4171,6 +4870,8 @@ spec:
                               properties:
                                 defaultMode:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 defaultUser:
                                   format: int64
@@ -4229,6 +4930,8 @@ spec:
                                                   type: string
                                                 mode:
                                                   format: int32
+                                                  maximum: 2147483647
+                                                  minimum: -2147483648
                                                   type: integer
                                                 path:
                                                   type: string
@@ -4265,6 +4968,8 @@ spec:
                                                   x-kubernetes-map-type: atomic
                                                 mode:
                                                   format: int32
+                                                  maximum: 2147483647
+                                                  minimum: -2147483648
                                                   type: integer
                                                 path:
                                                   type: string
@@ -4273,11 +4978,16 @@ spec:
                                                     containerName:
                                                       type: string
                                                     divisor:
-                                                      anyOf:
-                                                      - type: integer
-                                                      - type: string
-                                                      pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
-                                                      x-kubernetes-int-or-string: true
+                                                      maxItems: 0
+                                                      maxProperties: 0
+                                                      minItems: 1
+                                                      minProperties: 1
+                                                      not:
+                                                        enum:
+                                                        - true
+                                                        - false
+                                                      pattern: ^[-+]?([0-9]+([.][0-9]*)?|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,3})?$
+                                                      x-kubernetes-preserve-unknown-fields: true
                                                     resource:
                                                       type: string
                                                   required:
@@ -4305,6 +5015,8 @@ spec:
                                             type: string
                                           maxExpirationSeconds:
                                             format: int32
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             type: integer
                                           signerName:
                                             type: string
@@ -4328,6 +5040,8 @@ spec:
                                                   type: string
                                                 mode:
                                                   format: int32
+                                                  maximum: 2147483647
+                                                  minimum: -2147483648
                                                   type: integer
                                                 path:
                                                   type: string
@@ -4455,6 +5169,8 @@ spec:
                               properties:
                                 defaultMode:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 defaultUser:
                                   format: int64
@@ -4466,6 +5182,8 @@ spec:
                                         type: string
                                       mode:
                                         format: int32
+                                        maximum: 2147483647
+                                        minimum: -2147483648
                                         type: integer
                                       path:
                                         type: string
@@ -4529,6 +5247,17 @@ spec:
             - selector
             - template
             type: object
+            x-kubernetes-validations:
+            - fieldPath: .template.metadata.labels
+              message: must match spec.selector; give the template the labels that
+                the selector asks for
+              rule: (!has(self.selector.matchLabels) || self.selector.matchLabels.all(k,
+                self.template.?metadata.?labels[?k].hasValue() && self.template.metadata.labels[k]
+                == self.selector.matchLabels[k])) && (!has(self.selector.matchExpressions)
+                || self.selector.matchExpressions.all(e, (e.operator in ['In', 'Exists'])
+                == (self.template.?metadata.?labels[?e.key].hasValue() && (e.operator
+                in ['Exists', 'DoesNotExist'] || has(e.values) && self.template.metadata.labels[e.key]
+                in e.values))))
           status:
             default: {}
             description: status says what runs where, and why.

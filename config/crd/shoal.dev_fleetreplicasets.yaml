@@ -80,17 +80,26 @@ spec:
                         apiVersion:
                           description: apiVersion is the object's API version. The
                             default is v1.
+                          maxLength: 317
                           type: string
+                          x-kubernetes-validations:
+                          - message: must be a version or group/version, such as networking.k8s.io/v1
+                            rule: self.matches('^([a-z0-9.-]+/)?v[a-z0-9]+$')
                         kind:
                           description: kind is the object's kind.
+                          maxLength: 63
+                          minLength: 1
                           type: string
                         name:
                           description: name is the object's name.
+                          maxLength: 253
+                          minLength: 1
                           type: string
                       required:
                       - kind
                       - name
                       type: object
+                    maxItems: 100
                     type: array
                   local:
                     description: local lists objects that are never copied. A member
@@ -101,23 +110,40 @@ spec:
                         apiVersion:
                           description: apiVersion is the object's API version. The
                             default is v1.
+                          maxLength: 317
                           type: string
+                          x-kubernetes-validations:
+                          - message: must be a version or group/version, such as networking.k8s.io/v1
+                            rule: self.matches('^([a-z0-9.-]+/)?v[a-z0-9]+$')
                         kind:
                           description: kind is the object's kind.
+                          maxLength: 63
+                          minLength: 1
                           type: string
                         name:
                           description: name is the object's name.
+                          maxLength: 253
+                          minLength: 1
                           type: string
                       required:
                       - kind
                       - name
                       type: object
+                    maxItems: 100
                     type: array
                 type: object
+                x-kubernetes-validations:
+                - fieldPath: .local
+                  message: an object is both included and local; remove it from one
+                    list
+                  rule: '!has(self.include) || !has(self.local) || self.local.all(a,
+                    !self.include.exists(b, a.name == b.name && a.kind == b.kind))'
               minReadySeconds:
                 description: minReadySeconds is how long a pod must be Ready before
                   it counts as available.
                 format: int32
+                maximum: 2147483647
+                minimum: 0
                 type: integer
               overrides:
                 description: overrides change the copy or a dependency in some members.
@@ -135,39 +161,79 @@ spec:
                           items:
                             properties:
                               key:
+                                maxLength: 317
+                                minLength: 1
+                                pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
                                 type: string
                               operator:
+                                enum:
+                                - In
+                                - NotIn
+                                - Exists
+                                - DoesNotExist
                                 type: string
                               values:
                                 items:
+                                  maxLength: 63
+                                  pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
                                   type: string
+                                maxItems: 1000
                                 type: array
                                 x-kubernetes-list-type: atomic
                             required:
                             - key
                             - operator
                             type: object
+                            x-kubernetes-validations:
+                            - message: give values with In and NotIn, and none with
+                                Exists and DoesNotExist
+                              rule: (self.operator in ['In', 'NotIn']) == (has(self.values)
+                                && size(self.values) > 0)
+                          maxItems: 32
                           type: array
                           x-kubernetes-list-type: atomic
                         matchLabels:
                           additionalProperties:
+                            maxLength: 63
+                            pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
                             type: string
+                          maxProperties: 64
                           type: object
+                          x-kubernetes-validations:
+                          - message: each key must be a label's key, such as env or
+                              example.com/tier
+                            rule: self.all(k, k.matches('^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$'))
                       type: object
                       x-kubernetes-map-type: atomic
                     clusters:
                       description: clusters names the members to which the override
                         applies.
                       items:
+                        maxLength: 63
+                        minLength: 1
                         type: string
+                      maxItems: 1000
+                      minItems: 1
                       type: array
+                      x-kubernetes-list-type: set
+                      x-kubernetes-validations:
+                      - message: 'takes names only; for all members, give clusterSelector:
+                          {}'
+                        rule: '!(''*'' in self)'
                     imageRegistry:
                       description: imageRegistry replaces the registry of each container's
                         image, or adds one where the image has none.
+                      maxLength: 255
+                      minLength: 1
                       type: string
+                      x-kubernetes-validations:
+                      - message: must be a host with an optional port and path, such
+                          as registry.example.com:5000/mirror, without https://
+                        rule: self.matches('^[A-Za-z0-9][-A-Za-z0-9.]*(:[0-9]+)?(/[a-z0-9][-a-z0-9._]*)*/?$')
                     merge:
-                      description: merge is a strategic merge patch, as `kubectl patch`
-                        takes. Give one of merge, patch and imageRegistry.
+                      description: |-
+                        merge is a strategic merge patch, as `kubectl patch` takes. To remove a field use patch, for `kubectl apply` may
+                        drop a null. Give one of merge, patch and imageRegistry.
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
                     patch:
@@ -177,7 +243,20 @@ spec:
                         properties:
                           from:
                             description: from is the source of a move or a copy.
+                            maxLength: 1024
                             type: string
+                            x-kubernetes-validations:
+                            - message: must be a JSON pointer to a field, such as
+                                /spec/template/spec/containers/0/image
+                              rule: self.startsWith('/')
+                            - message: cannot touch the name, namespace, kind, apiVersion
+                                or shoal.dev/ marks; in metadata, name one label or
+                                annotation, as in /metadata/labels/team
+                              rule: '!(self in [''/apiVersion'', ''/kind'', ''/metadata''])
+                                && (!self.startsWith(''/metadata/'') || self.startsWith(''/metadata/labels/'')
+                                && !self.startsWith(''/metadata/labels/shoal.dev~1'')
+                                || self.startsWith(''/metadata/annotations/'') &&
+                                !self.startsWith(''/metadata/annotations/shoal.dev~1''))'
                           op:
                             description: op is add, remove, replace, move, copy or
                               test.
@@ -192,7 +271,20 @@ spec:
                           path:
                             description: path is a JSON pointer from the root of the
                               object, such as /spec/template/spec/containers/0/image.
+                            maxLength: 1024
                             type: string
+                            x-kubernetes-validations:
+                            - message: must be a JSON pointer to a field, such as
+                                /spec/template/spec/containers/0/image
+                              rule: self.startsWith('/')
+                            - message: cannot touch the name, namespace, kind, apiVersion
+                                or shoal.dev/ marks; in metadata, name one label or
+                                annotation, as in /metadata/labels/team
+                              rule: '!(self in [''/apiVersion'', ''/kind'', ''/metadata''])
+                                && (!self.startsWith(''/metadata/'') || self.startsWith(''/metadata/labels/'')
+                                && !self.startsWith(''/metadata/labels/shoal.dev~1'')
+                                || self.startsWith(''/metadata/annotations/'') &&
+                                !self.startsWith(''/metadata/annotations/shoal.dev~1''))'
                           value:
                             description: value is the value to add, to put in place
                               or to test for.
@@ -201,6 +293,13 @@ spec:
                         - op
                         - path
                         type: object
+                        x-kubernetes-validations:
+                        - fieldPath: .from
+                          message: give from with move and copy, and with no other
+                            op
+                          rule: (self.op in ['move', 'copy']) == has(self.from)
+                      maxItems: 100
+                      minItems: 1
                       type: array
                     target:
                       description: target is the dependency to change. Omitted, it
@@ -209,18 +308,46 @@ spec:
                         apiVersion:
                           description: apiVersion is the object's API version. The
                             default is v1.
+                          maxLength: 317
                           type: string
+                          x-kubernetes-validations:
+                          - message: must be a version or group/version, such as networking.k8s.io/v1
+                            rule: self.matches('^([a-z0-9.-]+/)?v[a-z0-9]+$')
                         kind:
                           description: kind is the object's kind.
+                          maxLength: 63
+                          minLength: 1
                           type: string
                         name:
                           description: name is the object's name.
+                          maxLength: 253
+                          minLength: 1
                           type: string
                       required:
                       - kind
                       - name
                       type: object
                   type: object
+                  x-kubernetes-validations:
+                  - message: give exactly one of merge, patch and imageRegistry; use
+                      several overrides for more
+                    rule: '[has(self.merge), has(self.patch), has(self.imageRegistry)].exists_one(given,
+                      given)'
+                  - fieldPath: .target
+                    message: imageRegistry changes only the copy; remove target
+                    rule: '!has(self.imageRegistry) || !has(self.target)'
+                  - fieldPath: .patch
+                    message: cannot touch the copy's selector, replicas or ordinals,
+                      or all of /spec; use placement for counts, and a narrower path
+                    rule: has(self.target) || !has(self.patch) || self.patch.all(o,
+                      !(o.path in ['/spec', '/spec/selector', '/spec/replicas', '/spec/ordinals'])
+                      && !o.path.startsWith('/spec/selector/') && !o.path.startsWith('/spec/ordinals/')
+                      && (!has(o.from) || !(o.from in ['/spec', '/spec/selector',
+                      '/spec/replicas', '/spec/ordinals']) && !o.from.startsWith('/spec/selector/')
+                      && !o.from.startsWith('/spec/ordinals/')))
+                  - message: give either clusters or clusterSelector, and not both
+                    rule: has(self.clusters) != has(self.clusterSelector)
+                maxItems: 250
                 type: array
               paused:
                 description: paused keeps a changed template from reaching further
@@ -239,24 +366,48 @@ spec:
                         items:
                           properties:
                             key:
+                              maxLength: 317
+                              minLength: 1
+                              pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
                               type: string
                             operator:
+                              enum:
+                              - In
+                              - NotIn
+                              - Exists
+                              - DoesNotExist
                               type: string
                             values:
                               items:
+                                maxLength: 63
+                                pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
                                 type: string
+                              maxItems: 1000
                               type: array
                               x-kubernetes-list-type: atomic
                           required:
                           - key
                           - operator
                           type: object
+                          x-kubernetes-validations:
+                          - message: give values with In and NotIn, and none with
+                              Exists and DoesNotExist
+                            rule: (self.operator in ['In', 'NotIn']) == (has(self.values)
+                              && size(self.values) > 0)
+                        maxItems: 32
                         type: array
                         x-kubernetes-list-type: atomic
                       matchLabels:
                         additionalProperties:
+                          maxLength: 63
+                          pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
                           type: string
+                        maxProperties: 64
                         type: object
+                        x-kubernetes-validations:
+                        - message: each key must be a label's key, such as env or
+                            example.com/tier
+                          rule: self.all(k, k.matches('^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$'))
                     type: object
                     x-kubernetes-map-type: atomic
                   clusters:
@@ -272,20 +423,36 @@ spec:
                             firstOrdinal gives the member a block of ordinals of its own, which ends where the next begins. It is for a
                             FleetStatefulSet, on every entry or on none.
                           format: int32
+                          maximum: 2147483647
+                          minimum: -2147483648
                           type: integer
+                          x-kubernetes-validations:
+                          - message: only a FleetStatefulSet has ordinals; remove
+                              firstOrdinal
+                            rule: "false"
                         maxReplicas:
                           description: maxReplicas is the most that the member gets.
                           format: int32
+                          maximum: 1000000
+                          minimum: 0
                           type: integer
                         minReplicas:
                           description: minReplicas is handed to the member before
                             weights and tiers count, as far as it has room.
                           format: int32
+                          maximum: 1000000
+                          minimum: 0
                           type: integer
                         name:
                           description: name is a MemberCluster's name, or "*" for
                             each member without another entry.
+                          maxLength: 63
+                          minLength: 1
                           type: string
+                          x-kubernetes-validations:
+                          - message: must be a MemberCluster's name or "*"; use a
+                              selector for a group of members
+                            rule: self.matches('^([*]|[a-z0-9]([-a-z0-9.]*[a-z0-9])?)$')
                         selector:
                           description: selector applies the entry to each member with
                             these labels. Give either name or selector.
@@ -294,24 +461,48 @@ spec:
                               items:
                                 properties:
                                   key:
+                                    maxLength: 317
+                                    minLength: 1
+                                    pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
                                     type: string
                                   operator:
+                                    enum:
+                                    - In
+                                    - NotIn
+                                    - Exists
+                                    - DoesNotExist
                                     type: string
                                   values:
                                     items:
+                                      maxLength: 63
+                                      pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
                                       type: string
+                                    maxItems: 1000
                                     type: array
                                     x-kubernetes-list-type: atomic
                                 required:
                                 - key
                                 - operator
                                 type: object
+                                x-kubernetes-validations:
+                                - message: give values with In and NotIn, and none
+                                    with Exists and DoesNotExist
+                                  rule: (self.operator in ['In', 'NotIn']) == (has(self.values)
+                                    && size(self.values) > 0)
+                              maxItems: 32
                               type: array
                               x-kubernetes-list-type: atomic
                             matchLabels:
                               additionalProperties:
+                                maxLength: 63
+                                pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
                                 type: string
+                              maxProperties: 64
                               type: object
+                              x-kubernetes-validations:
+                              - message: each key must be a label's key, such as env
+                                  or example.com/tier
+                                rule: self.all(k, k.matches('^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$'))
                           type: object
                           x-kubernetes-map-type: atomic
                         standby:
@@ -334,6 +525,9 @@ spec:
                               description: |-
                                 replicas is what the member's share is topped up to: a count, or a share of replicas rounded up. The default
                                 is 100%.
+                              maximum: 1000000
+                              minimum: 0
+                              pattern: ^[0-9]{1,4}%$
                               x-kubernetes-int-or-string: true
                           required:
                           - mode
@@ -343,15 +537,34 @@ spec:
                             only when the lower ones are full or lost. The default
                             is 0.'
                           format: int32
+                          maximum: 1000000
+                          minimum: 0
                           type: integer
                         weight:
                           default: 1
                           description: weight is the member's part in the division.
                             At 0 it gets only its minReplicas.
                           format: int32
+                          maximum: 1000000
+                          minimum: 0
                           type: integer
                       type: object
+                      x-kubernetes-validations:
+                      - message: give either name or selector, and not both
+                        rule: has(self.name) != has(self.selector)
+                      - fieldPath: .minReplicas
+                        message: must not be above maxReplicas; lower it, or raise
+                          maxReplicas
+                        rule: '!has(self.minReplicas) || !has(self.maxReplicas) ||
+                          self.minReplicas <= self.maxReplicas'
+                    maxItems: 250
                     type: array
+                    x-kubernetes-validations:
+                    - message: a member is listed twice; keep one entry for each name
+                      optionalOldSelf: true
+                      rule: oldSelf.hasValue() && self == oldSelf.value() || self.all(a,
+                        !has(a.name) || self.exists_one(b, has(b.name) && b.name ==
+                        a.name))
                   failover:
                     description: |-
                       failover is Automatic, or Manual to keep a silent member's share until it is drained or fenced. The default is
@@ -364,7 +577,13 @@ spec:
                     default: 30s
                     description: failoverAfter is how long a member may be silent,
                       or a node not Ready, before its replicas are replaced.
+                    maxLength: 32
                     type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration from 0s to 100000h, such as 30s,
+                        5m or 1h30m; write a day as 24h
+                      rule: self.matches('^(0|([0-9]+([.][0-9]+)?(ns|us|µs|ms|s|m|h))+)$')
+                        && duration(self) <= duration('100000h')
                   maxSurge:
                     anyOf:
                     - type: integer
@@ -373,7 +592,13 @@ spec:
                     description: |-
                       maxSurge is how many extra replicas a move between members adds at a time: a count, or a share of replicas
                       rounded up. It is at least 1.
+                    maximum: 1000000
+                    minimum: 0
                     x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: must be a count without quotes, such as 2, or a percentage,
+                        such as 25%
+                      rule: type(self) == int || self.matches('^[0-9]{1,4}%$')
                   policy:
                     default: Weighted
                     description: |-
@@ -402,12 +627,22 @@ spec:
                         description: |-
                           minSurviving is how many replicas still run after the loss of any one domain: a count, or a share of replicas
                           rounded up.
+                        maximum: 1000000
+                        minimum: 0
                         x-kubernetes-int-or-string: true
+                        x-kubernetes-validations:
+                        - message: must be a count without quotes, such as 2, or a
+                            percentage from 0% to 100%
+                          rule: type(self) == int || self.matches('^(100|[1-9]?[0-9])%$')
                       topologyKey:
                         description: topologyKey is the member label whose values
                           are the domains. A member without it is a domain of its
                           own.
+                        maxLength: 317
                         type: string
+                        x-kubernetes-validations:
+                        - message: must be a label's key, such as topology.kubernetes.io/region
+                          rule: self.matches('^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$')
                     type: object
                   tolerations:
                     description: tolerations let the workload run in members with
@@ -415,34 +650,74 @@ spec:
                     items:
                       properties:
                         effect:
+                          enum:
+                          - NoSchedule
+                          - NoExecute
+                          - ""
                           type: string
                         key:
+                          maxLength: 317
                           type: string
                         operator:
+                          enum:
+                          - Equal
+                          - Exists
+                          - ""
                           type: string
                         tolerationSeconds:
                           format: int64
                           type: integer
                         value:
+                          maxLength: 63
                           type: string
                       type: object
+                      x-kubernetes-validations:
+                      - fieldPath: .tolerationSeconds
+                        message: is not supported; remove it, and use failoverAfter
+                          to time a failover
+                        rule: '!has(self.tolerationSeconds)'
+                      - fieldPath: .operator
+                        message: Exists takes no value, and Equal needs a key
+                        rule: 'self.?operator.orValue('''') == ''Exists'' ? self.?value.orValue('''')
+                          == '''' : self.?key.orValue('''') != '''''
+                    maxItems: 100
                     type: array
                   unschedulableAfter:
                     default: 30s
                     description: unschedulableAfter is how long pods may be Unschedulable
                       before their member counts as full.
+                    maxLength: 32
                     type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration from 0s to 100000h, such as 30s,
+                        5m or 1h30m; write a day as 24h
+                      rule: self.matches('^(0|([0-9]+([.][0-9]+)?(ns|us|µs|ms|s|m|h))+)$')
+                        && duration(self) <= duration('100000h')
                 type: object
+                x-kubernetes-validations:
+                - fieldPath: .spread
+                  message: the policy Duplicated already runs all replicas in each
+                    member; remove spread, or choose another policy
+                  rule: self.policy != 'Duplicated' || !has(self.spread)
+                - fieldPath: .clusters
+                  message: the policy Duplicated already runs all replicas in each
+                    member; remove standby, or choose another policy
+                  rule: self.policy != 'Duplicated' || !has(self.clusters) || self.clusters.all(c,
+                    !has(c.standby))
               replicas:
                 default: 1
                 description: replicas is the number of pods in the whole fleet or,
                   with the policy Duplicated, in each member.
                 format: int32
+                maximum: 1000000
+                minimum: 0
                 type: integer
               revisionHistoryLimit:
                 description: revisionHistoryLimit is how many old revisions are kept,
                   on the host and in each member. The default is 10.
                 format: int32
+                maximum: 2147483647
+                minimum: 0
                 type: integer
               rollout:
                 default: {}
@@ -454,6 +729,8 @@ spec:
                     description: maxClusters is how many members are updated at a
                       time.
                     format: int32
+                    maximum: 1000000
+                    minimum: 1
                     type: integer
                   onFailure:
                     default: Halt
@@ -467,7 +744,13 @@ spec:
                     default: 0s
                     description: soak is how long an updated member must stay available
                       before the next starts.
+                    maxLength: 32
                     type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration from 0s to 100000h, such as 30s,
+                        5m or 1h30m; write a day as 24h
+                      rule: self.matches('^(0|([0-9]+([.][0-9]+)?(ns|us|µs|ms|s|m|h))+)$')
+                        && duration(self) <= duration('100000h')
                   stages:
                     description: stages are gone through in order. A member belongs
                       to the first that matches it; the others go last.
@@ -483,45 +766,99 @@ spec:
                               items:
                                 properties:
                                   key:
+                                    maxLength: 317
+                                    minLength: 1
+                                    pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
                                     type: string
                                   operator:
+                                    enum:
+                                    - In
+                                    - NotIn
+                                    - Exists
+                                    - DoesNotExist
                                     type: string
                                   values:
                                     items:
+                                      maxLength: 63
+                                      pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
                                       type: string
+                                    maxItems: 1000
                                     type: array
                                     x-kubernetes-list-type: atomic
                                 required:
                                 - key
                                 - operator
                                 type: object
+                                x-kubernetes-validations:
+                                - message: give values with In and NotIn, and none
+                                    with Exists and DoesNotExist
+                                  rule: (self.operator in ['In', 'NotIn']) == (has(self.values)
+                                    && size(self.values) > 0)
+                              maxItems: 32
                               type: array
                               x-kubernetes-list-type: atomic
                             matchLabels:
                               additionalProperties:
+                                maxLength: 63
+                                pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
                                 type: string
+                              maxProperties: 64
                               type: object
+                              x-kubernetes-validations:
+                              - message: each key must be a label's key, such as env
+                                  or example.com/tier
+                                rule: self.all(k, k.matches('^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$'))
                           type: object
                           x-kubernetes-map-type: atomic
                         clusters:
                           description: clusters names the stage's members.
                           items:
+                            maxLength: 63
+                            minLength: 1
                             type: string
+                          maxItems: 1000
+                          minItems: 1
                           type: array
+                          x-kubernetes-list-type: set
+                          x-kubernetes-validations:
+                          - message: 'takes names only; for all members, give clusterSelector:
+                              {}'
+                            rule: '!(''*'' in self)'
                         maxClusters:
                           description: maxClusters replaces the rollout's for this
                             stage.
                           format: int32
+                          maximum: 1000000
+                          minimum: 1
                           type: integer
                         soak:
                           description: soak replaces the rollout's for this stage.
+                          maxLength: 32
                           type: string
+                          x-kubernetes-validations:
+                          - message: must be a duration from 0s to 100000h, such as
+                              30s, 5m or 1h30m; write a day as 24h
+                            rule: self.matches('^(0|([0-9]+([.][0-9]+)?(ns|us|µs|ms|s|m|h))+)$')
+                              && duration(self) <= duration('100000h')
                       type: object
+                      x-kubernetes-validations:
+                      - message: give either clusters or clusterSelector, and not
+                          both
+                        rule: has(self.clusters) != has(self.clusterSelector)
+                    maxItems: 100
                     type: array
                   timeout:
                     default: 10m
                     description: timeout is how long one member may take.
+                    maxLength: 32
                     type: string
+                    x-kubernetes-validations:
+                    - message: must be longer than 0s, such as 10m
+                      rule: '!self.matches(''^[^1-9]*$'')'
+                    - message: must be a duration from 0s to 100000h, such as 30s,
+                        5m or 1h30m; write a day as 24h
+                      rule: self.matches('^(0|([0-9]+([.][0-9]+)?(ns|us|µs|ms|s|m|h))+)$')
+                        && duration(self) <= duration('100000h')
                 type: object
               selector:
                 description: selector finds the workload's pods. It must match the
@@ -531,26 +868,56 @@ spec:
                     items:
                       properties:
                         key:
+                          maxLength: 317
+                          minLength: 1
+                          pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
                           type: string
                         operator:
+                          enum:
+                          - In
+                          - NotIn
+                          - Exists
+                          - DoesNotExist
                           type: string
                         values:
                           items:
+                            maxLength: 63
+                            pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
                             type: string
+                          maxItems: 1000
                           type: array
                           x-kubernetes-list-type: atomic
                       required:
                       - key
                       - operator
                       type: object
+                      x-kubernetes-validations:
+                      - message: give values with In and NotIn, and none with Exists
+                          and DoesNotExist
+                        rule: (self.operator in ['In', 'NotIn']) == (has(self.values)
+                          && size(self.values) > 0)
+                    maxItems: 32
                     type: array
                     x-kubernetes-list-type: atomic
                   matchLabels:
                     additionalProperties:
+                      maxLength: 63
+                      pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
                       type: string
+                    maxProperties: 64
                     type: object
+                    x-kubernetes-validations:
+                    - message: each key must be a label's key, such as env or example.com/tier
+                      rule: self.all(k, k.matches('^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$'))
                 type: object
                 x-kubernetes-map-type: atomic
+                x-kubernetes-validations:
+                - message: must not be empty, for it would select every pod; give
+                    matchLabels or matchExpressions
+                  rule: has(self.matchLabels) && size(self.matchLabels) > 0 || has(self.matchExpressions)
+                    && size(self.matchExpressions) > 0
+                - message: cannot be changed; create a workload with another name
+                  rule: self == oldSelf
               suspend:
                 description: suspend makes Shoal report status and write nothing to
                   any member.
@@ -564,12 +931,17 @@ spec:
                         additionalProperties:
                           type: string
                         type: object
+                      creationTimestamp:
+                        format: date-time
+                        pattern: ^[-0-9]+T[:0-9]+([.][0-9]+)?(Z|[-+]([01][0-9]|2[0-3]):[0-5][0-9])$
+                        type: string
                       finalizers:
                         items:
                           type: string
                         type: array
                       labels:
                         additionalProperties:
+                          maxLength: 63
                           type: string
                         type: object
                       name:
@@ -631,6 +1003,8 @@ spec:
                                       x-kubernetes-map-type: atomic
                                     weight:
                                       format: int32
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       type: integer
                                   required:
                                   - preference
@@ -769,6 +1143,8 @@ spec:
                                       type: object
                                     weight:
                                       format: int32
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       type: integer
                                   required:
                                   - podAffinityTerm
@@ -935,6 +1311,8 @@ spec:
                                       type: object
                                     weight:
                                       format: int32
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       type: integer
                                   required:
                                   - podAffinityTerm
@@ -1090,11 +1468,16 @@ spec:
                                           containerName:
                                             type: string
                                           divisor:
-                                            anyOf:
-                                            - type: integer
-                                            - type: string
-                                            pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
-                                            x-kubernetes-int-or-string: true
+                                            maxItems: 0
+                                            maxProperties: 0
+                                            minItems: 1
+                                            minProperties: 1
+                                            not:
+                                              enum:
+                                              - true
+                                              - false
+                                            pattern: ^[-+]?([0-9]+([.][0-9]*)?|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,3})?$
+                                            x-kubernetes-preserve-unknown-fields: true
                                           resource:
                                             type: string
                                         required:
@@ -1187,6 +1570,8 @@ spec:
                                           anyOf:
                                           - type: integer
                                           - type: string
+                                          maximum: 2147483647
+                                          minimum: -2147483648
                                           x-kubernetes-int-or-string: true
                                         protocol:
                                           type: string
@@ -1211,6 +1596,8 @@ spec:
                                           anyOf:
                                           - type: integer
                                           - type: string
+                                          maximum: 2147483647
+                                          minimum: -2147483648
                                           x-kubernetes-int-or-string: true
                                       required:
                                       - port
@@ -1249,6 +1636,8 @@ spec:
                                           anyOf:
                                           - type: integer
                                           - type: string
+                                          maximum: 2147483647
+                                          minimum: -2147483648
                                           x-kubernetes-int-or-string: true
                                         protocol:
                                           type: string
@@ -1273,6 +1662,8 @@ spec:
                                           anyOf:
                                           - type: integer
                                           - type: string
+                                          maximum: 2147483647
+                                          minimum: -2147483648
                                           x-kubernetes-int-or-string: true
                                       required:
                                       - port
@@ -1293,6 +1684,8 @@ spec:
                                   type: object
                                 failureThreshold:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 grpc:
                                   properties:
@@ -1300,6 +1693,8 @@ spec:
                                       type: string
                                     port:
                                       format: int32
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       type: integer
                                     service:
                                       default: ""
@@ -1330,6 +1725,8 @@ spec:
                                       anyOf:
                                       - type: integer
                                       - type: string
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       x-kubernetes-int-or-string: true
                                     protocol:
                                       type: string
@@ -1340,12 +1737,18 @@ spec:
                                   type: object
                                 initialDelaySeconds:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 periodSeconds:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 successThreshold:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 tcpSocket:
                                   properties:
@@ -1355,6 +1758,8 @@ spec:
                                       anyOf:
                                       - type: integer
                                       - type: string
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       x-kubernetes-int-or-string: true
                                   required:
                                   - port
@@ -1364,6 +1769,8 @@ spec:
                                   type: integer
                                 timeoutSeconds:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                               type: object
                             name:
@@ -1373,11 +1780,15 @@ spec:
                                 properties:
                                   containerPort:
                                     format: int32
+                                    maximum: 2147483647
+                                    minimum: -2147483648
                                     type: integer
                                   hostIP:
                                     type: string
                                   hostPort:
                                     format: int32
+                                    maximum: 2147483647
+                                    minimum: -2147483648
                                     type: integer
                                   name:
                                     type: string
@@ -1404,6 +1815,8 @@ spec:
                                   type: object
                                 failureThreshold:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 grpc:
                                   properties:
@@ -1411,6 +1824,8 @@ spec:
                                       type: string
                                     port:
                                       format: int32
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       type: integer
                                     service:
                                       default: ""
@@ -1441,6 +1856,8 @@ spec:
                                       anyOf:
                                       - type: integer
                                       - type: string
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       x-kubernetes-int-or-string: true
                                     protocol:
                                       type: string
@@ -1451,12 +1868,18 @@ spec:
                                   type: object
                                 initialDelaySeconds:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 periodSeconds:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 successThreshold:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 tcpSocket:
                                   properties:
@@ -1466,6 +1889,8 @@ spec:
                                       anyOf:
                                       - type: integer
                                       - type: string
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       x-kubernetes-int-or-string: true
                                   required:
                                   - port
@@ -1475,6 +1900,8 @@ spec:
                                   type: integer
                                 timeoutSeconds:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                               type: object
                             resizePolicy:
@@ -1508,19 +1935,29 @@ spec:
                                   x-kubernetes-list-type: map
                                 limits:
                                   additionalProperties:
-                                    anyOf:
-                                    - type: integer
-                                    - type: string
-                                    pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
-                                    x-kubernetes-int-or-string: true
+                                    maxItems: 0
+                                    maxProperties: 0
+                                    minItems: 1
+                                    minProperties: 1
+                                    not:
+                                      enum:
+                                      - true
+                                      - false
+                                    pattern: ^[-+]?([0-9]+([.][0-9]*)?|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,3})?$
+                                    x-kubernetes-preserve-unknown-fields: true
                                   type: object
                                 requests:
                                   additionalProperties:
-                                    anyOf:
-                                    - type: integer
-                                    - type: string
-                                    pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
-                                    x-kubernetes-int-or-string: true
+                                    maxItems: 0
+                                    maxProperties: 0
+                                    minItems: 1
+                                    minProperties: 1
+                                    not:
+                                      enum:
+                                      - true
+                                      - false
+                                    pattern: ^[-+]?([0-9]+([.][0-9]*)?|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,3})?$
+                                    x-kubernetes-preserve-unknown-fields: true
                                   type: object
                               type: object
                             restartPolicy:
@@ -1537,6 +1974,8 @@ spec:
                                       values:
                                         items:
                                           format: int32
+                                          maximum: 2147483647
+                                          minimum: -2147483648
                                           type: integer
                                         type: array
                                         x-kubernetes-list-type: set
@@ -1632,6 +2071,8 @@ spec:
                                   type: object
                                 failureThreshold:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 grpc:
                                   properties:
@@ -1639,6 +2080,8 @@ spec:
                                       type: string
                                     port:
                                       format: int32
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       type: integer
                                     service:
                                       default: ""
@@ -1669,6 +2112,8 @@ spec:
                                       anyOf:
                                       - type: integer
                                       - type: string
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       x-kubernetes-int-or-string: true
                                     protocol:
                                       type: string
@@ -1679,12 +2124,18 @@ spec:
                                   type: object
                                 initialDelaySeconds:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 periodSeconds:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 successThreshold:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 tcpSocket:
                                   properties:
@@ -1694,6 +2145,8 @@ spec:
                                       anyOf:
                                       - type: integer
                                       - type: string
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       x-kubernetes-int-or-string: true
                                   required:
                                   - port
@@ -1703,6 +2156,8 @@ spec:
                                   type: integer
                                 timeoutSeconds:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                               type: object
                             stdin:
@@ -1863,11 +2318,16 @@ spec:
                                           containerName:
                                             type: string
                                           divisor:
-                                            anyOf:
-                                            - type: integer
-                                            - type: string
-                                            pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
-                                            x-kubernetes-int-or-string: true
+                                            maxItems: 0
+                                            maxProperties: 0
+                                            minItems: 1
+                                            minProperties: 1
+                                            not:
+                                              enum:
+                                              - true
+                                              - false
+                                            pattern: ^[-+]?([0-9]+([.][0-9]*)?|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,3})?$
+                                            x-kubernetes-preserve-unknown-fields: true
                                           resource:
                                             type: string
                                         required:
@@ -1960,6 +2420,8 @@ spec:
                                           anyOf:
                                           - type: integer
                                           - type: string
+                                          maximum: 2147483647
+                                          minimum: -2147483648
                                           x-kubernetes-int-or-string: true
                                         protocol:
                                           type: string
@@ -1984,6 +2446,8 @@ spec:
                                           anyOf:
                                           - type: integer
                                           - type: string
+                                          maximum: 2147483647
+                                          minimum: -2147483648
                                           x-kubernetes-int-or-string: true
                                       required:
                                       - port
@@ -2022,6 +2486,8 @@ spec:
                                           anyOf:
                                           - type: integer
                                           - type: string
+                                          maximum: 2147483647
+                                          minimum: -2147483648
                                           x-kubernetes-int-or-string: true
                                         protocol:
                                           type: string
@@ -2046,6 +2512,8 @@ spec:
                                           anyOf:
                                           - type: integer
                                           - type: string
+                                          maximum: 2147483647
+                                          minimum: -2147483648
                                           x-kubernetes-int-or-string: true
                                       required:
                                       - port
@@ -2066,6 +2534,8 @@ spec:
                                   type: object
                                 failureThreshold:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 grpc:
                                   properties:
@@ -2073,6 +2543,8 @@ spec:
                                       type: string
                                     port:
                                       format: int32
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       type: integer
                                     service:
                                       default: ""
@@ -2103,6 +2575,8 @@ spec:
                                       anyOf:
                                       - type: integer
                                       - type: string
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       x-kubernetes-int-or-string: true
                                     protocol:
                                       type: string
@@ -2113,12 +2587,18 @@ spec:
                                   type: object
                                 initialDelaySeconds:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 periodSeconds:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 successThreshold:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 tcpSocket:
                                   properties:
@@ -2128,6 +2608,8 @@ spec:
                                       anyOf:
                                       - type: integer
                                       - type: string
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       x-kubernetes-int-or-string: true
                                   required:
                                   - port
@@ -2137,6 +2619,8 @@ spec:
                                   type: integer
                                 timeoutSeconds:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                               type: object
                             name:
@@ -2146,11 +2630,15 @@ spec:
                                 properties:
                                   containerPort:
                                     format: int32
+                                    maximum: 2147483647
+                                    minimum: -2147483648
                                     type: integer
                                   hostIP:
                                     type: string
                                   hostPort:
                                     format: int32
+                                    maximum: 2147483647
+                                    minimum: -2147483648
                                     type: integer
                                   name:
                                     type: string
@@ -2177,6 +2665,8 @@ spec:
                                   type: object
                                 failureThreshold:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 grpc:
                                   properties:
@@ -2184,6 +2674,8 @@ spec:
                                       type: string
                                     port:
                                       format: int32
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       type: integer
                                     service:
                                       default: ""
@@ -2214,6 +2706,8 @@ spec:
                                       anyOf:
                                       - type: integer
                                       - type: string
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       x-kubernetes-int-or-string: true
                                     protocol:
                                       type: string
@@ -2224,12 +2718,18 @@ spec:
                                   type: object
                                 initialDelaySeconds:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 periodSeconds:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 successThreshold:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 tcpSocket:
                                   properties:
@@ -2239,6 +2739,8 @@ spec:
                                       anyOf:
                                       - type: integer
                                       - type: string
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       x-kubernetes-int-or-string: true
                                   required:
                                   - port
@@ -2248,6 +2750,8 @@ spec:
                                   type: integer
                                 timeoutSeconds:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                               type: object
                             resizePolicy:
@@ -2281,19 +2785,29 @@ spec:
                                   x-kubernetes-list-type: map
                                 limits:
                                   additionalProperties:
-                                    anyOf:
-                                    - type: integer
-                                    - type: string
-                                    pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
-                                    x-kubernetes-int-or-string: true
+                                    maxItems: 0
+                                    maxProperties: 0
+                                    minItems: 1
+                                    minProperties: 1
+                                    not:
+                                      enum:
+                                      - true
+                                      - false
+                                    pattern: ^[-+]?([0-9]+([.][0-9]*)?|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,3})?$
+                                    x-kubernetes-preserve-unknown-fields: true
                                   type: object
                                 requests:
                                   additionalProperties:
-                                    anyOf:
-                                    - type: integer
-                                    - type: string
-                                    pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
-                                    x-kubernetes-int-or-string: true
+                                    maxItems: 0
+                                    maxProperties: 0
+                                    minItems: 1
+                                    minProperties: 1
+                                    not:
+                                      enum:
+                                      - true
+                                      - false
+                                    pattern: ^[-+]?([0-9]+([.][0-9]*)?|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,3})?$
+                                    x-kubernetes-preserve-unknown-fields: true
                                   type: object
                               type: object
                             restartPolicy:
@@ -2310,6 +2824,8 @@ spec:
                                       values:
                                         items:
                                           format: int32
+                                          maximum: 2147483647
+                                          minimum: -2147483648
                                           type: integer
                                         type: array
                                         x-kubernetes-list-type: set
@@ -2405,6 +2921,8 @@ spec:
                                   type: object
                                 failureThreshold:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 grpc:
                                   properties:
@@ -2412,6 +2930,8 @@ spec:
                                       type: string
                                     port:
                                       format: int32
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       type: integer
                                     service:
                                       default: ""
@@ -2442,6 +2962,8 @@ spec:
                                       anyOf:
                                       - type: integer
                                       - type: string
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       x-kubernetes-int-or-string: true
                                     protocol:
                                       type: string
@@ -2452,12 +2974,18 @@ spec:
                                   type: object
                                 initialDelaySeconds:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 periodSeconds:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 successThreshold:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 tcpSocket:
                                   properties:
@@ -2467,6 +2995,8 @@ spec:
                                       anyOf:
                                       - type: integer
                                       - type: string
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       x-kubernetes-int-or-string: true
                                   required:
                                   - port
@@ -2476,6 +3006,8 @@ spec:
                                   type: integer
                                 timeoutSeconds:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                               type: object
                             stdin:
@@ -2552,8 +3084,8 @@ spec:
                               type: string
                             priority:
                               format: int32
-                              maximum: 100000
-                              minimum: 0
+                              maximum: 2147483647
+                              minimum: -2147483648
                               type: integer
                           required:
                           - name
@@ -2673,11 +3205,16 @@ spec:
                                           containerName:
                                             type: string
                                           divisor:
-                                            anyOf:
-                                            - type: integer
-                                            - type: string
-                                            pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
-                                            x-kubernetes-int-or-string: true
+                                            maxItems: 0
+                                            maxProperties: 0
+                                            minItems: 1
+                                            minProperties: 1
+                                            not:
+                                              enum:
+                                              - true
+                                              - false
+                                            pattern: ^[-+]?([0-9]+([.][0-9]*)?|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,3})?$
+                                            x-kubernetes-preserve-unknown-fields: true
                                           resource:
                                             type: string
                                         required:
@@ -2770,6 +3307,8 @@ spec:
                                           anyOf:
                                           - type: integer
                                           - type: string
+                                          maximum: 2147483647
+                                          minimum: -2147483648
                                           x-kubernetes-int-or-string: true
                                         protocol:
                                           type: string
@@ -2794,6 +3333,8 @@ spec:
                                           anyOf:
                                           - type: integer
                                           - type: string
+                                          maximum: 2147483647
+                                          minimum: -2147483648
                                           x-kubernetes-int-or-string: true
                                       required:
                                       - port
@@ -2832,6 +3373,8 @@ spec:
                                           anyOf:
                                           - type: integer
                                           - type: string
+                                          maximum: 2147483647
+                                          minimum: -2147483648
                                           x-kubernetes-int-or-string: true
                                         protocol:
                                           type: string
@@ -2856,6 +3399,8 @@ spec:
                                           anyOf:
                                           - type: integer
                                           - type: string
+                                          maximum: 2147483647
+                                          minimum: -2147483648
                                           x-kubernetes-int-or-string: true
                                       required:
                                       - port
@@ -2876,6 +3421,8 @@ spec:
                                   type: object
                                 failureThreshold:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 grpc:
                                   properties:
@@ -2883,6 +3430,8 @@ spec:
                                       type: string
                                     port:
                                       format: int32
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       type: integer
                                     service:
                                       default: ""
@@ -2913,6 +3462,8 @@ spec:
                                       anyOf:
                                       - type: integer
                                       - type: string
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       x-kubernetes-int-or-string: true
                                     protocol:
                                       type: string
@@ -2923,12 +3474,18 @@ spec:
                                   type: object
                                 initialDelaySeconds:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 periodSeconds:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 successThreshold:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 tcpSocket:
                                   properties:
@@ -2938,6 +3495,8 @@ spec:
                                       anyOf:
                                       - type: integer
                                       - type: string
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       x-kubernetes-int-or-string: true
                                   required:
                                   - port
@@ -2947,6 +3506,8 @@ spec:
                                   type: integer
                                 timeoutSeconds:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                               type: object
                             name:
@@ -2956,11 +3517,15 @@ spec:
                                 properties:
                                   containerPort:
                                     format: int32
+                                    maximum: 2147483647
+                                    minimum: -2147483648
                                     type: integer
                                   hostIP:
                                     type: string
                                   hostPort:
                                     format: int32
+                                    maximum: 2147483647
+                                    minimum: -2147483648
                                     type: integer
                                   name:
                                     type: string
@@ -2987,6 +3552,8 @@ spec:
                                   type: object
                                 failureThreshold:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 grpc:
                                   properties:
@@ -2994,6 +3561,8 @@ spec:
                                       type: string
                                     port:
                                       format: int32
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       type: integer
                                     service:
                                       default: ""
@@ -3024,6 +3593,8 @@ spec:
                                       anyOf:
                                       - type: integer
                                       - type: string
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       x-kubernetes-int-or-string: true
                                     protocol:
                                       type: string
@@ -3034,12 +3605,18 @@ spec:
                                   type: object
                                 initialDelaySeconds:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 periodSeconds:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 successThreshold:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 tcpSocket:
                                   properties:
@@ -3049,6 +3626,8 @@ spec:
                                       anyOf:
                                       - type: integer
                                       - type: string
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       x-kubernetes-int-or-string: true
                                   required:
                                   - port
@@ -3058,6 +3637,8 @@ spec:
                                   type: integer
                                 timeoutSeconds:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                               type: object
                             resizePolicy:
@@ -3091,19 +3672,29 @@ spec:
                                   x-kubernetes-list-type: map
                                 limits:
                                   additionalProperties:
-                                    anyOf:
-                                    - type: integer
-                                    - type: string
-                                    pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
-                                    x-kubernetes-int-or-string: true
+                                    maxItems: 0
+                                    maxProperties: 0
+                                    minItems: 1
+                                    minProperties: 1
+                                    not:
+                                      enum:
+                                      - true
+                                      - false
+                                    pattern: ^[-+]?([0-9]+([.][0-9]*)?|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,3})?$
+                                    x-kubernetes-preserve-unknown-fields: true
                                   type: object
                                 requests:
                                   additionalProperties:
-                                    anyOf:
-                                    - type: integer
-                                    - type: string
-                                    pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
-                                    x-kubernetes-int-or-string: true
+                                    maxItems: 0
+                                    maxProperties: 0
+                                    minItems: 1
+                                    minProperties: 1
+                                    not:
+                                      enum:
+                                      - true
+                                      - false
+                                    pattern: ^[-+]?([0-9]+([.][0-9]*)?|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,3})?$
+                                    x-kubernetes-preserve-unknown-fields: true
                                   type: object
                               type: object
                             restartPolicy:
@@ -3120,6 +3711,8 @@ spec:
                                       values:
                                         items:
                                           format: int32
+                                          maximum: 2147483647
+                                          minimum: -2147483648
                                           type: integer
                                         type: array
                                         x-kubernetes-list-type: set
@@ -3215,6 +3808,8 @@ spec:
                                   type: object
                                 failureThreshold:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 grpc:
                                   properties:
@@ -3222,6 +3817,8 @@ spec:
                                       type: string
                                     port:
                                       format: int32
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       type: integer
                                     service:
                                       default: ""
@@ -3252,6 +3849,8 @@ spec:
                                       anyOf:
                                       - type: integer
                                       - type: string
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       x-kubernetes-int-or-string: true
                                     protocol:
                                       type: string
@@ -3262,12 +3861,18 @@ spec:
                                   type: object
                                 initialDelaySeconds:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 periodSeconds:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 successThreshold:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 tcpSocket:
                                   properties:
@@ -3277,6 +3882,8 @@ spec:
                                       anyOf:
                                       - type: integer
                                       - type: string
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       x-kubernetes-int-or-string: true
                                   required:
                                   - port
@@ -3286,6 +3893,8 @@ spec:
                                   type: integer
                                 timeoutSeconds:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                               type: object
                             stdin:
@@ -3368,16 +3977,23 @@ spec:
                         type: object
                       overhead:
                         additionalProperties:
-                          anyOf:
-                          - type: integer
-                          - type: string
-                          pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
-                          x-kubernetes-int-or-string: true
+                          maxItems: 0
+                          maxProperties: 0
+                          minItems: 1
+                          minProperties: 1
+                          not:
+                            enum:
+                            - true
+                            - false
+                          pattern: ^[-+]?([0-9]+([.][0-9]*)?|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,3})?$
+                          x-kubernetes-preserve-unknown-fields: true
                         type: object
                       preemptionPolicy:
                         type: string
                       priority:
                         format: int32
+                        maximum: 2147483647
+                        minimum: -2147483648
                         type: integer
                       priorityClassName:
                         type: string
@@ -3425,19 +4041,29 @@ spec:
                             x-kubernetes-list-type: map
                           limits:
                             additionalProperties:
-                              anyOf:
-                              - type: integer
-                              - type: string
-                              pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
-                              x-kubernetes-int-or-string: true
+                              maxItems: 0
+                              maxProperties: 0
+                              minItems: 1
+                              minProperties: 1
+                              not:
+                                enum:
+                                - true
+                                - false
+                              pattern: ^[-+]?([0-9]+([.][0-9]*)?|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,3})?$
+                              x-kubernetes-preserve-unknown-fields: true
                             type: object
                           requests:
                             additionalProperties:
-                              anyOf:
-                              - type: integer
-                              - type: string
-                              pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
-                              x-kubernetes-int-or-string: true
+                              maxItems: 0
+                              maxProperties: 0
+                              minItems: 1
+                              minProperties: 1
+                              not:
+                                enum:
+                                - true
+                                - false
+                              pattern: ^[-+]?([0-9]+([.][0-9]*)?|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,3})?$
+                              x-kubernetes-preserve-unknown-fields: true
                             type: object
                         type: object
                       restartPolicy:
@@ -3608,9 +4234,13 @@ spec:
                               x-kubernetes-list-type: atomic
                             maxSkew:
                               format: int32
+                              maximum: 2147483647
+                              minimum: -2147483648
                               type: integer
                             minDomains:
                               format: int32
+                              maximum: 2147483647
+                              minimum: -2147483648
                               type: integer
                             nodeAffinityPolicy:
                               type: string
@@ -3639,6 +4269,8 @@ spec:
                                   type: string
                                 partition:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 readOnly:
                                   type: boolean
@@ -3726,6 +4358,8 @@ spec:
                               properties:
                                 defaultMode:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 defaultUser:
                                   format: int64
@@ -3737,6 +4371,8 @@ spec:
                                         type: string
                                       mode:
                                         format: int32
+                                        maximum: 2147483647
+                                        minimum: -2147483648
                                         type: integer
                                       path:
                                         type: string
@@ -3782,6 +4418,8 @@ spec:
                               properties:
                                 defaultMode:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 defaultUser:
                                   format: int64
@@ -3801,6 +4439,8 @@ spec:
                                         x-kubernetes-map-type: atomic
                                       mode:
                                         format: int32
+                                        maximum: 2147483647
+                                        minimum: -2147483648
                                         type: integer
                                       path:
                                         type: string
@@ -3809,11 +4449,16 @@ spec:
                                           containerName:
                                             type: string
                                           divisor:
-                                            anyOf:
-                                            - type: integer
-                                            - type: string
-                                            pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
-                                            x-kubernetes-int-or-string: true
+                                            maxItems: 0
+                                            maxProperties: 0
+                                            minItems: 1
+                                            minProperties: 1
+                                            not:
+                                              enum:
+                                              - true
+                                              - false
+                                            pattern: ^[-+]?([0-9]+([.][0-9]*)?|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,3})?$
+                                            x-kubernetes-preserve-unknown-fields: true
                                           resource:
                                             type: string
                                         required:
@@ -3835,13 +4480,20 @@ spec:
                                   type: string
                                 mode:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 sizeLimit:
-                                  anyOf:
-                                  - type: integer
-                                  - type: string
-                                  pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
-                                  x-kubernetes-int-or-string: true
+                                  maxItems: 0
+                                  maxProperties: 0
+                                  minItems: 1
+                                  minProperties: 1
+                                  not:
+                                    enum:
+                                    - true
+                                    - false
+                                  pattern: ^[-+]?([0-9]+([.][0-9]*)?|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,3})?$
+                                  x-kubernetes-preserve-unknown-fields: true
                               type: object
                             ephemeral:
                               properties:
@@ -3853,6 +4505,10 @@ spec:
                                           additionalProperties:
                                             type: string
                                           type: object
+                                        creationTimestamp:
+                                          format: date-time
+                                          pattern: ^[-0-9]+T[:0-9]+([.][0-9]+)?(Z|[-+]([01][0-9]|2[0-3]):[0-5][0-9])$
+                                          type: string
                                         finalizers:
                                           items:
                                             type: string
@@ -3904,19 +4560,29 @@ spec:
                                           properties:
                                             limits:
                                               additionalProperties:
-                                                anyOf:
-                                                - type: integer
-                                                - type: string
-                                                pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
-                                                x-kubernetes-int-or-string: true
+                                                maxItems: 0
+                                                maxProperties: 0
+                                                minItems: 1
+                                                minProperties: 1
+                                                not:
+                                                  enum:
+                                                  - true
+                                                  - false
+                                                pattern: ^[-+]?([0-9]+([.][0-9]*)?|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,3})?$
+                                                x-kubernetes-preserve-unknown-fields: true
                                               type: object
                                             requests:
                                               additionalProperties:
-                                                anyOf:
-                                                - type: integer
-                                                - type: string
-                                                pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
-                                                x-kubernetes-int-or-string: true
+                                                maxItems: 0
+                                                maxProperties: 0
+                                                minItems: 1
+                                                minProperties: 1
+                                                not:
+                                                  enum:
+                                                  - true
+                                                  - false
+                                                pattern: ^[-+]?([0-9]+([.][0-9]*)?|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,3})?$
+                                                x-kubernetes-preserve-unknown-fields: true
                                               type: object
                                           type: object
                                         selector:
@@ -3964,6 +4630,8 @@ spec:
                                   type: string
                                 lun:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 readOnly:
                                   type: boolean
@@ -4013,6 +4681,8 @@ spec:
                                   type: string
                                 partition:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 pdName:
                                   type: string
@@ -4077,6 +4747,8 @@ spec:
                                   type: string
                                 lun:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 portals:
                                   items:
@@ -4146,6 +4818,8 @@ spec:
                               properties:
                                 defaultMode:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 defaultUser:
                                   format: int64
@@ -4204,6 +4878,8 @@ spec:
                                                   type: string
                                                 mode:
                                                   format: int32
+                                                  maximum: 2147483647
+                                                  minimum: -2147483648
                                                   type: integer
                                                 path:
                                                   type: string
@@ -4240,6 +4916,8 @@ spec:
                                                   x-kubernetes-map-type: atomic
                                                 mode:
                                                   format: int32
+                                                  maximum: 2147483647
+                                                  minimum: -2147483648
                                                   type: integer
                                                 path:
                                                   type: string
@@ -4248,11 +4926,16 @@ spec:
                                                     containerName:
                                                       type: string
                                                     divisor:
-                                                      anyOf:
-                                                      - type: integer
-                                                      - type: string
-                                                      pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
-                                                      x-kubernetes-int-or-string: true
+                                                      maxItems: 0
+                                                      maxProperties: 0
+                                                      minItems: 1
+                                                      minProperties: 1
+                                                      not:
+                                                        enum:
+                                                        - true
+                                                        - false
+                                                      pattern: ^[-+]?([0-9]+([.][0-9]*)?|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,3})?$
+                                                      x-kubernetes-preserve-unknown-fields: true
                                                     resource:
                                                       type: string
                                                   required:
@@ -4280,6 +4963,8 @@ spec:
                                             type: string
                                           maxExpirationSeconds:
                                             format: int32
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             type: integer
                                           signerName:
                                             type: string
@@ -4303,6 +4988,8 @@ spec:
                                                   type: string
                                                 mode:
                                                   format: int32
+                                                  maximum: 2147483647
+                                                  minimum: -2147483648
                                                   type: integer
                                                 path:
                                                   type: string
@@ -4430,6 +5117,8 @@ spec:
                               properties:
                                 defaultMode:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 defaultUser:
                                   format: int64
@@ -4441,6 +5130,8 @@ spec:
                                         type: string
                                       mode:
                                         format: int32
+                                        maximum: 2147483647
+                                        minimum: -2147483648
                                         type: integer
                                       path:
                                         type: string
@@ -4504,6 +5195,17 @@ spec:
             - selector
             - template
             type: object
+            x-kubernetes-validations:
+            - fieldPath: .template.metadata.labels
+              message: must match spec.selector; give the template the labels that
+                the selector asks for
+              rule: (!has(self.selector.matchLabels) || self.selector.matchLabels.all(k,
+                self.template.?metadata.?labels[?k].hasValue() && self.template.metadata.labels[k]
+                == self.selector.matchLabels[k])) && (!has(self.selector.matchExpressions)
+                || self.selector.matchExpressions.all(e, (e.operator in ['In', 'Exists'])
+                == (self.template.?metadata.?labels[?e.key].hasValue() && (e.operator
+                in ['Exists', 'DoesNotExist'] || has(e.values) && self.template.metadata.labels[e.key]
+                in e.values))))
           status:
             default: {}
             description: status says what runs where, and why.

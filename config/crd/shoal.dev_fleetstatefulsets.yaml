@@ -62,6 +62,11 @@ spec:
               More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
             type: string
           metadata:
+            properties:
+              name:
+                maxLength: 52
+                pattern: ^[^.]*$
+                type: string
             type: object
           spec:
             description: spec is a StatefulSet's spec, with optional fields for the
@@ -80,17 +85,26 @@ spec:
                         apiVersion:
                           description: apiVersion is the object's API version. The
                             default is v1.
+                          maxLength: 317
                           type: string
+                          x-kubernetes-validations:
+                          - message: must be a version or group/version, such as networking.k8s.io/v1
+                            rule: self.matches('^([a-z0-9.-]+/)?v[a-z0-9]+$')
                         kind:
                           description: kind is the object's kind.
+                          maxLength: 63
+                          minLength: 1
                           type: string
                         name:
                           description: name is the object's name.
+                          maxLength: 253
+                          minLength: 1
                           type: string
                       required:
                       - kind
                       - name
                       type: object
+                    maxItems: 100
                     type: array
                   local:
                     description: local lists objects that are never copied. A member
@@ -101,23 +115,40 @@ spec:
                         apiVersion:
                           description: apiVersion is the object's API version. The
                             default is v1.
+                          maxLength: 317
                           type: string
+                          x-kubernetes-validations:
+                          - message: must be a version or group/version, such as networking.k8s.io/v1
+                            rule: self.matches('^([a-z0-9.-]+/)?v[a-z0-9]+$')
                         kind:
                           description: kind is the object's kind.
+                          maxLength: 63
+                          minLength: 1
                           type: string
                         name:
                           description: name is the object's name.
+                          maxLength: 253
+                          minLength: 1
                           type: string
                       required:
                       - kind
                       - name
                       type: object
+                    maxItems: 100
                     type: array
                 type: object
+                x-kubernetes-validations:
+                - fieldPath: .local
+                  message: an object is both included and local; remove it from one
+                    list
+                  rule: '!has(self.include) || !has(self.local) || self.local.all(a,
+                    !self.include.exists(b, a.name == b.name && a.kind == b.kind))'
               minReadySeconds:
                 description: minReadySeconds is how long a pod must be Ready before
                   it counts as available.
                 format: int32
+                maximum: 2147483647
+                minimum: 0
                 type: integer
               ordinals:
                 description: ordinals sets the fleet's first ordinal. It cannot be
@@ -125,6 +156,8 @@ spec:
                 properties:
                   start:
                     format: int32
+                    maximum: 1000000000
+                    minimum: 0
                     type: integer
                 type: object
               overrides:
@@ -143,39 +176,79 @@ spec:
                           items:
                             properties:
                               key:
+                                maxLength: 317
+                                minLength: 1
+                                pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
                                 type: string
                               operator:
+                                enum:
+                                - In
+                                - NotIn
+                                - Exists
+                                - DoesNotExist
                                 type: string
                               values:
                                 items:
+                                  maxLength: 63
+                                  pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
                                   type: string
+                                maxItems: 1000
                                 type: array
                                 x-kubernetes-list-type: atomic
                             required:
                             - key
                             - operator
                             type: object
+                            x-kubernetes-validations:
+                            - message: give values with In and NotIn, and none with
+                                Exists and DoesNotExist
+                              rule: (self.operator in ['In', 'NotIn']) == (has(self.values)
+                                && size(self.values) > 0)
+                          maxItems: 32
                           type: array
                           x-kubernetes-list-type: atomic
                         matchLabels:
                           additionalProperties:
+                            maxLength: 63
+                            pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
                             type: string
+                          maxProperties: 64
                           type: object
+                          x-kubernetes-validations:
+                          - message: each key must be a label's key, such as env or
+                              example.com/tier
+                            rule: self.all(k, k.matches('^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$'))
                       type: object
                       x-kubernetes-map-type: atomic
                     clusters:
                       description: clusters names the members to which the override
                         applies.
                       items:
+                        maxLength: 63
+                        minLength: 1
                         type: string
+                      maxItems: 1000
+                      minItems: 1
                       type: array
+                      x-kubernetes-list-type: set
+                      x-kubernetes-validations:
+                      - message: 'takes names only; for all members, give clusterSelector:
+                          {}'
+                        rule: '!(''*'' in self)'
                     imageRegistry:
                       description: imageRegistry replaces the registry of each container's
                         image, or adds one where the image has none.
+                      maxLength: 255
+                      minLength: 1
                       type: string
+                      x-kubernetes-validations:
+                      - message: must be a host with an optional port and path, such
+                          as registry.example.com:5000/mirror, without https://
+                        rule: self.matches('^[A-Za-z0-9][-A-Za-z0-9.]*(:[0-9]+)?(/[a-z0-9][-a-z0-9._]*)*/?$')
                     merge:
-                      description: merge is a strategic merge patch, as `kubectl patch`
-                        takes. Give one of merge, patch and imageRegistry.
+                      description: |-
+                        merge is a strategic merge patch, as `kubectl patch` takes. To remove a field use patch, for `kubectl apply` may
+                        drop a null. Give one of merge, patch and imageRegistry.
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
                     patch:
@@ -185,7 +258,20 @@ spec:
                         properties:
                           from:
                             description: from is the source of a move or a copy.
+                            maxLength: 1024
                             type: string
+                            x-kubernetes-validations:
+                            - message: must be a JSON pointer to a field, such as
+                                /spec/template/spec/containers/0/image
+                              rule: self.startsWith('/')
+                            - message: cannot touch the name, namespace, kind, apiVersion
+                                or shoal.dev/ marks; in metadata, name one label or
+                                annotation, as in /metadata/labels/team
+                              rule: '!(self in [''/apiVersion'', ''/kind'', ''/metadata''])
+                                && (!self.startsWith(''/metadata/'') || self.startsWith(''/metadata/labels/'')
+                                && !self.startsWith(''/metadata/labels/shoal.dev~1'')
+                                || self.startsWith(''/metadata/annotations/'') &&
+                                !self.startsWith(''/metadata/annotations/shoal.dev~1''))'
                           op:
                             description: op is add, remove, replace, move, copy or
                               test.
@@ -200,7 +286,20 @@ spec:
                           path:
                             description: path is a JSON pointer from the root of the
                               object, such as /spec/template/spec/containers/0/image.
+                            maxLength: 1024
                             type: string
+                            x-kubernetes-validations:
+                            - message: must be a JSON pointer to a field, such as
+                                /spec/template/spec/containers/0/image
+                              rule: self.startsWith('/')
+                            - message: cannot touch the name, namespace, kind, apiVersion
+                                or shoal.dev/ marks; in metadata, name one label or
+                                annotation, as in /metadata/labels/team
+                              rule: '!(self in [''/apiVersion'', ''/kind'', ''/metadata''])
+                                && (!self.startsWith(''/metadata/'') || self.startsWith(''/metadata/labels/'')
+                                && !self.startsWith(''/metadata/labels/shoal.dev~1'')
+                                || self.startsWith(''/metadata/annotations/'') &&
+                                !self.startsWith(''/metadata/annotations/shoal.dev~1''))'
                           value:
                             description: value is the value to add, to put in place
                               or to test for.
@@ -209,6 +308,13 @@ spec:
                         - op
                         - path
                         type: object
+                        x-kubernetes-validations:
+                        - fieldPath: .from
+                          message: give from with move and copy, and with no other
+                            op
+                          rule: (self.op in ['move', 'copy']) == has(self.from)
+                      maxItems: 100
+                      minItems: 1
                       type: array
                     target:
                       description: target is the dependency to change. Omitted, it
@@ -217,18 +323,46 @@ spec:
                         apiVersion:
                           description: apiVersion is the object's API version. The
                             default is v1.
+                          maxLength: 317
                           type: string
+                          x-kubernetes-validations:
+                          - message: must be a version or group/version, such as networking.k8s.io/v1
+                            rule: self.matches('^([a-z0-9.-]+/)?v[a-z0-9]+$')
                         kind:
                           description: kind is the object's kind.
+                          maxLength: 63
+                          minLength: 1
                           type: string
                         name:
                           description: name is the object's name.
+                          maxLength: 253
+                          minLength: 1
                           type: string
                       required:
                       - kind
                       - name
                       type: object
                   type: object
+                  x-kubernetes-validations:
+                  - message: give exactly one of merge, patch and imageRegistry; use
+                      several overrides for more
+                    rule: '[has(self.merge), has(self.patch), has(self.imageRegistry)].exists_one(given,
+                      given)'
+                  - fieldPath: .target
+                    message: imageRegistry changes only the copy; remove target
+                    rule: '!has(self.imageRegistry) || !has(self.target)'
+                  - fieldPath: .patch
+                    message: cannot touch the copy's selector, replicas or ordinals,
+                      or all of /spec; use placement for counts, and a narrower path
+                    rule: has(self.target) || !has(self.patch) || self.patch.all(o,
+                      !(o.path in ['/spec', '/spec/selector', '/spec/replicas', '/spec/ordinals'])
+                      && !o.path.startsWith('/spec/selector/') && !o.path.startsWith('/spec/ordinals/')
+                      && (!has(o.from) || !(o.from in ['/spec', '/spec/selector',
+                      '/spec/replicas', '/spec/ordinals']) && !o.from.startsWith('/spec/selector/')
+                      && !o.from.startsWith('/spec/ordinals/')))
+                  - message: give either clusters or clusterSelector, and not both
+                    rule: has(self.clusters) != has(self.clusterSelector)
+                maxItems: 250
                 type: array
               paused:
                 description: paused keeps a changed template from reaching further
@@ -240,8 +374,14 @@ spec:
                   never deletes one.
                 properties:
                   whenDeleted:
+                    enum:
+                    - Retain
+                    - Delete
                     type: string
                   whenScaled:
+                    enum:
+                    - Retain
+                    - Delete
                     type: string
                 type: object
               placement:
@@ -257,24 +397,48 @@ spec:
                         items:
                           properties:
                             key:
+                              maxLength: 317
+                              minLength: 1
+                              pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
                               type: string
                             operator:
+                              enum:
+                              - In
+                              - NotIn
+                              - Exists
+                              - DoesNotExist
                               type: string
                             values:
                               items:
+                                maxLength: 63
+                                pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
                                 type: string
+                              maxItems: 1000
                               type: array
                               x-kubernetes-list-type: atomic
                           required:
                           - key
                           - operator
                           type: object
+                          x-kubernetes-validations:
+                          - message: give values with In and NotIn, and none with
+                              Exists and DoesNotExist
+                            rule: (self.operator in ['In', 'NotIn']) == (has(self.values)
+                              && size(self.values) > 0)
+                        maxItems: 32
                         type: array
                         x-kubernetes-list-type: atomic
                       matchLabels:
                         additionalProperties:
+                          maxLength: 63
+                          pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
                           type: string
+                        maxProperties: 64
                         type: object
+                        x-kubernetes-validations:
+                        - message: each key must be a label's key, such as env or
+                            example.com/tier
+                          rule: self.all(k, k.matches('^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$'))
                     type: object
                     x-kubernetes-map-type: atomic
                   clusters:
@@ -290,20 +454,32 @@ spec:
                             firstOrdinal gives the member a block of ordinals of its own, which ends where the next begins. It is for a
                             FleetStatefulSet, on every entry or on none.
                           format: int32
+                          maximum: 1000000000
+                          minimum: 0
                           type: integer
                         maxReplicas:
                           description: maxReplicas is the most that the member gets.
                           format: int32
+                          maximum: 1000000
+                          minimum: 0
                           type: integer
                         minReplicas:
                           description: minReplicas is handed to the member before
                             weights and tiers count, as far as it has room.
                           format: int32
+                          maximum: 1000000
+                          minimum: 0
                           type: integer
                         name:
                           description: name is a MemberCluster's name, or "*" for
                             each member without another entry.
+                          maxLength: 63
+                          minLength: 1
                           type: string
+                          x-kubernetes-validations:
+                          - message: must be a MemberCluster's name or "*"; use a
+                              selector for a group of members
+                            rule: self.matches('^([*]|[a-z0-9]([-a-z0-9.]*[a-z0-9])?)$')
                         selector:
                           description: selector applies the entry to each member with
                             these labels. Give either name or selector.
@@ -312,24 +488,48 @@ spec:
                               items:
                                 properties:
                                   key:
+                                    maxLength: 317
+                                    minLength: 1
+                                    pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
                                     type: string
                                   operator:
+                                    enum:
+                                    - In
+                                    - NotIn
+                                    - Exists
+                                    - DoesNotExist
                                     type: string
                                   values:
                                     items:
+                                      maxLength: 63
+                                      pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
                                       type: string
+                                    maxItems: 1000
                                     type: array
                                     x-kubernetes-list-type: atomic
                                 required:
                                 - key
                                 - operator
                                 type: object
+                                x-kubernetes-validations:
+                                - message: give values with In and NotIn, and none
+                                    with Exists and DoesNotExist
+                                  rule: (self.operator in ['In', 'NotIn']) == (has(self.values)
+                                    && size(self.values) > 0)
+                              maxItems: 32
                               type: array
                               x-kubernetes-list-type: atomic
                             matchLabels:
                               additionalProperties:
+                                maxLength: 63
+                                pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
                                 type: string
+                              maxProperties: 64
                               type: object
+                              x-kubernetes-validations:
+                              - message: each key must be a label's key, such as env
+                                  or example.com/tier
+                                rule: self.all(k, k.matches('^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$'))
                           type: object
                           x-kubernetes-map-type: atomic
                         standby:
@@ -345,6 +545,10 @@ spec:
                               - Warm
                               - Hot
                               type: string
+                              x-kubernetes-validations:
+                              - message: Hot would run ordinals beyond replicas; choose
+                                  Cold or Warm
+                                rule: self != 'Hot'
                             replicas:
                               anyOf:
                               - type: integer
@@ -352,6 +556,9 @@ spec:
                               description: |-
                                 replicas is what the member's share is topped up to: a count, or a share of replicas rounded up. The default
                                 is 100%.
+                              maximum: 1000000
+                              minimum: 0
+                              pattern: ^[0-9]{1,4}%$
                               x-kubernetes-int-or-string: true
                           required:
                           - mode
@@ -361,15 +568,52 @@ spec:
                             only when the lower ones are full or lost. The default
                             is 0.'
                           format: int32
+                          maximum: 1000000
+                          minimum: 0
                           type: integer
                         weight:
                           default: 1
                           description: weight is the member's part in the division.
                             At 0 it gets only its minReplicas.
                           format: int32
+                          maximum: 1000000
+                          minimum: 0
                           type: integer
                       type: object
+                      x-kubernetes-validations:
+                      - message: give either name or selector, and not both
+                        rule: has(self.name) != has(self.selector)
+                      - fieldPath: .minReplicas
+                        message: must not be above maxReplicas; lower it, or raise
+                          maxReplicas
+                        rule: '!has(self.minReplicas) || !has(self.maxReplicas) ||
+                          self.minReplicas <= self.maxReplicas'
+                      - fieldPath: .firstOrdinal
+                        message: is for one member, so not for "*" or a selector;
+                          list the members by name
+                        rule: '!has(self.firstOrdinal) || has(self.name) && self.name
+                          != ''*'''
+                    maxItems: 250
                     type: array
+                    x-kubernetes-validations:
+                    - message: a member is listed twice; keep one entry for each name
+                      optionalOldSelf: true
+                      rule: oldSelf.hasValue() && self == oldSelf.value() || self.all(a,
+                        !has(a.name) || self.exists_one(b, has(b.name) && b.name ==
+                        a.name))
+                    - message: give firstOrdinal on every entry, or on none
+                      rule: self.all(c, has(c.firstOrdinal) == has(self[0].firstOrdinal))
+                    - message: two entries have the same firstOrdinal; give each member
+                        a block of its own
+                      optionalOldSelf: true
+                      rule: oldSelf.hasValue() && self == oldSelf.value() || self.all(a,
+                        !has(a.firstOrdinal) || self.exists_one(b, has(b.firstOrdinal)
+                        && b.firstOrdinal == a.firstOrdinal))
+                    - message: a member's firstOrdinal cannot be changed or removed,
+                        for its ordinals never move; put it back
+                      rule: self == oldSelf || oldSelf.all(a, !has(a.firstOrdinal)
+                        || !has(a.name) || self.filter(b, has(b.name) && b.name ==
+                        a.name).all(b, has(b.firstOrdinal) && b.firstOrdinal == a.firstOrdinal))
                   failover:
                     description: |-
                       failover is Automatic, or Manual to keep a silent member's share until it is drained or fenced. The default is
@@ -382,7 +626,13 @@ spec:
                     default: 30s
                     description: failoverAfter is how long a member may be silent,
                       or a node not Ready, before its replicas are replaced.
+                    maxLength: 32
                     type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration from 0s to 100000h, such as 30s,
+                        5m or 1h30m; write a day as 24h
+                      rule: self.matches('^(0|([0-9]+([.][0-9]+)?(ns|us|µs|ms|s|m|h))+)$')
+                        && duration(self) <= duration('100000h')
                   maxSurge:
                     anyOf:
                     - type: integer
@@ -391,7 +641,13 @@ spec:
                     description: |-
                       maxSurge is how many extra replicas a move between members adds at a time: a count, or a share of replicas
                       rounded up. It is at least 1.
+                    maximum: 1000000
+                    minimum: 0
                     x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: must be a count without quotes, such as 2, or a percentage,
+                        such as 25%
+                      rule: type(self) == int || self.matches('^[0-9]{1,4}%$')
                   policy:
                     default: Weighted
                     description: |-
@@ -403,6 +659,10 @@ spec:
                     - Packed
                     - Duplicated
                     type: string
+                    x-kubernetes-validations:
+                    - message: Duplicated would run each ordinal in several members;
+                        choose another policy
+                      rule: self != 'Duplicated'
                   rebalance:
                     default: true
                     description: rebalance moves running replicas to follow the weights.
@@ -420,51 +680,110 @@ spec:
                         description: |-
                           minSurviving is how many replicas still run after the loss of any one domain: a count, or a share of replicas
                           rounded up.
+                        maximum: 1000000
+                        minimum: 0
                         x-kubernetes-int-or-string: true
+                        x-kubernetes-validations:
+                        - message: must be a count without quotes, such as 2, or a
+                            percentage from 0% to 100%
+                          rule: type(self) == int || self.matches('^(100|[1-9]?[0-9])%$')
                       topologyKey:
                         description: topologyKey is the member label whose values
                           are the domains. A member without it is a domain of its
                           own.
+                        maxLength: 317
                         type: string
+                        x-kubernetes-validations:
+                        - message: must be a label's key, such as topology.kubernetes.io/region
+                          rule: self.matches('^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$')
                     type: object
+                    x-kubernetes-validations:
+                    - fieldPath: .minSurviving
+                      message: 100%, the default, needs extra replicas, which a FleetStatefulSet
+                        cannot have; give a count or a lower percentage
+                      rule: type(self.minSurviving) == int || self.minSurviving !=
+                        '100%'
                   tolerations:
                     description: tolerations let the workload run in members with
                       these taints.
                     items:
                       properties:
                         effect:
+                          enum:
+                          - NoSchedule
+                          - NoExecute
+                          - ""
                           type: string
                         key:
+                          maxLength: 317
                           type: string
                         operator:
+                          enum:
+                          - Equal
+                          - Exists
+                          - ""
                           type: string
                         tolerationSeconds:
                           format: int64
                           type: integer
                         value:
+                          maxLength: 63
                           type: string
                       type: object
+                      x-kubernetes-validations:
+                      - fieldPath: .tolerationSeconds
+                        message: is not supported; remove it, and use failoverAfter
+                          to time a failover
+                        rule: '!has(self.tolerationSeconds)'
+                      - fieldPath: .operator
+                        message: Exists takes no value, and Equal needs a key
+                        rule: 'self.?operator.orValue('''') == ''Exists'' ? self.?value.orValue('''')
+                          == '''' : self.?key.orValue('''') != '''''
+                    maxItems: 100
                     type: array
                   unschedulableAfter:
                     default: 30s
                     description: unschedulableAfter is how long pods may be Unschedulable
                       before their member counts as full.
+                    maxLength: 32
                     type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration from 0s to 100000h, such as 30s,
+                        5m or 1h30m; write a day as 24h
+                      rule: self.matches('^(0|([0-9]+([.][0-9]+)?(ns|us|µs|ms|s|m|h))+)$')
+                        && duration(self) <= duration('100000h')
                 type: object
+                x-kubernetes-validations:
+                - fieldPath: .spread
+                  message: the policy Duplicated already runs all replicas in each
+                    member; remove spread, or choose another policy
+                  rule: self.policy != 'Duplicated' || !has(self.spread)
+                - fieldPath: .clusters
+                  message: the policy Duplicated already runs all replicas in each
+                    member; remove standby, or choose another policy
+                  rule: self.policy != 'Duplicated' || !has(self.clusters) || self.clusters.all(c,
+                    !has(c.standby))
               podManagementPolicy:
                 description: podManagementPolicy is OrderedReady, the default, or
                   Parallel. It holds across the fleet, and cannot be changed.
+                enum:
+                - OrderedReady
+                - Parallel
                 type: string
               replicas:
                 default: 1
                 description: replicas is the number of pods in the whole fleet or,
                   with the policy Duplicated, in each member.
                 format: int32
+                maximum: 1000000
+                minimum: 0
                 type: integer
               revisionHistoryLimit:
                 description: revisionHistoryLimit is how many old revisions are kept,
                   on the host and in each member. The default is 10.
                 format: int32
+                maximum: 2147483647
+                minimum: 0
                 type: integer
               rollout:
                 default: {}
@@ -476,6 +795,8 @@ spec:
                     description: maxClusters is how many members are updated at a
                       time.
                     format: int32
+                    maximum: 1000000
+                    minimum: 1
                     type: integer
                   onFailure:
                     default: Halt
@@ -489,7 +810,13 @@ spec:
                     default: 0s
                     description: soak is how long an updated member must stay available
                       before the next starts.
+                    maxLength: 32
                     type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration from 0s to 100000h, such as 30s,
+                        5m or 1h30m; write a day as 24h
+                      rule: self.matches('^(0|([0-9]+([.][0-9]+)?(ns|us|µs|ms|s|m|h))+)$')
+                        && duration(self) <= duration('100000h')
                   stages:
                     description: stages are gone through in order. A member belongs
                       to the first that matches it; the others go last.
@@ -505,45 +832,99 @@ spec:
                               items:
                                 properties:
                                   key:
+                                    maxLength: 317
+                                    minLength: 1
+                                    pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
                                     type: string
                                   operator:
+                                    enum:
+                                    - In
+                                    - NotIn
+                                    - Exists
+                                    - DoesNotExist
                                     type: string
                                   values:
                                     items:
+                                      maxLength: 63
+                                      pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
                                       type: string
+                                    maxItems: 1000
                                     type: array
                                     x-kubernetes-list-type: atomic
                                 required:
                                 - key
                                 - operator
                                 type: object
+                                x-kubernetes-validations:
+                                - message: give values with In and NotIn, and none
+                                    with Exists and DoesNotExist
+                                  rule: (self.operator in ['In', 'NotIn']) == (has(self.values)
+                                    && size(self.values) > 0)
+                              maxItems: 32
                               type: array
                               x-kubernetes-list-type: atomic
                             matchLabels:
                               additionalProperties:
+                                maxLength: 63
+                                pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
                                 type: string
+                              maxProperties: 64
                               type: object
+                              x-kubernetes-validations:
+                              - message: each key must be a label's key, such as env
+                                  or example.com/tier
+                                rule: self.all(k, k.matches('^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$'))
                           type: object
                           x-kubernetes-map-type: atomic
                         clusters:
                           description: clusters names the stage's members.
                           items:
+                            maxLength: 63
+                            minLength: 1
                             type: string
+                          maxItems: 1000
+                          minItems: 1
                           type: array
+                          x-kubernetes-list-type: set
+                          x-kubernetes-validations:
+                          - message: 'takes names only; for all members, give clusterSelector:
+                              {}'
+                            rule: '!(''*'' in self)'
                         maxClusters:
                           description: maxClusters replaces the rollout's for this
                             stage.
                           format: int32
+                          maximum: 1000000
+                          minimum: 1
                           type: integer
                         soak:
                           description: soak replaces the rollout's for this stage.
+                          maxLength: 32
                           type: string
+                          x-kubernetes-validations:
+                          - message: must be a duration from 0s to 100000h, such as
+                              30s, 5m or 1h30m; write a day as 24h
+                            rule: self.matches('^(0|([0-9]+([.][0-9]+)?(ns|us|µs|ms|s|m|h))+)$')
+                              && duration(self) <= duration('100000h')
                       type: object
+                      x-kubernetes-validations:
+                      - message: give either clusters or clusterSelector, and not
+                          both
+                        rule: has(self.clusters) != has(self.clusterSelector)
+                    maxItems: 100
                     type: array
                   timeout:
                     default: 10m
                     description: timeout is how long one member may take.
+                    maxLength: 32
                     type: string
+                    x-kubernetes-validations:
+                    - message: must be longer than 0s, such as 10m
+                      rule: '!self.matches(''^[^1-9]*$'')'
+                    - message: must be a duration from 0s to 100000h, such as 30s,
+                        5m or 1h30m; write a day as 24h
+                      rule: self.matches('^(0|([0-9]+([.][0-9]+)?(ns|us|µs|ms|s|m|h))+)$')
+                        && duration(self) <= duration('100000h')
                 type: object
               selector:
                 description: selector finds the workload's pods. It must match the
@@ -553,29 +934,60 @@ spec:
                     items:
                       properties:
                         key:
+                          maxLength: 317
+                          minLength: 1
+                          pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
                           type: string
                         operator:
+                          enum:
+                          - In
+                          - NotIn
+                          - Exists
+                          - DoesNotExist
                           type: string
                         values:
                           items:
+                            maxLength: 63
+                            pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
                             type: string
+                          maxItems: 1000
                           type: array
                           x-kubernetes-list-type: atomic
                       required:
                       - key
                       - operator
                       type: object
+                      x-kubernetes-validations:
+                      - message: give values with In and NotIn, and none with Exists
+                          and DoesNotExist
+                        rule: (self.operator in ['In', 'NotIn']) == (has(self.values)
+                          && size(self.values) > 0)
+                    maxItems: 32
                     type: array
                     x-kubernetes-list-type: atomic
                   matchLabels:
                     additionalProperties:
+                      maxLength: 63
+                      pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
                       type: string
+                    maxProperties: 64
                     type: object
+                    x-kubernetes-validations:
+                    - message: each key must be a label's key, such as env or example.com/tier
+                      rule: self.all(k, k.matches('^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$'))
                 type: object
                 x-kubernetes-map-type: atomic
+                x-kubernetes-validations:
+                - message: must not be empty, for it would select every pod; give
+                    matchLabels or matchExpressions
+                  rule: has(self.matchLabels) && size(self.matchLabels) > 0 || has(self.matchExpressions)
+                    && size(self.matchExpressions) > 0
+                - message: cannot be changed; create a workload with another name
+                  rule: self == oldSelf
               serviceName:
                 description: serviceName names the governing Service, which is copied
                   to the members. It cannot be changed.
+                maxLength: 63
                 type: string
               suspend:
                 description: suspend makes Shoal report status and write nothing to
@@ -590,12 +1002,17 @@ spec:
                         additionalProperties:
                           type: string
                         type: object
+                      creationTimestamp:
+                        format: date-time
+                        pattern: ^[-0-9]+T[:0-9]+([.][0-9]+)?(Z|[-+]([01][0-9]|2[0-3]):[0-5][0-9])$
+                        type: string
                       finalizers:
                         items:
                           type: string
                         type: array
                       labels:
                         additionalProperties:
+                          maxLength: 63
                           type: string
                         type: object
                       name:
@@ -657,6 +1074,8 @@ spec:
                                       x-kubernetes-map-type: atomic
                                     weight:
                                       format: int32
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       type: integer
                                   required:
                                   - preference
@@ -795,6 +1214,8 @@ spec:
                                       type: object
                                     weight:
                                       format: int32
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       type: integer
                                   required:
                                   - podAffinityTerm
@@ -961,6 +1382,8 @@ spec:
                                       type: object
                                     weight:
                                       format: int32
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       type: integer
                                   required:
                                   - podAffinityTerm
@@ -1116,11 +1539,16 @@ spec:
                                           containerName:
                                             type: string
                                           divisor:
-                                            anyOf:
-                                            - type: integer
-                                            - type: string
-                                            pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
-                                            x-kubernetes-int-or-string: true
+                                            maxItems: 0
+                                            maxProperties: 0
+                                            minItems: 1
+                                            minProperties: 1
+                                            not:
+                                              enum:
+                                              - true
+                                              - false
+                                            pattern: ^[-+]?([0-9]+([.][0-9]*)?|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,3})?$
+                                            x-kubernetes-preserve-unknown-fields: true
                                           resource:
                                             type: string
                                         required:
@@ -1213,6 +1641,8 @@ spec:
                                           anyOf:
                                           - type: integer
                                           - type: string
+                                          maximum: 2147483647
+                                          minimum: -2147483648
                                           x-kubernetes-int-or-string: true
                                         protocol:
                                           type: string
@@ -1237,6 +1667,8 @@ spec:
                                           anyOf:
                                           - type: integer
                                           - type: string
+                                          maximum: 2147483647
+                                          minimum: -2147483648
                                           x-kubernetes-int-or-string: true
                                       required:
                                       - port
@@ -1275,6 +1707,8 @@ spec:
                                           anyOf:
                                           - type: integer
                                           - type: string
+                                          maximum: 2147483647
+                                          minimum: -2147483648
                                           x-kubernetes-int-or-string: true
                                         protocol:
                                           type: string
@@ -1299,6 +1733,8 @@ spec:
                                           anyOf:
                                           - type: integer
                                           - type: string
+                                          maximum: 2147483647
+                                          minimum: -2147483648
                                           x-kubernetes-int-or-string: true
                                       required:
                                       - port
@@ -1319,6 +1755,8 @@ spec:
                                   type: object
                                 failureThreshold:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 grpc:
                                   properties:
@@ -1326,6 +1764,8 @@ spec:
                                       type: string
                                     port:
                                       format: int32
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       type: integer
                                     service:
                                       default: ""
@@ -1356,6 +1796,8 @@ spec:
                                       anyOf:
                                       - type: integer
                                       - type: string
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       x-kubernetes-int-or-string: true
                                     protocol:
                                       type: string
@@ -1366,12 +1808,18 @@ spec:
                                   type: object
                                 initialDelaySeconds:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 periodSeconds:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 successThreshold:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 tcpSocket:
                                   properties:
@@ -1381,6 +1829,8 @@ spec:
                                       anyOf:
                                       - type: integer
                                       - type: string
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       x-kubernetes-int-or-string: true
                                   required:
                                   - port
@@ -1390,6 +1840,8 @@ spec:
                                   type: integer
                                 timeoutSeconds:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                               type: object
                             name:
@@ -1399,11 +1851,15 @@ spec:
                                 properties:
                                   containerPort:
                                     format: int32
+                                    maximum: 2147483647
+                                    minimum: -2147483648
                                     type: integer
                                   hostIP:
                                     type: string
                                   hostPort:
                                     format: int32
+                                    maximum: 2147483647
+                                    minimum: -2147483648
                                     type: integer
                                   name:
                                     type: string
@@ -1430,6 +1886,8 @@ spec:
                                   type: object
                                 failureThreshold:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 grpc:
                                   properties:
@@ -1437,6 +1895,8 @@ spec:
                                       type: string
                                     port:
                                       format: int32
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       type: integer
                                     service:
                                       default: ""
@@ -1467,6 +1927,8 @@ spec:
                                       anyOf:
                                       - type: integer
                                       - type: string
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       x-kubernetes-int-or-string: true
                                     protocol:
                                       type: string
@@ -1477,12 +1939,18 @@ spec:
                                   type: object
                                 initialDelaySeconds:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 periodSeconds:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 successThreshold:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 tcpSocket:
                                   properties:
@@ -1492,6 +1960,8 @@ spec:
                                       anyOf:
                                       - type: integer
                                       - type: string
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       x-kubernetes-int-or-string: true
                                   required:
                                   - port
@@ -1501,6 +1971,8 @@ spec:
                                   type: integer
                                 timeoutSeconds:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                               type: object
                             resizePolicy:
@@ -1534,19 +2006,29 @@ spec:
                                   x-kubernetes-list-type: map
                                 limits:
                                   additionalProperties:
-                                    anyOf:
-                                    - type: integer
-                                    - type: string
-                                    pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
-                                    x-kubernetes-int-or-string: true
+                                    maxItems: 0
+                                    maxProperties: 0
+                                    minItems: 1
+                                    minProperties: 1
+                                    not:
+                                      enum:
+                                      - true
+                                      - false
+                                    pattern: ^[-+]?([0-9]+([.][0-9]*)?|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,3})?$
+                                    x-kubernetes-preserve-unknown-fields: true
                                   type: object
                                 requests:
                                   additionalProperties:
-                                    anyOf:
-                                    - type: integer
-                                    - type: string
-                                    pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
-                                    x-kubernetes-int-or-string: true
+                                    maxItems: 0
+                                    maxProperties: 0
+                                    minItems: 1
+                                    minProperties: 1
+                                    not:
+                                      enum:
+                                      - true
+                                      - false
+                                    pattern: ^[-+]?([0-9]+([.][0-9]*)?|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,3})?$
+                                    x-kubernetes-preserve-unknown-fields: true
                                   type: object
                               type: object
                             restartPolicy:
@@ -1563,6 +2045,8 @@ spec:
                                       values:
                                         items:
                                           format: int32
+                                          maximum: 2147483647
+                                          minimum: -2147483648
                                           type: integer
                                         type: array
                                         x-kubernetes-list-type: set
@@ -1658,6 +2142,8 @@ spec:
                                   type: object
                                 failureThreshold:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 grpc:
                                   properties:
@@ -1665,6 +2151,8 @@ spec:
                                       type: string
                                     port:
                                       format: int32
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       type: integer
                                     service:
                                       default: ""
@@ -1695,6 +2183,8 @@ spec:
                                       anyOf:
                                       - type: integer
                                       - type: string
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       x-kubernetes-int-or-string: true
                                     protocol:
                                       type: string
@@ -1705,12 +2195,18 @@ spec:
                                   type: object
                                 initialDelaySeconds:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 periodSeconds:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 successThreshold:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 tcpSocket:
                                   properties:
@@ -1720,6 +2216,8 @@ spec:
                                       anyOf:
                                       - type: integer
                                       - type: string
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       x-kubernetes-int-or-string: true
                                   required:
                                   - port
@@ -1729,6 +2227,8 @@ spec:
                                   type: integer
                                 timeoutSeconds:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                               type: object
                             stdin:
@@ -1889,11 +2389,16 @@ spec:
                                           containerName:
                                             type: string
                                           divisor:
-                                            anyOf:
-                                            - type: integer
-                                            - type: string
-                                            pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
-                                            x-kubernetes-int-or-string: true
+                                            maxItems: 0
+                                            maxProperties: 0
+                                            minItems: 1
+                                            minProperties: 1
+                                            not:
+                                              enum:
+                                              - true
+                                              - false
+                                            pattern: ^[-+]?([0-9]+([.][0-9]*)?|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,3})?$
+                                            x-kubernetes-preserve-unknown-fields: true
                                           resource:
                                             type: string
                                         required:
@@ -1986,6 +2491,8 @@ spec:
                                           anyOf:
                                           - type: integer
                                           - type: string
+                                          maximum: 2147483647
+                                          minimum: -2147483648
                                           x-kubernetes-int-or-string: true
                                         protocol:
                                           type: string
@@ -2010,6 +2517,8 @@ spec:
                                           anyOf:
                                           - type: integer
                                           - type: string
+                                          maximum: 2147483647
+                                          minimum: -2147483648
                                           x-kubernetes-int-or-string: true
                                       required:
                                       - port
@@ -2048,6 +2557,8 @@ spec:
                                           anyOf:
                                           - type: integer
                                           - type: string
+                                          maximum: 2147483647
+                                          minimum: -2147483648
                                           x-kubernetes-int-or-string: true
                                         protocol:
                                           type: string
@@ -2072,6 +2583,8 @@ spec:
                                           anyOf:
                                           - type: integer
                                           - type: string
+                                          maximum: 2147483647
+                                          minimum: -2147483648
                                           x-kubernetes-int-or-string: true
                                       required:
                                       - port
@@ -2092,6 +2605,8 @@ spec:
                                   type: object
                                 failureThreshold:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 grpc:
                                   properties:
@@ -2099,6 +2614,8 @@ spec:
                                       type: string
                                     port:
                                       format: int32
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       type: integer
                                     service:
                                       default: ""
@@ -2129,6 +2646,8 @@ spec:
                                       anyOf:
                                       - type: integer
                                       - type: string
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       x-kubernetes-int-or-string: true
                                     protocol:
                                       type: string
@@ -2139,12 +2658,18 @@ spec:
                                   type: object
                                 initialDelaySeconds:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 periodSeconds:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 successThreshold:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 tcpSocket:
                                   properties:
@@ -2154,6 +2679,8 @@ spec:
                                       anyOf:
                                       - type: integer
                                       - type: string
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       x-kubernetes-int-or-string: true
                                   required:
                                   - port
@@ -2163,6 +2690,8 @@ spec:
                                   type: integer
                                 timeoutSeconds:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                               type: object
                             name:
@@ -2172,11 +2701,15 @@ spec:
                                 properties:
                                   containerPort:
                                     format: int32
+                                    maximum: 2147483647
+                                    minimum: -2147483648
                                     type: integer
                                   hostIP:
                                     type: string
                                   hostPort:
                                     format: int32
+                                    maximum: 2147483647
+                                    minimum: -2147483648
                                     type: integer
                                   name:
                                     type: string
@@ -2203,6 +2736,8 @@ spec:
                                   type: object
                                 failureThreshold:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 grpc:
                                   properties:
@@ -2210,6 +2745,8 @@ spec:
                                       type: string
                                     port:
                                       format: int32
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       type: integer
                                     service:
                                       default: ""
@@ -2240,6 +2777,8 @@ spec:
                                       anyOf:
                                       - type: integer
                                       - type: string
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       x-kubernetes-int-or-string: true
                                     protocol:
                                       type: string
@@ -2250,12 +2789,18 @@ spec:
                                   type: object
                                 initialDelaySeconds:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 periodSeconds:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 successThreshold:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 tcpSocket:
                                   properties:
@@ -2265,6 +2810,8 @@ spec:
                                       anyOf:
                                       - type: integer
                                       - type: string
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       x-kubernetes-int-or-string: true
                                   required:
                                   - port
@@ -2274,6 +2821,8 @@ spec:
                                   type: integer
                                 timeoutSeconds:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                               type: object
                             resizePolicy:
@@ -2307,19 +2856,29 @@ spec:
                                   x-kubernetes-list-type: map
                                 limits:
                                   additionalProperties:
-                                    anyOf:
-                                    - type: integer
-                                    - type: string
-                                    pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
-                                    x-kubernetes-int-or-string: true
+                                    maxItems: 0
+                                    maxProperties: 0
+                                    minItems: 1
+                                    minProperties: 1
+                                    not:
+                                      enum:
+                                      - true
+                                      - false
+                                    pattern: ^[-+]?([0-9]+([.][0-9]*)?|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,3})?$
+                                    x-kubernetes-preserve-unknown-fields: true
                                   type: object
                                 requests:
                                   additionalProperties:
-                                    anyOf:
-                                    - type: integer
-                                    - type: string
-                                    pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
-                                    x-kubernetes-int-or-string: true
+                                    maxItems: 0
+                                    maxProperties: 0
+                                    minItems: 1
+                                    minProperties: 1
+                                    not:
+                                      enum:
+                                      - true
+                                      - false
+                                    pattern: ^[-+]?([0-9]+([.][0-9]*)?|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,3})?$
+                                    x-kubernetes-preserve-unknown-fields: true
                                   type: object
                               type: object
                             restartPolicy:
@@ -2336,6 +2895,8 @@ spec:
                                       values:
                                         items:
                                           format: int32
+                                          maximum: 2147483647
+                                          minimum: -2147483648
                                           type: integer
                                         type: array
                                         x-kubernetes-list-type: set
@@ -2431,6 +2992,8 @@ spec:
                                   type: object
                                 failureThreshold:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 grpc:
                                   properties:
@@ -2438,6 +3001,8 @@ spec:
                                       type: string
                                     port:
                                       format: int32
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       type: integer
                                     service:
                                       default: ""
@@ -2468,6 +3033,8 @@ spec:
                                       anyOf:
                                       - type: integer
                                       - type: string
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       x-kubernetes-int-or-string: true
                                     protocol:
                                       type: string
@@ -2478,12 +3045,18 @@ spec:
                                   type: object
                                 initialDelaySeconds:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 periodSeconds:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 successThreshold:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 tcpSocket:
                                   properties:
@@ -2493,6 +3066,8 @@ spec:
                                       anyOf:
                                       - type: integer
                                       - type: string
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       x-kubernetes-int-or-string: true
                                   required:
                                   - port
@@ -2502,6 +3077,8 @@ spec:
                                   type: integer
                                 timeoutSeconds:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                               type: object
                             stdin:
@@ -2578,8 +3155,8 @@ spec:
                               type: string
                             priority:
                               format: int32
-                              maximum: 100000
-                              minimum: 0
+                              maximum: 2147483647
+                              minimum: -2147483648
                               type: integer
                           required:
                           - name
@@ -2699,11 +3276,16 @@ spec:
                                           containerName:
                                             type: string
                                           divisor:
-                                            anyOf:
-                                            - type: integer
-                                            - type: string
-                                            pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
-                                            x-kubernetes-int-or-string: true
+                                            maxItems: 0
+                                            maxProperties: 0
+                                            minItems: 1
+                                            minProperties: 1
+                                            not:
+                                              enum:
+                                              - true
+                                              - false
+                                            pattern: ^[-+]?([0-9]+([.][0-9]*)?|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,3})?$
+                                            x-kubernetes-preserve-unknown-fields: true
                                           resource:
                                             type: string
                                         required:
@@ -2796,6 +3378,8 @@ spec:
                                           anyOf:
                                           - type: integer
                                           - type: string
+                                          maximum: 2147483647
+                                          minimum: -2147483648
                                           x-kubernetes-int-or-string: true
                                         protocol:
                                           type: string
@@ -2820,6 +3404,8 @@ spec:
                                           anyOf:
                                           - type: integer
                                           - type: string
+                                          maximum: 2147483647
+                                          minimum: -2147483648
                                           x-kubernetes-int-or-string: true
                                       required:
                                       - port
@@ -2858,6 +3444,8 @@ spec:
                                           anyOf:
                                           - type: integer
                                           - type: string
+                                          maximum: 2147483647
+                                          minimum: -2147483648
                                           x-kubernetes-int-or-string: true
                                         protocol:
                                           type: string
@@ -2882,6 +3470,8 @@ spec:
                                           anyOf:
                                           - type: integer
                                           - type: string
+                                          maximum: 2147483647
+                                          minimum: -2147483648
                                           x-kubernetes-int-or-string: true
                                       required:
                                       - port
@@ -2902,6 +3492,8 @@ spec:
                                   type: object
                                 failureThreshold:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 grpc:
                                   properties:
@@ -2909,6 +3501,8 @@ spec:
                                       type: string
                                     port:
                                       format: int32
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       type: integer
                                     service:
                                       default: ""
@@ -2939,6 +3533,8 @@ spec:
                                       anyOf:
                                       - type: integer
                                       - type: string
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       x-kubernetes-int-or-string: true
                                     protocol:
                                       type: string
@@ -2949,12 +3545,18 @@ spec:
                                   type: object
                                 initialDelaySeconds:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 periodSeconds:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 successThreshold:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 tcpSocket:
                                   properties:
@@ -2964,6 +3566,8 @@ spec:
                                       anyOf:
                                       - type: integer
                                       - type: string
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       x-kubernetes-int-or-string: true
                                   required:
                                   - port
@@ -2973,6 +3577,8 @@ spec:
                                   type: integer
                                 timeoutSeconds:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                               type: object
                             name:
@@ -2982,11 +3588,15 @@ spec:
                                 properties:
                                   containerPort:
                                     format: int32
+                                    maximum: 2147483647
+                                    minimum: -2147483648
                                     type: integer
                                   hostIP:
                                     type: string
                                   hostPort:
                                     format: int32
+                                    maximum: 2147483647
+                                    minimum: -2147483648
                                     type: integer
                                   name:
                                     type: string
@@ -3013,6 +3623,8 @@ spec:
                                   type: object
                                 failureThreshold:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 grpc:
                                   properties:
@@ -3020,6 +3632,8 @@ spec:
                                       type: string
                                     port:
                                       format: int32
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       type: integer
                                     service:
                                       default: ""
@@ -3050,6 +3664,8 @@ spec:
                                       anyOf:
                                       - type: integer
                                       - type: string
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       x-kubernetes-int-or-string: true
                                     protocol:
                                       type: string
@@ -3060,12 +3676,18 @@ spec:
                                   type: object
                                 initialDelaySeconds:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 periodSeconds:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 successThreshold:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 tcpSocket:
                                   properties:
@@ -3075,6 +3697,8 @@ spec:
                                       anyOf:
                                       - type: integer
                                       - type: string
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       x-kubernetes-int-or-string: true
                                   required:
                                   - port
@@ -3084,6 +3708,8 @@ spec:
                                   type: integer
                                 timeoutSeconds:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                               type: object
                             resizePolicy:
@@ -3117,19 +3743,29 @@ spec:
                                   x-kubernetes-list-type: map
                                 limits:
                                   additionalProperties:
-                                    anyOf:
-                                    - type: integer
-                                    - type: string
-                                    pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
-                                    x-kubernetes-int-or-string: true
+                                    maxItems: 0
+                                    maxProperties: 0
+                                    minItems: 1
+                                    minProperties: 1
+                                    not:
+                                      enum:
+                                      - true
+                                      - false
+                                    pattern: ^[-+]?([0-9]+([.][0-9]*)?|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,3})?$
+                                    x-kubernetes-preserve-unknown-fields: true
                                   type: object
                                 requests:
                                   additionalProperties:
-                                    anyOf:
-                                    - type: integer
-                                    - type: string
-                                    pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
-                                    x-kubernetes-int-or-string: true
+                                    maxItems: 0
+                                    maxProperties: 0
+                                    minItems: 1
+                                    minProperties: 1
+                                    not:
+                                      enum:
+                                      - true
+                                      - false
+                                    pattern: ^[-+]?([0-9]+([.][0-9]*)?|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,3})?$
+                                    x-kubernetes-preserve-unknown-fields: true
                                   type: object
                               type: object
                             restartPolicy:
@@ -3146,6 +3782,8 @@ spec:
                                       values:
                                         items:
                                           format: int32
+                                          maximum: 2147483647
+                                          minimum: -2147483648
                                           type: integer
                                         type: array
                                         x-kubernetes-list-type: set
@@ -3241,6 +3879,8 @@ spec:
                                   type: object
                                 failureThreshold:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 grpc:
                                   properties:
@@ -3248,6 +3888,8 @@ spec:
                                       type: string
                                     port:
                                       format: int32
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       type: integer
                                     service:
                                       default: ""
@@ -3278,6 +3920,8 @@ spec:
                                       anyOf:
                                       - type: integer
                                       - type: string
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       x-kubernetes-int-or-string: true
                                     protocol:
                                       type: string
@@ -3288,12 +3932,18 @@ spec:
                                   type: object
                                 initialDelaySeconds:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 periodSeconds:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 successThreshold:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 tcpSocket:
                                   properties:
@@ -3303,6 +3953,8 @@ spec:
                                       anyOf:
                                       - type: integer
                                       - type: string
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       x-kubernetes-int-or-string: true
                                   required:
                                   - port
@@ -3312,6 +3964,8 @@ spec:
                                   type: integer
                                 timeoutSeconds:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                               type: object
                             stdin:
@@ -3394,16 +4048,23 @@ spec:
                         type: object
                       overhead:
                         additionalProperties:
-                          anyOf:
-                          - type: integer
-                          - type: string
-                          pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
-                          x-kubernetes-int-or-string: true
+                          maxItems: 0
+                          maxProperties: 0
+                          minItems: 1
+                          minProperties: 1
+                          not:
+                            enum:
+                            - true
+                            - false
+                          pattern: ^[-+]?([0-9]+([.][0-9]*)?|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,3})?$
+                          x-kubernetes-preserve-unknown-fields: true
                         type: object
                       preemptionPolicy:
                         type: string
                       priority:
                         format: int32
+                        maximum: 2147483647
+                        minimum: -2147483648
                         type: integer
                       priorityClassName:
                         type: string
@@ -3451,19 +4112,29 @@ spec:
                             x-kubernetes-list-type: map
                           limits:
                             additionalProperties:
-                              anyOf:
-                              - type: integer
-                              - type: string
-                              pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
-                              x-kubernetes-int-or-string: true
+                              maxItems: 0
+                              maxProperties: 0
+                              minItems: 1
+                              minProperties: 1
+                              not:
+                                enum:
+                                - true
+                                - false
+                              pattern: ^[-+]?([0-9]+([.][0-9]*)?|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,3})?$
+                              x-kubernetes-preserve-unknown-fields: true
                             type: object
                           requests:
                             additionalProperties:
-                              anyOf:
-                              - type: integer
-                              - type: string
-                              pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
-                              x-kubernetes-int-or-string: true
+                              maxItems: 0
+                              maxProperties: 0
+                              minItems: 1
+                              minProperties: 1
+                              not:
+                                enum:
+                                - true
+                                - false
+                              pattern: ^[-+]?([0-9]+([.][0-9]*)?|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,3})?$
+                              x-kubernetes-preserve-unknown-fields: true
                             type: object
                         type: object
                       restartPolicy:
@@ -3634,9 +4305,13 @@ spec:
                               x-kubernetes-list-type: atomic
                             maxSkew:
                               format: int32
+                              maximum: 2147483647
+                              minimum: -2147483648
                               type: integer
                             minDomains:
                               format: int32
+                              maximum: 2147483647
+                              minimum: -2147483648
                               type: integer
                             nodeAffinityPolicy:
                               type: string
@@ -3665,6 +4340,8 @@ spec:
                                   type: string
                                 partition:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 readOnly:
                                   type: boolean
@@ -3752,6 +4429,8 @@ spec:
                               properties:
                                 defaultMode:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 defaultUser:
                                   format: int64
@@ -3763,6 +4442,8 @@ spec:
                                         type: string
                                       mode:
                                         format: int32
+                                        maximum: 2147483647
+                                        minimum: -2147483648
                                         type: integer
                                       path:
                                         type: string
@@ -3808,6 +4489,8 @@ spec:
                               properties:
                                 defaultMode:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 defaultUser:
                                   format: int64
@@ -3827,6 +4510,8 @@ spec:
                                         x-kubernetes-map-type: atomic
                                       mode:
                                         format: int32
+                                        maximum: 2147483647
+                                        minimum: -2147483648
                                         type: integer
                                       path:
                                         type: string
@@ -3835,11 +4520,16 @@ spec:
                                           containerName:
                                             type: string
                                           divisor:
-                                            anyOf:
-                                            - type: integer
-                                            - type: string
-                                            pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
-                                            x-kubernetes-int-or-string: true
+                                            maxItems: 0
+                                            maxProperties: 0
+                                            minItems: 1
+                                            minProperties: 1
+                                            not:
+                                              enum:
+                                              - true
+                                              - false
+                                            pattern: ^[-+]?([0-9]+([.][0-9]*)?|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,3})?$
+                                            x-kubernetes-preserve-unknown-fields: true
                                           resource:
                                             type: string
                                         required:
@@ -3861,13 +4551,20 @@ spec:
                                   type: string
                                 mode:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 sizeLimit:
-                                  anyOf:
-                                  - type: integer
-                                  - type: string
-                                  pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
-                                  x-kubernetes-int-or-string: true
+                                  maxItems: 0
+                                  maxProperties: 0
+                                  minItems: 1
+                                  minProperties: 1
+                                  not:
+                                    enum:
+                                    - true
+                                    - false
+                                  pattern: ^[-+]?([0-9]+([.][0-9]*)?|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,3})?$
+                                  x-kubernetes-preserve-unknown-fields: true
                               type: object
                             ephemeral:
                               properties:
@@ -3879,6 +4576,10 @@ spec:
                                           additionalProperties:
                                             type: string
                                           type: object
+                                        creationTimestamp:
+                                          format: date-time
+                                          pattern: ^[-0-9]+T[:0-9]+([.][0-9]+)?(Z|[-+]([01][0-9]|2[0-3]):[0-5][0-9])$
+                                          type: string
                                         finalizers:
                                           items:
                                             type: string
@@ -3930,19 +4631,29 @@ spec:
                                           properties:
                                             limits:
                                               additionalProperties:
-                                                anyOf:
-                                                - type: integer
-                                                - type: string
-                                                pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
-                                                x-kubernetes-int-or-string: true
+                                                maxItems: 0
+                                                maxProperties: 0
+                                                minItems: 1
+                                                minProperties: 1
+                                                not:
+                                                  enum:
+                                                  - true
+                                                  - false
+                                                pattern: ^[-+]?([0-9]+([.][0-9]*)?|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,3})?$
+                                                x-kubernetes-preserve-unknown-fields: true
                                               type: object
                                             requests:
                                               additionalProperties:
-                                                anyOf:
-                                                - type: integer
-                                                - type: string
-                                                pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
-                                                x-kubernetes-int-or-string: true
+                                                maxItems: 0
+                                                maxProperties: 0
+                                                minItems: 1
+                                                minProperties: 1
+                                                not:
+                                                  enum:
+                                                  - true
+                                                  - false
+                                                pattern: ^[-+]?([0-9]+([.][0-9]*)?|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,3})?$
+                                                x-kubernetes-preserve-unknown-fields: true
                                               type: object
                                           type: object
                                         selector:
@@ -3990,6 +4701,8 @@ spec:
                                   type: string
                                 lun:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 readOnly:
                                   type: boolean
@@ -4039,6 +4752,8 @@ spec:
                                   type: string
                                 partition:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 pdName:
                                   type: string
@@ -4103,6 +4818,8 @@ spec:
                                   type: string
                                 lun:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 portals:
                                   items:
@@ -4172,6 +4889,8 @@ spec:
                               properties:
                                 defaultMode:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 defaultUser:
                                   format: int64
@@ -4230,6 +4949,8 @@ spec:
                                                   type: string
                                                 mode:
                                                   format: int32
+                                                  maximum: 2147483647
+                                                  minimum: -2147483648
                                                   type: integer
                                                 path:
                                                   type: string
@@ -4266,6 +4987,8 @@ spec:
                                                   x-kubernetes-map-type: atomic
                                                 mode:
                                                   format: int32
+                                                  maximum: 2147483647
+                                                  minimum: -2147483648
                                                   type: integer
                                                 path:
                                                   type: string
@@ -4274,11 +4997,16 @@ spec:
                                                     containerName:
                                                       type: string
                                                     divisor:
-                                                      anyOf:
-                                                      - type: integer
-                                                      - type: string
-                                                      pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
-                                                      x-kubernetes-int-or-string: true
+                                                      maxItems: 0
+                                                      maxProperties: 0
+                                                      minItems: 1
+                                                      minProperties: 1
+                                                      not:
+                                                        enum:
+                                                        - true
+                                                        - false
+                                                      pattern: ^[-+]?([0-9]+([.][0-9]*)?|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,3})?$
+                                                      x-kubernetes-preserve-unknown-fields: true
                                                     resource:
                                                       type: string
                                                   required:
@@ -4306,6 +5034,8 @@ spec:
                                             type: string
                                           maxExpirationSeconds:
                                             format: int32
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             type: integer
                                           signerName:
                                             type: string
@@ -4329,6 +5059,8 @@ spec:
                                                   type: string
                                                 mode:
                                                   format: int32
+                                                  maximum: 2147483647
+                                                  minimum: -2147483648
                                                   type: integer
                                                 path:
                                                   type: string
@@ -4456,6 +5188,8 @@ spec:
                               properties:
                                 defaultMode:
                                   format: int32
+                                  maximum: 2147483647
+                                  minimum: -2147483648
                                   type: integer
                                 defaultUser:
                                   format: int64
@@ -4467,6 +5201,8 @@ spec:
                                         type: string
                                       mode:
                                         format: int32
+                                        maximum: 2147483647
+                                        minimum: -2147483648
                                         type: integer
                                       path:
                                         type: string
@@ -4536,14 +5272,29 @@ spec:
                         anyOf:
                         - type: integer
                         - type: string
+                        maximum: 2147483647
+                        minimum: -2147483648
                         x-kubernetes-int-or-string: true
+                        x-kubernetes-validations:
+                        - message: must be 1, for the fleet replaces one ordinal at
+                            a time; remove it
+                          rule: type(self) == int && self == 1
                       partition:
                         format: int32
+                        maximum: 2147483647
+                        minimum: 0
                         type: integer
                     type: object
                   type:
+                    enum:
+                    - RollingUpdate
+                    - OnDelete
                     type: string
                 type: object
+                x-kubernetes-validations:
+                - fieldPath: .rollingUpdate
+                  message: does not go with the type OnDelete; remove one of the two
+                  rule: '!has(self.rollingUpdate) || self.?type.orValue('''') != ''OnDelete'''
               volumeClaimTemplates:
                 description: volumeClaimTemplates describe the claims that each pod
                   gets in its member. They cannot be changed.
@@ -4559,6 +5310,10 @@ spec:
                           additionalProperties:
                             type: string
                           type: object
+                        creationTimestamp:
+                          format: date-time
+                          pattern: ^[-0-9]+T[:0-9]+([.][0-9]+)?(Z|[-+]([01][0-9]|2[0-3]):[0-5][0-9])$
+                          type: string
                         finalizers:
                           items:
                             type: string
@@ -4607,22 +5362,33 @@ spec:
                           - name
                           type: object
                         resources:
+                          default: {}
                           properties:
                             limits:
                               additionalProperties:
-                                anyOf:
-                                - type: integer
-                                - type: string
-                                pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
-                                x-kubernetes-int-or-string: true
+                                maxItems: 0
+                                maxProperties: 0
+                                minItems: 1
+                                minProperties: 1
+                                not:
+                                  enum:
+                                  - true
+                                  - false
+                                pattern: ^[-+]?([0-9]+([.][0-9]*)?|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,3})?$
+                                x-kubernetes-preserve-unknown-fields: true
                               type: object
                             requests:
                               additionalProperties:
-                                anyOf:
-                                - type: integer
-                                - type: string
-                                pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
-                                x-kubernetes-int-or-string: true
+                                maxItems: 0
+                                maxProperties: 0
+                                minItems: 1
+                                minProperties: 1
+                                not:
+                                  enum:
+                                  - true
+                                  - false
+                                pattern: ^[-+]?([0-9]+([.][0-9]*)?|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,3})?$
+                                x-kubernetes-preserve-unknown-fields: true
                               type: object
                           type: object
                         selector:
@@ -4661,6 +5427,7 @@ spec:
                           type: string
                       type: object
                     status:
+                      default: {}
                       properties:
                         accessModes:
                           items:
@@ -4674,28 +5441,40 @@ spec:
                           x-kubernetes-map-type: granular
                         allocatedResources:
                           additionalProperties:
-                            anyOf:
-                            - type: integer
-                            - type: string
-                            pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
-                            x-kubernetes-int-or-string: true
+                            maxItems: 0
+                            maxProperties: 0
+                            minItems: 1
+                            minProperties: 1
+                            not:
+                              enum:
+                              - true
+                              - false
+                            pattern: ^[-+]?([0-9]+([.][0-9]*)?|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,3})?$
+                            x-kubernetes-preserve-unknown-fields: true
                           type: object
                         capacity:
                           additionalProperties:
-                            anyOf:
-                            - type: integer
-                            - type: string
-                            pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
-                            x-kubernetes-int-or-string: true
+                            maxItems: 0
+                            maxProperties: 0
+                            minItems: 1
+                            minProperties: 1
+                            not:
+                              enum:
+                              - true
+                              - false
+                            pattern: ^[-+]?([0-9]+([.][0-9]*)?|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,3})?$
+                            x-kubernetes-preserve-unknown-fields: true
                           type: object
                         conditions:
                           items:
                             properties:
                               lastProbeTime:
                                 format: date-time
+                                pattern: ^[-0-9]+T[:0-9]+([.][0-9]+)?(Z|[-+]([01][0-9]|2[0-3]):[0-5][0-9])$
                                 type: string
                               lastTransitionTime:
                                 format: date-time
+                                pattern: ^[-0-9]+T[:0-9]+([.][0-9]+)?(Z|[-+]([01][0-9]|2[0-3]):[0-5][0-9])$
                                 type: string
                               message:
                                 type: string
@@ -4744,6 +5523,7 @@ spec:
                               x-kubernetes-list-type: map
                             lastTransitionTime:
                               format: date-time
+                              pattern: ^[-0-9]+T[:0-9]+([.][0-9]+)?(Z|[-+]([01][0-9]|2[0-3]):[0-5][0-9])$
                               type: string
                           type: object
                         modifyVolumeStatus:
@@ -4759,12 +5539,52 @@ spec:
                           type: string
                       type: object
                   type: object
+                maxItems: 100
                 type: array
                 x-kubernetes-list-type: atomic
             required:
             - selector
             - template
             type: object
+            x-kubernetes-validations:
+            - fieldPath: .template.metadata.labels
+              message: must match spec.selector; give the template the labels that
+                the selector asks for
+              rule: (!has(self.selector.matchLabels) || self.selector.matchLabels.all(k,
+                self.template.?metadata.?labels[?k].hasValue() && self.template.metadata.labels[k]
+                == self.selector.matchLabels[k])) && (!has(self.selector.matchExpressions)
+                || self.selector.matchExpressions.all(e, (e.operator in ['In', 'Exists'])
+                == (self.template.?metadata.?labels[?e.key].hasValue() && (e.operator
+                in ['Exists', 'DoesNotExist'] || has(e.values) && self.template.metadata.labels[e.key]
+                in e.values))))
+            - fieldPath: .serviceName
+              message: cannot be changed; put it back, or create a workload with another
+                name
+              rule: 'has(self.serviceName) && has(oldSelf.serviceName) ? self.serviceName
+                == oldSelf.serviceName : (!has(self.serviceName) || size(self.serviceName)
+                == 0) && (!has(oldSelf.serviceName) || size(oldSelf.serviceName) ==
+                0)'
+            - fieldPath: .podManagementPolicy
+              message: cannot be changed; put it back, or create a workload with another
+                name
+              rule: (self.?podManagementPolicy.orValue('') == 'Parallel') == (oldSelf.?podManagementPolicy.orValue('')
+                == 'Parallel')
+            - fieldPath: .ordinals
+              message: cannot be changed; put it back, or create a workload with another
+                name
+              rule: self.?ordinals.?start.orValue(0) == oldSelf.?ordinals.?start.orValue(0)
+            - fieldPath: .volumeClaimTemplates
+              message: cannot be changed; put it back, or create a workload with another
+                name
+              rule: 'has(self.volumeClaimTemplates) && has(oldSelf.volumeClaimTemplates)
+                ? self.volumeClaimTemplates == oldSelf.volumeClaimTemplates : (!has(self.volumeClaimTemplates)
+                || size(self.volumeClaimTemplates) == 0) && (!has(oldSelf.volumeClaimTemplates)
+                || size(oldSelf.volumeClaimTemplates) == 0)'
+            - fieldPath: .ordinals
+              message: does not go with firstOrdinal in placement.clusters; remove
+                one of the two
+              rule: '!has(self.ordinals) || !has(self.placement.clusters) || self.placement.clusters.all(c,
+                !has(c.firstOrdinal))'
           status:
             default: {}
             description: status says what runs where, and why.

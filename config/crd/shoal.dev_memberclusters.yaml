@@ -59,6 +59,10 @@ spec:
               More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
             type: string
           metadata:
+            properties:
+              name:
+                maxLength: 63
+                type: string
             type: object
           spec:
             description: spec says how to reach the member and what may run there.
@@ -72,7 +76,15 @@ spec:
                   allowedNamespaces lists the namespaces whose editors on the host can run pods in this member. A "*" stands for
                   any run of characters. A pattern never matches kube-* or shoal-system.
                 items:
+                  maxLength: 63
+                  minLength: 1
                   type: string
+                  x-kubernetes-validations:
+                  - message: must be one namespace's name, in which "*" stands for
+                      any run of characters, such as team-*
+                    rule: self.matches('^[a-z0-9*]([-a-z0-9*]*[a-z0-9*])?$')
+                maxItems: 1000
+                minItems: 1
                 type: array
               kubeconfigSecretRef:
                 description: kubeconfigSecretRef names the Secret in shoal-system
@@ -81,10 +93,18 @@ spec:
                   key:
                     default: kubeconfig
                     description: key is the key that holds the kubeconfig.
+                    maxLength: 253
+                    minLength: 1
                     type: string
                   name:
                     description: name is the Secret's name.
+                    maxLength: 253
+                    minLength: 1
                     type: string
+                    x-kubernetes-validations:
+                    - message: must be the name of a Secret in shoal-system, without
+                        a namespace
+                      rule: self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$')
                 required:
                 - name
                 type: object
@@ -94,11 +114,17 @@ spec:
                 properties:
                   limits:
                     additionalProperties:
-                      anyOf:
-                      - type: integer
-                      - type: string
-                      pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
-                      x-kubernetes-int-or-string: true
+                      maxItems: 0
+                      maxProperties: 0
+                      minItems: 1
+                      minProperties: 1
+                      minimum: 0
+                      not:
+                        enum:
+                        - true
+                        - false
+                      pattern: ^[+]?([0-9]+([.][0-9]*)?|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,3})?$
+                      x-kubernetes-preserve-unknown-fields: true
                     description: |-
                       limits is the most that the member can grow to. Without a limit, CPU and memory are unbounded, and any other
                       resource is bounded by what the nodes have.
@@ -107,7 +133,13 @@ spec:
                     default: 5m
                     description: timeout is how long pods may wait for a node before
                       they are placed elsewhere.
+                    maxLength: 32
                     type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration from 0s to 100000h, such as 30s,
+                        5m or 1h30m; write a day as 24h
+                      rule: self.matches('^(0|([0-9]+([.][0-9]+)?(ns|us|µs|ms|s|m|h))+)$')
+                        && duration(self) <= duration('100000h')
                 type: object
               suspend:
                 description: suspend makes Shoal observe this member and write nothing
@@ -119,19 +151,34 @@ spec:
                 items:
                   properties:
                     effect:
+                      enum:
+                      - NoSchedule
+                      - NoExecute
                       type: string
                     key:
+                      maxLength: 317
+                      minLength: 1
                       type: string
+                      x-kubernetes-validations:
+                      - message: must be like a label's key, such as example.com/maintenance
+                        rule: self.matches('^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$')
                     timeAdded:
                       format: date-time
+                      pattern: ^[-0-9]+T[:0-9]+([.][0-9]+)?(Z|[-+]([01][0-9]|2[0-3]):[0-5][0-9])$
                       type: string
                     value:
+                      maxLength: 63
                       type: string
                   required:
                   - effect
                   - key
                   type: object
+                maxItems: 100
                 type: array
+                x-kubernetes-list-map-keys:
+                - key
+                - effect
+                x-kubernetes-list-type: map
             required:
             - allowedNamespaces
             - kubeconfigSecretRef

@@ -71,9 +71,13 @@ spec:
                 properties:
                   cluster:
                     description: cluster is the member's name.
+                    maxLength: 63
+                    minLength: 1
                     type: string
                   pod:
                     description: pod is the name of the one pod to move.
+                    maxLength: 253
+                    minLength: 1
                     type: string
                 required:
                 - cluster
@@ -82,11 +86,15 @@ spec:
                 description: replicas is how many of the workload's replicas move.
                   The default is 1.
                 format: int32
+                maximum: 1000000
+                minimum: 1
                 type: integer
               restoreFrom:
                 description: |-
                   restoreFrom gives the pod's replacement the annotations snapshotPolicy=restore and snapshotPath, which only a
                   patched kubelet honours. Experimental.
+                maxLength: 4096
+                minLength: 1
                 type: string
               strategy:
                 default: StartFirst
@@ -99,16 +107,28 @@ spec:
               timeout:
                 default: 5m
                 description: timeout is how long the move may run before it is undone.
+                maxLength: 32
                 type: string
+                x-kubernetes-validations:
+                - message: must be longer than 0s, such as 10m
+                  rule: '!self.matches(''^[^1-9]*$'')'
+                - message: must be a duration from 0s to 100000h, such as 30s, 5m
+                    or 1h30m; write a day as 24h
+                  rule: self.matches('^(0|([0-9]+([.][0-9]+)?(ns|us|µs|ms|s|m|h))+)$')
+                    && duration(self) <= duration('100000h')
               to:
                 description: to is the node for a pod, or the member for replicas.
                 properties:
                   cluster:
                     description: cluster is the member that takes the replicas. A
                       pod stays in its member.
+                    maxLength: 63
+                    minLength: 1
                     type: string
                   node:
                     description: node is the node that takes the pod.
+                    maxLength: 253
+                    minLength: 1
                     type: string
                 type: object
               workload:
@@ -124,6 +144,8 @@ spec:
                     type: string
                   name:
                     description: name is the workload's name.
+                    maxLength: 253
+                    minLength: 1
                     type: string
                 required:
                 - kind
@@ -133,6 +155,43 @@ spec:
             - from
             - to
             type: object
+            x-kubernetes-validations:
+            - message: cannot be changed; delete this Migration, and create another
+              rule: 'self.from == oldSelf.from && self.to == oldSelf.to && self.strategy
+                == oldSelf.strategy && has(self.workload) == has(oldSelf.workload)
+                && (!has(self.workload) || self.workload == oldSelf.workload) && self.?replicas.orValue(1)
+                == oldSelf.?replicas.orValue(1) && duration(self.timeout) == duration(oldSelf.timeout)
+                && self.?checkpoint.orValue(false) == oldSelf.?checkpoint.orValue(false)
+                && (has(self.restoreFrom) && has(oldSelf.restoreFrom) ? self.restoreFrom
+                == oldSelf.restoreFrom : (!has(self.restoreFrom) || size(self.restoreFrom)
+                == 0) && (!has(oldSelf.restoreFrom) || size(oldSelf.restoreFrom) ==
+                0))'
+            - message: give either from.pod or workload, and not both
+              rule: has(self.from.pod) != has(self.workload)
+            - fieldPath: .to.node
+              message: name the node that takes the pod
+              rule: has(self.workload) || !has(self.from.pod) || has(self.to.node)
+            - fieldPath: .to.cluster
+              message: a pod stays in its member; remove to.cluster, or move replicas
+                of its workload
+              rule: has(self.workload) || !has(self.from.pod) || !has(self.to.cluster)
+                || self.to.cluster == self.from.cluster
+            - fieldPath: .to.cluster
+              message: name the member that takes the replicas, other than from.cluster
+              rule: '!has(self.workload) || has(self.to.cluster) && self.to.cluster
+                != self.from.cluster'
+            - fieldPath: .to.node
+              message: is only for from.pod; remove it
+              rule: '!has(self.workload) || !has(self.to.node)'
+            - fieldPath: .checkpoint
+              message: is only for from.pod; remove it
+              rule: '!has(self.workload) || !self.?checkpoint.orValue(false)'
+            - fieldPath: .restoreFrom
+              message: is only for from.pod; remove it
+              rule: '!has(self.workload) || !has(self.restoreFrom)'
+            - fieldPath: .replicas
+              message: is only for a workload; remove it
+              rule: has(self.workload) || !has(self.replicas)
           status:
             default: {}
             description: status records each step.

@@ -2,6 +2,7 @@ package main
 
 import (
 	"reflect"
+	"slices"
 	"strings"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
@@ -18,7 +19,8 @@ type field struct {
 	schema *schema
 	goType reflect.Type
 	// foreign is true inside one of Kubernetes' own types.
-	foreign bool
+	foreign  bool
+	required bool
 }
 
 // walk visits the field and all below it, parents first, in the order of the Go source. A visit may change the schema.
@@ -29,14 +31,15 @@ func (f field) walk(visit func(field)) {
 	visit(f)
 	switch s := f.schema; {
 	case s.Items != nil:
-		field{f.path + "[]", s.Items.Schema, f.goType.Elem(), f.foreign}.walk(visit)
+		field{f.path + "[]", s.Items.Schema, f.goType.Elem(), f.foreign, false}.walk(visit)
 	case s.AdditionalProperties != nil && s.AdditionalProperties.Schema != nil:
-		field{f.path + "{}", s.AdditionalProperties.Schema, f.goType.Elem(), f.foreign}.walk(visit)
+		field{f.path + "{}", s.AdditionalProperties.Schema, f.goType.Elem(), f.foreign, false}.walk(visit)
 	case f.goType.Kind() == reflect.Struct:
 		for _, member := range reflect.VisibleFields(f.goType) {
 			name, _, _ := strings.Cut(member.Tag.Get("json"), ",")
 			if child, ok := s.Properties[name]; ok && !promotedFromNamed(f.goType, member) {
-				field{strings.TrimPrefix(f.path+"."+name, "."), &child, member.Type, f.foreign || !f.ours()}.walk(visit)
+				path := strings.TrimPrefix(f.path+"."+name, ".")
+				field{path, &child, member.Type, f.foreign || !f.ours(), slices.Contains(s.Required, name)}.walk(visit)
 				s.Properties[name] = child
 			}
 		}

@@ -18,7 +18,8 @@ type Override struct {
 	// target is the dependency to change. Omitted, it is the copy.
 	// +optional
 	Target *ObjectRef `json:"target,omitempty"`
-	// merge is a strategic merge patch, as `kubectl patch` takes. Give one of merge, patch and imageRegistry.
+	// merge is a strategic merge patch, as `kubectl patch` takes. To remove a field use patch, for `kubectl apply` may
+	// drop a null. Give one of merge, patch and imageRegistry.
 	// +optional
 	// +kubebuilder:pruning:PreserveUnknownFields
 	Merge *runtime.RawExtension `json:"merge,omitempty"`

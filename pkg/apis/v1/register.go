@@ -1,4 +1,4 @@
-// Package v1 holds the types and constants of the shoal.dev/v1 API.
+// Package v1 holds the types and constants of the shoal.dev/v1 API. Its limits and validation rules are in hack/crdgen.
 //
 // +kubebuilder:object:generate=true
 // +groupName=shoal.dev

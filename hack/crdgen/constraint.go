@@ -1,0 +1,127 @@
+package main
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+)
+
+// A constraint narrows what a field accepts.
+type constraint func(*schema)
+
+// constraints are keyed by the field's path.
+type constraints map[string][]constraint
+
+func (c constraints) with(more constraints) constraints {
+	all := maps.Clone(c)
+	for path, list := range more {
+		all[path] = slices.Concat(all[path], list)
+	}
+	return all
+}
+
+// under puts a path before each key.
+func (c constraints) under(path string) constraints {
+	moved := constraints{}
+	for rest, list := range c {
+		moved[path+rest] = list
+	}
+	return moved
+}
+
+func (c constraints) applyTo(top field) error {
+	unused := maps.Clone(c)
+	top.walk(func(f field) {
+		for _, constrain := range c[f.path] {
+			constrain(f.schema)
+		}
+		delete(unused, f.path)
+	})
+	if len(unused) > 0 {
+		return fmt.Errorf("%s has no fields %v", top.goType.Name(), slices.Sorted(maps.Keys(unused)))
+	}
+	return nil
+}
+
+// rule is a CEL rule. An API server runs each on every write, also of status, wherever the field is present.
+func rule(expression, message string) constraint { return ruleFor("", expression, message) }
+
+// ruleFor is a rule that blames a field further down.
+func ruleFor(fieldPath, expression, message string) constraint {
+	return func(s *schema) {
+		s.XValidations = append(s.XValidations, apiextensionsv1.ValidationRule{
+			Rule: strings.Join(strings.Fields(expression), " "), Message: message, FieldPath: fieldPath,
+		})
+	}
+}
+
+// costlyRule is skipped while the field is unchanged, so that a long list does not slow each write of status.
+func costlyRule(expression, message string) constraint {
+	return func(s *schema) {
+		rule("oldSelf.hasValue() && self == oldSelf.value() || "+expression, message)(s)
+		s.XValidations[len(s.XValidations)-1].OptionalOldSelf = new(true)
+	}
+}
+
+func matches(pattern, message string) constraint {
+	return rule("self.matches('"+pattern+"')", message)
+}
+
+func eitherOr(a, b string) constraint {
+	return rule(fmt.Sprintf("has(self.%s) != has(self.%s)", a, b), fmt.Sprintf("give either %s or %s, and not both", a, b))
+}
+
+func between(least, most float64) constraint {
+	return func(s *schema) { s.Minimum, s.Maximum = &least, &most }
+}
+
+func items(least, most int64) constraint {
+	return func(s *schema) {
+		if s.MaxItems = &most; least > 0 {
+			s.MinItems = &least
+		}
+	}
+}
+
+func length(least, most int64) constraint {
+	return func(s *schema) {
+		if s.MaxLength = &most; least > 0 {
+			s.MinLength = &least
+		}
+	}
+}
+
+func pattern(expression string) constraint { return func(s *schema) { s.Pattern = expression } }
+
+func oneOf(values ...string) constraint {
+	return func(s *schema) {
+		for _, value := range values {
+			s.Enum = append(s.Enum, apiextensionsv1.JSON{Raw: []byte(strconv.Quote(value))})
+		}
+	}
+}
+
+// unique refuses two items with the same keys or, without keys, two equal items.
+func unique(keys ...string) constraint {
+	return func(s *schema) {
+		s.XListType = new("set")
+		if len(keys) > 0 {
+			s.XListType, s.XListMapKeys = new("map"), keys
+		}
+	}
+}
+
+// named constrains metadata.name, of which controller-gen says nothing.
+func named(list ...constraint) constraint {
+	return func(s *schema) {
+		name := schema{Type: "string"}
+		for _, constrain := range list {
+			constrain(&name)
+		}
+		s.Properties = map[string]schema{"name": name}
+	}
+}
