@@ -45,20 +45,17 @@ func NewRoot(streams genericiooptions.IOStreams) *cobra.Command {
 	})
 	env.configFlags.AddFlags(root.PersistentFlags())
 
-	addGroup(root, "Set up",
-	// install, uninstall, controller
-	)
-	addGroup(root, "Members",
-	// join, unjoin, cordon, drain, fence
-	)
-	addGroup(root, "Observe",
-	// status, plan, dashboard
-	)
-	addGroup(root, "Workloads",
-	// rollout, set, rebalance, move
-	)
+	addGroup(root, "Set up")// install, uninstall, controller
+
+	addGroup(root, "Members")// join, unjoin, cordon, drain, fence
+
+	addGroup(root, "Observe")// status, plan, dashboard
+
+	addGroup(root, "Workloads")// rollout, set, rebalance, move
+
 	addGroup(root, "Bring in",
-	// import, adopt
+		newImportCommand(env),
+	// adopt
 	)
 	root.AddCommand(newVersionCommand(env))
 	return root

@@ -170,7 +170,7 @@ type parsed struct {
 }
 
 func (r *reader) readFile(path string) error {
-	file, err := os.Open(path) //nolint:gosec // The user names the files to read.
+	file, err := os.Open(path)
 	if err != nil {
 		return pathError(path, err)
 	}

@@ -1,0 +1,97 @@
+package importer
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	v1 "shoal.dev/shoal/pkg/apis/v1"
+)
+
+const rbacGroup = "rbac.authorization.k8s.io"
+
+// podKinds run pods in the cluster to which they are applied.
+var podKinds = []identity{{kind: "Pod"}, {kind: "ReplicationController"}, {kind: "DaemonSet", group: "apps"},
+	{kind: "DaemonSet", group: "extensions"}, {kind: "Job", group: "batch"}, {kind: "CronJob", group: "batch"}}
+
+// linkDependencies ties other objects to workloads, because Shoal copies them only along with one.
+func (c *conversion) linkDependencies() {
+	references := c.indexReferences()
+	used := map[*object]bool{}
+	accounts := map[identity]bool{}
+	// carriers holds the first workload in each namespace with each set of members.
+	carriers := map[[2]string]*object{}
+	for _, w := range c.workloads() {
+		found := references.of(w)
+		for _, o := range slices.SortedFunc(maps.Keys(found), func(a, b *object) int { return a.id.compare(b.id) }) {
+			used[o] = true
+			c.link(w, o, found[o])
+			c.warnOfOtherMembers(w, o, found[o])
+		}
+		accounts[nativeID(kindServiceAccount, w.id.namespace, cmp.Or(accountOf(&w.workload.template.Spec), "default"))] = true
+		for _, where := range []*members{w.placed, {}} {
+			if where != nil && carriers[[2]string{w.id.namespace, where.String()}] == nil {
+				carriers[[2]string{w.id.namespace, where.String()}] = w
+			}
+		}
+	}
+	for _, o := range c.objects {
+		switch {
+		case used[o] || o.workload != nil || o.id.isNative(kindNamespace) && len(o.overrides) == 0:
+		case o.placed != nil && o.id.isNative() && carriers[[2]string{o.id.namespace, o.placed.String()}] != nil:
+			w := carriers[[2]string{o.id.namespace, o.placed.String()}]
+			c.link(w, o, false)
+			c.warn(o.doc, "metadata.name", "no workload uses it, and Shoal copies objects only along with one; "+
+				"it is now in dependencies.include of %s, and goes where that runs", w.title())
+		case o.placed != nil && o.id.isNative() || len(o.overrides) > 0:
+			c.warn(o.doc, "metadata.name", "no workload in the input uses it, so it stays on the host, and its placement and overrides are left out; "+
+				"import it with its workload, or list it in one's dependencies.include")
+		case o.placed != nil:
+			c.warn(o.doc, "kind", "went to %s, but now stays on the host; apply it to the members by other means", o.placed)
+		case slices.Contains(podKinds, identity{kind: o.id.kind, group: o.id.group}):
+			c.warn(o.doc, "kind", "passed through, so it runs on the host and not in the members")
+		case o.id.group == rbacGroup:
+			c.warnOfBinding(o, accounts)
+		}
+	}
+}
+
+// link makes sure that an object goes along with a workload, and moves its overrides there.
+func (c *conversion) link(w, o *object, automatic bool) {
+	ref := v1.ObjectRef{Kind: o.id.kind, Name: o.id.name}
+	if o.id.group != "" {
+		ref.APIVersion = nativeVersions[o.id.kind]
+	}
+	fleet := &w.workload.fleet
+	if !automatic {
+		fleet.Dependencies.Include = append(fleet.Dependencies.Include, ref)
+	}
+	for _, override := range o.overrides {
+		override.Target = &ref
+		fleet.Overrides = append(fleet.Overrides, override)
+	}
+	if o.id.kind == kindSecret && len(o.overrides) > 0 {
+		c.warn(o.doc, "metadata.name", "its overrides are now in spec.overrides of %s, where all who may read that can see their values; "+
+			"or keep a Secret in each member, and list it in dependencies.local", w.title())
+	}
+}
+
+func (c *conversion) warnOfOtherMembers(w, o *object, automatic bool) {
+	switch {
+	case w.placed == nil:
+	case o.placed == nil && (!automatic || !w.workload.copiesDependencies) && (w.federated != nil || w.workload.fromKarmada):
+		c.warn(o.doc, "metadata.name", "was not sent to members, but is now copied along with %s; "+
+			"to prevent that, list it in that workload's dependencies.local", w.title())
+	case o.placed != nil && o.placed.String() != w.placed.String():
+		c.warn(o.doc, "metadata.name", "went to %s, but now goes along with %s, to %s", o.placed, w.title(), w.placed)
+	}
+}
+
+func (c *conversion) warnOfBinding(o *object, accounts map[identity]bool) {
+	for _, subject := range listAt(o.Object, "subjects") {
+		account := nativeID(kindServiceAccount, cmp.Or(stringAt(subject, "namespace"), o.id.namespace), stringAt(subject, "name"))
+		if stringAt(subject, "kind") == kindServiceAccount && accounts[account] {
+			c.warn(o.doc, "subjects", "stays on the host, so the pods of ServiceAccount %s lack these rights in the members; apply it and its role there", account.name)
+		}
+	}
+}

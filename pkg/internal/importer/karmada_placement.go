@@ -1,0 +1,273 @@
+package importer
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	v1 "shoal.dev/shoal/pkg/apis/v1"
+)
+
+// weightRule gives each of some members a weight.
+type weightRule struct {
+	where  members
+	weight int32
+}
+
+// propagate places an object as the policy says, with the overrides that it has there.
+func (p *karmadaPolicy) propagate(o *object, overrides []*karmadaPolicy) {
+	at, placement := p.at.in("placement"), p.propagation.Placement
+	groups := placement.groups(at)
+	o.placed = new(unite(groups))
+	applyOverridePolicies(o, overrides)
+	if o.workload == nil {
+		return
+	}
+	p.convertOptions(o)
+	scheduling := placement.ReplicaScheduling
+	switch {
+	case scheduling == nil || scheduling.Type == "Duplicated":
+		if o.placed = &groups[0]; len(groups) > 1 {
+			at.in("clusterAffinities").warn("only the first group is kept, for Duplicated has no fallback")
+		}
+		duplicate(at, o)
+		clear(o.workload.counts)
+	case scheduling.Type == "Divided" || scheduling.Type == "":
+		if len(groups) > 1 {
+			at.in("clusterAffinities").warn("the groups became tiers: a later one takes only the replicas that the earlier ones cannot, " +
+				"and gives them back when those can")
+		}
+		placeByRules(at, o, groups, p.weightRules(o))
+		p.convertFailover(o)
+	default:
+		at.in("replicaScheduling.replicaSchedulingType").fail("must be Duplicated or Divided")
+	}
+}
+
+// groups lists the sets of members in the order in which Karmada tries them.
+func (p karmadaPlacement) groups(at place) []members {
+	if len(p.ClusterAffinities) == 0 {
+		return []members{p.ClusterAffinity.members(at.in("clusterAffinity"))}
+	}
+	if p.ClusterAffinity != nil {
+		at.fail("has both clusterAffinity and clusterAffinities; keep one")
+	}
+	var groups []members
+	for i, group := range p.ClusterAffinities {
+		at := at.in("clusterAffinities[%d]", i)
+		groups = append(groups, group.members(at))
+		for j, overflow := range group.OverflowAffinities {
+			groups = append(groups, overflow.members(at.in("overflowAffinities[%d]", j)))
+		}
+	}
+	return groups
+}
+
+// unite returns a set that holds all the groups, and may hold more.
+func unite(groups []members) members {
+	if len(groups) == 1 {
+		return groups[0]
+	}
+	var names []string
+	for _, group := range groups {
+		if !group.listed {
+			return members{}
+		}
+		names = append(names, group.names...)
+	}
+	return named(names...)
+}
+
+// weightRules sets the policy of a divided workload, and returns its static weights, highest first.
+func (p *karmadaPolicy) weightRules(o *object) []weightRule {
+	at, scheduling := p.at.in("placement.replicaScheduling"), p.propagation.Placement.ReplicaScheduling
+	const byRoom = "became the policy %s, which counts room in its own way, and leaves replicas that fit nowhere Pending instead of failing"
+	switch {
+	case scheduling.Preference == "Aggregated":
+		o.workload.fleet.Placement.Policy = v1.PolicyPacked
+		at.in("replicaDivisionPreference").warn(byRoom, v1.PolicyPacked)
+	case scheduling.Preference != "Weighted" && scheduling.Preference != "":
+		at.in("replicaDivisionPreference").fail("must be Weighted or Aggregated")
+	case scheduling.WeightPreference.DynamicWeight == "AvailableReplicas":
+		o.workload.fleet.Placement.Policy = v1.PolicyCapacity
+		at.in("weightPreference.dynamicWeight").warn(byRoom, v1.PolicyCapacity)
+	case scheduling.WeightPreference.DynamicWeight != "":
+		at.in("weightPreference.dynamicWeight").fail("must be AvailableReplicas")
+	default:
+		var rules []weightRule
+		for i, rule := range scheduling.WeightPreference.StaticWeightList {
+			at := at.in("weightPreference.staticWeightList[%d]", i)
+			if rule.Weight < 1 {
+				at.in("weight").fail("must be at least 1")
+			}
+			where := rule.TargetCluster.members(at.in("targetCluster"))
+			if !where.intersect(*o.placed).isEmpty() {
+				rules = append(rules, weightRule{where, checkedWeight(at.in("weight"), max(rule.Weight, 0))})
+			}
+		}
+		slices.SortStableFunc(rules, func(a, b weightRule) int { return cmp.Compare(b.weight, a.weight) })
+		return rules
+	}
+	return nil
+}
+
+// placeByRules makes each group a tier, in which a member has the weight of the first rule that holds it.
+func placeByRules(at place, o *object, groups []members, rules []weightRule) {
+	w := o.workload
+	if len(rules) == 0 {
+		rules = []weightRule{{weight: 1}}
+	}
+	list := entryList{at: at, seen: map[string]bool{}}
+	if len(groups) == 1 {
+		w.fleet.Placement.ClusterSelector = groups[0].selector
+		for _, name := range groups[0].except {
+			list.addNamed(closedEntry(name))
+		}
+		groups = []members{{listed: groups[0].listed, names: groups[0].names}}
+	}
+	var tier int32
+	for _, group := range groups {
+		for _, rule := range rules {
+			list.add(group.intersect(rule.where), rule.weight, tier)
+		}
+		tier++
+	}
+	entries := list.finish()
+	w.setEntries(at, entries)
+	if list.star == nil && !list.bySelector {
+		o.placed = new(o.placed.intersect(named(sortedKeys(list.seen)...)))
+	}
+	if w.fleet.Placement.Policy == "" && (!o.placed.isExact() || len(groups) > 1 || list.bySelector || !dividesEvenly(w.replicas, entries)) {
+		at.in("replicaScheduling").warn("Shoal rounds as Karmada does, but breaks ties in another order, so an odd replica may go to another member")
+	}
+}
+
+// entryList turns sets of members, of which the first that holds a member counts, into entries.
+type entryList struct {
+	at      place
+	entries []v1.ClusterEntry
+	seen    map[string]bool
+	// star is the entry for all other members. Once there is one, only the members in left are still to be dealt with.
+	star       *v1.ClusterEntry
+	left       members
+	bySelector bool
+}
+
+func (l *entryList) add(where members, weight, tier int32) {
+	e := entry("", weight)
+	e.Tier = tier
+	switch where = where.intersect(l.left); {
+	case where.isEmpty():
+	case where.isExact():
+		for _, e.Name = range where.names {
+			if l.bySelector && !l.seen[e.Name] {
+				l.at.warn("if %s also matches an earlier selector, Karmada followed that; in Shoal its name wins", e.Name)
+			}
+			l.addNamed(e)
+		}
+	case where.selector == nil:
+		e.Name = v1.AnyCluster
+		l.star, l.left = &e, named(where.except...)
+	default:
+		e.Selector, l.bySelector = where.asSelector(l.at), true
+		l.entries = append(l.entries, e)
+	}
+}
+
+func (l *entryList) addNamed(e v1.ClusterEntry) {
+	if !l.seen[e.Name] {
+		l.seen[e.Name] = true
+		l.entries = append(l.entries, e)
+	}
+}
+
+func (l *entryList) finish() []v1.ClusterEntry {
+	if l.star == nil {
+		return l.entries
+	}
+	for _, name := range l.left.names {
+		if l.bySelector && !l.seen[name] {
+			l.at.warn("%s gets no replicas, even if it matches a selector; remove its entry if it does", name)
+		}
+		l.addNamed(closedEntry(name))
+	}
+	return append(l.entries, *l.star)
+}
+
+// convertOptions converts all of a propagation policy but the division.
+func (p *karmadaPolicy) convertOptions(o *object) {
+	spec, w := p.propagation, o.workload
+	w.fleet.Suspend = spec.Suspension.Dispatching
+	w.fromKarmada, w.copiesDependencies = true, spec.PropagateDeps || spec.Association
+	if spec.PreserveResourcesOnDeletion {
+		o.annotate(v1.AnnotationOrphan, "true")
+	}
+	if spec.ConflictResolution == "Overwrite" {
+		o.annotate(v1.AnnotationAdopt, "true")
+	}
+	for i, toleration := range spec.Placement.ClusterTolerations {
+		if inDomain(toleration.Key, "cluster.karmada.io") {
+			continue
+		}
+		at := p.at.in("placement.clusterTolerations[%d]", i)
+		if toleration.TolerationSeconds != nil {
+			toleration.TolerationSeconds = nil
+			at.in("tolerationSeconds").warn("left out, for Shoal tolerates a taint for as long as it is there")
+		}
+		w.fleet.Placement.Tolerations = append(w.fleet.Placement.Tolerations, toleration)
+	}
+	for _, option := range []struct {
+		set           bool
+		field, advice string
+	}{
+		{len(spec.Placement.SpreadConstraints) > 0, "placement.spreadConstraints", "every member that matches may be used; see spec.placement.spread"},
+		{spec.Placement.WorkloadAffinity != nil, "placement.workloadAffinity", "workloads are placed independently"},
+		{spec.Suspension.DispatchingOnClusters != nil, "suspension.dispatchingOnClusters", "set spec.suspend on the MemberCluster to hold all its workloads"},
+		{spec.Failover.Application != nil, "failover.application", "Shoal moves replicas that cannot be scheduled, not those that fail"},
+		{len(spec.Failover.Cluster) > 0, "failover.cluster", "Shoal starts replacements first, and removes the old replicas when the member returns"},
+		{spec.Preemption != "" && spec.Preemption != "Never", "preemption", "the policy of highest priority was taken"},
+		{spec.ActivationPreference != "", "activationPreference", "a change of placement takes effect at once"},
+		{len(spec.DependentOverrides) > 0, "dependentOverrides", "make sure that those policies are in the input"},
+		{spec.SchedulerName != "" && spec.SchedulerName != "default-scheduler", "schedulerName", "Shoal has one scheduler"},
+		{spec.SchedulePriority != nil, "schedulePriority", "Shoal follows the pods' priorityClassName"},
+	} {
+		if option.set {
+			p.at.in("%s", option.field).warn("has no equal in Shoal, and is left out; %s", option.advice)
+		}
+	}
+}
+
+// convertFailover reads the tolerations of Karmada's own taints, which said how long a member might be away.
+func (p *karmadaPolicy) convertFailover(o *object) {
+	placement := &o.workload.fleet.Placement
+	var after time.Duration
+	for _, toleration := range p.propagation.Placement.ClusterTolerations {
+		switch {
+		case !inDomain(toleration.Key, "cluster.karmada.io"):
+		case toleration.TolerationSeconds == nil:
+			placement.Failover = v1.FailoverManual
+		default:
+			after = max(after, time.Duration(min(*toleration.TolerationSeconds, 1<<24))*time.Second)
+		}
+	}
+	switch {
+	case placement.Failover == v1.FailoverManual:
+	case after == 0:
+		warnOfFailover(p.at.in("failover"), o)
+	case o.hasData():
+		p.at.in("placement.clusterTolerations").warn("Shoal does not fail over a workload with data, unless spec.placement.failover is Automatic")
+	default:
+		placement.FailoverAfter = &metav1.Duration{Duration: after}
+		p.at.in("failover").warn("failover is now on, whatever Karmada's feature gate said: the replicas of a member that is silent for %s go to the others", after)
+	}
+}
+
+// warnOfCounts warns of replica overrides that placement has not used up.
+func (c *conversion) warnOfCounts(o *object) {
+	if o.workload != nil && len(o.workload.counts) > 0 {
+		c.warn(o.doc, "spec.replicas", "the override of the count in %s is left out, for the workload is divided; use minReplicas and maxReplicas",
+			named(sortedKeys(o.workload.counts)...))
+	}
+}

@@ -1,0 +1,215 @@
+package importer
+
+import (
+	"encoding/json"
+	"reflect"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
+
+	v1 "shoal.dev/shoal/pkg/apis/v1"
+)
+
+const (
+	opAdd     = "add"
+	opRemove  = "remove"
+	opReplace = "replace"
+)
+
+var (
+	// fixedInAll and fixedInWorkloads match the paths that no override may change.
+	fixedInAll = regexp.MustCompile(`^/(apiVersion|kind|status|spec/template/metadata/labels/shoal\.dev~1[^/]*|` +
+		`metadata/(name|namespace|generateName|finalizers|ownerReferences|(labels|annotations)/shoal\.dev~1[^/]*))(/|$)`)
+	fixedInWorkloads = regexp.MustCompile(`^/spec/(selector|replicas|ordinals|updateStrategy|podManagementPolicy)(/|$)`)
+
+	escaper   = strings.NewReplacer("~", "~0", "/", "~1")
+	unescaper = strings.NewReplacer("~1", "/", "~0", "~")
+)
+
+// jsonValue is any JSON value, with whole numbers kept whole.
+type jsonValue struct{ value any }
+
+func (v *jsonValue) UnmarshalJSON(data []byte) error { return utiljson.Unmarshal(data, &v.value) }
+
+// editor makes the JSON patch for some members. It follows the patch on a copy of the object, because the old
+// controllers were more lenient than RFC 6902, and because some of Karmada's changes depend on what is there.
+type editor struct {
+	o          *object
+	where      members
+	state      any
+	operations []v1.PatchOperation
+}
+
+func newEditor(o *object, where members) *editor {
+	state := runtime.DeepCopyJSON(o.Object)
+	// In a member both exist, for they hold Shoal's marks.
+	ensureMap(state, "metadata", "labels")
+	ensureMap(state, "metadata", "annotations")
+	return &editor{o: o, where: where, state: state}
+}
+
+func (e *editor) get(path string) (any, bool) { return lookUp(e.state, segments(path)) }
+
+// change adds an operation that the user wrote, or what Shoal can do in its place.
+func (e *editor) change(at place, op, path string, value any) {
+	old, exists := e.get(path)
+	switch {
+	case op != opAdd && op != opRemove && op != opReplace:
+		at.fail("the operation must be add, remove or replace, not %q", op)
+	case !strings.HasPrefix(path, "/"):
+		at.fail("the path must start with /, as in /spec/replicas")
+	case op != opRemove && value == nil:
+		// An API server would drop the null, and leave an operation without a value.
+		if exists {
+			e.change(at, opRemove, path, nil)
+		}
+	case path == "/metadata" || path == "/spec" && e.o.workload != nil:
+		e.changeFields(at, path, mapAt(old), mapAt(value))
+	case path == "/spec/replicas" && e.o.workload != nil && op != opRemove:
+		e.setCount(at, value)
+	case fixedInAll.MatchString(path) || e.o.workload != nil && fixedInWorkloads.MatchString(path):
+		at.warn("left out, for an override cannot change %s", path)
+	default:
+		e.apply(at, op, path, value)
+	}
+}
+
+// changeFields replaces an object field by field, because some of its fields are fixed.
+func (e *editor) changeFields(at place, path string, old, wanted map[string]any) {
+	for _, key := range sortedSet(slices.Concat(sortedKeys(old), sortedKeys(wanted))) {
+		if !reflect.DeepEqual(old[key], wanted[key]) {
+			e.change(at, opAdd, path+"/"+escaper.Replace(key), wanted[key])
+		}
+	}
+}
+
+func (e *editor) setCount(at place, value any) {
+	count, whole := value.(int64)
+	switch {
+	case !whole:
+		at.fail("the value for /spec/replicas must be a whole number")
+	case !e.where.isExact():
+		at.warn("left out, for a replica count can be converted only for members that are named; use spec.placement.clusters")
+	default:
+		for _, name := range e.where.names {
+			e.o.workload.counts[name] = checkedCount(at, count)
+		}
+	}
+}
+
+func (e *editor) apply(at place, op, path string, value any) {
+	steps := segments(path)
+	parent, _ := lookUp(e.state, steps[:len(steps)-1])
+	if _, exists := e.get(path); !exists && op == opReplace && mapAt(parent) != nil {
+		op = opAdd
+	}
+	if !e.follow(op, path, value) {
+		at.warn("%s has no %s, so this cannot be applied, and Shoal will not write to %s; correct the path", e.o.title(), path, e.where)
+	}
+	operation := v1.PatchOperation{Op: op, Path: path}
+	if op != opRemove {
+		raw, err := json.Marshal(value)
+		if err != nil {
+			at.fail("%v", err)
+		}
+		operation.Value = &apiextensionsv1.JSON{Raw: raw}
+	}
+	e.operations = append(e.operations, operation)
+}
+
+// follow applies an operation to the state, if it can.
+func (e *editor) follow(op, path string, value any) (ok bool) {
+	e.state, ok = edited(e.state, op, segments(path), runtime.DeepCopyJSONValue(value))
+	return ok
+}
+
+func segments(path string) []string {
+	steps := strings.Split(path, "/")[1:]
+	for i, step := range steps {
+		steps[i] = unescaper.Replace(step)
+	}
+	return steps
+}
+
+func lookUp(value any, steps []string) (any, bool) {
+	for _, step := range steps {
+		var found bool
+		if items, isList := value.([]any); !isList {
+			value, found = mapAt(value)[step]
+		} else if i, err := strconv.Atoi(step); err == nil && i >= 0 && i < len(items) {
+			value, found = items[i], true
+		}
+		if !found {
+			return nil, false
+		}
+	}
+	return value, true
+}
+
+// edited applies one operation in place. A library would encode and parse the whole object for each.
+func edited(target any, op string, steps []string, value any) (any, bool) {
+	if len(steps) == 0 {
+		return target, false
+	}
+	child, exists := lookUp(target, steps[:1])
+	if len(steps) > 1 {
+		var ok bool
+		if value, ok = edited(child, op, steps[1:], value); !ok {
+			return target, false
+		}
+		op = opReplace
+	}
+	if fields := mapAt(target); fields != nil && (exists || op == opAdd) {
+		if fields[steps[0]] = value; op == opRemove {
+			delete(fields, steps[0])
+		}
+		return fields, true
+	}
+	items, isList := target.([]any)
+	i, _ := strconv.Atoi(steps[0])
+	switch {
+	case isList && op == opAdd && (steps[0] == "-" || steps[0] == strconv.Itoa(len(items))):
+		return append(items, value), true
+	case !isList || !exists:
+		return target, false
+	case op == opAdd:
+		return slices.Insert(items, i, value), true
+	case op == opRemove:
+		return slices.Delete(items, i, i+1), true
+	default:
+		items[i] = value
+		return items, true
+	}
+}
+
+// addPatch adds an override with these operations, if there are any.
+func (o *object) addPatch(at place, where members, operations []v1.PatchOperation) {
+	if len(operations) > 0 {
+		o.addOverride(at, where, v1.Override{Patch: operations})
+	}
+}
+
+func (o *object) addOverride(at place, where members, override v1.Override) {
+	if !where.isExact() {
+		override.ClusterSelector = where.asSelector(at)
+		o.overrides = append(o.overrides, override)
+		return
+	}
+	// Members that follow each other with the same change share one override.
+	if last := len(o.overrides) - 1; last >= 0 {
+		previous := &o.overrides[last]
+		override.Clusters = previous.Clusters
+		joined := sortedSet(slices.Concat(previous.Clusters, where.names))
+		if reflect.DeepEqual(*previous, override) && len(joined) == len(previous.Clusters)+len(where.names) {
+			previous.Clusters = joined
+			return
+		}
+	}
+	override.Clusters = where.names
+	o.overrides = append(o.overrides, override)
+}

@@ -1,0 +1,44 @@
+# in:1: document 1, items[3]: ConfigMap shop/kube-root-ca.crt: metadata.name: left out, for its content belongs to the cluster that it came from
+# in:1: document 1, items[2]: ReplicaSet shop/web-7d9c: metadata.ownerReferences: left out, for Deployment web makes it
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: db
+  namespace: shop
+spec:
+  ports:
+  - port: 5432
+---
+apiVersion: shoal.dev/v1
+kind: FleetStatefulSet
+metadata:
+  name: db
+  namespace: shop
+  labels:
+    app: db
+spec:
+  replicas: 3
+  selector:
+    matchLabels:
+      app: db
+  template:
+    metadata:
+      labels:
+        app: db
+    spec:
+      containers:
+      - name: app
+        image: example.com/db:1
+  serviceName: db
+  volumeClaimTemplates:
+  - apiVersion: v1
+    kind: PersistentVolumeClaim
+    metadata:
+      name: data
+    spec:
+      accessModes:
+      - ReadWriteOnce
+      resources:
+        requests:
+          storage: 1Gi

@@ -1,0 +1,37 @@
+# in:11: document 2: ScaledObject shop/queue: spec.triggers[1]: this kafka trigger needs the workload's pods, and the host has none, so it will not scale; only External and Object metrics with an AverageValue target work
+# in:11: document 2: ScaledObject shop/queue: spec.triggers[2]: this cpu trigger needs the workload's pods, and the host has none, so it will not scale; only External and Object metrics with an AverageValue target work
+---
+apiVersion: shoal.dev/v1
+kind: FleetReplicaSet
+metadata:
+  name: queue
+  namespace: shop
+spec:
+  replicas: 3
+  selector:
+    matchLabels:
+      app: queue
+  template:
+    metadata:
+      labels:
+        app: queue
+    spec:
+      containers:
+      - name: app
+        image: example.com/queue:1
+---
+apiVersion: keda.sh/v1alpha1
+kind: ScaledObject
+metadata:
+  name: queue
+  namespace: shop
+spec:
+  scaleTargetRef:
+    apiVersion: shoal.dev/v1
+    kind: FleetReplicaSet
+    name: queue
+  triggers:
+  - type: kafka
+  - metricType: Value
+    type: kafka
+  - type: cpu

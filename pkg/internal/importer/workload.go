@@ -1,0 +1,202 @@
+package importer
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/utils/ptr"
+
+	v1 "shoal.dev/shoal/pkg/apis/v1"
+)
+
+// workload is what is known of an object that becomes a Fleet kind. The native fields are written from the object
+// itself, so that they stay as the user spelt them.
+type workload struct {
+	replicas int32
+	template *corev1.PodTemplateSpec
+	fleet    fleetFields
+	// counts holds the replica counts that overrides gave single members.
+	counts      map[string]int32
+	fromKarmada bool
+	// copiesDependencies is true if the old controller, too, sent along what the template names.
+	copiesDependencies bool
+}
+
+// fleetFields are the fields of v1.WorkloadSpec that no native kind has.
+type fleetFields struct {
+	Suspend      bool            `json:"suspend,omitempty"`
+	Placement    v1.Placement    `json:"placement,omitzero"`
+	Overrides    []v1.Override   `json:"overrides,omitempty"`
+	Dependencies v1.Dependencies `json:"dependencies,omitzero"`
+}
+
+func (o *object) setReplicas(replicas int32) {
+	o.workload.replicas = replicas
+	mapAt(o.Object, "spec")["replicas"] = int64(replicas)
+}
+
+// hasData is true of a workload that Shoal does not fail over unless told to.
+func (o *object) hasData() bool {
+	return o.id.kind == kindStatefulSet ||
+		slices.ContainsFunc(o.workload.template.Spec.Volumes, func(v corev1.Volume) bool { return v.PersistentVolumeClaim != nil })
+}
+
+func (c *conversion) readWorkloads() {
+	for _, o := range c.objects {
+		if o.id.isWorkload() {
+			c.readWorkload(o)
+		}
+	}
+}
+
+func (c *conversion) readWorkload(o *object) {
+	upgrade(o)
+	var (
+		deployment  appsv1.Deployment
+		replicaSet  appsv1.ReplicaSet
+		statefulSet appsv1.StatefulSet
+		replicas    *int32
+		selector    *metav1.LabelSelector
+		template    *corev1.PodTemplateSpec
+		ok          bool
+	)
+	switch o.id.kind {
+	case kindDeployment:
+		ok = c.decode(o.doc, o.root, o.Object, &deployment)
+		replicas, selector, template = deployment.Spec.Replicas, deployment.Spec.Selector, &deployment.Spec.Template
+	case kindReplicaSet:
+		ok = c.decode(o.doc, o.root, o.Object, &replicaSet)
+		replicas, selector, template = replicaSet.Spec.Replicas, replicaSet.Spec.Selector, &replicaSet.Spec.Template
+	default:
+		ok = c.decode(o.doc, o.root, o.Object, &statefulSet)
+		replicas, selector, template = statefulSet.Spec.Replicas, statefulSet.Spec.Selector, &statefulSet.Spec.Template
+	}
+	if !ok {
+		return
+	}
+	o.workload = &workload{replicas: ptr.Deref(replicas, 1), template: template, counts: map[string]int32{}}
+	switch parsed, err := metav1.LabelSelectorAsSelector(selector); {
+	case len(template.Spec.Containers) == 0:
+		c.fail(o.doc, o.field("spec.template.spec.containers"), "missing; give the whole %s, not a patch", o.id.kind)
+	case err != nil:
+		c.fail(o.doc, o.field("spec.selector"), "%v", err)
+	case selector == nil || parsed.Empty():
+		c.fail(o.doc, o.field("spec.selector"), "missing; it must match the template's labels")
+	case !parsed.Matches(labels.Set(template.Labels)):
+		c.fail(o.doc, o.field("spec.selector"), "does not match the template's labels")
+	case o.workload.replicas < 0:
+		c.fail(o.doc, o.field("spec.replicas"), "cannot be negative")
+	}
+	if other := c.byID[fleetID(o.id)]; other != nil {
+		c.fail(o.doc, "metadata.name", "%s is in the input already (%s); keep one", other.title(), other.doc.Source)
+	}
+	c.fitSchema(o)
+}
+
+func fleetID(native identity) identity {
+	return identity{native.namespace, native.name, "Fleet" + native.kind, v1.GroupVersion.Group}
+}
+
+// upgrade writes out the defaults of the API versions before apps/v1, where they differ.
+func upgrade(o *object) {
+	version, spec := o.GetAPIVersion(), mapAt(o.Object, "spec")
+	if spec == nil || version != "extensions/v1beta1" && version != "apps/v1beta1" {
+		return
+	}
+	if podLabels := mapAt(spec, "template", "metadata", "labels"); spec["selector"] == nil && podLabels != nil {
+		spec["selector"] = map[string]any{"matchLabels": runtime.DeepCopyJSON(podLabels)}
+	}
+	switch {
+	case o.id.kind == kindStatefulSet && stringAt(spec, "updateStrategy", "type") == "":
+		ensureMap(spec, "updateStrategy")["type"] = string(appsv1.OnDeleteStatefulSetStrategyType)
+	case o.id.kind == kindDeployment && version == "extensions/v1beta1" && stringAt(spec, "strategy", "type") != "Recreate":
+		rolling := ensureMap(spec, "strategy", "rollingUpdate")
+		for _, key := range []string{"maxSurge", "maxUnavailable"} {
+			if rolling[key] == nil {
+				rolling[key] = int64(1)
+			}
+		}
+	}
+}
+
+// fitSchema mends what a native kind lets pass and a custom kind does not.
+func (c *conversion) fitSchema(o *object) {
+	normalize(o.Object)
+	spec := mapAt(o.Object, "spec")
+	for _, claim := range listAt(spec, "volumeClaimTemplates") {
+		dropStatus(mapAt(claim))
+	}
+	dropStatus(mapAt(spec, "template"))
+	pod := mapAt(spec, "template", "spec")
+	c.dropRepeats(o, pod, "spec.template.spec", "imagePullSecrets", "name")
+	for _, field := range []string{"initContainers", "containers"} {
+		for i, container := range listAt(pod, field) {
+			path := fmt.Sprintf("spec.template.spec.%s[%d]", field, i)
+			c.dropRepeats(o, mapAt(container), path, "env", "name")
+			c.dropRepeats(o, mapAt(container), path, "ports", "containerPort")
+		}
+	}
+}
+
+// normalize removes nulls, and quotes fractions. In a workload only a quantity can be one, as in cpu: 0.5.
+func normalize(value any) any {
+	switch value := value.(type) {
+	case float64:
+		return strconv.FormatFloat(value, 'f', -1, 64)
+	case []any:
+		for i := range value {
+			value[i] = normalize(value[i])
+		}
+		return slices.DeleteFunc(value, func(item any) bool { return item == nil })
+	case map[string]any:
+		for key, field := range value {
+			if value[key] = normalize(field); field == nil {
+				delete(value, key)
+			}
+		}
+	}
+	return value
+}
+
+// dropRepeats keeps the last of a list's items with the same key, which is the one that counts in a pod.
+func (c *conversion) dropRepeats(o *object, parent map[string]any, path, field, key string) {
+	keyOf := func(item any) string {
+		if protocol := stringAt(item, "protocol"); protocol != "" && protocol != string(corev1.ProtocolTCP) {
+			return fmt.Sprint(valueAt(item, key), "/", protocol)
+		}
+		return fmt.Sprint(valueAt(item, key))
+	}
+	left := map[string]int{}
+	for _, item := range listAt(parent, field) {
+		left[keyOf(item)]++
+	}
+	keepItems(parent, field, func(item any) bool {
+		if left[keyOf(item)]--; left[keyOf(item)] == 0 {
+			return true
+		}
+		c.warn(o.doc, o.field(path+"."+field), "%s is listed more than once, which Shoal cannot apply; only the last is kept, so the template changes", keyOf(item))
+		return false
+	})
+}
+
+// finishWorkloads gives each workload its Fleet kind and fields.
+func (c *conversion) finishWorkloads() {
+	for _, o := range c.workloads() {
+		fleet := o.workload.fleet
+		fleet.Overrides = slices.Concat(o.overrides, fleet.Overrides)
+		fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(&fleet)
+		if err != nil {
+			c.fail(o.doc, "spec", "%v", err)
+		}
+		for key, value := range fields {
+			mapAt(o.Object, "spec")[key] = value
+		}
+		o.SetGroupVersionKind(v1.GroupVersion.WithKind(fleetID(o.id).kind))
+	}
+}
