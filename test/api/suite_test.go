@@ -112,7 +112,7 @@ func expectRefusal(err error, field, words string) {
 	GinkgoHelper()
 	Expect(err).To(MatchError(apierrors.IsInvalid, "IsInvalid"))
 	var causes []string
-	for _, cause := range err.(apierrors.APIStatus).Status().Details.Causes { //nolint:errorlint // The client does not wrap it.
+	for _, cause := range err.(apierrors.APIStatus).Status().Details.Causes {
 		causes = append(causes, cause.Field+": "+cause.Message)
 	}
 	Expect(causes).To(ContainElement(And(HavePrefix(field+": "), ContainSubstring(words))))
