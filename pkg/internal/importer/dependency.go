@@ -36,10 +36,13 @@ func (c *conversion) linkDependencies() {
 		}
 	}
 	for _, o := range c.objects {
+		var w *object
+		if o.placed != nil && o.id.isNative() {
+			w = carriers[[2]string{o.id.namespace, o.placed.String()}]
+		}
 		switch {
 		case used[o] || o.workload != nil || o.id.isNative(kindNamespace) && len(o.overrides) == 0:
-		case o.placed != nil && o.id.isNative() && carriers[[2]string{o.id.namespace, o.placed.String()}] != nil:
-			w := carriers[[2]string{o.id.namespace, o.placed.String()}]
+		case w != nil && len(w.workload.fleet.Dependencies.Include) < maxItems:
 			c.link(w, o, false)
 			c.warn(o.doc, "metadata.name", "no workload uses it, and Shoal copies objects only along with one; "+
 				"it is now in dependencies.include of %s, and goes where that runs", w.title())

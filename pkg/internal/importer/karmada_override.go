@@ -41,10 +41,16 @@ func applyOverridePolicies(o *object, policies []*karmadaPolicy) {
 }
 
 func (v *overrider) addRule(at place, rule overrideRule) {
+	if len(v.o.overrides) > maxEntries {
+		return // The workload will be refused, and each further rule would cost more than the last.
+	}
 	target := at.in("targetCluster")
 	where := rule.TargetCluster.members(target)
 	if placed := v.o.placed; placed != nil && placed.listed && where.selector == nil && len(where.except) > 0 {
 		where = where.intersect(named(placed.names...))
+	}
+	if where.isEmpty() {
+		return
 	}
 	parts := []members{where}
 	if where.isExact() {
@@ -52,11 +58,9 @@ func (v *overrider) addRule(at place, rule overrideRule) {
 		for _, name := range where.names {
 			parts = append(parts, named(name))
 		}
-	} else if where.isEmpty() {
-		return
 	}
 	registry := v.onlyRegistry(rule)
-	if registry != "" && len(parts) > 0 {
+	if registry != "" {
 		v.o.addOverride(target, where, v1.Override{ImageRegistry: registry})
 	}
 	for _, part := range parts {
@@ -71,7 +75,9 @@ func (v *overrider) addRule(at place, rule overrideRule) {
 		e.changeRest(at.in("overriders"), rule)
 		v.warnOfOverlap(target, e)
 		v.o.addPatch(target, part, e.operations[implied:])
-		v.done = append(v.done, appliedPatch{part, e.operations})
+		if len(e.operations) > 0 {
+			v.done = append(v.done, appliedPatch{part, e.operations})
+		}
 	}
 }
 
@@ -79,7 +85,7 @@ func (v *overrider) addRule(at place, rule overrideRule) {
 func (v *overrider) onlyRegistry(rule overrideRule) string {
 	images := rule.Overriders.Image
 	if v.o.workload == nil || len(v.o.workload.template.Spec.InitContainers) > 0 || len(images) != 1 ||
-		images[0].Predicate != nil || images[0].Component != "Registry" || images[0].Operator != opReplace {
+		images[0].Predicate != nil || images[0].Component != "Registry" || images[0].Operator != opReplace || !registryName.MatchString(images[0].Value) {
 		return ""
 	}
 	return images[0].Value

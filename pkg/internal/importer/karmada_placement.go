@@ -104,7 +104,7 @@ func (p *karmadaPolicy) weightRules(o *object) []weightRule {
 			}
 			where := rule.TargetCluster.members(at.in("targetCluster"))
 			if !where.intersect(*o.placed).isEmpty() {
-				rules = append(rules, weightRule{where, checkedWeight(at.in("weight"), max(rule.Weight, 0))})
+				rules = append(rules, weightRule{where, checkedCount(at.in("weight"), max(rule.Weight, 0))})
 			}
 		}
 		slices.SortStableFunc(rules, func(a, b weightRule) int { return cmp.Compare(b.weight, a.weight) })

@@ -62,7 +62,7 @@ func (c *conversion) register(o *object) bool {
 	return true
 }
 
-// checkType keeps a misspelt workload from passing through as a kind that is none of Shoal's business.
+// checkType keeps a misspelt kind from passing through as one that is none of Shoal's business.
 func (c *conversion) checkType(o *object) {
 	if o.id.name == "" && (o.GetGenerateName() == "" || o.id.isWorkload()) && !inDomain(o.id.group, "config.k8s.io") {
 		c.fail(o.doc, "metadata.name", "missing")
@@ -70,11 +70,11 @@ func (c *conversion) checkType(o *object) {
 	if o.id.group == "kustomize.config.k8s.io" {
 		c.fail(o.doc, "kind", "this is an input of kustomize; pipe the output of kubectl kustomize to -f - instead")
 	}
-	if o.id.isWorkload() || strings.Contains(o.id.group, ".") && o.id.group != v1.GroupVersion.Group {
+	if o.id.isNative() || strings.Contains(o.id.group, ".") && o.id.group != v1.GroupVersion.Group {
 		return
 	}
-	if meant := manifest.Closest(o.id.kind, []string{kindDeployment, kindReplicaSet, kindStatefulSet}); meant != "" {
-		c.fail(o.doc, "kind", "%s has no kind %s; write apiVersion: apps/v1 and kind: %s", o.GetAPIVersion(), o.id.kind, meant)
+	if meant := manifest.Closest(o.id.kind, sortedKeys(nativeVersions)); meant != "" {
+		c.fail(o.doc, "kind", "%s has no kind %s; write apiVersion: %s and kind: %s", o.GetAPIVersion(), o.id.kind, nativeVersions[meant], meant)
 	}
 }
 

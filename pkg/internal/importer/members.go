@@ -7,7 +7,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/validation"
 )
 
 // members is a set of member clusters: those that meet all of its conditions. The zero value holds every member.
@@ -129,11 +128,4 @@ func selectedAt(at place, selector *metav1.LabelSelector) members {
 		at.fail("%v", err)
 	}
 	return selected(selector)
-}
-
-func checkedName(at place, name string) string {
-	if len(validation.IsDNS1123Subdomain(name)) > 0 {
-		at.fail("%q is not the name of a cluster", name)
-	}
-	return name
 }

@@ -23,9 +23,10 @@ const (
 
 var (
 	// fixedInAll and fixedInWorkloads match the paths that no override may change.
-	fixedInAll = regexp.MustCompile(`^/(apiVersion|kind|status|spec/template/metadata/labels/shoal\.dev~1[^/]*|` +
-		`metadata/(name|namespace|generateName|finalizers|ownerReferences|(labels|annotations)/shoal\.dev~1[^/]*))(/|$)`)
+	fixedInAll       = regexp.MustCompile(`^/(apiVersion|kind|status)(/|$)|/metadata/(labels|annotations)/shoal\.dev~1`)
 	fixedInWorkloads = regexp.MustCompile(`^/spec/(selector|replicas|ordinals|updateStrategy|podManagementPolicy)(/|$)`)
+	// metadataKey matches the path of one label or annotation. No other metadata may be changed.
+	metadataKey = regexp.MustCompile(`^/metadata/(labels|annotations)/`)
 
 	escaper   = strings.NewReplacer("~", "~0", "/", "~1")
 	unescaper = strings.NewReplacer("~1", "/", "~0", "~")
@@ -47,6 +48,7 @@ type editor struct {
 
 func newEditor(o *object, where members) *editor {
 	state := runtime.DeepCopyJSON(o.Object)
+	dropKeys(state, "annotations", func(key string) bool { return inDomain(key, v1.GroupVersion.Group) })
 	// In a member both exist, for they hold Shoal's marks.
 	ensureMap(state, "metadata", "labels")
 	ensureMap(state, "metadata", "annotations")
@@ -68,11 +70,19 @@ func (e *editor) change(at place, op, path string, value any) {
 		if exists {
 			e.change(at, opRemove, path, nil)
 		}
-	case path == "/metadata" || path == "/spec" && e.o.workload != nil:
+	case path == "/metadata" || path == "/metadata/labels" || path == "/metadata/annotations" || path == "/spec" && e.o.workload != nil:
 		e.changeFields(at, path, mapAt(old), mapAt(value))
 	case path == "/spec/replicas" && e.o.workload != nil && op != opRemove:
 		e.setCount(at, value)
-	case fixedInAll.MatchString(path) || e.o.workload != nil && fixedInWorkloads.MatchString(path):
+	case metadataKey.MatchString(path) && !fixedInAll.MatchString(path) && exists && strings.Contains(path, "~1"):
+		// A copy lacks the keys by which Helm and the like track objects, so the patch must not count on this one.
+		if op == opRemove {
+			e.apply(at, opAdd, path, "")
+			e.apply(at, opRemove, path, nil)
+		} else {
+			e.apply(at, opAdd, path, value)
+		}
+	case strings.HasPrefix(path, "/metadata/") && !metadataKey.MatchString(path), fixedInAll.MatchString(path), e.o.workload != nil && fixedInWorkloads.MatchString(path):
 		at.warn("left out, for an override cannot change %s", path)
 	default:
 		e.apply(at, op, path, value)
@@ -187,10 +197,10 @@ func edited(target any, op string, steps []string, value any) (any, bool) {
 	}
 }
 
-// addPatch adds an override with these operations, if there are any.
+// addPatch adds as many overrides as these operations need.
 func (o *object) addPatch(at place, where members, operations []v1.PatchOperation) {
-	if len(operations) > 0 {
-		o.addOverride(at, where, v1.Override{Patch: operations})
+	for part := range slices.Chunk(operations, maxItems) {
+		o.addOverride(at, where, v1.Override{Patch: part})
 	}
 }
 

@@ -2,14 +2,10 @@ package importer
 
 import (
 	"maps"
-	"math"
 	"slices"
 
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
-
-// maxWeight is the highest weight that the API takes.
-const maxWeight = 1_000_000
 
 // entry returns a member's entry, without a weight where that is the default.
 func entry(name string, weight int32) v1.ClusterEntry {
@@ -22,22 +18,6 @@ func entry(name string, weight int32) v1.ClusterEntry {
 // closedEntry keeps a member from getting any replica, under any policy.
 func closedEntry(name string) v1.ClusterEntry {
 	return v1.ClusterEntry{Name: name, MaxReplicas: new(int32(0))}
-}
-
-func checkedWeight(at place, weight int64) int32 {
-	if weight < 0 || weight > maxWeight {
-		at.fail("%d is not from 0 to %d; scale the weights to fit", weight, maxWeight)
-		return 1
-	}
-	return int32(weight)
-}
-
-func checkedCount(at place, count int64) int32 {
-	if count < 0 || count > math.MaxInt32 {
-		at.fail("%d is not from 0 to %d", count, math.MaxInt32)
-		return 0
-	}
-	return int32(count)
 }
 
 // setEntries sets the entries, and leaves out a list that says no more than the default.
@@ -108,7 +88,7 @@ func divideByCounts(at place, o *object, counts map[string]int32) {
 		if sum == 0 {
 			return entry(name, 1)
 		}
-		return entry(name, checkedWeight(at, int64(count)))
+		return entry(name, count)
 	}))
 }
 

@@ -70,9 +70,9 @@ func divide(at place, o *object, p preferences) {
 }
 
 func preferredEntry(at place, name string, p preference) v1.ClusterEntry {
-	e := entry(name, checkedWeight(at.in("weight"), p.Weight))
+	e := entry(name, checkedCount(at.in("weight"), p.Weight))
 	e.MinReplicas = checkedCount(at.in("minReplicas"), p.MinReplicas)
-	if p.MaxReplicas != nil {
+	if p.MaxReplicas != nil && *p.MaxReplicas <= maxCount {
 		e.MaxReplicas = new(checkedCount(at.in("maxReplicas"), *p.MaxReplicas))
 		if *e.MaxReplicas < e.MinReplicas {
 			at.in("maxReplicas").warn("is below minReplicas, which won; raised to %d", e.MinReplicas)

@@ -1,9 +1,7 @@
 package importer
 
 import (
-	"fmt"
 	"slices"
-	"strconv"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -90,8 +88,6 @@ func (c *conversion) readWorkload(o *object) {
 		c.fail(o.doc, o.field("spec.selector"), "missing; it must match the template's labels")
 	case !parsed.Matches(labels.Set(template.Labels)):
 		c.fail(o.doc, o.field("spec.selector"), "does not match the template's labels")
-	case o.workload.replicas < 0:
-		c.fail(o.doc, o.field("spec.replicas"), "cannot be negative")
 	}
 	if other := c.byID[fleetID(o.id)]; other != nil {
 		c.fail(o.doc, "metadata.name", "%s is in the input already (%s); keep one", other.title(), other.doc.Source)
@@ -125,71 +121,12 @@ func upgrade(o *object) {
 	}
 }
 
-// fitSchema mends what a native kind lets pass and a custom kind does not.
-func (c *conversion) fitSchema(o *object) {
-	normalize(o.Object)
-	spec := mapAt(o.Object, "spec")
-	for _, claim := range listAt(spec, "volumeClaimTemplates") {
-		dropStatus(mapAt(claim))
-	}
-	dropStatus(mapAt(spec, "template"))
-	pod := mapAt(spec, "template", "spec")
-	c.dropRepeats(o, pod, "spec.template.spec", "imagePullSecrets", "name")
-	for _, field := range []string{"initContainers", "containers"} {
-		for i, container := range listAt(pod, field) {
-			path := fmt.Sprintf("spec.template.spec.%s[%d]", field, i)
-			c.dropRepeats(o, mapAt(container), path, "env", "name")
-			c.dropRepeats(o, mapAt(container), path, "ports", "containerPort")
-		}
-	}
-}
-
-// normalize removes nulls, and quotes fractions. In a workload only a quantity can be one, as in cpu: 0.5.
-func normalize(value any) any {
-	switch value := value.(type) {
-	case float64:
-		return strconv.FormatFloat(value, 'f', -1, 64)
-	case []any:
-		for i := range value {
-			value[i] = normalize(value[i])
-		}
-		return slices.DeleteFunc(value, func(item any) bool { return item == nil })
-	case map[string]any:
-		for key, field := range value {
-			if value[key] = normalize(field); field == nil {
-				delete(value, key)
-			}
-		}
-	}
-	return value
-}
-
-// dropRepeats keeps the last of a list's items with the same key, which is the one that counts in a pod.
-func (c *conversion) dropRepeats(o *object, parent map[string]any, path, field, key string) {
-	keyOf := func(item any) string {
-		if protocol := stringAt(item, "protocol"); protocol != "" && protocol != string(corev1.ProtocolTCP) {
-			return fmt.Sprint(valueAt(item, key), "/", protocol)
-		}
-		return fmt.Sprint(valueAt(item, key))
-	}
-	left := map[string]int{}
-	for _, item := range listAt(parent, field) {
-		left[keyOf(item)]++
-	}
-	keepItems(parent, field, func(item any) bool {
-		if left[keyOf(item)]--; left[keyOf(item)] == 0 {
-			return true
-		}
-		c.warn(o.doc, o.field(path+"."+field), "%s is listed more than once, which Shoal cannot apply; only the last is kept, so the template changes", keyOf(item))
-		return false
-	})
-}
-
 // finishWorkloads gives each workload its Fleet kind and fields.
 func (c *conversion) finishWorkloads() {
 	for _, o := range c.workloads() {
 		fleet := o.workload.fleet
 		fleet.Overrides = slices.Concat(o.overrides, fleet.Overrides)
+		c.checkLimits(o, fleet)
 		fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(&fleet)
 		if err != nil {
 			c.fail(o.doc, "spec", "%v", err)

@@ -4,11 +4,14 @@ package manifest
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
+
+var kindName = regexp.MustCompile(`^[A-Za-z][-A-Za-z0-9]*$`)
 
 // Source says where an object was read.
 type Source struct {
@@ -124,6 +127,9 @@ func checkIdentity(object map[string]any) error {
 		if _, ok := object[key].(string); !ok {
 			return fmt.Errorf("%s: %s", key, mismatch("a string", object[key]))
 		}
+	}
+	if kind, _ := object["kind"].(string); !kindName.MatchString(kind) {
+		return fmt.Errorf("kind: %.63q is not a kind, which has only the letters A to Z and digits", kind)
 	}
 	version, _ := object["apiVersion"].(string)
 	if _, err := schema.ParseGroupVersion(version); err != nil {

@@ -24,7 +24,8 @@ var (
 		{regexp.MustCompile(`^[^#"']*(\{\{|\{%)`), errTemplate},
 		{regexp.MustCompile(`^(<{7}|>{7}) `), errors.New("unresolved merge conflict")},
 		{regexp.MustCompile(`^ *\t\s*[^\s#]`), errors.New("indented with a tab; YAML takes only spaces")},
-		{regexp.MustCompile("^ *\u00a0"), errors.New("indented with a no-break space (U+00A0); YAML takes only plain spaces")},
+		{regexp.MustCompile(`^[ -]*([\w./-]+:)?\x{A0}`), errors.New("a no-break space (U+00A0) stands for a space; YAML takes only plain ones")},
+		{regexp.MustCompile("^```"), errors.New("a Markdown code fence; remove the lines of ```")},
 	}
 	blockStart = regexp.MustCompile(`[:-] +[|>][-+\d]* *$`)
 )

@@ -2,6 +2,7 @@ package manifest
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -65,7 +66,7 @@ func (r *reader) parseYAML(name string, text []byte) ([]parsed, error) {
 // explainSyntax words the parser's error, and names the likely cause where the parser cannot know it.
 func explainSyntax(err error, text []byte, source Source) error {
 	parts := yamlProblem.FindStringSubmatch(err.Error())
-	source.Line, _ = strconv.Atoi(parts[1])
+	source.Line, _ = strconv.Atoi(cmp.Or(parts[1], "1")) // The parser names any line but the first.
 	problem := parts[2]
 	if strings.Contains(problem, "exceeded max depth") {
 		return fmt.Errorf("%s: %w", source, errTooDeep)

@@ -11,6 +11,7 @@ spec:
     metadata: {labels: {app: web}}
     spec:
       serviceAccountName: web
+      hostAliases: [{ip: 192.0.2.1, hostnames: [a]}, {ip: 192.0.2.1, hostnames: [b]}]
       nodeSelecter: {disk: ssd}
       volumes: [{name: scratch, emptyDir: {}}]
       containers:

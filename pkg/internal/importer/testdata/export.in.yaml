@@ -17,6 +17,7 @@ items:
   spec:
     replicas: 3
     serviceName: db
+    updateStrategy: {type: RollingUpdate, rollingUpdate: {partition: 0, maxUnavailable: 2}}
     selector: {matchLabels: {app: db}}
     template:
       metadata: {creationTimestamp: null, labels: {app: db}}

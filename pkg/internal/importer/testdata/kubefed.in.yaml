@@ -14,9 +14,10 @@ metadata: {name: east, namespace: kube-federation-system, labels: {env: prod}}
 ---
 apiVersion: types.kubefed.io/v1beta1
 kind: FederatedDeployment
-metadata: {name: same, namespace: shop}
+metadata: {name: same, namespace: shop, annotations: {kubefed.io/orphan: "true"}}
 spec:
   template:
+    metadata: {labels: {app.kubernetes.io/instance: same, tier: front}}
     spec:
       replicas: 2
       selector: {matchLabels: {app: same}}
@@ -29,6 +30,7 @@ spec:
   - clusterName: east
     clusterOverrides: &changes
     - {path: /spec/template/spec/containers/0/imagePullPolicy, value: Always}
+    - {path: /metadata/labels, value: {tier: back}}
     - {path: /spec/selector/matchLabels/app, value: other}
   - {clusterName: west, clusterOverrides: *changes}
 ---
