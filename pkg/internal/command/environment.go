@@ -12,6 +12,7 @@ import (
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
+	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "shoal.dev/shoal/pkg/apis/v1"
@@ -90,5 +91,6 @@ var scheme = sync.OnceValue(func() *runtime.Scheme {
 })
 
 func newClient(config *rest.Config) (client.WithWatch, error) {
-	return client.NewWithWatch(config, client.Options{Scheme: scheme()})
+	// Without a logger, controller-runtime prints a stack trace in a command that has run for half a minute.
+	return client.NewWithWatch(config, client.Options{Scheme: scheme(), Log: klog.Background()})
 }

@@ -45,13 +45,19 @@ func NewRoot(streams genericiooptions.IOStreams) *cobra.Command {
 	})
 	env.configFlags.AddFlags(root.PersistentFlags())
 
-	addGroup(root, "Set up")// install, uninstall, controller
+	addGroup(root, "Set up",
+		newInstallCommand(env),
+		newUninstallCommand(env),
+	)
 
-	addGroup(root, "Members")// join, unjoin, cordon, drain, fence
+	addGroup(root, "Members",
+		newJoinCommand(env),
+		newUnjoinCommand(env),
+	)
 
-	addGroup(root, "Observe")// status, plan, dashboard
+	addGroup(root, "Observe") // status, plan, dashboard
 
-	addGroup(root, "Workloads")// rollout, set, rebalance, move
+	addGroup(root, "Workloads") // rollout, set, rebalance, move
 
 	addGroup(root, "Bring in",
 		newImportCommand(env),

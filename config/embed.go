@@ -1,0 +1,9 @@
+// Package config holds the manifests that `shoal install`, the kustomization and the Helm chart share.
+package config
+
+import "embed"
+
+// Manifests holds this folder's manifests. Their names and layout may change.
+//
+//go:embed namespace.yaml crd/*.yaml rbac/*.yaml controller/*.yaml
+var Manifests embed.FS

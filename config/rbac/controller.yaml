@@ -1,0 +1,106 @@
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: shoal
+  namespace: shoal-system
+  labels: {app.kubernetes.io/name: shoal}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: shoal-controller
+  labels: {app.kubernetes.io/name: shoal}
+rules:
+# Shoal's own kinds. Patches set finalizers and annotations.
+- apiGroups: [shoal.dev]
+  resources: [memberclusters, fleetdeployments, fleetreplicasets, fleetstatefulsets, migrations]
+  verbs: [get, list, watch, patch]
+- apiGroups: [shoal.dev]
+  resources: [memberclusters/status, fleetdeployments/status, fleetreplicasets/status, fleetstatefulsets/status, migrations/status]
+  verbs: [update, patch]
+- apiGroups: [shoal.dev]
+  resources: [memberclusters/finalizers, fleetdeployments/finalizers, fleetreplicasets/finalizers, fleetstatefulsets/finalizers, migrations/finalizers]
+  verbs: [update]
+- apiGroups: [shoal.dev]
+  resources: [migrations]
+  verbs: [delete]
+- apiGroups: ["", events.k8s.io]
+  resources: [events]
+  verbs: [create, patch]
+# The revisions that a rollout can return to.
+- apiGroups: [apps]
+  resources: [controllerrevisions]
+  verbs: [get, list, watch, create, update, patch, delete]
+# To tell a workload's deletion from its CRD's, which must delete no pod.
+- apiGroups: [apiextensions.k8s.io]
+  resources: [customresourcedefinitions]
+  resourceNames: [memberclusters.shoal.dev, fleetdeployments.shoal.dev, fleetreplicasets.shoal.dev, fleetstatefulsets.shoal.dev, migrations.shoal.dev]
+  verbs: [get]
+# The dependencies that are copied to members.
+- apiGroups: [""]
+  resources: [namespaces, configmaps, secrets, serviceaccounts, services, persistentvolumeclaims]
+  verbs: [get, list, watch]
+- apiGroups: [networking.k8s.io]
+  resources: [ingresses, networkpolicies]
+  verbs: [get, list, watch]
+- apiGroups: [policy]
+  resources: [poddisruptionbudgets]
+  verbs: [get, list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: shoal-controller
+  labels: {app.kubernetes.io/name: shoal}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: shoal-controller}
+subjects:
+- {kind: ServiceAccount, name: shoal, namespace: shoal-system}
+---
+# Further kinds for dependencies.include: empty until the operator labels a role.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: shoal-controller-include
+  labels: {app.kubernetes.io/name: shoal}
+aggregationRule:
+  clusterRoleSelectors:
+  - matchLabels: {shoal.dev/aggregate-to-controller: "true"}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: shoal-controller-include
+  labels: {app.kubernetes.io/name: shoal}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: shoal-controller-include}
+subjects:
+- {kind: ServiceAccount, name: shoal, namespace: shoal-system}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: shoal-controller
+  namespace: shoal-system
+  labels: {app.kubernetes.io/name: shoal}
+rules:
+# To store members' renewed tokens.
+- apiGroups: [""]
+  resources: [secrets]
+  verbs: [update, patch]
+# Leader election. RBAC cannot limit create to a name.
+- apiGroups: [coordination.k8s.io]
+  resources: [leases]
+  verbs: [create]
+- apiGroups: [coordination.k8s.io]
+  resources: [leases]
+  resourceNames: [shoal]
+  verbs: [get, update, patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: shoal-controller
+  namespace: shoal-system
+  labels: {app.kubernetes.io/name: shoal}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: shoal-controller}
+subjects:
+- {kind: ServiceAccount, name: shoal, namespace: shoal-system}
