@@ -15,6 +15,8 @@ type Decision struct {
 	Steps []Step
 	// Claims lists the room to keep for the workload in each member.
 	Claims []Claim
+	// HostGeneration is the generation mark for the copies.
+	HostGeneration int64
 	// WakeAt is when to plan again if nothing happens. Zero is never.
 	WakeAt time.Time
 }

@@ -15,6 +15,8 @@ type Input struct {
 	Revision string
 	// Members holds every member of the fleet, sorted by name.
 	Members []Member
+	// Warnings are passed on to the status, such as a dependency that the host does not have.
+	Warnings []string
 }
 
 // Contact says how much of a member can be seen.
@@ -52,8 +54,8 @@ type Member struct {
 
 	// Lacks names a local dependency that the member does not have.
 	Lacks string
-	// Awaits names a dependency that is on its way to the member.
-	Awaits string
+	// Note is passed on to the member's status, such as a dependency that is still on its way.
+	Note string
 	// BadOverride says why the workload cannot be rendered for this member.
 	BadOverride string
 	// Rejection is the member's answer to the last write, if it refused it.

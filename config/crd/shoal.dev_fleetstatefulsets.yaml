@@ -5835,6 +5835,10 @@ spec:
               move:
                 description: move is the state of the move that a Migration asks for.
                 properties:
+                  goal:
+                    description: goal is the share that the move gives the target.
+                    format: int32
+                    type: integer
                   id:
                     description: id is the request's.
                     type: string
@@ -5842,6 +5846,21 @@ spec:
                     description: message says what the move waits for, or why it was
                       refused.
                     type: string
+                  ordinals:
+                    description: ordinals are the ordinals that move.
+                    properties:
+                      count:
+                        description: count is the number of ordinals.
+                        format: int32
+                        type: integer
+                      start:
+                        description: start is the first ordinal.
+                        format: int32
+                        type: integer
+                    required:
+                    - count
+                    - start
+                    type: object
                   phase:
                     description: phase is Waiting, Refused, Running, Done, Undoing
                       or Undone.

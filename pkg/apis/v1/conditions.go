@@ -36,14 +36,11 @@ const (
 const (
 	StalledFrozen          = "Frozen"
 	StalledRejected        = "Rejected"
-	StalledConflict        = "Conflict"
 	StalledUnplaced        = "Unplaced"
-	StalledUnknownMember   = "UnknownMember"
 	StalledRolloutHalted   = "RolloutHalted"
 	StalledRolledBack      = "RolledBack"
 	StalledInvalidOverride = "InvalidOverride"
-	StalledInvalidSpec     = "InvalidSpec"
-	StalledPodsFailing     = "PodsFailing"
+	StalledOrdinalsUnsafe  = "OrdinalsUnsafe"
 )
 
 // ShareReason says in one word what decided a member's share.
@@ -74,5 +71,8 @@ const (
 	ReasonUnknown             ShareReason = "Unknown"
 	ReasonLost                ShareReason = "Lost"
 	ReasonSettling            ShareReason = "Settling"
+	ReasonNotJoined           ShareReason = "NotJoined"
+	ReasonFrozen              ShareReason = "Frozen"
+	ReasonInvalidOverride     ShareReason = "InvalidOverride"
 	ReasonRemoved             ShareReason = "Removed"
 )

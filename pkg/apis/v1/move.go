@@ -46,4 +46,10 @@ type MoveStatus struct {
 	// message says what the move waits for, or why it was refused.
 	// +optional
 	Message string `json:"message,omitempty"`
+	// goal is the share that the move gives the target.
+	// +optional
+	Goal int32 `json:"goal,omitempty"`
+	// ordinals are the ordinals that move.
+	// +optional
+	Ordinals *OrdinalRange `json:"ordinals,omitempty"`
 }

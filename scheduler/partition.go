@@ -1,0 +1,63 @@
+package scheduler
+
+import "fmt"
+
+// A StatefulSet is rolled by lowering each member's partition one ordinal at a time, so that every pod waits for the
+// health of the whole fleet and not only of its own member.
+
+// partitionOf is how many of the member's ordinals lie below the fleet's partition.
+func (p *plan) partitionOf(s *site) int {
+	if p.set == nil || s.Copy == nil || !p.replacesPods || p.goal == p.good {
+		return 0
+	}
+	return min(s.count, max(0, p.set.first+p.set.partition-int(s.Copy.FirstOrdinal)))
+}
+
+// podReplaced is true when the member has carried out its present partition, and all its pods are available.
+func (s *site) podReplaced() bool {
+	return s.Copy.Observed && int(s.Copy.Updated) >= s.count-int(s.Copy.Partition) && s.available >= s.count
+}
+
+// waitsOnFleet is true when the member could replace its next pod, but for another member. Its timeout rests then.
+func (p *plan) waitsOnFleet(s *site) bool {
+	return p.set != nil && s.Copy != nil && s.Copy.Revision == s.revision && s.podReplaced() &&
+		(p.spec.Paused || p.whyNotReplaceOrdinal() != "")
+}
+
+func (p *plan) stepPartition(s *site, going bool) {
+	if !p.replacesPods {
+		return
+	}
+	floor := p.partitionOf(s)
+	switch {
+	case p.nothingServes():
+		s.partition = floor
+	case s.Copy.Revision != s.revision:
+		s.partition = max(floor, s.count-1)
+	case going && s.partition > floor && s.podReplaced() && p.whyNotReplaceOrdinal() == "":
+		s.partition = min(s.partition, s.count) - 1
+		if p.Now.Sub(s.update.StartedAt.Time) > p.rolloutTimeout()/100 { // Each pod gets the timeout afresh.
+			s.update.StartedAt = *microStamp(p.Now)
+		}
+	}
+}
+
+// nothingServes is true when no ordinal is available, so that a fix has nothing to wait for and nothing to harm.
+func (p *plan) nothingServes() bool {
+	return p.sum(func(s *site) int { return s.available + when(!s.known, s.held) }) == 0
+}
+
+func (p *plan) whyNotReplaceOrdinal() string {
+	if p.nothingServes() {
+		return ""
+	}
+	for _, s := range p.sites {
+		switch {
+		case !s.known && !s.fenced && s.held > 0 && s.lostAt == nil:
+			return fmt.Sprintf("waiting for %s, whose ordinals are unknown", s.name)
+		case s.known && !s.fenced && s.available < s.high:
+			return fmt.Sprintf("waiting for every ordinal in %s to be available", s.name)
+		}
+	}
+	return ""
+}

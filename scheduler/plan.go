@@ -1,0 +1,98 @@
+package scheduler
+
+import (
+	"time"
+
+	v1 "shoal.dev/shoal/pkg/apis/v1"
+)
+
+// Plan decides where a workload's replicas belong, and what can safely be done about it now. It changes nothing that
+// the input refers to.
+func Plan(in Input) Decision {
+	p := &plan{Input: in, rules: rulesOf(in.Workload), last: in.Workload.WorkloadStatus()}
+	p.entries = entriesOf(&p.spec.Placement)
+
+	p.checkOwnership()
+	p.survey()
+	p.resumeRollout()
+	p.measureCapacity()
+	p.divide()
+	if !p.handsOff() {
+		p.advanceRollout()
+		p.pace()
+	}
+	steps := p.steps()
+	p.followMove()
+	return Decision{Steps: steps, Status: p.status(), Claims: p.claims(), HostGeneration: p.generation, WakeAt: p.wakeAt}
+}
+
+// plan is the working state of one call of Plan.
+type plan struct {
+	Input
+	rules
+	entries entries
+	last    *v1.WorkloadStatus
+	sites   []*site
+
+	generation int64
+	frozen     *v1.Freeze
+	// invalid says why the workload cannot be planned as it stands.
+	invalid string
+
+	// good is the last good revision, and goal the one toward which members are being updated.
+	good, goal string
+	rollout    *v1.RolloutStatus
+
+	desired, unplaced int
+	// unplacedWhy explains unplaced replicas where the members' reasons do not.
+	unplacedWhy string
+	request     *v1.MoveRequest
+	move        *v1.MoveStatus
+
+	wakeAt time.Time
+}
+
+// handsOff is true when nothing may be written to any member.
+func (p *plan) handsOff() bool { return p.spec.Suspend || p.frozen != nil || p.invalid != "" }
+
+// due reports whether the time has come, and otherwise asks to be woken then.
+func (p *plan) due(at time.Time) bool {
+	if !at.After(p.Now) {
+		return true
+	}
+	if p.wakeAt.IsZero() || at.Before(p.wakeAt) {
+		p.wakeAt = at
+	}
+	return false
+}
+
+// edited is true until a status describes the workload's present generation.
+func (p *plan) edited() bool { return p.last.ObservedGeneration != p.Workload.GetGeneration() }
+
+func (p *plan) site(name string) *site {
+	for _, s := range p.sites {
+		if s.name == name {
+			return s
+		}
+	}
+	return nil
+}
+
+func (p *plan) sum(of func(*site) int) (total int) {
+	for _, s := range p.sites {
+		total += of(s)
+	}
+	return total
+}
+
+// claims asks for the room of what was found to fit.
+func (p *plan) claims() []Claim {
+	claims := make([]Claim, 0, len(p.sites))
+	for _, s := range p.sites {
+		claim := Claim{Member: s.name, Replicas: int32(s.share - s.pending + s.placeholders), WantsMore: s.wantsRoom}
+		if s.known && !p.handsOff() && (claim.Replicas > 0 || claim.WantsMore) {
+			claims = append(claims, claim)
+		}
+	}
+	return claims
+}
