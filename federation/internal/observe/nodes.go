@@ -39,7 +39,7 @@ func (l *Ledger) nodeNamed(name string) nodeID {
 	if last := len(l.freeIDs) - 1; last >= 0 {
 		id, l.freeIDs = l.freeIDs[last], l.freeIDs[:last]
 	} else {
-		id, l.nodes = nodeID(len(l.nodes)), append(l.nodes, node{}) //nolint:gosec // No member has 2³¹ nodes.
+		id, l.nodes = nodeID(len(l.nodes)), append(l.nodes, node{})
 	}
 	l.nodes[id], l.nodeIDs[name] = node{name: name, notReadySince: l.now()}, id
 	return id

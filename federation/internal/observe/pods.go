@@ -34,6 +34,14 @@ func (p pod) terminating() bool { return p.footprint == nil }
 func (p pod) bound() bool       { return p.footprint != nil && p.node != noNode }
 func (p pod) unbound() bool     { return p.footprint != nil && p.node == noNode }
 
+// looksLike reports whether the analysis would treat both alike. It ignores a pod that has no node and nothing to tell.
+func (p pod) looksLike(other pod) bool {
+	if p.node != other.node || p.detail != other.detail {
+		return false
+	}
+	return p.node == noNode && p.detail == nil || p.terminating() == other.terminating() && (p.terminating() || p.ready == other.ready)
+}
+
 // account holds one owner's pods and reservation. The pods of a namespace that have no Owner share an account.
 type account struct {
 	Owner
@@ -110,7 +118,7 @@ func (l *Ledger) putPod(object *corev1.Pod) {
 	}
 	if !found {
 		a := l.open(owner)
-		ref = podRef{account: a, position: int32(len(a.pods))} //nolint:gosec // No member has 2³¹ pods.
+		ref = podRef{account: a, position: int32(len(a.pods))}
 		a.pods = append(a.pods, pod{key: key, node: noNode})
 	}
 	ref.list = l.feeds[podFeed].list
@@ -132,7 +140,7 @@ func (l *Ledger) putPod(object *corev1.Pod) {
 		next.detail = newPodDetail(object, owner, before.detail, l.now)
 	}
 	a.pods[ref.position] = next
-	if !found || next.node != before.node || next.ready != before.ready || next.detail != before.detail || next.terminating() != before.terminating() {
+	if !next.looksLike(before) {
 		l.podsChanged(owner)
 	}
 	l.rebook(a, before, next)
@@ -154,8 +162,11 @@ func (l *Ledger) removePod(key podKey) {
 		a.pods = append([]pod(nil), a.pods...)
 	}
 
-	l.podsChanged(a.Owner)
-	l.rebook(a, before, pod{node: noNode})
+	gone := pod{node: noNode}
+	if !gone.looksLike(before) {
+		l.podsChanged(a.Owner)
+	}
+	l.rebook(a, before, gone)
 	if before.terminating() && before.node != noNode {
 		l.news.grew = true // The books had it as free already, but only now can a pod start there.
 	}

@@ -43,7 +43,7 @@ func (l *Ledger) keyInQueue(r *reservation) queueKey {
 
 // requeue puts a reservation in its queue, or takes it out, as it now needs.
 func (l *Ledger) requeue(r *reservation) {
-	if r.autoscaling || r.placed == r.outstanding {
+	if r.autoscaling != nil || r.placed == r.outstanding {
 		l.dequeue(r)
 		return
 	}

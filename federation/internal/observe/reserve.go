@@ -2,16 +2,19 @@ package observe
 
 import (
 	"container/list"
+	"maps"
 	"slices"
 	"sort"
+
+	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
 
 // reservation keeps room for those of an owner's replicas that are not bound yet.
 type reservation struct {
 	claim
 	replicas    int32
-	autoscaling bool
-	// granted is replicas, less those that the member would refuse to create.
+	autoscaling *v1.NodeAutoscaling
+	// granted is replicas, less those that the member would refuse to create or could never add nodes for.
 	granted int32
 	// rules and growth are the ledger's counters at the time of the grant.
 	rules, growth uint64
@@ -39,6 +42,9 @@ type hold struct {
 // kept from everyone else, on nodes and in quotas, until they bind. It replaces the owner's earlier reservation,
 // and 0 releases that.
 func (l *Ledger) Reserve(q Query, replicas int32) {
+	if q.Owner.Kind == "" {
+		return
+	}
 	l.update(func() {
 		var before *reservation
 		if a := l.accountOf(q.Owner); a != nil {
@@ -68,21 +74,30 @@ func (l *Ledger) Reserve(q Query, replicas int32) {
 
 func (l *Ledger) stillStands(r *reservation, q Query, replicas int32) bool {
 	return r.replicas == replicas && r.shape.key == q.Shape.key && r.standby == q.Standby && r.refit == q.Refit &&
-		r.autoscaling == (q.Autoscaling != nil) && r.rules == l.rules && (r.granted == replicas || r.growth == l.growth)
+		sameLimits(r.autoscaling, q.Autoscaling) && r.rules == l.rules && (r.granted == replicas || r.growth == l.growth)
+}
+
+func sameLimits(a, b *v1.NodeAutoscaling) bool {
+	return a == b || a != nil && b != nil && maps.EqualFunc(a.Limits, b.Limits, quantity.Equal)
 }
 
 func (r *reservation) includes(other *reservation) bool {
 	return r != nil && r.outstanding >= other.outstanding && r.key == other.key && r.filter.key == other.filter.key
 }
 
-// grant keeps pods that will never be created from holding room that others could use.
+// grant keeps pods that will never run from holding room that others could use.
 func (l *Ledger) grant(a *account, q Query, replicas int32) *reservation {
-	r := &reservation{claim: *l.claimOf(q), replicas: replicas, autoscaling: q.Autoscaling != nil, rules: l.rules, growth: l.growth}
+	r := &reservation{claim: *l.claimOf(q), replicas: replicas, autoscaling: q.Autoscaling.DeepCopy(), rules: l.rules, growth: l.growth}
 	r.granted = replicas
 	if l.unknown() == "" && r.unknown == "" {
 		defer l.setAside(&r.claim)()
 		free, _ := l.admissible(r.demand)
-		r.granted = min(replicas, l.held(&r.claim)+max(free, a.unbound))
+		free = max(free, a.unbound)
+		if r.autoscaling != nil {
+			withinLimits, _ := l.roomWithinLimits(r.demand, r.autoscaling.Limits)
+			free = min(free, withinLimits)
+		}
+		r.granted = min(replicas, l.held(&r.claim)+free)
 	}
 	return r
 }
@@ -164,7 +179,7 @@ func (l *Ledger) unplace(r *reservation) {
 func (l *Ledger) place(r *reservation) {
 	l.unplace(r)
 	defer l.requeue(r)
-	if r.autoscaling || r.outstanding == 0 {
+	if r.autoscaling != nil || r.outstanding == 0 {
 		return
 	}
 	l.fitsScratch = append(l.fitsScratch[:0], make([]int32, len(l.nodes))...)
@@ -206,7 +221,6 @@ func waterLevel(fits []int32, count int32) (level, extra int32) {
 	}
 	highest := slices.Max(fits)
 	lowest := max(0, highest-count)
-	//nolint:gosec // Both numbers are at most count.
 	level = lowest + int32(sort.Search(int(highest-lowest), func(i int) bool { return above(lowest+int32(i)) <= int64(count) }))
-	return level, count - int32(above(level)) //nolint:gosec // As above.
+	return level, count - int32(above(level))
 }

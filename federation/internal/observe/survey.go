@@ -156,7 +156,7 @@ func (s *survey) explain(d *demand) string {
 	if s.apart && len(d.ports) == 0 {
 		words += " that anti-affinity allows"
 	}
-	words += " has " + strings.Join(wants, " and ") + " free"
+	words += " has " + listed(wants) + " free"
 	if s.free > 0 {
 		words += " after that"
 	}
@@ -206,4 +206,11 @@ func counted(count int, noun string) string {
 		return "1 " + noun
 	}
 	return fmt.Sprintf("%d %ss", count, noun)
+}
+
+func listed(items []string) string {
+	if last := len(items) - 1; last > 0 {
+		return strings.Join(items[:last], ", ") + " and " + items[last]
+	}
+	return strings.Join(items, "")
 }
