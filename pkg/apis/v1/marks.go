@@ -32,8 +32,10 @@ const (
 	AnnotationIntent = "shoal.dev/intent"
 )
 
-// Annotations on workloads on the host.
+// Marks on the host.
 const (
+	// LabelRevisionOf holds, on a ControllerRevision, the UID of its workload.
+	LabelRevisionOf = "shoal.dev/revision-of"
 	// AnnotationAdopt, set to "true", takes over unmarked objects of the same name in the members.
 	AnnotationAdopt = "shoal.dev/adopt"
 	// AnnotationOrphan, set to "true", leaves the copies running when the workload is deleted.
