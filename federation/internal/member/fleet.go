@@ -1,0 +1,290 @@
+// Package member keeps a connection, caches and a health probe for each member of the fleet.
+package member
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/rest"
+
+	"shoal.dev/shoal/federation/internal/observe"
+	v1 "shoal.dev/shoal/pkg/apis/v1"
+	"shoal.dev/shoal/scheduler"
+)
+
+// View is a member as it stood at one moment. It is never modified, but its caches go on changing.
+type View struct {
+	*Member
+	Cluster *v1.MemberCluster
+	Contact scheduler.Contact
+	// Reason and Problem are those of the member's Ready condition.
+	Reason, Problem    string
+	Clocks             v1.MemberClocks
+	ClusterID, Version string
+	// Connection is nil unless the member is Answering.
+	Connection *Connection
+}
+
+// Listener hears what happens in the fleet. Its functions may be nil, and must not block.
+type Listener struct {
+	// MemberChanged is called when a member comes or goes, or its View changes in a way that may change a plan.
+	MemberChanged func(name string)
+	// ObjectChanged is called for an event on a native object.
+	ObjectChanged func(member string, key observe.Owner, object *Object)
+	PodsChanged   func(member string, key observe.Owner)
+	RoomGrew      func(member string)
+	// Probed is called with the time that a probe took to be answered.
+	Probed func(member string, took time.Duration)
+}
+
+// Fleet is the set of members.
+type Fleet struct {
+	ctx       context.Context
+	timing    scheduler.Timing
+	listeners []Listener
+	views     atomic.Pointer[[]View]
+	loaded    chan struct{}
+
+	mu      sync.Mutex
+	members map[string]*Member
+}
+
+// NewFleet returns a fleet without members, whose connections end with ctx.
+func NewFleet(ctx context.Context, timing scheduler.Timing) *Fleet {
+	f := &Fleet{ctx: ctx, timing: timing, members: map[string]*Member{}, loaded: make(chan struct{})}
+	f.views.Store(&[]View{})
+	return f
+}
+
+// Listen adds a listener. It must be called before the first member is set.
+func (f *Fleet) Listen(l Listener) { f.listeners = append(f.listeners, l) }
+
+// MarkLoaded says that every member that the host had at the start has been set.
+func (f *Fleet) MarkLoaded() { close(f.loaded) }
+
+// Loaded is closed by MarkLoaded. Before that, a member that is missing from Views may well exist.
+func (f *Fleet) Loaded() <-chan struct{} { return f.loaded }
+
+// Views returns all members, sorted by name.
+func (f *Fleet) Views() []View { return *f.views.Load() }
+
+// View returns one member.
+func (f *Fleet) View(name string) (View, bool) { return Find(f.Views(), name) }
+
+// Find looks a member up in the result of Views.
+func Find(views []View, name string) (View, bool) {
+	i, found := slices.BinarySearchFunc(views, name, func(v View, name string) int { return strings.Compare(v.Name, name) })
+	if !found {
+		return View{}, false
+	}
+	return views[i], true
+}
+
+// Set adds or updates a member. Without a config, problem says why there is none.
+func (f *Fleet) Set(cluster *v1.MemberCluster, config *rest.Config, problem error) {
+	f.update(f.ctx, func() {
+		m := f.members[cluster.Name]
+		if m != nil && m.cluster.UID != cluster.UID {
+			m.halt()
+			m = nil
+		}
+		if m == nil {
+			m = f.newMember(cluster)
+			f.members[cluster.Name] = m
+		}
+		m.cluster = cluster
+		m.reconfigure(config, problem)
+	})
+}
+
+// Remove forgets a member.
+func (f *Fleet) Remove(name string) {
+	f.update(f.ctx, func() {
+		if m := f.members[name]; m != nil {
+			m.halt()
+			delete(f.members, name)
+		}
+	})
+}
+
+func (f *Fleet) newMember(cluster *v1.MemberCluster) *Member {
+	name := cluster.Name
+	m := &Member{Name: name, fleet: f}
+	m.connectingUntil, m.pulse.Clocks = time.Now().Add(firstSyncLimit), cluster.Status.MemberClocks
+	m.clusterID, m.version = cluster.Status.ClusterID, cluster.Status.Version
+	m.Objects = newObjects(func(key observe.Owner, object *Object) {
+		for _, l := range f.listeners {
+			if l.ObjectChanged != nil {
+				l.ObjectChanged(name, key, object)
+			}
+		}
+	})
+	m.Ledger = observe.NewLedger(observe.Listener{
+		PodsChanged: func(key observe.Owner) {
+			for _, l := range f.listeners {
+				if l.PodsChanged != nil {
+					l.PodsChanged(name, key)
+				}
+			}
+		},
+		RoomGrew: func() {
+			for _, l := range f.listeners {
+				if l.RoomGrew != nil {
+					l.RoomGrew(name)
+				}
+			}
+		},
+	})
+	return m
+}
+
+// probeInterval is a second, and longer in a fleet so large that probes would keep the process busy.
+func (f *Fleet) probeInterval() time.Duration {
+	return min(probeTimeout, max(time.Second, time.Duration(len(f.Views()))*30*time.Millisecond))
+}
+
+// update makes a change under the lock, unless ctx has ended, and publishes the new views.
+func (f *Fleet) update(ctx context.Context, change func()) {
+	f.updateIf(ctx, func() bool {
+		change()
+		return true
+	})
+}
+
+// afterProbe is update for the commonest event, which changes nothing while all members answer.
+func (f *Fleet) afterProbe(ctx context.Context, m *Member, change func()) {
+	var answered scheduler.Pulse
+	f.updateIf(ctx, func() bool {
+		reason, connecting := m.reason, m.connectingUntil
+		change()
+		answered = m.pulse
+		return m.reason != reason || m.connectingUntil != connecting || m.reason != v1.MemberAnswering ||
+			slices.ContainsFunc(f.Views(), func(v View) bool { return v.Clocks.SilentSince != nil && v.Clocks.FailoverClockStart == nil })
+	})
+	for _, l := range f.listeners {
+		if l.Probed != nil && answered.Answers {
+			l.Probed(m.Name, time.Since(answered.ProbedAt))
+		}
+	}
+}
+
+func (f *Fleet) updateIf(ctx context.Context, change func() (matters bool)) {
+	var changed []string
+	f.mu.Lock()
+	if ctx.Err() == nil && change() {
+		changed = f.publish()
+	}
+	f.mu.Unlock()
+	for _, name := range changed {
+		for _, l := range f.listeners {
+			if l.MemberChanged != nil {
+				l.MemberChanged(name)
+			}
+		}
+	}
+}
+
+// publish brings the clocks up to date, stores new views, and returns the members whose view has changed.
+func (f *Fleet) publish() (changed []string) {
+	members := slices.SortedFunc(maps.Values(f.members), func(a, b *Member) int { return strings.Compare(a.Name, b.Name) })
+	originals := originalsOf(members)
+	f.setClocks(members, originals)
+
+	before, views := f.Views(), make([]View, len(members))
+	for i, m := range members {
+		views[i] = m.view(originals[m.clusterID])
+		if old, found := Find(before, m.Name); !found || !old.sameAs(&views[i]) {
+			changed = append(changed, m.Name)
+		}
+	}
+	for _, old := range before {
+		if f.members[old.Name] == nil {
+			changed = append(changed, old.Name)
+		}
+	}
+	f.views.Store(&views)
+	return changed
+}
+
+// originalsOf finds, for each cluster ID, the member that has it by right: the one that had it first.
+func originalsOf(members []*Member) map[string]*Member {
+	newcomer := func(m *Member) int {
+		if m.cluster.Status.ClusterID == m.clusterID {
+			return 0
+		}
+		return 1
+	}
+	originals := make(map[string]*Member, len(members))
+	for _, m := range members {
+		first := originals[m.clusterID]
+		if m.clusterID != "" && (first == nil || cmp.Or(cmp.Compare(newcomer(m), newcomer(first)),
+			m.cluster.CreationTimestamp.Compare(first.cluster.CreationTimestamp.Time)) < 0) {
+			originals[m.clusterID] = m
+		}
+	}
+	return originals
+}
+
+func (f *Fleet) setClocks(members []*Member, originals map[string]*Member) {
+	select {
+	case <-f.loaded:
+	default:
+		return // The brake counts regions, and must see them all.
+	}
+	var probed []*Member
+	var pulses []scheduler.Pulse
+	for _, m := range members {
+		unusable := m.config == nil || m.reason == v1.MemberBadCredentials && m.pulse.ProbedAt.IsZero()
+		if original := originals[m.clusterID]; !unusable && (original == nil || original == m) {
+			m.pulse.Name, m.pulse.Region = m.Name, m.cluster.Labels[corev1.LabelTopologyRegion]
+			probed, pulses = append(probed, m), append(pulses, m.pulse)
+		}
+	}
+	scheduler.SetClocks(time.Now(), pulses, f.timing)
+	for i, m := range probed {
+		m.pulse.Clocks = pulses[i].Clocks
+	}
+}
+
+func (m *Member) view(original *Member) View {
+	v := View{Member: m, Cluster: m.cluster, Contact: scheduler.Unreadable, Reason: m.reason, Problem: m.message,
+		Clocks: m.pulse.Clocks, ClusterID: m.clusterID, Version: m.version}
+	switch {
+	case original != nil && original != m:
+		v.ClusterID, v.Reason = "", v1.MemberDuplicate
+		v.Problem = fmt.Sprintf("this cluster has already joined as %s; delete this MemberCluster", original.Name)
+	case m.reason == v1.MemberAnswering && m.connection != nil:
+		v.Contact, v.Connection = scheduler.Answering, m.connection
+	case m.reason == v1.MemberUnreachable:
+		v.Contact = scheduler.Silent
+	case !m.connectingUntil.IsZero():
+		v.Contact = scheduler.Connecting
+	}
+	return v
+}
+
+func (v *View) sameAs(other *View) bool {
+	a, b := v.Cluster, other.Cluster
+	return v.Member == other.Member && v.Contact == other.Contact && v.Reason == other.Reason && v.Problem == other.Problem &&
+		v.Connection == other.Connection && v.ClusterID == other.ClusterID && equality.Semantic.DeepEqual(v.Clocks, other.Clocks) &&
+		(a == b || a.Generation == b.Generation && maps.Equal(a.Labels, b.Labels) && a.Status.ClusterID == b.Status.ClusterID &&
+			slices.Equal(a.Status.PendingDeletions, b.Status.PendingDeletions) && slices.Equal(a.Status.PendingOrphans, b.Status.PendingOrphans))
+}
+
+// Buried reports whether the copies of this host object are left over from a deleted workload, and if they are to
+// keep running.
+func (v *View) Buried(hostUID string) (buried, orphan bool) {
+	status := &v.Cluster.Status
+	orphan = slices.Contains(status.PendingOrphans, types.UID(hostUID))
+	return orphan || slices.Contains(status.PendingDeletions, types.UID(hostUID)), orphan
+}
