@@ -2,6 +2,7 @@ package importer
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -55,6 +56,8 @@ func (c *conversion) linkDependencies() {
 			c.warn(o.doc, "kind", "passed through, so it runs on the host and not in the members")
 		case o.id.group == rbacGroup:
 			c.warnOfBinding(o, accounts)
+		case o.id.group == "admissionregistration.k8s.io", o.id.group == "apiregistration.k8s.io", o.id.group == "apiextensions.k8s.io":
+			c.warnOfCallbacks(o, used)
 		}
 	}
 }
@@ -95,6 +98,22 @@ func (c *conversion) warnOfBinding(o *object, accounts map[identity]bool) {
 		account := nativeID(kindServiceAccount, cmp.Or(stringAt(subject, "namespace"), o.id.namespace), stringAt(subject, "name"))
 		if stringAt(subject, "kind") == kindServiceAccount && accounts[account] {
 			c.warn(o.doc, "subjects", "stays on the host, so the pods of ServiceAccount %s lack these rights in the members; apply it and its role there", account.name)
+		}
+	}
+}
+
+// warnOfCallbacks looks for the Services that a webhook or an APIService makes the host's API server call.
+func (c *conversion) warnOfCallbacks(o *object, used map[*object]bool) {
+	refs := map[string]any{
+		"spec.service":            valueAt(o.Object, "spec", "service"),
+		"spec.conversion.webhook": valueAt(o.Object, "spec", "conversion", "webhook", "clientConfig", "service"),
+	}
+	for i, webhook := range listAt(o.Object, "webhooks") {
+		refs[fmt.Sprintf("webhooks[%d].clientConfig", i)] = valueAt(webhook, "clientConfig", "service")
+	}
+	for _, field := range sortedKeys(refs) {
+		if service := c.byID[nativeID(kindService, stringAt(refs[field], "namespace"), stringAt(refs[field], "name"))]; used[service] {
+			c.warn(o.doc, field, "the host would call %s, whose pods run only in the members, and fail; apply this to the members instead", service.title())
 		}
 	}
 }

@@ -192,6 +192,12 @@ func TestDetails(t *testing.T) {
 				"  targetCluster: {clusterNames: [a]}\n  overriders: {plaintext: [{path: /spec/replicas, operator: replace, value: 3}]}",
 			[]string{"the override of the count in a is left out"},
 		},
+		"a webhook that loses its pods": {
+			plainWeb + "---\napiVersion: v1\nkind: Service\nmetadata: {name: web}\nspec: {selector: {app: web}}\n" +
+				"---\napiVersion: admissionregistration.k8s.io/v1\nkind: ValidatingWebhookConfiguration\nmetadata: {name: web}\n" +
+				"webhooks: [{clientConfig: {service: {namespace: default, name: web}}}]",
+			[]string{"webhooks[0].clientConfig: the host would call Service web"},
+		},
 		"a workload without a policy": {
 			plainWeb + propagated + changed(plainWeb, "name: web", "name: other"),
 			[]string{"Deployment other: spec.replicas: no propagation policy"},
