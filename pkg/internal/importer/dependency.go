@@ -20,6 +20,7 @@ func (c *conversion) linkDependencies() {
 	references := c.indexReferences()
 	used := map[*object]bool{}
 	accounts := map[identity]bool{}
+	podLabels := map[podLabel]bool{}
 	// carriers holds the first workload in each namespace with each set of members.
 	carriers := map[[2]string]*object{}
 	for _, w := range c.workloads() {
@@ -30,6 +31,9 @@ func (c *conversion) linkDependencies() {
 			c.warnOfOtherMembers(w, o, found[o])
 		}
 		accounts[nativeID(kindServiceAccount, w.id.namespace, cmp.Or(accountOf(&w.workload.template.Spec), "default"))] = true
+		for key, value := range w.workload.template.Labels {
+			podLabels[podLabel{w.id.namespace, key, value}] = true
+		}
 		for _, where := range []*members{w.placed, {}} {
 			if where != nil && carriers[[2]string{w.id.namespace, where.String()}] == nil {
 				carriers[[2]string{w.id.namespace, where.String()}] = w
@@ -54,6 +58,8 @@ func (c *conversion) linkDependencies() {
 			c.warn(o.doc, "kind", "went to %s, but now stays on the host; apply it to the members by other means", o.placed)
 		case slices.Contains(podKinds, identity{kind: o.id.kind, group: o.id.group}):
 			c.warn(o.doc, "kind", "passed through, so it runs on the host and not in the members")
+		case o.id.isNative(kindService):
+			c.warnOfNearMiss(o, podLabels)
 		case o.id.group == rbacGroup:
 			c.warnOfBinding(o, accounts)
 		case o.id.group == "admissionregistration.k8s.io", o.id.group == "apiregistration.k8s.io", o.id.group == "apiextensions.k8s.io":
@@ -90,6 +96,18 @@ func (c *conversion) warnOfOtherMembers(w, o *object, automatic bool) {
 			"to prevent that, list it in that workload's dependencies.local", w.title())
 	case o.placed != nil && o.placed.String() != w.placed.String():
 		c.warn(o.doc, "metadata.name", "went to %s, but now goes along with %s, to %s", o.placed, w.title(), w.placed)
+	}
+}
+
+type podLabel struct{ namespace, key, value string }
+
+// warnOfNearMiss finds a Service that selects pods partly by labels that they get only once they run, as a leader does.
+func (c *conversion) warnOfNearMiss(o *object, podLabels map[podLabel]bool) {
+	for key, value := range mapAt(o.Object, "spec", "selector") {
+		if podLabels[podLabel{o.id.namespace, key, stringAt(value)}] {
+			c.warn(o.doc, "spec.selector", "matches a workload's template only in part, so the Service stays on the host; "+
+				"if the pods get the other labels later, list it in that workload's dependencies.include")
+		}
 	}
 }
 

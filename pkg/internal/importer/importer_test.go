@@ -198,6 +198,10 @@ func TestDetails(t *testing.T) {
 				"webhooks: [{clientConfig: {service: {namespace: default, name: web}}}]",
 			[]string{"webhooks[0].clientConfig: the host would call Service web"},
 		},
+		"a Service for the leader": {
+			plainWeb + "---\napiVersion: v1\nkind: Service\nmetadata: {name: leader}\nspec: {selector: {app: web, role: leader}}\n",
+			[]string{"Service leader: spec.selector: matches a workload's template only in part"},
+		},
 		"a workload without a policy": {
 			plainWeb + propagated + changed(plainWeb, "name: web", "name: other"),
 			[]string{"Deployment other: spec.replicas: no propagation policy"},
