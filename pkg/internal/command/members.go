@@ -2,7 +2,6 @@ package command
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -10,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	v1 "shoal.dev/shoal/pkg/apis/v1"
+	"shoal.dev/shoal/pkg/internal/fleetview"
 )
 
 // completionTimeout keeps a silent host from freezing the shell.
@@ -35,21 +35,7 @@ func (e *environment) member(ctx context.Context, name string) (*v1.MemberCluste
 	if err != nil {
 		return nil, err
 	}
-	return findMember(members, name)
-}
-
-func findMember(members []v1.MemberCluster, name string) (*v1.MemberCluster, error) {
-	names := make([]string, len(members))
-	for i := range members {
-		if members[i].Name == name {
-			return &members[i], nil
-		}
-		names[i] = members[i].Name
-	}
-	if len(names) == 0 {
-		return nil, fmt.Errorf("there is no member %q, nor any other; add one with 'shoal join'", name)
-	}
-	return nil, fmt.Errorf("there is no member %q; the members are %s", name, strings.Join(names, ", "))
+	return fleetview.FindMember(members, name)
 }
 
 // completeMembers offers the names of members, for an argument or a flag, also after a comma.

@@ -55,7 +55,10 @@ func NewRoot(streams genericiooptions.IOStreams) *cobra.Command {
 		newUnjoinCommand(env),
 	)
 
-	addGroup(root, "Observe") // status, plan, dashboard
+	addGroup(root, "Observe",
+		newStatusCommand(env),
+		newPlanCommand(env),
+	)
 
 	addGroup(root, "Workloads") // rollout, set, rebalance, move
 

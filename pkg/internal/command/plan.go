@@ -1,0 +1,204 @@
+package command
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	v1 "shoal.dev/shoal/pkg/apis/v1"
+	"shoal.dev/shoal/pkg/internal/fleetview"
+	"shoal.dev/shoal/pkg/internal/forecast"
+	"shoal.dev/shoal/pkg/internal/manifest"
+)
+
+const (
+	// exitShortfall tells a fleet that would not survive from a plan that could not be made.
+	exitShortfall = 3
+	// mostReplicas is the API's limit.
+	mostReplicas = 1_000_000
+)
+
+type planOptions struct {
+	ref                    string
+	files                  manifest.Files
+	lose                   []string
+	replicas               *int32
+	allNamespaces, offline bool
+	current, capacity      memberCounts
+	output                 outputFormat
+}
+
+func newPlanCommand(env *environment) *cobra.Command {
+	var (
+		o        planOptions
+		replicas int32
+	)
+	cmd := &cobra.Command{
+		Use:   "plan [WORKLOAD]",
+		Short: "Show what would happen, and why, without changing anything",
+		Long: "Plan shows each member's share now and after, its room, and what bounds that. It asks the controller's own\n" +
+			"scheduler, and plans all workloads against the same room. It reads the members through their Secrets, so it\n" +
+			"needs the right to read those. With --offline it needs no cluster: members and workloads come from -f.\n\n" +
+			"With --lose it covers all namespaces, unless -n or a workload narrows it, and exits with 3 if any workload\n" +
+			"would fall short. Any other plan that can be made exits with 0.",
+		Example: `  # Before applying a manifest, or scaling
+  shoal plan -f web.yaml
+  shoal plan web --replicas 40
+
+  # If east died now, what would not fit?
+  shoal plan --lose east
+
+  # On paper
+  shoal plan --offline -f members.yaml -f web.yaml --current east=3,west=2 --capacity east=10`,
+		Args:              optionalWorkloadArg,
+		ValidArgsFunction: env.completeWorkload,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if o.ref, _ = workloadRef(args); cmd.Flags().Changed("replicas") {
+				o.replicas = &replicas
+			}
+			if cmd.Flags().Changed("lose") && len(o.lose) == 0 {
+				return errors.New("--lose names no member")
+			}
+			return o.run(cmd.Context(), env)
+		},
+	}
+	o.files.AddFlags(cmd)
+	flags := cmd.Flags()
+	flags.StringSliceVar(&o.lose, "lose", nil, "Members to take as dead for good")
+	flags.Int32Var(&replicas, "replicas", 0, "Plan the workload with this many replicas")
+	flags.BoolVarP(&o.allNamespaces, "all-namespaces", "A", false, "Show the workloads of all namespaces")
+	flags.BoolVar(&o.offline, "offline", false, "Use no cluster: the files hold the workloads, and the members, which are taken as Ready")
+	flags.Var(&o.current, "current", "With --offline, the replicas of each workload that members run now, as in a=3,b=2")
+	flags.Var(&o.capacity, "capacity", "With --offline, the most replicas of each workload that members can hold, as in a=10")
+	o.output.addFlag(cmd)
+	_ = cmd.RegisterFlagCompletionFunc("lose", env.completeMembers)
+	return cmd
+}
+
+func (o *planOptions) run(ctx context.Context, env *environment) error {
+	plan := o.planLive
+	switch {
+	case o.replicas != nil && (*o.replicas < 0 || *o.replicas > mostReplicas):
+		return fmt.Errorf("--replicas must be from 0 to %d", mostReplicas)
+	case o.offline:
+		plan = o.planOffline
+	case len(o.current)+len(o.capacity) > 0:
+		return errors.New("--current and --capacity go with --offline; a live plan reads both from the members")
+	}
+	report, err := plan(ctx, env)
+	if err != nil {
+		return err
+	}
+	if !o.output.isData() {
+		env.printf("%s", report.Text())
+	} else if err := o.output.encode(env.Out, report); err != nil {
+		return err
+	}
+	if len(o.lose) > 0 && report.Short() > 0 {
+		return &exitError{code: exitShortfall}
+	}
+	return nil
+}
+
+func (o *planOptions) planOffline(_ context.Context, env *environment) (*forecast.Report, error) {
+	if len(o.files.Names) == 0 {
+		return nil, errors.New("-f is missing\nWith --offline, the files hold the MemberClusters and the workloads")
+	}
+	// The kubeconfig's namespace is not used, so that the same files give the same result everywhere.
+	namespace := *env.configFlags.Namespace
+	files, err := o.load(env, cmp.Or(namespace, metav1.NamespaceDefault), forecast.AdmitOffline)
+	if err != nil {
+		return nil, err
+	}
+	if len(files.Members) == 0 {
+		return nil, errors.New("the files hold no MemberCluster\nWith --offline they stand for the fleet; " +
+			"'kubectl get memberclusters -o yaml' writes those of a real one")
+	}
+	workloads, where := files.Workloads, "in the files"
+	if o.ref != "" {
+		if namespace != "" && !o.allNamespaces {
+			workloads = slices.DeleteFunc(workloads, func(w v1.Workload) bool { return w.GetNamespace() != namespace })
+			where = fleetview.Where(namespace) + " of the files"
+		}
+		w, err := fleetview.Pick(workloads, where, o.ref)
+		if err != nil {
+			return nil, err
+		}
+		workloads = []v1.Workload{w}
+	}
+	if err := o.scale(workloads); err != nil {
+		return nil, err
+	}
+	return forecast.Offline{Members: files.Members, Workloads: workloads, Current: o.current, Capacity: o.capacity, Lose: o.lose}.Plan()
+}
+
+func (o *planOptions) planLive(context.Context, *environment) (*forecast.Report, error) {
+	return nil, errors.New("a plan needs --offline")
+}
+
+// load reads the files, which must hold a workload.
+func (o *planOptions) load(env *environment, namespace string, admit forecast.Admit) (*forecast.Manifests, error) {
+	docs, err := o.files.Read(env.In)
+	if err != nil {
+		return nil, err
+	}
+	files, err := forecast.Load(docs, namespace, admit)
+	if err != nil {
+		return nil, err
+	}
+	for _, note := range files.Notes {
+		env.warnf("%s", note)
+	}
+	if len(files.Workloads) == 0 {
+		return nil, errors.New("the files hold no FleetDeployment, FleetReplicaSet or FleetStatefulSet")
+	}
+	return files, nil
+}
+
+// scale applies --replicas to the one workload that the command is about.
+func (o *planOptions) scale(workloads []v1.Workload) error {
+	if o.replicas == nil {
+		return nil
+	}
+	if len(workloads) != 1 {
+		return errors.New("--replicas is for one workload\nName it, as in: shoal plan web --replicas 40")
+	}
+	workloads[0].WorkloadSpec().Replicas = o.replicas
+	return nil
+}
+
+// memberCounts is a flag's value such as a=3,b=2. It keeps the order.
+type memberCounts []forecast.Count
+
+func (m *memberCounts) Type() string { return "MEMBER=N,..." }
+
+func (m *memberCounts) String() string {
+	pairs := make([]string, len(*m))
+	for i, count := range *m {
+		pairs[i] = fmt.Sprintf("%s=%d", count.Member, count.Replicas)
+	}
+	return strings.Join(pairs, ",")
+}
+
+func (m *memberCounts) Set(value string) error {
+	for pair := range strings.FieldsFuncSeq(value, func(r rune) bool { return r == ',' }) {
+		member, number, _ := strings.Cut(pair, "=")
+		member = strings.TrimSpace(member)
+		n, err := strconv.ParseInt(strings.TrimSpace(number), 10, 32)
+		if err != nil || n < 0 || n > mostReplicas || member == "" {
+			return fmt.Errorf("%q is not a member and a count from 0 to %d, such as east=3", pair, mostReplicas)
+		}
+		if slices.ContainsFunc(*m, func(c forecast.Count) bool { return c.Member == member }) {
+			return fmt.Errorf("%s is given twice", member)
+		}
+		*m = append(*m, forecast.Count{Member: member, Replicas: int32(n)})
+	}
+	return nil
+}

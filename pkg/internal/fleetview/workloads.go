@@ -1,0 +1,221 @@
+// Package fleetview reads, follows and describes the fleet as the host records it. It never contacts a member.
+package fleetview
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	v1 "shoal.dev/shoal/pkg/apis/v1"
+	"shoal.dev/shoal/pkg/internal/layout"
+	"shoal.dev/shoal/pkg/internal/manifest"
+)
+
+// mostNames is how many names an error offers.
+const mostNames = 20
+
+type kind struct {
+	name string
+	// aliases are the short names, and the native kind's names, which fingers type from habit.
+	aliases []string
+	object  func() v1.Workload
+	list    func() client.ObjectList
+}
+
+var kinds = []kind{
+	{v1.KindFleetDeployment, []string{"fd", "fdeploy", "deployment", "deployments", "deploy"},
+		func() v1.Workload { return &v1.FleetDeployment{} }, func() client.ObjectList { return &v1.FleetDeploymentList{} }},
+	{v1.KindFleetReplicaSet, []string{"frs", "replicaset", "replicasets", "rs"},
+		func() v1.Workload { return &v1.FleetReplicaSet{} }, func() client.ObjectList { return &v1.FleetReplicaSetList{} }},
+	{v1.KindFleetStatefulSet, []string{"fsts", "statefulset", "statefulsets", "sts"},
+		func() v1.Workload { return &v1.FleetStatefulSet{} }, func() client.ObjectList { return &v1.FleetStatefulSetList{} }},
+}
+
+func kindNamed(word string) (kind, bool) {
+	word = strings.TrimSuffix(strings.TrimSuffix(strings.ToLower(word), "."+v1.GroupVersion.Group), "."+v1.GroupVersion.Version)
+	for _, k := range kinds {
+		if lower := strings.ToLower(k.name); word == lower || word == lower+"s" || slices.Contains(k.aliases, word) {
+			return k, true
+		}
+	}
+	return kind{}, false
+}
+
+// IsKind reports whether a word names a kind of workload, in any of the forms that kubectl takes.
+func IsKind(word string) bool {
+	_, ok := kindNamed(word)
+	return ok
+}
+
+// parse reads NAME or KIND/NAME, and returns the kinds that it may mean.
+func parse(ref string) (among []kind, name string, err error) {
+	word, name, qualified := strings.Cut(ref, "/")
+	k, known := kindNamed(word)
+	switch {
+	case ref != "" && !qualified:
+		return kinds, ref, nil
+	case name == "" || strings.Contains(name, "/"):
+		return nil, "", fmt.Errorf("%q is not a workload; write NAME or KIND/NAME", ref)
+	case !known:
+		return nil, "", fmt.Errorf("%q is not a kind of workload; the kinds are fleetdeployment (fd), fleetreplicaset (frs) "+
+			"and fleetstatefulset (fsts)\nA namespace is given with -n", word)
+	}
+	return []kind{k}, name, nil
+}
+
+// Ref writes a workload as KIND/NAME.
+func Ref(w v1.Workload) string { return strings.ToLower(w.WorkloadKind()) + "/" + w.GetName() }
+
+// Key tells a workload from all others.
+func Key(w v1.Workload) string { return w.GetNamespace() + "/" + Ref(w) }
+
+// Names writes each workload as NAME, or as KIND/NAME where another in its namespace has that name.
+func Names(workloads []v1.Workload) []string {
+	uses := map[client.ObjectKey]int{}
+	for _, w := range workloads {
+		uses[client.ObjectKeyFromObject(w)]++
+	}
+	names := make([]string, len(workloads))
+	for i, w := range workloads {
+		if names[i] = w.GetName(); uses[client.ObjectKeyFromObject(w)] > 1 {
+			names[i] = Ref(w)
+		}
+	}
+	return names
+}
+
+// Sort orders workloads by namespace, name and kind.
+func Sort(workloads []v1.Workload) {
+	slices.SortFunc(workloads, func(a, b v1.Workload) int {
+		return cmp.Or(cmp.Compare(a.GetNamespace(), b.GetNamespace()), cmp.Compare(a.GetName(), b.GetName()),
+			cmp.Compare(a.WorkloadKind(), b.WorkloadKind()))
+	})
+}
+
+// List returns the workloads of a namespace, or with "" of all, sorted.
+func List(ctx context.Context, host client.Reader, namespace string) ([]v1.Workload, error) {
+	var workloads []v1.Workload
+	for _, k := range kinds {
+		list := k.list()
+		if err := host.List(ctx, list, client.InNamespace(namespace)); err != nil {
+			return nil, err
+		}
+		err := meta.EachListItem(list, func(item runtime.Object) error {
+			workloads = append(workloads, item.(v1.Workload))
+			return nil
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	Sort(workloads)
+	return workloads, nil
+}
+
+// Get returns the workload that NAME or KIND/NAME means in a namespace, or with "" in any.
+func Get(ctx context.Context, host client.Reader, namespace, ref string) (v1.Workload, error) {
+	among, name, err := parse(ref)
+	if err != nil {
+		return nil, err
+	}
+	var (
+		found     []v1.Workload
+		forbidden error
+	)
+	if namespace != "" {
+		for _, k := range among {
+			w := k.object()
+			switch err := host.Get(ctx, client.ObjectKey{Namespace: namespace, Name: name}, w); {
+			case err == nil:
+				found = append(found, w)
+			case apierrors.IsForbidden(err):
+				forbidden = cmp.Or(forbidden, err)
+			case !apierrors.IsNotFound(err):
+				return nil, err
+			}
+		}
+	}
+	if len(found) == 0 {
+		if found, err = List(ctx, host, namespace); err != nil {
+			return nil, cmp.Or(forbidden, err)
+		}
+	}
+	return Pick(found, Where(namespace), ref)
+}
+
+// Where words a namespace, or "" for all, for the end of a sentence.
+func Where(namespace string) string {
+	if namespace == "" {
+		return "in any namespace"
+	}
+	return "in namespace " + namespace
+}
+
+// Pick returns the one of the workloads that NAME or KIND/NAME means. An error says where they are from, as in
+// "in namespace shop".
+func Pick(workloads []v1.Workload, where, ref string) (v1.Workload, error) {
+	among, name, err := parse(ref)
+	if err != nil {
+		return nil, err
+	}
+	var (
+		match      v1.Workload
+		ways, near []string
+		namespaces = map[string]bool{}
+	)
+	for _, w := range workloads {
+		if w.GetName() != name {
+			continue
+		}
+		near = append(near, Ref(w))
+		if slices.ContainsFunc(among, func(k kind) bool { return k.name == w.WorkloadKind() }) {
+			match, namespaces[w.GetNamespace()] = w, true
+			ways = append(ways, Ref(w)+" -n "+w.GetNamespace())
+		}
+	}
+	names := Names(workloads)
+	missing := fmt.Sprintf("there is no workload %q %s", ref, where)
+	switch {
+	case len(ways) == 1:
+		return match, nil
+	case len(namespaces) == 1:
+		return nil, fmt.Errorf("%q is ambiguous; write %s", ref, strings.Join(near, " or "))
+	case len(ways) > 1:
+		return nil, fmt.Errorf("%q is ambiguous; write one of %s", ref, layout.List(ways, mostNames))
+	case len(names) == 0:
+		return nil, fmt.Errorf("%s, nor any other", missing)
+	case len(near) > 0:
+		return nil, fmt.Errorf("%s; did you mean %s?", missing, near[0])
+	}
+	if closest := manifest.Closest(name, names); closest != "" {
+		return nil, fmt.Errorf("%s; did you mean %s?", missing, closest)
+	}
+	return nil, fmt.Errorf("%s; the workloads are %s", missing, layout.List(names, mostNames))
+}
+
+// Current reports whether the workload's status describes its spec.
+func Current(w v1.Workload) bool { return w.WorkloadStatus().ObservedGeneration >= w.GetGeneration() }
+
+// Share returns a member's entry in a status. It is empty if there is none.
+func Share(status *v1.WorkloadStatus, member string) v1.ClusterStatus {
+	for i := range status.Clusters {
+		if status.Clusters[i].Name == member {
+			return status.Clusters[i]
+		}
+	}
+	return v1.ClusterStatus{}
+}
+
+// HasData reports whether the workload is a FleetStatefulSet, or mounts a claim.
+func HasData(w v1.Workload) bool {
+	return w.WorkloadKind() == v1.KindFleetStatefulSet ||
+		slices.ContainsFunc(w.WorkloadSpec().Template.Spec.Volumes, func(v corev1.Volume) bool { return v.PersistentVolumeClaim != nil })
+}
