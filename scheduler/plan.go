@@ -1,6 +1,7 @@
 package scheduler
 
 import (
+	"slices"
 	"time"
 
 	v1 "shoal.dev/shoal/pkg/apis/v1"
@@ -68,6 +69,11 @@ func (p *plan) due(at time.Time) bool {
 
 // edited is true until a status describes the workload's present generation.
 func (p *plan) edited() bool { return p.last.ObservedGeneration != p.Workload.GetGeneration() }
+
+// connecting is true while the controller has only just started, and has yet to hear from a member.
+func (p *plan) connecting() bool {
+	return slices.ContainsFunc(p.Members, func(m Member) bool { return m.Contact == Connecting })
+}
 
 func (p *plan) site(name string) *site {
 	for _, s := range p.sites {

@@ -3,7 +3,6 @@ package scheduler
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -125,6 +124,9 @@ func condition(kind string, holds bool, reason, message string) metav1.Condition
 }
 
 func (p *plan) conditions(status *v1.WorkloadStatus) []metav1.Condition {
+	if p.connecting() && !p.edited() && p.frozen == p.last.Frozen {
+		return p.last.Conditions // A restart is no news, and must not move their times.
+	}
 	stalled, scaling, rolling, moving := p.stalled(status), p.scaling(status), p.rollingUpdate(), p.rebalancing()
 	reconciling := condition(v1.ConditionReconciling, false, "Settled", "")
 	ready := condition(v1.ConditionReady, true, "Available",
@@ -219,7 +221,7 @@ func (p *plan) stalled(status *v1.WorkloadStatus) metav1.Condition {
 		return stall(v1.StalledRolledBack, p.rollout.Message)
 	case rejections != "":
 		return stall(v1.StalledRejected, rejections)
-	case p.unplaced > 0 && !slices.ContainsFunc(p.sites, func(s *site) bool { return s.Contact == Connecting }):
+	case p.unplaced > 0 && !p.connecting():
 		return stall(v1.StalledUnplaced, fmt.Sprintf("no member may take %s: %s", counted(p.unplaced, "replica"), p.whyUnplaced(status)))
 	}
 	return condition(v1.ConditionStalled, false, "NotStalled", "")
