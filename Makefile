@@ -3,13 +3,35 @@ export CGO_ENABLED := 0
 GOLANGCI_LINT ?= $$(go run ./test/cmd/programs -linter)
 PACKAGES ?= ./...
 
+VERSION ?= $(shell git describe --tags 2>/dev/null || echo devel)
+COMMIT ?= $(shell git describe --always --dirty --abbrev=40 --exclude '*' 2>/dev/null)
+LDFLAGS = -X shoal.dev/shoal/pkg/internal/command.version=$(VERSION) -X shoal.dev/shoal/pkg/internal/command.commit=$(COMMIT)
+BINDIR ?= $(or $(shell go env GOBIN),$(firstword $(subst :, ,$(shell go env GOPATH)))/bin)
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
+IMAGE ?= shoal:$(VERSION)
+
 .PHONY: help
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "%-10s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
 
 .PHONY: build
 build: ## Build bin/shoal
-	go build -o bin/shoal ./cmd/shoal
+	go build -ldflags "$(LDFLAGS)" -o bin/shoal ./cmd/shoal
+
+.PHONY: install
+install: build ## Put shoal and kubectl-shoal in BINDIR, by default where go install would
+	install -d "$(BINDIR)"
+	install bin/shoal "$(BINDIR)/shoal"
+	ln -sf shoal "$(BINDIR)/kubectl-shoal"
+	ln -sf shoal "$(BINDIR)/kubectl_complete-shoal"
+
+.PHONY: dist
+dist: ## Build archives for PLATFORMS, with checksums, in dist/
+	@go run ./hack/dist -version "$(VERSION)" -ldflags "$(LDFLAGS)" $(PLATFORMS)
+
+.PHONY: image
+image: ## Build the controller's image as IMAGE, with docker, podman or buildah
+	@IMAGE="$(IMAGE)" LDFLAGS="$(LDFLAGS)" hack/image.sh
 
 .PHONY: generate
 generate: ## Write the generated files

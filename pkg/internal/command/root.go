@@ -18,8 +18,12 @@ func Execute(ctx context.Context, args []string, streams genericiooptions.IOStre
 		program, args = args[0], args[1:]
 	}
 	root := NewRoot(streams)
-	if strings.HasPrefix(filepath.Base(program), "kubectl-") {
+	switch name := filepath.Base(program); {
+	case strings.HasPrefix(name, "kubectl-"):
 		root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl shoal"}
+	case strings.HasPrefix(name, "kubectl_complete-"):
+		// kubectl runs a program of this name to complete a plugin's arguments.
+		args = append([]string{cobra.ShellCompRequestCmd}, args...)
 	}
 	// Given nil, cobra would read the process's own arguments.
 	root.SetArgs(append([]string{}, args...))

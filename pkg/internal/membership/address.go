@@ -99,11 +99,15 @@ func (h Host) checkLoopback(ctx context.Context, server string) error {
 	if err != nil {
 		return err
 	}
+	return h.judgeLoopback(server, image != "")
+}
+
+func (h Host) judgeLoopback(server string, inPod bool) error {
 	const (
 		problem = "the member's address %s is loopback, which the host's pods cannot reach"
 		fix     = "Give one that they can with --member-server, or pass --allow-loopback if the controller runs outside a pod"
 	)
-	switch inPod, hostIsHere := image != "", isLoopback(h.Address); {
+	switch hostIsHere := isLoopback(h.Address); {
 	case inPod && !hostIsHere:
 		return fmt.Errorf(problem+"\n"+fix, server)
 	case inPod || !hostIsHere:

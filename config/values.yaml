@@ -1,0 +1,17 @@
+# The controller's image. Required: none is published, and `make image` builds one.
+image: ""
+imagePullSecrets: []
+
+# One replica leads, and the others stand by.
+replicas: 2
+# Flags of `shoal controller`, such as --mass-failure-hold=10m.
+args: []
+env: []
+# Merged into those of controller/deployment.yaml.
+resources: {}
+
+podAnnotations: {}
+nodeSelector: {}
+tolerations: []
+affinity: {}
+priorityClassName: ""
