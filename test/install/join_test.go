@@ -87,13 +87,24 @@ var _ = Describe("Joining", Ordered, ContinueOnFailure, func() {
 
 	It("takes away what is no longer asked for", func(ctx context.Context) {
 		shoal(host, joining(east, "shop,blog,team-*", "--allow-checkpoints")...)
-		wide := []string{"create secrets blog", "get secrets other", "create namespaces", "create nodes/proxy"}
+		wide := []string{"create secrets blog", "get secrets other", "create nodes/proxy"}
 		expectRights(ctx, asShoal(ctx, host, "east"), wide, nil)
 
 		shoal(host, joining(east, "shop")...)
 		expectRights(ctx, asShoal(ctx, host, "east"), []string{"create secrets shop"}, wide)
 		Expect(entry(ctx, "east").Spec.AllowedNamespaces).To(Equal([]string{"shop"}))
-		Expect(accountObjects(east)).NotTo(ContainSubstring("validatingadmissionpolicy"))
+	})
+
+	It("returns only once an added namespace can be written", func(ctx context.Context) {
+		shoal(host, joining(east, "shop")...)
+		write := func() error {
+			_, err := asShoal(ctx, host, "east").CoreV1().Namespaces().Create(ctx,
+				&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "added-1"}}, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
+			return err
+		}
+		Eventually(write).Should(MatchError(ContainSubstring("Shoal may write only in the namespaces shop;")))
+		shoal(host, joining(east, "shop,added-*")...)
+		Expect(write()).To(Succeed())
 	})
 
 	DescribeTable("carries on after an interruption", func(ctx context.Context, undo func()) {

@@ -11,6 +11,7 @@ import (
 	authenticationv1 "k8s.io/api/authentication/v1"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"shoal.dev/shoal/internal/sandbox"
@@ -78,12 +79,14 @@ var _ = Describe("The shipped roles", Ordered, ContinueOnFailure, func() {
 			"create persistentvolumeclaims shop", "list horizontalpodautoscalers.autoscaling shop",
 		}, []string{
 			"list secrets", "get secrets blog", "get secrets shoal-system", "list configmaps", "patch deployments.apps blog", "create pods kube-system",
-			"delete persistentvolumeclaims shop", "create namespaces", "delete namespaces - shop", "patch namespaces shop shop",
+			"delete persistentvolumeclaims shop", "delete namespaces - shop", "patch namespaces shop shop",
 			"create pods/exec shop", "get pods/log shop", "create nodes/proxy", "patch nodes", "create daemonsets.apps shop",
 			"create serviceaccounts/token shop", "create serviceaccounts/token shoal-system default",
 			"create rolebindings.rbac.authorization.k8s.io shop", "delete clusterroles.rbac.authorization.k8s.io - view", "patch routes.example.com shop",
 		})
 		Expect(account.Discovery().RESTClient().Get().AbsPath("/readyz").DoRaw(ctx)).To(BeEquivalentTo("ok"))
+		Expect(account.CoreV1().Namespaces().Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "shop"}}, metav1.CreateOptions{})).
+			Error().To(MatchError(apierrors.IsAlreadyExists, "IsAlreadyExists"))
 		include(east, "shoal.dev/aggregate-to-member", `"patch"`)
 		expectRights(ctx, account, []string{"patch routes.example.com shop"}, []string{"patch routes.example.com blog"})
 	})

@@ -54,11 +54,11 @@ func uninstall(ctx context.Context, env *environment, yes bool) error {
 	if err != nil {
 		return err
 	}
-	env.printf("\nShoal is not installed any more. Pods in the members keep running.\n")
+	env.printf("\nNothing of Shoal's is installed on this host now. Pods in the members keep running.\n")
 	if len(accounts) > 0 {
 		env.printf("The namespace %s is kept: this cluster is a member, by the account %s.\n", v1.SystemNamespace, strings.Join(accounts, " and "))
 	} else {
-		env.printf("The namespace %s is kept, with whatever else you put there.\n", v1.SystemNamespace)
+		env.printf("The namespace %s is left for you to delete, as it may hold objects of your own.\n", v1.SystemNamespace)
 	}
 	return nil
 }

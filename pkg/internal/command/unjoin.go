@@ -20,7 +20,7 @@ func newUnjoinCommand(env *environment) *cobra.Command {
 			"what runs there stays, and Shoal replaces it in other members. To move replicas away first, run 'shoal drain'.\n\n" +
 			"The account removes itself, so your own credentials for the member are needed only if its token has expired,\n" +
 			"or its address does not answer from here.",
-		Example: `  shoal drain east && shoal unjoin east
+		Example: `  shoal unjoin east
 
   # A cluster that no longer exists
   shoal unjoin west --force`,

@@ -24,6 +24,7 @@ const (
 	labelInclude = "shoal.dev/aggregate-to-member"
 	// standbyPriority is below every ordinary pod, yet high enough for node autoscalers to add nodes for it.
 	standbyPriority = -5
+	policyDenial    = "Shoal may write only in the namespaces "
 )
 
 // account describes what one host has in a member: a service account and its grants.
@@ -50,23 +51,20 @@ func (a account) root() *rbacv1ac.ClusterRoleApplyConfiguration {
 
 // objects returns all but the root, in the order to apply them: what limits a grant comes before the grant.
 func (a account) objects() []runtime.ApplyConfiguration {
-	observe, renew := a.name+"-observe", a.name+"-renew"
+	wide, renew := a.name+"-cluster", a.name+"-renew"
 	subject := rbacv1ac.Subject().WithKind(rbacv1.ServiceAccountKind).WithNamespace(v1.SystemNamespace).WithName(a.name)
 	objects := []runtime.ApplyConfiguration{
 		corev1ac.ServiceAccount(a.name, v1.SystemNamespace).WithAutomountServiceAccountToken(false),
 		rbacv1ac.ClusterRole(a.includeRoleName()).WithAggregationRule(rbacv1ac.AggregationRule().WithClusterRoleSelectors(
 			metav1ac.LabelSelector().WithMatchLabels(map[string]string{labelInclude: "true"}))),
-	}
-	if len(a.allowed.patterns) > 0 {
-		objects = append(objects, a.policy(), admissionac.ValidatingAdmissionPolicyBinding(a.name).WithSpec(
-			admissionac.ValidatingAdmissionPolicyBindingSpec().WithPolicyName(a.name).WithValidationActions(admissionv1.Deny)))
-	}
-	objects = append(objects,
-		rbacv1ac.ClusterRole(observe).WithRules(a.clusterRules()...),
-		rbacv1ac.ClusterRoleBinding(observe).WithRoleRef(roleRef("ClusterRole", observe)).WithSubjects(subject),
+		rbacv1ac.ClusterRole(wide).WithRules(a.wideRules()...),
+		a.policy(),
+		admissionac.ValidatingAdmissionPolicyBinding(a.name).WithSpec(
+			admissionac.ValidatingAdmissionPolicyBindingSpec().WithPolicyName(a.name).WithValidationActions(admissionv1.Deny)),
+		rbacv1ac.ClusterRoleBinding(wide).WithRoleRef(roleRef("ClusterRole", wide)).WithSubjects(subject),
 		rbacv1ac.Role(renew, v1.SystemNamespace).WithRules(rule{"", "serviceaccounts/token", "create"}.policy().WithResourceNames(a.name)),
 		rbacv1ac.RoleBinding(renew, v1.SystemNamespace).WithRoleRef(roleRef("Role", renew)).WithSubjects(subject),
-	)
+	}
 	for _, role := range []string{a.name, a.includeRoleName()} {
 		for _, namespace := range a.allowed.names {
 			objects = append(objects, rbacv1ac.RoleBinding(role, namespace).WithRoleRef(roleRef("ClusterRole", role)).WithSubjects(subject))
@@ -82,21 +80,18 @@ func roleRef(kind, name string) *rbacv1ac.RoleRefApplyConfiguration {
 	return rbacv1ac.RoleRef().WithAPIGroup(rbacv1.GroupName).WithKind(kind).WithName(name)
 }
 
-func (a account) clusterRules() []*rbacv1ac.PolicyRuleApplyConfiguration {
-	rules := append(policies(observeRules),
+func (a account) wideRules() []*rbacv1ac.PolicyRuleApplyConfiguration {
+	rules := append(policies(clusterRules),
 		rbacv1ac.PolicyRule().WithNonResourceURLs(probePaths...).WithVerbs("get"),
 		rule{rbacv1.GroupName, "clusterroles", "delete"}.policy().WithResourceNames(a.name),
 	)
-	if len(a.allowed.patterns) > 0 {
-		rules = append(rules, policies(patternRules)...)
-	}
 	if a.checkpoints {
 		rules = append(rules, policies(checkpointRules)...)
 	}
 	return rules
 }
 
-// policy keeps the account's writes to the allowed namespaces, where a pattern makes RBAC grant them everywhere.
+// policy keeps the account's writes to the allowed namespaces where RBAC cannot: new namespaces, and all under a pattern.
 func (a account) policy() *admissionac.ValidatingAdmissionPolicyApplyConfiguration {
 	writes := func(scope admissionv1.ScopeType, group, resource string) *admissionac.NamedRuleWithOperationsApplyConfiguration {
 		return admissionac.NamedRuleWithOperations().WithOperations(admissionv1.Create, admissionv1.Update, admissionv1.Delete).
@@ -121,7 +116,7 @@ func (a account) policy() *admissionac.ValidatingAdmissionPolicyApplyConfigurati
 		WithValidations(
 			admissionac.Validation().
 				WithExpression(fmt.Sprintf("(%s) || %s || %s", isRenewal, isLeaving, a.allowed.cel("variables.target"))).
-				WithMessage("Shoal may write only in the namespaces "+strings.Join(a.allowed.all(), ", ")+"; run 'shoal join' again to change them"),
+				WithMessage(policyDenial+strings.Join(a.allowed.all(), ", ")+"; run 'shoal join' again to change them"),
 			// Any other way could have the garbage collector remove this policy while the role still counts.
 			admissionac.Validation().
 				WithExpression(fmt.Sprintf(`!(%s) || request.options.?propagationPolicy.orValue("") == "Background"`, isLeaving)).

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/duration"
@@ -119,8 +120,10 @@ func (j *joining) tryToken(ctx context.Context, token string) error {
 	}
 	var last error
 	_ = wait.PollUntilContextTimeout(ctx, pollInterval, 2*probeTimeout, true, func(context.Context) (bool, error) {
-		_, last = asShoal.id(ctx)
-		return !apierrors.IsForbidden(last) && !apierrors.IsUnauthorized(last), nil
+		if _, last = asShoal.id(ctx); last != nil {
+			return !apierrors.IsForbidden(last) && !apierrors.IsUnauthorized(last), nil
+		}
+		return j.policyAdmits(ctx, asShoal), nil
 	})
 	if last == nil || ctx.Err() != nil {
 		return ctx.Err()
@@ -128,6 +131,17 @@ func (j *joining) tryToken(ctx context.Context, token string) error {
 	return fmt.Errorf("the new account's token does not work: %s\n"+
 		"If that address is a gateway with its own login, give the API server's with --member-server. The host is unchanged; "+
 		"to remove the account, run 'kubectl delete clusterrole %s' in the member", causeOf(asShoal.explain(last)), j.account.name)
+}
+
+// policyAdmits is false while the member still goes by the admission policy of an earlier join, with fewer namespaces.
+func (j *joining) policyAdmits(ctx context.Context, asShoal *cluster) bool {
+	for _, entry := range j.account.allowed.all() {
+		namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: strings.ReplaceAll(entry, "*", "x")}}
+		if err := asShoal.Create(ctx, namespace, client.DryRunAll); err != nil && strings.Contains(err.Error(), policyDenial) {
+			return false
+		}
+	}
+	return true
 }
 
 func (j *joining) warnOfReach() {

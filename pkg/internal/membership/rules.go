@@ -11,11 +11,13 @@ type rule struct{ group, resources, verbs string }
 
 // All that Shoal may do in a member, besides renewing its own token and giving up its own account.
 var (
-	// observeRules hold in the whole cluster: room depends on everything that runs there.
-	observeRules = []rule{
+	// clusterRules hold in the whole cluster.
+	clusterRules = []rule{
+		// RBAC cannot limit create to some names. The account's admission policy does.
+		{"", "namespaces", "get create"},
+		// Room depends on everything that runs in the member.
 		{"", "pods resourcequotas limitranges", "list watch"},
 		{"", "nodes", "get list watch"},
-		{"", "namespaces", "get"},
 		{"apps", "deployments replicasets statefulsets", "list watch"},
 		{"node.k8s.io", "runtimeclasses", "list watch"},
 		{"scheduling.k8s.io", "priorityclasses", "list watch"},
@@ -38,9 +40,6 @@ var (
 		// Noticing an autoscaler that would fight over a copy's replicas.
 		{"autoscaling", "horizontalpodautoscalers", "list"},
 	}
-
-	// patternRules are added when a pattern allows namespaces that join cannot create ahead.
-	patternRules = []rule{{"", "namespaces", "create"}}
 
 	// checkpointRules are added on request only, for they amount to control of every node.
 	checkpointRules = []rule{{"", "nodes/proxy", "create"}}
