@@ -75,7 +75,7 @@ var _ = Describe("Joining", Ordered, ContinueOnFailure, func() {
 	It("is harmless when repeated, and keeps what the operator has set since", func(ctx context.Context) {
 		shoal(host, joining(east, "shop,team-*", "--labels", "env=prod")...)
 		kubectl(host, "patch", "membercluster", "east", "--type=merge", "-p", `{"spec": {"taints": [{"key": "k", "effect": "NoSchedule"}]}}`)
-		versions := []string{"get", "-A", "-l", "shoal.dev/account", "-o", "jsonpath={..resourceVersion}",
+		versions := []string{"get", "-A", "-l", "shoal.dev/account", "-o", "jsonpath={.items[*].metadata.resourceVersion}",
 			"serviceaccounts,roles,rolebindings,clusterroles,clusterrolebindings,validatingadmissionpolicybindings"}
 		before, entryBefore, oldToken := kubectl(east, versions...), entry(ctx, "east"), asShoal(ctx, host, "east")
 

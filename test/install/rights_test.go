@@ -85,8 +85,8 @@ var _ = Describe("The shipped roles", Ordered, ContinueOnFailure, func() {
 			"create rolebindings.rbac.authorization.k8s.io shop", "delete clusterroles.rbac.authorization.k8s.io - view", "patch routes.example.com shop",
 		})
 		Expect(account.Discovery().RESTClient().Get().AbsPath("/readyz").DoRaw(ctx)).To(BeEquivalentTo("ok"))
-		Expect(account.CoreV1().Namespaces().Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "shop"}}, metav1.CreateOptions{})).
-			Error().To(MatchError(apierrors.IsAlreadyExists, "IsAlreadyExists"))
+		_, err := account.CoreV1().Namespaces().Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "shop"}}, metav1.CreateOptions{})
+		Expect(err).To(MatchError(apierrors.IsAlreadyExists, "IsAlreadyExists"))
 		include(east, "shoal.dev/aggregate-to-member", `"patch"`)
 		expectRights(ctx, account, []string{"patch routes.example.com shop"}, []string{"patch routes.example.com blog"})
 	})
