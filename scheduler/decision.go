@@ -52,6 +52,8 @@ type Claim struct {
 	Member string
 	// Replicas counts the pods, bound or yet to come, that were found to fit.
 	Replicas int32
+	// Placeholders counts the Warm standby pods besides them.
+	Placeholders int32
 	// WantsMore is true when more room in this member would change the plan.
 	WantsMore bool
 }

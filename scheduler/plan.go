@@ -95,8 +95,8 @@ func (p *plan) sum(of func(*site) int) (total int) {
 func (p *plan) claims() []Claim {
 	claims := make([]Claim, 0, len(p.sites))
 	for _, s := range p.sites {
-		claim := Claim{Member: s.name, Replicas: int32(s.share - s.pending + s.placeholders), WantsMore: s.wantsRoom}
-		if s.known && !p.handsOff() && (claim.Replicas > 0 || claim.WantsMore) {
+		claim := Claim{Member: s.name, Replicas: int32(s.share - s.pending), Placeholders: int32(s.placeholders), WantsMore: s.wantsRoom}
+		if s.known && !p.handsOff() && (claim.Replicas+claim.Placeholders > 0 || claim.WantsMore) {
 			claims = append(claims, claim)
 		}
 	}
