@@ -62,7 +62,7 @@ func Follow(ctx context.Context, host client.WithWatch, scope Scope, see func(Sn
 		select {
 		case <-f.changed:
 		case <-ticker.C:
-			snapshot.NoController = noController(ctx, host)
+			snapshot.NoController = NoController(ctx, host)
 		case <-ctx.Done():
 			return ctx.Err()
 		}

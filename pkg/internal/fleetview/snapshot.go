@@ -62,7 +62,7 @@ func Read(ctx context.Context, host client.Reader, scope Scope) (Snapshot, error
 	if snapshot.MembersHidden = apierrors.IsForbidden(err); err != nil && !snapshot.MembersHidden {
 		return Snapshot{}, err
 	}
-	snapshot.Members, snapshot.NoController = sortMembers(members.Items), noController(ctx, host)
+	snapshot.Members, snapshot.NoController = sortMembers(members.Items), NoController(ctx, host)
 	return snapshot, nil
 }
 
@@ -71,7 +71,8 @@ func sortMembers(members []v1.MemberCluster) []v1.MemberCluster {
 	return members
 }
 
-func noController(ctx context.Context, host client.Reader) string {
+// NoController says why no controller seems to run. It is empty if one does, or if the caller may not know.
+func NoController(ctx context.Context, host client.Reader) string {
 	var lease coordinationv1.Lease
 	if client.IgnoreNotFound(host.Get(ctx, client.ObjectKey{Namespace: v1.SystemNamespace, Name: leaseName}, &lease)) != nil {
 		return ""
