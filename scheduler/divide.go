@@ -30,6 +30,9 @@ func (p *plan) divide() {
 		}
 		p.addStandby(s)
 	}
+	if p.set != nil && p.set.blocks {
+		p.layOutBlocks()
+	}
 }
 
 // bounds is the range in which a division may put one site's share.
@@ -39,6 +42,8 @@ type bounds struct {
 	floor, start int
 	// most is the highest share, room aside.
 	most int
+	// kept is the share up to which replicas that fit nowhere stay where they wait.
+	kept int
 }
 
 func (b *bounds) fits() int { return max(b.floor, min(b.most, b.capacity)) }
@@ -64,7 +69,7 @@ func (p *plan) boundsOf(keep bool) []bounds {
 			b.most = 0
 		}
 		if b.start = b.floor; keep {
-			b.start = max(b.floor, min(s.held, b.fits()))
+			b.start, b.kept = max(b.floor, min(s.held, b.fits())), s.held
 		}
 		s.spreadCap = unbounded
 		all[i] = b
@@ -73,10 +78,21 @@ func (p *plan) boundsOf(keep bool) []bounds {
 }
 
 func (p *plan) divideInterchangeable() {
-	all := p.boundsOf(p.keepsInPlace())
+	keep := p.keepsInPlace()
+	all := p.boundsOf(keep)
 	p.applyPolicy(all)
 	p.desired = p.applySpread(all)
+	if keep && p.sum(func(s *site) int { return s.held + s.high }) == 0 &&
+		slices.ContainsFunc(p.sites, func(s *site) bool { return s.Contact == Connecting && s.standing != out }) {
+		p.unplaced = p.desired // A first placement that lasts must not go to whichever member happens to connect first.
+		return
+	}
 	p.unplaced = settle(all, p.desired)
+	for _, s := range p.sites {
+		// A member that is merely full lacks nothing: its reason would change with every pod of others.
+		lacked := keep && s.last.Reason == v1.ReasonNoRoom
+		s.wantsRoom = s.wantsRoom || s.atCapacity && (lacked || s.full != nil || s.lostPods > 0 || p.minSurviving() > 0)
+	}
 }
 
 // keepsInPlace is true when running replicas stay where they are, whatever the weights say.
@@ -121,10 +137,17 @@ func settle(all []bounds, total int) (unplaced int) {
 	})
 	left = round(left, func(b *bounds) int { return min(b.fits(), b.spreadCap) })
 	left = round(left, (*bounds).fits)
+	var lastServed *seat
 	for _, b := range all {
-		b.share = b.seat.count
-		b.wantsRoom = b.share >= b.capacity && b.share < b.most && (b.weight > 0 || b.share < b.min)
+		if b.share = b.seat.count; b.share > b.start && (lastServed == nil || lastServed.turn(-1).before(b.turn(-1))) {
+			lastServed = &b.seat
+		}
 	}
+	for _, b := range all {
+		b.atCapacity = b.share >= b.capacity && b.share < b.most && (b.weight > 0 || b.share < b.min)
+		b.wantsRoom = b.atCapacity && (left > 0 || lastServed != nil && b.turn(0).before(lastServed.turn(-1)))
+	}
+	left = round(left, func(b *bounds) int { return min(b.most, b.kept) })
 	left = round(left, func(b *bounds) int { return b.most })
 	for _, b := range all {
 		b.share, b.pending = b.seat.count, b.seat.count-b.share

@@ -60,7 +60,7 @@ func (p *plan) explain(s *site, tiers tierWeights) (v1.ShareReason, string) {
 		return v1.ReasonSpread, fmt.Sprintf("so that %d outlast the loss of any one domain", p.minSurviving())
 	case s.reluctant && share <= s.high && !s.midUpdate():
 		return v1.ReasonSettling, "back, and grows only if no other can until " + clock(s.Clocks.StableAt.Time)
-	case share > 0 && !p.rebalance:
+	case !p.rebalance && (share > 0 || s.weight > 0 && s.entry.Tier <= tiers.lowest):
 		return v1.ReasonKept, "rebalance is off: running replicas stay, and changes follow the weights"
 	case s.weight == 0:
 		return v1.ReasonWeight, "weight 0"

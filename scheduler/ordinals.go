@@ -8,80 +8,6 @@ import (
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
 
-// running is the range in the member's copy.
-func (s *site) running() span {
-	if s.Copy == nil || s.count == 0 {
-		return span{}
-	}
-	return span{int(s.Copy.FirstOrdinal), int(s.Copy.FirstOrdinal) + s.count}
-}
-
-// blockSize is the distance to the next block.
-func (p *plan) blockSize(first int32) int {
-	size := unbounded
-	for _, entry := range p.entries.list {
-		if entry.FirstOrdinal != nil && *entry.FirstOrdinal > first {
-			size = min(size, int(*entry.FirstOrdinal-first))
-		}
-	}
-	return size
-}
-
-// readOrdinals finds which ordinals each member was given, and which may be running there.
-func (p *plan) readOrdinals() {
-	for _, s := range p.sites {
-		s.ordinals, s.claimed, s.nextRange = spanOf(s.last.Ordinals), s.claim(), s.running()
-		if s.Copy != nil && (s.last == &noHistory || s.Copy.Adopting || p.frozen != nil || p.last.Frozen != nil) {
-			s.ordinals = s.running()
-		}
-		if s.Copy != nil && s.last.Ordinals == nil && s.write == nil && s.Copy.HostUID != string(p.Workload.GetUID()) {
-			s.ordinals = s.running()
-		}
-		s.keepsClaims = s.last.KeepsClaims && !(s.known && s.count == s.held && s.claimed == s.running() && !s.inDoubt)
-		if !s.known && !s.fenced && s.last.Ordinals == nil && s.standing != out && p.mayHoldStrangers(s) {
-			p.invalid = fmt.Sprintf("%s has not been read yet, and may run ordinals of this set; fence it if it is gone", s.name)
-		}
-	}
-	if !p.adjoining() {
-		return
-	}
-	holders := p.holders()
-	for i := 1; i < len(holders); i++ {
-		if a, b := holders[i-1], holders[i]; a.ordinals.end > b.ordinals.start {
-			p.invalid = fmt.Sprintf("%s and %s both run %s; give each member's StatefulSet its own spec.ordinals.start",
-				a.name, b.name, a.ordinals.intersect(b.ordinals))
-		}
-	}
-}
-
-// mayHoldStrangers is true for an unread member whose ordinals, if any, were not recorded here: this host has never
-// seen it, or is taking the set over. All that this host starts is recorded first.
-func (p *plan) mayHoldStrangers(s *site) bool {
-	if slices.ContainsFunc(p.sites, func(s *site) bool { return s.last.Write != nil }) && p.last.Frozen == nil {
-		return false
-	}
-	annotations := p.Workload.GetAnnotations()
-	return s.Contact == Connecting || s.Cluster.Status.ClusterID == "" ||
-		annotations[v1.AnnotationAdopt] == "true" || annotations[v1.AnnotationTookOver] != ""
-}
-
-// claim is every ordinal that may be running in the member.
-func (s *site) claim() (claimed span) {
-	for _, pod := range s.Pods.Ordinals {
-		if !s.fenced || !pod.Stranded {
-			claimed = claimed.hull(span{int(pod.Ordinal), int(pod.Ordinal) + 1})
-		}
-	}
-	if s.fenced {
-		return claimed
-	}
-	claimed = claimed.hull(s.running())
-	if !s.known || s.inDoubt || s.Copy != nil && (!s.Copy.Observed || int(s.Copy.Total) > s.count) {
-		claimed = claimed.hull(spanOf(s.last.ClaimedOrdinals))
-	}
-	return claimed
-}
-
 // holders are the sites that have been given ordinals, lowest first.
 func (p *plan) holders() []*site {
 	holders := slices.DeleteFunc(slices.Clone(p.sites), func(s *site) bool { return s.ordinals.empty() })
@@ -98,7 +24,11 @@ func (p *plan) layOutOrdinals() {
 	if p.frozen == nil && p.invalid == "" {
 		for _, s := range p.sites {
 			s.ordinals = s.ordinals.intersect(p.allOrdinals())
+			if s.Conflict != "" {
+				s.ordinals = s.ordinals.intersect(s.claimed) // The object may be a copy that has lost its marks.
+			}
 		}
+		p.regainTop()
 		p.fillVacancies()
 		p.extendTop()
 	}
@@ -113,6 +43,32 @@ func (p *plan) layOutOrdinals() {
 			s.stand(anchored, v1.ReasonHoldsData, s.why+", but ordinals move only by a Migration or a fence")
 		}
 	}
+}
+
+// regainTop gives ordinals that a scale-down took back to the members that may still run them, if the set has grown
+// again meanwhile.
+func (p *plan) regainTop() {
+	top, next := p.top()
+	lowestFirst := slices.Clone(p.sites)
+	slices.SortStableFunc(lowestFirst, func(a, b *site) int { return cmp.Compare(a.claimed.start, b.claimed.start) })
+	for _, s := range lowestFirst {
+		still := s.claimed.intersect(span{next, p.allOrdinals().end})
+		if !still.empty() && !s.fenced && (s == top || s.ordinals.empty()) {
+			s.ordinals = s.ordinals.hull(still)
+			top, next = s, still.end
+		}
+	}
+}
+
+// top returns the holder of the highest range, if there is one, and the ordinal that comes next.
+func (p *plan) top() (top *site, next int) {
+	next = p.set.first
+	for _, s := range p.sites {
+		if !s.ordinals.empty() && s.ordinals.end > next {
+			top, next = s, s.ordinals.end
+		}
+	}
+	return top, next
 }
 
 // spareRoom is how many more ordinals the site may be handed.
@@ -164,13 +120,7 @@ func (p *plan) handOver(vacant span) span {
 
 // extendTop divides new ordinals between the member with the highest range and those with none.
 func (p *plan) extendTop() {
-	holders := p.holders()
-	next := p.set.first
-	var top *site
-	if len(holders) > 0 {
-		top = holders[len(holders)-1]
-		next = top.ordinals.end
-	}
+	top, next := p.top()
 	total := p.allOrdinals().end - next
 	if total == 0 {
 		return
@@ -181,11 +131,8 @@ func (p *plan) extendTop() {
 		size := s.ordinals.size()
 		all[i], s.spreadCap = bounds{site: s, floor: size, start: size, most: size}, unbounded
 		total += size
-		switch {
-		case s.standing == open && (s == top || size == 0):
+		if s.standing == open && (s == top || size == 0) {
 			all[i].most = max(size, s.max)
-		case s == top && !s.known && !s.fenced:
-			all[i].most = max(size, s.claimed.end-s.ordinals.start) // It may still run what a scale-down took.
 		}
 	}
 	p.applyPolicy(all)

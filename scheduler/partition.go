@@ -30,7 +30,7 @@ func (p *plan) stepPartition(s *site, going bool) {
 	}
 	floor := p.partitionOf(s)
 	switch {
-	case p.nothingServes():
+	case s.broken():
 		s.partition = floor
 	case s.Copy.Revision != s.revision:
 		s.partition = max(floor, s.count-1)
@@ -42,18 +42,16 @@ func (p *plan) stepPartition(s *site, going bool) {
 	}
 }
 
-// nothingServes is true when no ordinal is available, so that a fix has nothing to wait for and nothing to harm.
-func (p *plan) nothingServes() bool {
-	return p.sum(func(s *site) int { return s.available + when(!s.known, s.held) }) == 0
+// broken is true for a member none of whose ordinals is available though its nodes are well. A new template has
+// nothing to harm there, and to wait for the member's health would be to wait for the fix itself.
+func (s *site) broken() bool {
+	return s.available == 0 && len(s.Pods.Stranded) == 0 && s.Copy.Observed && s.Copy.Ready == 0 && s.Pods.Ready == 0
 }
 
 func (p *plan) whyNotReplaceOrdinal() string {
-	if p.nothingServes() {
-		return ""
-	}
 	for _, s := range p.sites {
 		switch {
-		case !s.known && !s.fenced && s.held > 0 && s.lostAt == nil:
+		case s.Contact == Connecting, !s.known && !s.fenced && s.held > 0 && s.lostAt == nil:
 			return fmt.Sprintf("waiting for %s, whose ordinals are unknown", s.name)
 		case s.known && !s.fenced && s.available < s.high:
 			return fmt.Sprintf("waiting for every ordinal in %s to be available", s.name)

@@ -12,6 +12,7 @@ import (
 func Plan(in Input) Decision {
 	p := &plan{Input: in, rules: rulesOf(in.Workload), last: in.Workload.WorkloadStatus()}
 	p.entries = entriesOf(&p.spec.Placement)
+	p.connecting = slices.ContainsFunc(in.Members, func(m Member) bool { return m.Contact == Connecting })
 
 	p.checkOwnership()
 	p.survey()
@@ -24,6 +25,7 @@ func Plan(in Input) Decision {
 	}
 	steps := p.steps()
 	p.followMove()
+	p.askForSecondLook()
 	return Decision{Steps: steps, Status: p.status(), Claims: p.claims(), HostGeneration: p.generation, WakeAt: p.wakeAt}
 }
 
@@ -34,6 +36,9 @@ type plan struct {
 	entries entries
 	last    *v1.WorkloadStatus
 	sites   []*site
+
+	// connecting is true while the controller has only just started, and has yet to hear from a member.
+	connecting bool
 
 	generation int64
 	frozen     *v1.Freeze
@@ -67,13 +72,22 @@ func (p *plan) due(at time.Time) bool {
 	return false
 }
 
+const secondLook = time.Second
+
+// askForSecondLook follows a change of memory on which the next plan acts, since no event may come to prompt that
+// plan: room is predicted for another template once a rollout stops, and pods are known to be stuck once pending.
+func (p *plan) askForSecondLook() {
+	if stopped(p.rollout) != stopped(p.last.Rollout) || p.good != p.last.CurrentRevision && p.spec.Paused ||
+		slices.ContainsFunc(p.sites, func(s *site) bool { return s.known && s.pending != int(s.last.PendingReplicas) }) {
+		p.due(p.Now.Add(secondLook))
+	}
+}
+
 // edited is true until a status describes the workload's present generation.
 func (p *plan) edited() bool { return p.last.ObservedGeneration != p.Workload.GetGeneration() }
 
-// connecting is true while the controller has only just started, and has yet to hear from a member.
-func (p *plan) connecting() bool {
-	return slices.ContainsFunc(p.Members, func(m Member) bool { return m.Contact == Connecting })
-}
+// restarting is true while the status that was stored says more than can be seen yet. Nothing new is recorded then.
+func (p *plan) restarting() bool { return p.connecting && !p.edited() }
 
 func (p *plan) site(name string) *site {
 	for _, s := range p.sites {

@@ -9,7 +9,7 @@ import (
 // paceRanges moves each copy's range toward the ordinals that it was given. A range first gives up what it has to,
 // and grows only into ordinals that no other member may be running.
 func (p *plan) paceRanges() {
-	budget := p.spareAvailable()
+	spare := p.spareAvailable()
 	highestFirst := slices.Clone(p.sites)
 	slices.SortStableFunc(highestFirst, func(a, b *site) int { return cmp.Compare(b.claimed.end, a.claimed.end) })
 	for _, s := range highestFirst {
@@ -25,7 +25,9 @@ func (p *plan) paceRanges() {
 		case p.handsOver(s):
 			s.nextRange, s.keepsClaims = have.intersect(want), true
 		default:
-			budget -= p.scaleRangeDown(s, budget)
+			if p.scaleRangeDown(s, &spare); s.nextRange == have && !have.intersect(want).empty() {
+				p.extendRange(s, want.hull(have)) // What it keeps may wait for the very ordinals that it is to take.
+			}
 		}
 		s.target = s.nextRange.size()
 	}
@@ -36,40 +38,23 @@ func (p *plan) handsOver(s *site) bool {
 	return !s.ordinals.holds(s.running().intersect(p.allOrdinals())) || s.running().start < p.set.first
 }
 
-func (p *plan) scaleRangeDown(s *site, budget int) (cost int) {
+func (p *plan) scaleRangeDown(s *site, spare *int) {
 	have := s.running()
 	if s.waits = p.whyNotShrink(s); s.waits != "" {
-		return 0
+		return
 	}
 	for _, other := range p.sites {
 		if p.set.ordered && other != s && other.claimed.end > have.end {
 			s.waits = fmt.Sprintf("shrinks once the higher ordinals in %s have stopped", other.name)
-			return 0
+			return
 		}
 	}
 	keep := have.intersect(s.ordinals).size()
-	target, cost := p.affordable(s, keep, budget)
+	target := p.afford(s, keep, spare)
 	if target > keep {
 		s.waits = fmt.Sprintf("keeps %s until the lower ones are available", span{have.start + keep, have.start + target})
 	}
 	s.nextRange = have.intersect(span{have.start, have.start + target})
-	return cost
-}
-
-// affordableOrdinals is affordable for a set, which stops its highest ordinals whether they are Ready or not.
-func (s *site) affordableOrdinals(lowest, budget int) (target, cost int) {
-	first := int(s.Copy.FirstOrdinal)
-	for _, pod := range slices.Backward(s.Pods.Ordinals) {
-		index := int(pod.Ordinal) - first
-		if !pod.Ready || index >= s.low || index < lowest {
-			continue
-		}
-		if cost >= budget {
-			return index + 1, cost
-		}
-		cost++
-	}
-	return lowest, cost
 }
 
 // extendRange grows the copy's range toward want, as far as it is free and in order.
@@ -82,6 +67,11 @@ func (p *plan) extendRange(s *site, want span) {
 		if s.waits = cmp.Or(p.whyNotGrowRange(s), p.whyNotInOrder(want.start)); s.waits != "" {
 			return
 		}
+	}
+	if s.Copy == nil {
+		// A creation can be conditional only on absence, so a delayed one may land again after a removal.
+		s.startsEmpty = true
+		return
 	}
 	base := have
 	if have.empty() {
@@ -109,10 +99,12 @@ func (p *plan) extendRange(s *site, want span) {
 
 func (p *plan) whyNotGrowRange(s *site) string {
 	switch {
+	case p.connecting:
+		return "grows once every member has been read"
 	case s.midUpdate():
-		return "keeps its count until its update ends"
+		return waitsForUpdate
 	case int(s.Placeholders.Pods) > s.placeholders:
-		return "grows once its placeholders have made room"
+		return waitsForPlaceholders
 	}
 	return ""
 }
@@ -132,31 +124,6 @@ func (p *plan) whyNotInOrder(start int) string {
 		}
 	}
 	return ""
-}
-
-// paceBlocks turns the counts of members with blocks of their own into ranges.
-func (p *plan) paceBlocks() {
-	moving := p.desired >= int(p.last.DesiredReplicas) ||
-		slices.ContainsFunc(p.sites, func(s *site) bool { return s.share > int(s.last.DesiredReplicas) })
-	for _, s := range p.sites {
-		// Only a scale-down may delete claims, never a move.
-		s.keepsClaims = s.keepsClaims || s.fenced || moving && s.share < int(s.last.DesiredReplicas)
-		have, first := s.running(), s.running().start
-		if s.entry != nil {
-			first = int(*s.entry.FirstOrdinal)
-		}
-		s.ordinals = span{first, first + s.share}.intersect(span{0, unbounded * 2})
-		if !s.writable {
-			continue
-		}
-		want := span{first, first + s.target}
-		if want.holds(have) {
-			p.extendRange(s, want)
-		} else {
-			s.nextRange = have.intersect(want)
-		}
-		s.target = s.nextRange.size()
-	}
 }
 
 // describeOrdinals adds a set's fields to a step, and reports whether the write must be recorded first.

@@ -17,15 +17,15 @@ import (
 // rollout has stopped.
 func RoomRevision(w v1.Workload, revision string) string {
 	status := w.WorkloadStatus()
-	stopped := status.Rollout != nil && status.UpdateRevision == revision && failed(status.Rollout)
-	if status.CurrentRevision != "" && (stopped || w.WorkloadSpec().Paused) {
+	abandoned := status.UpdateRevision == revision && stopped(status.Rollout)
+	if status.CurrentRevision != "" && (abandoned || w.WorkloadSpec().Paused) {
 		return status.CurrentRevision
 	}
 	return revision
 }
 
-func failed(r *v1.RolloutStatus) bool {
-	return r.Phase == v1.RolloutHalted || r.Phase == v1.RolloutRolledBack
+func stopped(r *v1.RolloutStatus) bool {
+	return r != nil && (r.Phase == v1.RolloutHalted || r.Phase == v1.RolloutRolledBack)
 }
 
 // rolling is true while a rollout is progressing, which voluntary moves wait for.
@@ -44,7 +44,7 @@ func (p *plan) resumeRollout() {
 				s.update = &r.Clusters[i]
 			}
 		}
-		if p.last.UpdateRevision != p.Revision || failed(r) && r.Retry != p.retryRequest() {
+		if p.last.UpdateRevision != p.Revision || stopped(r) && r.Retry != p.retryRequest() {
 			p.beginRollout()
 			for _, s := range p.sites {
 				if s.update != nil {
@@ -100,9 +100,9 @@ func (p *plan) checkUpdate(s *site) {
 	switch {
 	case u.Revision != p.goal && !returning:
 		u.SoakingSince = nil // It runs an abandoned revision, and is first in line for the new one.
-	case !p.updated(s, returning && p.rollout.Phase == v1.RolloutHalted):
+	case !p.updated(s, returning && (p.rollout.Phase == v1.RolloutHalted || int(s.last.DesiredReplicas) < s.count)):
 		u.SoakingSince = nil
-		if !failed(p.rollout) && !p.waitsOnFleet(s) && p.due(u.StartedAt.Add(p.rolloutTimeout())) {
+		if !stopped(p.rollout) && !p.waitsOnFleet(s) && p.due(u.StartedAt.Add(p.rolloutTimeout())) {
 			p.failRollout(s)
 		}
 	case returning:
@@ -129,7 +129,7 @@ func (p *plan) updated(s *site, waiveAvailability bool) bool {
 	case !p.replacesPods:
 		return true
 	case p.set != nil:
-		return s.partition <= p.partitionOf(s) && s.podReplaced()
+		return s.partition <= p.partitionOf(s) && (s.podReplaced() || waiveAvailability && int(c.Updated) >= s.count)
 	}
 	return c.Total == c.Updated && int(c.Updated) >= min(s.count, int(s.update.AvailableBefore)) &&
 		(waiveAvailability || s.available >= min(s.count, int(s.update.AvailableBefore)))
@@ -175,17 +175,19 @@ func (p *plan) blocks(s *site) bool {
 
 // endRollout makes the goal the last good revision once some member has proved it and none is left to update.
 func (p *plan) endRollout() {
-	if p.rollout != nil && failed(p.rollout) {
+	if stopped(p.rollout) {
 		return
 	}
 	unfinished, proved, running, partitioned := false, false, false, false
 	for _, s := range p.sites {
 		unfinished = unfinished || p.behind(s) || p.blocks(s) || s.Contact == Connecting && p.good != p.goal
 		proved = proved || s.count > 0 && s.revision == p.goal && s.update == nil
-		running = running || s.count > 0 || !s.known && s.held > 0
+		running = running || s.high > 0 || !s.known && (s.held > 0 || s.last.Replicas > 0)
 		partitioned = partitioned || s.count > 0 && p.partitionOf(s) > 0 && (s.revision != p.goal || s.partition > 0)
 	}
-	unproved := p.good != p.goal && running && !proved
+	// Where nothing runs there is nothing to stage, but a rollout is not proved by the loss of all its members.
+	begun := p.last.Rollout != nil && p.last.UpdateRevision == p.Revision && p.replicas > 0
+	unproved := p.good != p.goal && !proved && (running || begun)
 	if !unfinished && !unproved && !partitioned && !p.handsOff() || !unfinished && p.good == p.goal && !partitioned {
 		p.good, p.rollout = p.goal, nil
 		for _, s := range p.sites {
@@ -222,6 +224,14 @@ func (p *plan) advanceRollout() {
 			active = append(active, s)
 		} else if p.behind(s) {
 			next = append(next, s)
+		}
+	}
+	if going && p.set != nil && p.replacesPods && len(active) > 0 {
+		for _, s := range next {
+			if s.update == nil && (s.broken() || p.stray(s)) { // Those that have started wait for its health.
+				p.startUpdate(s, p.goal)
+				active = append(active, s)
+			}
 		}
 	}
 	waits := ""
@@ -277,6 +287,14 @@ func (p *plan) startNext(next []*site) (started []*site, waits string) {
 	if waits = p.whyNotRoll(); waits != "" {
 		return nil, waits
 	}
+	if p.set != nil && p.replacesPods {
+		if waits = p.whyNotReplaceOrdinal(); waits != "" {
+			next = slices.DeleteFunc(next, func(s *site) bool { return !s.broken() && !p.stray(s) })
+		}
+		if len(next) == 0 {
+			return nil, waits
+		}
+	}
 	stages := make(map[*site]stage, len(next))
 	for _, s := range next {
 		stages[s] = p.stageOf(s)
@@ -317,10 +335,13 @@ func (p *plan) whyNotRoll() string {
 		}
 		r.Growing = false
 	}
-	if p.set != nil && p.replacesPods {
-		return p.whyNotReplaceOrdinal()
-	}
 	return ""
+}
+
+// stray is true for a member that is short of replicas part of the way through an update that was not recorded
+// here, or has been given up.
+func (p *plan) stray(s *site) bool {
+	return s.available < s.count && (s.revision != p.good && s.revision != p.goal || s.partition > p.partitionOf(s))
 }
 
 func (p *plan) describeUpdates(active []*site) string {

@@ -71,9 +71,9 @@ type site struct {
 	max, spreadCap               int
 	share, pending               int
 	hotStandby, placeholders     int
-	wantsRoom                    bool
+	atCapacity, wantsRoom        bool
 	ordinals, claimed, nextRange span
-	keepsClaims                  bool
+	keepsClaims, startsEmpty     bool
 
 	update    *v1.ClusterUpdate
 	revision  string
@@ -146,6 +146,9 @@ func (p *plan) read(s *site) {
 	if !s.known {
 		s.Member = &Member{Cluster: s.Cluster, Contact: s.Contact, Problem: s.Problem, Clocks: s.Clocks}
 		return
+	}
+	if s.Conflict != "" {
+		s.Member = &Member{Cluster: s.Cluster, Clocks: s.Clocks, Conflict: s.Conflict} // Its pods are not the workload's.
 	}
 
 	if c := s.Copy; c != nil {
@@ -252,7 +255,7 @@ func (p *plan) classifyUnseen(s *site) {
 		return
 	}
 	if s.Contact != Silent {
-		if s.lostAt != nil {
+		if s.lostAt != nil && s.held == 0 {
 			s.stand(out, v1.ReasonLost, "lost, and cannot be read yet: "+s.Problem)
 		} else {
 			s.stand(anchored, v1.ReasonUnknown, "keeps its share, but cannot be read: "+s.Problem)

@@ -47,6 +47,8 @@ func (a span) without(b span) span {
 	return a.intersect(span{a.start, b.start})
 }
 
+func (a span) has(ordinal int) bool { return a.start <= ordinal && ordinal < a.end }
+
 func (a span) holds(b span) bool { return b.empty() || a.start <= b.start && b.end <= a.end }
 
 func (a span) adjoins(b span) bool { return a.end == b.start || b.end == a.start }

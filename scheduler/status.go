@@ -97,8 +97,11 @@ func (p *plan) entryOf(s *site, tiers tierWeights) v1.ClusterStatus {
 	entry.Reason, why = p.explain(s, tiers)
 	entry.Message = p.describe(s, why)
 
-	// What is left of a quota changes with others' pods. That alone is not worth a write.
 	last := s.last
+	if s.Contact == Connecting && p.restarting() && last.Reason != "" && last.DesiredReplicas == entry.DesiredReplicas {
+		entry.Reason, entry.Message = last.Reason, last.Message
+	}
+	// What is left of a quota changes with others' pods. That alone is not worth a write.
 	if entry.Reason == v1.ReasonNoRoom && last.Reason == entry.Reason && last.DesiredReplicas == entry.DesiredReplicas &&
 		withoutFigures(last.Message) == withoutFigures(entry.Message) && last.PendingReplicas == entry.PendingReplicas && s.full == nil {
 		entry.Message = last.Message
@@ -124,7 +127,7 @@ func condition(kind string, holds bool, reason, message string) metav1.Condition
 }
 
 func (p *plan) conditions(status *v1.WorkloadStatus) []metav1.Condition {
-	if p.connecting() && !p.edited() && p.frozen == p.last.Frozen {
+	if p.restarting() && p.frozen == p.last.Frozen && p.invalid == "" {
 		return p.last.Conditions // A restart is no news, and must not move their times.
 	}
 	stalled, scaling, rolling, moving := p.stalled(status), p.scaling(status), p.rollingUpdate(), p.rebalancing()
@@ -221,7 +224,7 @@ func (p *plan) stalled(status *v1.WorkloadStatus) metav1.Condition {
 		return stall(v1.StalledRolledBack, p.rollout.Message)
 	case rejections != "":
 		return stall(v1.StalledRejected, rejections)
-	case p.unplaced > 0 && !p.connecting():
+	case p.unplaced > 0 && !p.connecting:
 		return stall(v1.StalledUnplaced, fmt.Sprintf("no member may take %s: %s", counted(p.unplaced, "replica"), p.whyUnplaced(status)))
 	}
 	return condition(v1.ConditionStalled, false, "NotStalled", "")

@@ -30,7 +30,7 @@ func (p *plan) steps() []Step {
 // needsStep is false for a member that has no copy and needs none yet.
 func (p *plan) needsStep(s *site) bool {
 	standsBy := s.standing == open && s.entry.Standby != nil
-	return s.Copy != nil || s.target > 0 || s.inDoubt || standsBy || s.Placeholders.Replicas > 0
+	return s.Copy != nil || s.target > 0 || s.startsEmpty || s.inDoubt || standsBy || s.Placeholders.Replicas > 0
 }
 
 func (p *plan) step(s *site) Step {

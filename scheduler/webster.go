@@ -20,6 +20,35 @@ type seat struct {
 	limit int
 }
 
+// turn is one replica's place in the order of the division rule.
+type turn struct {
+	*seat
+	// index counts the seat's replicas before this one.
+	index int
+}
+
+// turn is that of the seat's next replica or, at an offset of -1, of its last.
+func (s *seat) turn(offset int) turn { return turn{s, s.count + offset} }
+
+func (a turn) before(b turn) bool {
+	aMin, bMin := a.index < a.min, b.index < b.min
+	if aMin != bMin {
+		return aMin
+	}
+	if !aMin && a.tier != b.tier {
+		return a.tier < b.tier
+	}
+	return compareQuotients(a.weight, a.index, a.tie, b.weight, b.index, b.tie) < 0
+}
+
+// compareQuotients puts first the higher weight/(2*count+1), then the lower count, then the lower tie.
+func compareQuotients(aWeight, aCount int, aTie uint64, bWeight, bCount int, bTie uint64) int {
+	if c := cmp.Compare(int64(bWeight)*int64(2*aCount+1), int64(aWeight)*int64(2*bCount+1)); c != 0 {
+		return c
+	}
+	return cmp.Or(cmp.Compare(aCount, bCount), cmp.Compare(aTie, bTie))
+}
+
 // fill hands out up to n replicas in the order of the division rule, and returns how many found no seat.
 func fill(seats []*seat, n int) int {
 	open := make([]bid, 0, len(seats))
@@ -144,11 +173,7 @@ func (h *bidHeap) Pop() any {
 
 func (h *bidHeap) Less(i, j int) bool {
 	a, b := (*h)[i], (*h)[j]
-	return cmp.Or(
-		cmp.Compare(int64(b.weight)*int64(2*a.count+1), int64(a.weight)*int64(2*b.count+1)),
-		cmp.Compare(a.count, b.count),
-		cmp.Compare(a.tie, b.tie),
-	) < 0
+	return compareQuotients(a.weight, a.count, a.tie, b.weight, b.count, b.tie) < 0
 }
 
 // hashOf is FNV-1a over the words, with a final mix: FNV alone orders names that differ in their last letter alike

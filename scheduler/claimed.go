@@ -1,0 +1,94 @@
+package scheduler
+
+import (
+	"fmt"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+
+	v1 "shoal.dev/shoal/pkg/apis/v1"
+)
+
+// running is the range in the member's copy.
+func (s *site) running() span {
+	if s.Copy == nil || s.count == 0 {
+		return span{}
+	}
+	return span{int(s.Copy.FirstOrdinal), int(s.Copy.FirstOrdinal) + s.count}
+}
+
+// readOrdinals finds which ordinals each member was given, and which may be running there.
+func (p *plan) readOrdinals() {
+	outdated := p.recordOutdated()
+	for _, s := range p.sites {
+		s.ordinals, s.claimed, s.nextRange = spanOf(s.last.Ordinals), s.claim(), s.running()
+		if outdated && s.known && s.Conflict == "" {
+			s.ordinals = s.running().intersect(s.claimed)
+		}
+		settled := s.known && s.count == s.held && s.claimed == s.running() && !s.inDoubt
+		s.keepsClaims = s.last.KeepsClaims && !settled
+		if p.adjoining() && !s.known && !s.fenced && s.reason != v1.ReasonRemoved && (outdated || p.mayHoldStrangers(s)) {
+			p.invalid = fmt.Sprintf("%s has not been read yet, and may run ordinals of this set; fence it if it is gone", s.name)
+		}
+	}
+	if !p.adjoining() {
+		return
+	}
+	holders := p.holders()
+	for i := 1; i < len(holders); i++ {
+		if a, b := holders[i-1], holders[i]; a.ordinals.end > b.ordinals.start {
+			p.invalid = fmt.Sprintf("%s and %s both run %s; give each member's StatefulSet its own spec.ordinals.start",
+				a.name, b.name, a.ordinals.intersect(b.ordinals))
+			if !outdated {
+				p.due(p.Now.Add(secondLook)) // The next plan reads the members.
+			}
+		}
+	}
+}
+
+// recordOutdated is true when the ranges must be read from the members. Every ordinal that this host starts is
+// recorded first, so one that is not was started by another host, or after the backup that this one came from.
+func (p *plan) recordOutdated() bool {
+	stalled := meta.FindStatusCondition(p.last.Conditions, v1.ConditionStalled)
+	if p.frozen != nil || p.last.Frozen != nil || stalled != nil && stalled.Reason == v1.StalledOrdinalsUnsafe && p.anyOrdinals() {
+		return true
+	}
+	return slices.ContainsFunc(p.sites, func(s *site) bool {
+		excused := s.Copy == nil || s.Copy.DriftBy != "" || s.fenced || s.last.Reason == v1.ReasonFenced || s.last.KeepsClaims
+		return !excused && !spanOf(s.last.ClaimedOrdinals).holds(s.running())
+	})
+}
+
+func (p *plan) anyOrdinals() bool {
+	return slices.ContainsFunc(p.sites, func(s *site) bool { return s.last.ClaimedOrdinals != nil || s.count > 0 })
+}
+
+// mayHoldStrangers is true for an unread member of a set that has started nothing yet, unless the member is known to
+// this host and nothing is being taken over.
+func (p *plan) mayHoldStrangers(s *site) bool {
+	if s.standing == out || slices.ContainsFunc(p.sites, func(s *site) bool { return s.last.Write != nil || s.last.Ordinals != nil }) {
+		return false
+	}
+	annotations := p.Workload.GetAnnotations()
+	return s.Contact == Connecting || s.Cluster.Status.ClusterID == "" ||
+		annotations[v1.AnnotationAdopt] == "true" || annotations[v1.AnnotationTookOver] != ""
+}
+
+// claim is every ordinal that may be running in the member.
+func (s *site) claim() (claimed span) {
+	// A fence is believed, unless pods are seen on nodes that are Ready.
+	nodesOff := s.fenced && int(s.Pods.Bound+s.Pods.Terminating) == len(s.Pods.Stranded)
+	for _, pod := range s.Pods.Ordinals {
+		if !nodesOff && (!s.fenced || !pod.Stranded) {
+			claimed = claimed.hull(span{int(pod.Ordinal), int(pod.Ordinal) + 1})
+		}
+	}
+	if s.fenced {
+		return claimed
+	}
+	claimed = claimed.hull(s.running())
+	if !s.known || s.Conflict != "" || s.inDoubt || s.Copy != nil && (!s.Copy.Observed || int(s.Copy.Total) > s.count) {
+		claimed = claimed.hull(spanOf(s.last.ClaimedOrdinals))
+	}
+	return claimed
+}

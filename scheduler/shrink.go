@@ -1,0 +1,120 @@
+package scheduler
+
+import (
+	"fmt"
+	"slices"
+	"sort"
+
+	v1 "shoal.dev/shoal/pkg/apis/v1"
+)
+
+// counts is true when the site's replicas are part of the fleet's total.
+func (s *site) counts() bool { return s.known && !s.fenced && s.reason != v1.ReasonSettling }
+
+// availableAt is the fewest available replicas that the site may be left with at a count no higher than its own.
+func (p *plan) availableAt(s *site, count int) int {
+	switch {
+	case s.Copy == nil:
+		return 0
+	case p.set != nil:
+		// A set stops its highest ordinals, whether they are Ready or not.
+		kept, ready := span{s.running().start, s.running().start + count}, 0
+		for _, pod := range s.Pods.Ordinals {
+			ready += when(pod.Ready && kept.has(int(pod.Ordinal)), 1)
+		}
+		return max(0, ready-max(0, int(s.Pods.Ready)-s.strandedReady()-s.available))
+	case p.replacesPods && s.Copy.Total > s.Copy.Updated && (count < s.count || !s.Copy.Observed):
+		// Two revisions share a shrink between them, so good pods go while broken ones stay.
+		return min(count, max(0, s.available-max(0, max(s.count, int(s.Copy.Total))-count)))
+	}
+	// Pods that are not Ready go first, but one on a dead node may pass for Ready and stay.
+	return min(s.available, max(0, count-s.strandedReady()))
+}
+
+// dependable is how many available replicas the site will still have if every write under way lands.
+func (p *plan) dependable(s *site) int {
+	if !s.counts() {
+		return 0
+	}
+	if p.set != nil && s.low < s.count {
+		return max(0, p.availableAt(s, s.count)-(s.count-s.low)) // A handover may take either end.
+	}
+	return p.availableAt(s, s.low)
+}
+
+// spareAvailable is how many available replicas may go without breaking the first promise. It is negative while the
+// fleet is short.
+func (p *plan) spareAvailable() int { return p.sum(p.dependable) - p.desired }
+
+// shrink takes replicas away only while the rest are enough, both as asked for and as available.
+func (p *plan) shrink() {
+	spareAvailable := p.spareAvailable()
+	spare := p.sum(func(s *site) int { return when(s.counts(), s.low) + when(!s.known, s.share) }) - p.desired
+	for _, s := range p.sites {
+		if !s.writable || s.share >= s.count {
+			continue
+		}
+		switch {
+		case s.fenced && p.hasData || p.stopsFirst(s):
+			s.target = s.share
+			spareAvailable -= max(0, p.dependable(s)-p.availableAt(s, s.share))
+		case p.whyNotShrink(s) != "":
+			s.waits = p.whyNotShrink(s)
+		case s.counts():
+			s.target = p.afford(s, max(s.share, min(s.count, s.low-spare)), &spareAvailable)
+		default:
+			s.target = p.afford(s, s.share, &spareAvailable)
+		}
+		spare -= when(s.counts(), max(0, s.low-s.target))
+		if s.target > s.share && s.waits == "" {
+			until := "enough are available elsewhere"
+			if p.unplaced > 0 {
+				until = "another member can take them"
+			}
+			s.waits = fmt.Sprintf("keeps %s until %s", counted(s.target-s.share, "more replica"), until)
+		}
+	}
+}
+
+func (p *plan) whyNotShrink(s *site) string {
+	switch {
+	case p.restarting():
+		return "shrinks once every member has been read"
+	case s.midUpdate():
+		return waitsForUpdate
+	case p.rolling() && int(p.rollout.Replicas) == p.replicas && !s.overfull():
+		return "shrinks when the rollout ends"
+	}
+	return ""
+}
+
+// overfull is true when the site must give up replicas that do not fit, rollout or not.
+func (s *site) overfull() bool { return s.count > s.share && s.count > s.capacity }
+
+// afford returns the lowest count, from lowest up, that the fleet's spare available replicas pay for, and takes the
+// price from them. An earlier write that is in doubt has paid for nothing: this one shuts it out.
+func (p *plan) afford(s *site, lowest int, spare *int) int {
+	dependable := p.dependable(s)
+	enough := func(count int) bool {
+		left := p.availableAt(s, count)
+		return *spare-dependable+when(s.counts(), left) >= 0 || !p.mayStopServing(s, count)
+	}
+	target := lowest + sort.Search(s.count-lowest, func(more int) bool { return enough(lowest + more) })
+	*spare -= max(0, dependable-p.availableAt(s, target))
+	return target
+}
+
+// mayStopServing is true when a shrink to the count may stop a pod that is Ready on a node that is. The copy's status
+// and its pods come from two caches, and either is believed.
+func (p *plan) mayStopServing(s *site, count int) bool {
+	ready := int(max(s.Copy.Ready, s.Pods.Ready))
+	switch {
+	case ready <= s.strandedReady():
+		return false
+	case p.set != nil:
+		stopped := span{s.running().start + count, s.running().end}
+		return s.Copy.Ready > s.Pods.Ready ||
+			slices.ContainsFunc(s.Pods.Ordinals, func(pod OrdinalPod) bool { return pod.Ready && stopped.has(int(pod.Ordinal)) })
+	}
+	return count < ready || p.replacesPods && s.Copy.Total > s.Copy.Updated
+}
