@@ -13,6 +13,8 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	appsv1 "k8s.io/api/apps/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/yaml"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -62,8 +64,54 @@ func installed(cluster *sandbox.Cluster) string {
 		"deployments,pods,poddisruptionbudgets,serviceaccounts,roles,rolebindings,clusterroles,clusterrolebindings")
 }
 
-var _ = Describe("The kustomization", func() {
-	It("equals the built-in manifests, and is accepted", func(ctx context.Context) {
+// These specs follow each other on one cluster, as making and deleting the CRDs is what takes time.
+var _ = Describe("A second host", Ordered, func() {
+	Describe("with Helm, finds that the chart", func() {
+		BeforeEach(func() {
+			if _, err := exec.LookPath("helm"); err != nil {
+				Skip("helm is not on PATH")
+			}
+		})
+		helm := func(args ...string) string {
+			GinkgoHelper()
+			cmd := exec.Command("helm", append(args, "--kubeconfig", spare.Kubeconfig)...)
+			home := GinkgoT().TempDir()
+			cmd.Env = append(os.Environ(), "HELM_CACHE_HOME="+home, "HELM_CONFIG_HOME="+home, "KUBECACHEDIR="+home)
+			cmd.Stderr = GinkgoWriter
+			out, err := cmd.Output()
+			Expect(err).NotTo(HaveOccurred())
+			return string(out)
+		}
+
+		It("equals the built-in manifests", func() {
+			rendered := objectsOf(helm("template", "shoal", configDir, "--kube-version=1.30.0", "--set", "image="+image))
+			for _, object := range rendered {
+				unstructured.RemoveNestedField(object.Object, "metadata", "annotations", "helm.sh/resource-policy")
+				if len(object.GetAnnotations()) == 0 {
+					object.SetAnnotations(nil)
+				}
+			}
+			Expect(cmp.Diff(builtIn(), rendered)).To(BeEmpty())
+		})
+
+		It("is accepted with its values, and leaves the CRDs when it goes", func(ctx context.Context) {
+			helm("upgrade", "--install", "shoal", configDir, "-n", v1.SystemNamespace, "--create-namespace", "--set", "image="+image,
+				"--set", "replicas=3,args={--mass-failure-hold=10m},resources.limits.memory=4Gi,nodeSelector.pool=system")
+			deployment, err := controllerOf(ctx, spare)
+			Expect(err).NotTo(HaveOccurred())
+			pod := deployment.Spec.Template.Spec
+			Expect(*deployment.Spec.Replicas).To(BeEquivalentTo(3))
+			Expect(pod.NodeSelector).To(Equal(map[string]string{"kubernetes.io/os": "linux", "pool": "system"}))
+			Expect(pod.Containers[0].Args).To(Equal([]string{"--mass-failure-hold=10m"}))
+			Expect(pod.Containers[0].Resources.Limits.Memory().String()).To(Equal("4Gi"))
+			Expect(pod.Containers[0].Resources.Requests.Cpu().String()).To(Equal("100m"))
+
+			helm("uninstall", "shoal", "-n", v1.SystemNamespace)
+			Expect(strings.Fields(installed(spare))).To(And(HaveLen(5), HaveEach(HavePrefix("customresourcedefinition"))))
+		})
+	})
+
+	It("accepts the kustomization, which equals the built-in manifests", func(ctx context.Context) {
 		overlay := GinkgoT().TempDir()
 		Expect(os.CopyFS(filepath.Join(overlay, "base"), os.DirFS(configDir))).To(Succeed())
 		Expect(os.WriteFile(filepath.Join(overlay, "kustomization.yaml"),
@@ -73,54 +121,25 @@ var _ = Describe("The kustomization", func() {
 
 		apply(spare, manifests)
 		Expect(controllerOf(ctx, spare)).To(HaveField("Spec.Replicas", HaveValue(BeEquivalentTo(2))))
-		shoal(spare, "uninstall")
-		Expect(installed(spare)).To(BeEmpty())
-	})
-})
-
-var _ = Describe("The Helm chart", func() {
-	BeforeEach(func() {
-		if _, err := exec.LookPath("helm"); err != nil {
-			Skip("helm is not on PATH")
-		}
-	})
-	helm := func(args ...string) string {
-		GinkgoHelper()
-		cmd := exec.Command("helm", append(args, "--kubeconfig", spare.Kubeconfig)...)
-		home := GinkgoT().TempDir()
-		cmd.Env = append(os.Environ(), "HELM_CACHE_HOME="+home, "HELM_CONFIG_HOME="+home, "KUBECACHEDIR="+home)
-		cmd.Stderr = GinkgoWriter
-		out, err := cmd.Output()
-		Expect(err).NotTo(HaveOccurred())
-		return string(out)
-	}
-
-	It("equals the built-in manifests", func() {
-		rendered := objectsOf(helm("template", "shoal", configDir, "--kube-version=1.30.0", "--set", "image="+image))
-		for _, object := range rendered {
-			unstructured.RemoveNestedField(object.Object, "metadata", "annotations", "helm.sh/resource-policy")
-			if len(object.GetAnnotations()) == 0 {
-				object.SetAnnotations(nil)
-			}
-		}
-		Expect(cmp.Diff(builtIn(), rendered)).To(BeEmpty())
 	})
 
-	It("is accepted with its values, and leaves the CRDs to shoal uninstall", func(ctx context.Context) {
-		helm("install", "shoal", configDir, "-n", v1.SystemNamespace, "--create-namespace", "--set", "image="+image,
-			"--set", "replicas=3,args={--mass-failure-hold=10m},resources.limits.memory=4Gi,nodeSelector.pool=system")
-		deployment, err := controllerOf(ctx, spare)
-		Expect(err).NotTo(HaveOccurred())
-		pod := deployment.Spec.Template.Spec
-		Expect(*deployment.Spec.Replicas).To(BeEquivalentTo(3))
-		Expect(pod.NodeSelector).To(Equal(map[string]string{"kubernetes.io/os": "linux", "pool": "system"}))
-		Expect(pod.Containers[0].Args).To(Equal([]string{"--mass-failure-hold=10m"}))
-		Expect(pod.Containers[0].Resources.Limits.Memory().String()).To(Equal("4Gi"))
-		Expect(pod.Containers[0].Resources.Requests.Cpu().String()).To(Equal("100m"))
+	It("joins a member of the first, by an account that the first's leaving does not touch", func(ctx context.Context) {
+		shoal(host, "install", "--no-controller")
+		shoal(host, joining(east, "shop")...)
+		first := asShoal(ctx, host)
+		Expect(shoal(spare, joining(east, "blog")...).stderr).To(ContainSubstring("another host has the account"))
+		expectRights(ctx, first, []string{"create secrets shop"}, []string{"create secrets blog"})
 
-		helm("uninstall", "shoal", "-n", v1.SystemNamespace)
-		Expect(strings.Fields(installed(spare))).To(And(HaveLen(5), HaveEach(HavePrefix("customresourcedefinition"))))
-		shoal(spare, "uninstall")
+		shoal(host, "unjoin", "east")
+		Eventually(func() error { _, err := first.CoreV1().Nodes().List(ctx, metav1.ListOptions{}); return err }).
+			Should(Or(MatchError(apierrors.IsForbidden, "IsForbidden"), MatchError(apierrors.IsUnauthorized, "IsUnauthorized")))
+		Eventually(east.Kubectl).WithArguments("get", "priorityclass", v1.StandbyPriorityClass, "-o", "jsonpath={..ownerReferences[*].kind}").
+			Should(Equal("ClusterRole"))
+		expectRights(ctx, asShoal(ctx, spare), []string{"create secrets blog"}, []string{"create secrets shop"})
+	})
+
+	It("is uninstalled by shoal, however it was installed", func() {
+		Expect(shoal(spare, "uninstall").stdout).To(ContainSubstring("removed from east"))
 		Expect(installed(spare)).To(BeEmpty())
 	})
 })

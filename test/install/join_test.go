@@ -10,7 +10,6 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
@@ -23,10 +22,10 @@ var _ = Describe("Joining", Ordered, ContinueOnFailure, func() {
 	BeforeAll(func() { shoal(host, "install", "--no-controller") })
 	AfterEach(func(ctx context.Context) { unjoinAll(ctx, host) })
 
-	entry := func(ctx context.Context, name string) *v1.MemberCluster {
+	entry := func(ctx context.Context) *v1.MemberCluster {
 		GinkgoHelper()
 		member := &v1.MemberCluster{}
-		Expect(host.Client.Get(ctx, client.ObjectKey{Name: name}, member)).To(Succeed())
+		Expect(host.Client.Get(ctx, client.ObjectKey{Name: "east"}, member)).To(Succeed())
 		return member
 	}
 
@@ -35,11 +34,11 @@ var _ = Describe("Joining", Ordered, ContinueOnFailure, func() {
 		Expect(result.stderr).To(BeEmpty())
 		Expect(result.stdout).To(And(HavePrefix("Member east joined."), ContainSubstring("token for 7d")))
 
-		member := entry(ctx, "east")
+		member := entry(ctx)
 		Expect(member.Labels).To(Equal(map[string]string{"env": "prod"}))
 		Expect(member.Spec.AllowedNamespaces).To(Equal([]string{"shop"}))
-		Expect(string(stored(ctx, host, "east"))).NotTo(ContainSubstring(east.LinkConfig.BearerToken))
-		Expect(asShoal(ctx, host, "east").CoreV1().Nodes().List(ctx, metav1.ListOptions{})).To(HaveField("Items", HaveLen(1)))
+		Expect(string(stored(ctx, host))).NotTo(ContainSubstring(east.LinkConfig.BearerToken))
+		Expect(asShoal(ctx, host).CoreV1().Nodes().List(ctx, metav1.ListOptions{})).To(HaveField("Items", HaveLen(1)))
 		Expect(kubectl(east, "get", "priorityclass", v1.StandbyPriorityClass, "-o", "jsonpath={.value} {.preemptionPolicy}")).To(Equal("-5 Never"))
 	})
 
@@ -53,7 +52,7 @@ var _ = Describe("Joining", Ordered, ContinueOnFailure, func() {
 			}}
 		})
 		shoal(host, "join", "east", "--member-kubeconfig", kubeconfig, "--allow-namespaces", "shop")
-		Expect(string(stored(ctx, host, "east"))).To(And(
+		Expect(string(stored(ctx, host))).To(And(
 			ContainSubstring("certificate-authority-data: "+base64.StdEncoding.EncodeToString(east.Config.CAData)), Not(ContainSubstring("exec:"))))
 	})
 
@@ -65,7 +64,7 @@ var _ = Describe("Joining", Ordered, ContinueOnFailure, func() {
 		result := run(writeFile("both", string(content), 0o600),
 			"join", "east", "--member-context", "east", "--allow-namespaces", "shop", "--member-server", east.Config.Host)
 		Expect(result.code).To(BeZero())
-		Expect(string(stored(ctx, host, "east"))).To(ContainSubstring("server: " + east.Config.Host))
+		Expect(string(stored(ctx, host))).To(ContainSubstring("server: " + east.Config.Host))
 	})
 
 	It("says when the member shortens the token", func() {
@@ -77,28 +76,28 @@ var _ = Describe("Joining", Ordered, ContinueOnFailure, func() {
 		kubectl(host, "patch", "membercluster", "east", "--type=merge", "-p", `{"spec": {"taints": [{"key": "k", "effect": "NoSchedule"}]}}`)
 		versions := []string{"get", "-A", "-l", "shoal.dev/account", "-o", "jsonpath={.items[*].metadata.resourceVersion}",
 			"serviceaccounts,roles,rolebindings,clusterroles,clusterrolebindings,validatingadmissionpolicybindings"}
-		before, entryBefore, oldToken := kubectl(east, versions...), entry(ctx, "east"), asShoal(ctx, host, "east")
+		before, entryBefore, oldToken := kubectl(east, versions...), entry(ctx), asShoal(ctx, host)
 
 		Expect(shoal(host, joining(east, "shop,team-*")...).stdout).To(HavePrefix("Member east updated."))
 		Expect(kubectl(east, versions...)).To(Equal(before))
-		Expect(entry(ctx, "east")).To(Equal(entryBefore))
+		Expect(entry(ctx)).To(Equal(entryBefore))
 		Expect(oldToken.CoreV1().Nodes().List(ctx, metav1.ListOptions{})).Error().NotTo(HaveOccurred())
 	})
 
 	It("takes away what is no longer asked for", func(ctx context.Context) {
 		shoal(host, joining(east, "shop,blog,team-*", "--allow-checkpoints")...)
 		wide := []string{"create secrets blog", "get secrets other", "create nodes/proxy"}
-		expectRights(ctx, asShoal(ctx, host, "east"), wide, nil)
+		expectRights(ctx, asShoal(ctx, host), wide, nil)
 
 		shoal(host, joining(east, "shop")...)
-		expectRights(ctx, asShoal(ctx, host, "east"), []string{"create secrets shop"}, wide)
-		Expect(entry(ctx, "east").Spec.AllowedNamespaces).To(Equal([]string{"shop"}))
+		expectRights(ctx, asShoal(ctx, host), []string{"create secrets shop"}, wide)
+		Expect(entry(ctx).Spec.AllowedNamespaces).To(Equal([]string{"shop"}))
 	})
 
 	It("returns only once an added namespace can be written", func(ctx context.Context) {
 		shoal(host, joining(east, "shop")...)
 		write := func() error {
-			_, err := asShoal(ctx, host, "east").CoreV1().Namespaces().Create(ctx,
+			_, err := asShoal(ctx, host).CoreV1().Namespaces().Create(ctx,
 				&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "added-1"}}, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
 			return err
 		}
@@ -111,8 +110,8 @@ var _ = Describe("Joining", Ordered, ContinueOnFailure, func() {
 		shoal(host, joining(east, "shop")...)
 		undo()
 		shoal(host, joining(east, "shop")...)
-		Expect(entry(ctx, "east").Spec.KubeconfigSecretRef.Name).To(Equal("east"))
-		expectRights(ctx, asShoal(ctx, host, "east"), []string{"create secrets shop"}, nil)
+		Expect(entry(ctx).Spec.KubeconfigSecretRef.Name).To(Equal("east"))
+		expectRights(ctx, asShoal(ctx, host), []string{"create secrets shop"}, nil)
 	},
 		Entry("before the MemberCluster", func() { kubectl(host, "delete", "membercluster/east") }),
 		Entry("among the grants", func() {
@@ -130,7 +129,7 @@ var _ = Describe("Joining", Ordered, ContinueOnFailure, func() {
 			To(ContainSubstring("east belongs to another cluster"))
 
 		By("going by status for a member that was written by hand")
-		member := entry(ctx, "east")
+		member := entry(ctx)
 		id := member.Annotations["shoal.dev/cluster-id"]
 		member.Annotations = nil
 		Expect(host.Client.Update(ctx, member)).To(Succeed())
@@ -278,21 +277,5 @@ var _ = Describe("Joining", Ordered, ContinueOnFailure, func() {
 			Expect(host.Client.Delete(ctx, secret)).To(Succeed())
 			expectNoTrace()
 		})
-	})
-
-	It("gives each of two hosts an account that the other's leaving does not touch", func(ctx context.Context) {
-		shoal(spare, "install", "--no-controller")
-		DeferCleanup(func() { shoal(spare, "uninstall") })
-		shoal(host, joining(east, "shop")...)
-		first := asShoal(ctx, host, "east")
-		Expect(shoal(spare, joining(east, "blog")...).stderr).To(ContainSubstring("another host has the account"))
-		expectRights(ctx, first, []string{"create secrets shop"}, []string{"create secrets blog"})
-
-		shoal(host, "unjoin", "east")
-		Eventually(func() error { _, err := first.CoreV1().Nodes().List(ctx, metav1.ListOptions{}); return err }).
-			Should(Or(MatchError(apierrors.IsForbidden, "IsForbidden"), MatchError(apierrors.IsUnauthorized, "IsUnauthorized")))
-		Eventually(east.Kubectl).WithArguments("get", "priorityclass", v1.StandbyPriorityClass, "-o", "jsonpath={..ownerReferences[*].kind}").
-			Should(Equal("ClusterRole"))
-		expectRights(ctx, asShoal(ctx, spare, "east"), []string{"create secrets blog"}, []string{"create secrets shop"})
 	})
 })

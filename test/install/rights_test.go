@@ -72,7 +72,7 @@ var _ = Describe("The shipped roles", Ordered, ContinueOnFailure, func() {
 
 	It("let a member's account see what takes room, and write only in its namespaces", func(ctx context.Context) {
 		shoal(host, joining(east, "shop")...)
-		account := asShoal(ctx, host, "east")
+		account := asShoal(ctx, host)
 		expectRights(ctx, account, []string{
 			"watch pods", "watch nodes", "watch resourcequotas", "watch deployments.apps", "get namespaces - kube-system",
 			"patch deployments.apps shop", "delete statefulsets.apps shop", "watch secrets shop", "create pods/eviction shop",
@@ -94,7 +94,7 @@ var _ = Describe("The shipped roles", Ordered, ContinueOnFailure, func() {
 	It("keep the writes that a pattern grants to the namespaces that match", func(ctx context.Context) {
 		shoal(host, joining(east, "shop,team-*,*-system")...)
 		ensureNamespace(ctx, east, "blog")
-		account := asShoal(ctx, host, "east")
+		account := asShoal(ctx, host)
 		dryRun := metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}}
 		write := func(namespace string) error {
 			_, err := account.CoreV1().ConfigMaps(namespace).Create(ctx, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "a"}}, dryRun)

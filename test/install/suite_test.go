@@ -129,18 +129,18 @@ func edited(cluster *sandbox.Cluster, edit func(*clientcmdapi.Cluster, *clientcm
 	return writeFile("kubeconfig", string(content), 0o600)
 }
 
-// stored returns the kubeconfig that a host holds for a member.
-func stored(ctx context.Context, on *sandbox.Cluster, member string) []byte {
+// stored returns the kubeconfig that a host holds for east.
+func stored(ctx context.Context, on *sandbox.Cluster) []byte {
 	GinkgoHelper()
 	var secret corev1.Secret
-	Expect(on.Client.Get(ctx, client.ObjectKey{Namespace: v1.SystemNamespace, Name: member}, &secret)).To(Succeed())
+	Expect(on.Client.Get(ctx, client.ObjectKey{Namespace: v1.SystemNamespace, Name: "east"}, &secret)).To(Succeed())
 	return secret.Data["kubeconfig"]
 }
 
-// asShoal returns a client that reaches a member as a host's controller does.
-func asShoal(ctx context.Context, on *sandbox.Cluster, member string) kubernetes.Interface {
+// asShoal returns a client that reaches east as a host's controller does.
+func asShoal(ctx context.Context, on *sandbox.Cluster) kubernetes.Interface {
 	GinkgoHelper()
-	config, err := clientcmd.RESTConfigFromKubeConfig(stored(ctx, on, member))
+	config, err := clientcmd.RESTConfigFromKubeConfig(stored(ctx, on))
 	Expect(err).NotTo(HaveOccurred())
 	config.QPS = -1
 	return kubernetes.NewForConfigOrDie(config)

@@ -208,11 +208,12 @@ func (h Host) RemoveAccounts(ctx context.Context) error {
 		})
 	}
 	all.Wait()
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
 	for i := range secrets.Items {
 		secret := &secrets.Items[i]
-		if ctx.Err() != nil {
-			return ctx.Err()
-		} else if failures[i] != nil {
+		if failures[i] != nil {
 			h.warnAccountStays(secret.Name, secret.Labels[labelAccount], failures[i])
 		} else {
 			h.Printf("account %s removed from %s, with its grants\n", secret.Labels[labelAccount], secret.Name)
