@@ -8,7 +8,6 @@ import (
 
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -109,29 +108,28 @@ func (h Host) removeCRDs(ctx context.Context, crds ...*unstructured.Unstructured
 			return err
 		}
 	}
-	for _, crd := range crds {
-		if err := h.releaseUntilGone(ctx, crd); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (h Host) releaseUntilGone(ctx context.Context, crd *unstructured.Unstructured) error {
-	var held []string
+	var remaining []string
 	err := wait.PollUntilContextTimeout(ctx, pollInterval, patience, true, func(context.Context) (bool, error) {
-		remains := &metav1.PartialObjectMetadata{}
-		remains.SetGroupVersionKind(apiextensionsv1.SchemeGroupVersion.WithKind(crdKind))
-		err := h.Client.Get(ctx, client.ObjectKeyFromObject(crd), remains)
-		if err != nil {
-			return true, client.IgnoreNotFound(err)
+		remaining = nil
+		for _, crd := range crds {
+			found := &metav1.PartialObjectMetadata{}
+			found.SetGroupVersionKind(crd.GroupVersionKind())
+			if err := h.Client.Get(ctx, client.ObjectKeyFromObject(crd), found); apierrors.IsNotFound(err) {
+				continue
+			} else if err != nil {
+				return false, err
+			}
+			held, err := h.liftFinalizers(ctx, kindOf(crd))
+			if err != nil {
+				return false, err
+			}
+			remaining = slices.Concat(remaining, []string{describe(crd)}, held)
 		}
-		held, err = h.liftFinalizers(ctx, kindOf(crd))
-		return false, err
+		return len(remaining) == 0, nil
 	})
 	if wait.Interrupted(err) && ctx.Err() == nil {
-		return fmt.Errorf("%s is still there after %v, held by finalizers that are not Shoal's: %s\n"+
-			"Deal with those, and run 'shoal uninstall' again", describe(crd), patience, strings.Join(held, "; "))
+		return fmt.Errorf("these are still there after %v:\n  %s\nDeal with the finalizers that are not Shoal's, and run 'shoal uninstall' again",
+			patience, strings.Join(remaining, "\n  "))
 	}
 	return err
 }
@@ -154,7 +152,7 @@ func (h Host) liftFinalizers(ctx context.Context, kind string) (held []string, e
 			}
 		}
 		if len(object.Finalizers) > 0 {
-			held = append(held, fmt.Sprintf("%s/%s by %s", object.Namespace, object.Name, strings.Join(object.Finalizers, ", ")))
+			held = append(held, fmt.Sprintf("%s %s/%s, held by %s", kind, object.Namespace, object.Name, strings.Join(object.Finalizers, ", ")))
 		}
 	}
 	return held, nil
