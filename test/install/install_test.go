@@ -141,6 +141,7 @@ var _ = Describe("A second host", Ordered, func() {
 	It("is uninstalled by shoal, however it was installed", func() {
 		Expect(shoal(spare, "uninstall").stdout).To(ContainSubstring("removed from east"))
 		Expect(installed(spare)).To(BeEmpty())
+		Eventually(accountObjects).WithArguments(east).Should(BeEmpty())
 	})
 })
 
