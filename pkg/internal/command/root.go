@@ -57,6 +57,12 @@ func NewRoot(streams genericiooptions.IOStreams) *cobra.Command {
 	addGroup(root, "Members",
 		newJoinCommand(env),
 		newUnjoinCommand(env),
+		newCordonCommand(env),
+		newUncordonCommand(env),
+		newDrainCommand(env),
+		newUndrainCommand(env),
+		newFenceCommand(env),
+		newUnfenceCommand(env),
 	)
 
 	addGroup(root, "Observe",
@@ -64,7 +70,11 @@ func NewRoot(streams genericiooptions.IOStreams) *cobra.Command {
 		newPlanCommand(env),
 	)
 
-	addGroup(root, "Workloads") // rollout, set, rebalance, move
+	addGroup(root, "Workloads",
+		newRolloutCommand(env),
+		newSetCommand(env),
+		newRebalanceCommand(env),
+	)
 
 	addGroup(root, "Bring in",
 		newImportCommand(env),

@@ -197,6 +197,7 @@ func workloadText(w v1.Workload, v View) string {
 	}
 	table := layout.Table{Indent: "  "}
 	if len(status.Clusters) > 0 {
+		out.WriteString("\n")
 		table.Row("MEMBER", "SHARE", "NOW", "READY", "REASON", "WHY")
 	}
 	for i := range status.Clusters {

@@ -144,13 +144,13 @@ func memberNotes(m *v1.MemberCluster, now time.Time) (notes []string) {
 		if s.FailoverClockStart == nil {
 			notes = append(notes, "failover waits until another member answers, as the host may be the one cut off")
 		} else if held := s.FailoverHeldUntil; held != nil && held.After(now) {
-			notes = append(notes, fmt.Sprintf("brake: most regions fell silent together, so failover is held until %s; "+
+			notes = append(notes, fmt.Sprintf("brake: most regions fell silent together; failover is held until %s; "+
 				"'shoal drain %s' overrides that", moment(held.Time, now), m.Name))
 		}
 	case ready.Status != metav1.ConditionTrue:
 		notes = append(notes, fmt.Sprintf("since %s; %s", moment(ready.LastTransitionTime.Time, now), ready.Message))
 	case s.StableAt != nil && s.StableAt.After(now):
-		notes = append(notes, "back, and left as it is until "+moment(s.StableAt.Time, now))
+		notes = append(notes, "back; failback waits until "+moment(s.StableAt.Time, now))
 	}
 	if c := meta.FindStatusCondition(s.Conditions, v1.ConditionRoomKnown); c != nil && c.Status == metav1.ConditionFalse &&
 		health(m) == v1.ConditionReady {

@@ -16,6 +16,8 @@ import (
 	"shoal.dev/shoal/pkg/internal/manifest"
 )
 
+var plannedKinds = []string{v1.KindMemberCluster, v1.KindFleetDeployment, v1.KindFleetReplicaSet, v1.KindFleetStatefulSet}
+
 // Manifests is what a user's files give a plan.
 type Manifests struct {
 	Members   []v1.MemberCluster
@@ -39,11 +41,12 @@ func Load(docs []*manifest.Document, namespace string, admit Admit) (*Manifests,
 		ignored = map[string]bool{}
 	)
 	for _, doc := range docs {
-		switch kind := doc.GroupVersionKind(); {
-		case kind.Group == appsv1.GroupName && fleetview.IsKind(kind.Kind):
+		kind := doc.GroupVersionKind()
+		switch ours := kind.Group == v1.GroupVersion.Group || slices.Contains(plannedKinds, kind.Kind); {
+		case kind.Group == appsv1.GroupName && slices.Contains(plannedKinds, "Fleet"+kind.Kind):
 			m.Notes = append(m.Notes, doc.Errorf("not planned; convert it with 'shoal import'").Error())
 			continue
-		case kind.Group != v1.GroupVersion.Group && !scheme.Recognizes(v1.GroupVersion.WithKind(kind.Kind)), kind.Kind == v1.KindMigration:
+		case !ours, kind.Kind == v1.KindMigration:
 			ignored[kind.Kind] = true
 			continue
 		case kind.GroupVersion() != v1.GroupVersion:

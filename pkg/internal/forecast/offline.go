@@ -147,3 +147,12 @@ func healthy(share v1.ClusterStatus) (*scheduler.Copy, scheduler.Pods) {
 	}
 	return c, pods
 }
+
+// FromStatus plans workloads from the shares in their status, taking the members, sorted by name, as Ready and roomy.
+func FromStatus(members []v1.MemberCluster, workloads []v1.Workload) []Outcome {
+	outcomes := make([]Outcome, len(workloads))
+	for i, w := range workloads {
+		outcomes[i] = Outcome{Workload: w, After: Offline{Members: members}.plan(w, w.WorkloadStatus().Clusters, nil).After}
+	}
+	return outcomes
+}

@@ -1,0 +1,174 @@
+package command
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	v1 "shoal.dev/shoal/pkg/apis/v1"
+	"shoal.dev/shoal/pkg/internal/fleetview"
+	"shoal.dev/shoal/pkg/internal/forecast"
+	"shoal.dev/shoal/pkg/internal/layout"
+	"shoal.dev/shoal/pkg/internal/maintenance"
+)
+
+func newDrainCommand(env *environment) *cobra.Command {
+	var (
+		dryRun  dryRunMode
+		timeout time.Duration
+	)
+	cmd := memberCommand(env, &cobra.Command{
+		Use:   "drain MEMBER",
+		Short: "Move a member's replicas to the others, and follow that",
+		Long: "Drain gives a member the taint " + v1.TaintDrained + ", and waits until its replicas have left. They go only as\n" +
+			"their replacements become available. Workloads that have data, tolerate the taint, or are suspended or frozen\n" +
+			"stay, and are listed. If replicas have nowhere to go they keep running, and the command exits with 1.\n\n" +
+			"The controller does the work, so a drain goes on after a timeout or Ctrl-C, until 'shoal undrain'.",
+		Example: `  shoal drain east --dry-run
+  shoal drain east --timeout 30m`,
+	}, func(ctx context.Context, member *v1.MemberCluster) error {
+		d := drain{env: env, member: member, said: news{}}
+		switch {
+		case member.Spec.Suspend:
+			return fmt.Errorf("%s is suspended, so nothing can leave it\nSet its spec.suspend to false first", member.Name)
+		case dryRun != dryRunNone:
+			return d.preview(ctx)
+		}
+		return d.run(ctx, timeout)
+	})
+	dryRun.addFlag(cmd, "Show where the replicas would go, and change nothing")
+	cmd.Flags().DurationVar(&timeout, "timeout", 0, "How long to wait; 0 is for ever")
+	return cmd
+}
+
+type drain struct {
+	env    *environment
+	member *v1.MemberCluster
+	// said has a topic for each workload that the drain concerns.
+	said news
+	// fates names the workloads that the last look found with each.
+	fates map[maintenance.Fate][]string
+}
+
+func (d *drain) run(ctx context.Context, timeout time.Duration) error {
+	host, err := d.env.client()
+	if err != nil {
+		return err
+	}
+	// A caller who cannot follow the drain learns so before it starts.
+	before, err := fleetview.List(ctx, host, "")
+	if err != nil {
+		return err
+	}
+	for _, w := range before {
+		if share := fleetview.Share(w.WorkloadStatus(), d.member.Name); share.Replicas > 0 {
+			d.said[fleetview.Key(w)] = ""
+		}
+	}
+	if changed, err := maintenance.Drain.Set(ctx, host, d.member, true); err != nil {
+		return err
+	} else if changed {
+		d.env.printf("member/%s draining\n", d.member.Name)
+	}
+
+	waiting, cancel := withOptionalTimeout(ctx, timeout)
+	defer cancel()
+	goesOn := fmt.Sprintf("The drain goes on; 'shoal drain %[1]s' follows it, and 'shoal undrain %[1]s' ends it", d.member.Name)
+	switch err := fleetview.Follow(waiting, host, fleetview.Scope{}, d.see); {
+	case err != nil && ctx.Err() != nil:
+		return &exitError{code: exitInterrupted, err: errors.New("interrupted\n" + goesOn)}
+	case err != nil && waiting.Err() != nil:
+		awaited := "the controller"
+		if moving := d.fates[maintenance.Moving]; len(moving) > 0 {
+			awaited = layout.List(moving, 10)
+		}
+		return fmt.Errorf("timed out after %s, waiting for %s\n%s", timeout, awaited, goesOn)
+	case err != nil:
+		return err
+	}
+	if stuck := d.fates[maintenance.Stuck]; len(stuck) > 0 {
+		return fmt.Errorf("replicas of %[2]s have nowhere to go, and stay in %[1]s\n"+
+			"They move when another member has a place for them; 'shoal undrain %[1]s' ends the drain", d.member.Name, layout.List(stuck, 10))
+	}
+	d.finish("drained")
+	return nil
+}
+
+func (d *drain) see(fleet fleetview.Snapshot) (done bool, err error) {
+	member, err := fleetview.FindMember(fleet.Members, d.member.Name)
+	switch {
+	case err != nil:
+		return false, err
+	case member.Generation < d.member.Generation:
+		return false, nil
+	case !maintenance.Drain.On(member):
+		return false, fmt.Errorf("%s was undrained meanwhile", member.Name)
+	}
+	d.said.warnOfController(d.env, fleet)
+	draining := maintenance.Draining{Member: member, Fleet: fleet.Members}
+	d.tell(fleet.Workloads, func(i int) maintenance.Progress { return draining.Progress(fleet.Workloads[i]) })
+	return len(d.fates[maintenance.Moving]) == 0 && member.Status.ObservedGeneration >= d.member.Generation, nil
+}
+
+// tell prints what has changed for each workload that the drain concerns.
+func (d *drain) tell(workloads []v1.Workload, judge func(int) maintenance.Progress) {
+	d.fates = map[maintenance.Fate][]string{}
+	for i, name := range fleetview.Names(workloads) {
+		w, progress := workloads[i], judge(i)
+		if _, concerned := d.said[fleetview.Key(w)]; !concerned && progress.Fate == maintenance.Gone {
+			continue
+		}
+		name = w.GetNamespace() + "/" + name
+		d.fates[progress.Fate] = append(d.fates[progress.Fate], name)
+		if d.said.is(fleetview.Key(w), progress.Text) {
+			d.env.printf("%s", layout.Wrap("  "+name+": ", progress.Text))
+		}
+	}
+}
+
+func (d *drain) finish(outcome string) {
+	if left := d.fates[maintenance.Left]; len(left) > 0 {
+		outcome += ", except for " + layout.List(left, 10)
+	}
+	d.env.printf("member/%s %s\n", d.member.Name, outcome)
+}
+
+func (d *drain) preview(ctx context.Context) error {
+	host, err := d.env.client()
+	if err != nil {
+		return err
+	}
+	fleet, err := fleetview.Read(ctx, host, fleetview.Scope{})
+	if err != nil {
+		return err
+	}
+	outcomes, err := d.foresee(ctx, fleet)
+	if err != nil {
+		return err
+	}
+	workloads := make([]v1.Workload, len(outcomes))
+	for i := range outcomes {
+		workloads[i] = outcomes[i].Workload
+	}
+	draining := maintenance.Draining{Member: d.member, Fleet: fleet.Members}
+	d.tell(workloads, func(i int) maintenance.Progress { return draining.Preview(workloads[i], &outcomes[i].After) })
+	if stuck := d.fates[maintenance.Stuck]; len(stuck) > 0 {
+		return fmt.Errorf("replicas of %s would have nowhere to go, and stay in %s", layout.List(stuck, 10), d.member.Name)
+	}
+	d.finish("drained (dry run)")
+	return nil
+}
+
+// foresee plans every workload with the member drained: live if the members can be read, else from status alone.
+func (d *drain) foresee(ctx context.Context, fleet fleetview.Snapshot) ([]forecast.Outcome, error) {
+	_ = ctx
+	member, err := fleetview.FindMember(fleet.Members, d.member.Name)
+	if err != nil {
+		return nil, err
+	}
+	member.Spec.Taints = append(member.Spec.Taints, maintenance.Drain.Taint())
+	return forecast.FromStatus(fleet.Members, fleet.Workloads), nil
+}

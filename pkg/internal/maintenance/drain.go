@@ -1,0 +1,175 @@
+package maintenance
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/klog/v2"
+
+	v1 "shoal.dev/shoal/pkg/apis/v1"
+	"shoal.dev/shoal/pkg/internal/fleetview"
+	"shoal.dev/shoal/pkg/internal/layout"
+)
+
+// Fate is what a drain does with a workload's replicas in the member.
+type Fate int
+
+const (
+	// Gone replicas have left, or never were there.
+	Gone Fate = iota
+	// Moving replicas are on their way.
+	Moving
+	// Left replicas stay on purpose.
+	Left
+	// Stuck replicas stay because no other member can take them.
+	Stuck
+)
+
+// Progress is where a drain stands with one workload.
+type Progress struct {
+	Fate Fate
+	// Text says so in words.
+	Text string
+}
+
+// Draining judges the workloads of a drained member.
+type Draining struct {
+	Member *v1.MemberCluster
+	Fleet  []v1.MemberCluster
+}
+
+// Progress reads a workload's status. A taint does not change the workload's generation, so only the member's entry
+// tells whether the status knows of the drain.
+func (d Draining) Progress(w v1.Workload) Progress {
+	status := w.WorkloadStatus()
+	share := fleetview.Share(status, d.Member.Name)
+	if settled, ok := d.unmoved(w, share, share); ok {
+		return settled
+	}
+	replicas := layout.Count(max(share.Replicas, share.DesiredReplicas), "replica")
+	// The entry of a member that cannot be read keeps its last count.
+	readable := meta.IsStatusConditionTrue(d.Member.Status.Conditions, v1.ConditionReady)
+	homeless, why := d.homeless(status)
+	switch {
+	case share.DesiredReplicas > 0 || share.Reason != v1.ReasonTainted && share.Reason != v1.ReasonFenced:
+		return Progress{Moving, replicas + " to move; waiting for the controller to see the drain"}
+	case homeless >= share.Replicas, homeless > 0 && !readable:
+		return Progress{Stuck, fmt.Sprintf("%s with nowhere to go; %s", layout.Count(min(homeless, share.Replicas), "replica"), why)}
+	case !readable && status.UnavailableReplicas == 0:
+		return Progress{Gone, fmt.Sprintf("replaced elsewhere; its pods in %s stop when that can be reached", d.Member.Name)}
+	}
+	return Progress{Moving, fmt.Sprintf("%s to move; %s", replicas, d.awaited(status, share))}
+}
+
+// Preview compares a workload's status with the one that a plan with the drain gave.
+func (d Draining) Preview(w v1.Workload, after *v1.WorkloadStatus) Progress {
+	now := fleetview.Share(w.WorkloadStatus(), d.Member.Name)
+	if settled, ok := d.unmoved(w, now, fleetview.Share(after, d.Member.Name)); ok {
+		return settled
+	}
+	held := max(now.Replicas, now.DesiredReplicas)
+	if homeless, why := d.homeless(after); homeless > 0 {
+		return Progress{Stuck, fmt.Sprintf("%d of %s with nowhere to go; %s", min(homeless, held), layout.Count(held, "replica"), why)}
+	}
+	var takers []string
+	for _, c := range after.Clusters {
+		if more := c.DesiredReplicas - fleetview.Share(w.WorkloadStatus(), c.Name).DesiredReplicas; more > 0 {
+			takers = append(takers, fmt.Sprintf("%s (+%d)", c.Name, more))
+		}
+	}
+	if len(takers) == 0 {
+		return Progress{Moving, layout.Count(held, "replica") + " would stop, as the other members' shares suffice"}
+	}
+	return Progress{Moving, fmt.Sprintf("%s would move to %s", layout.Count(held, "replica"), layout.List(takers, 6))}
+}
+
+// unmoved judges a workload of which nothing is to move.
+func (d Draining) unmoved(w v1.Workload, now, planned v1.ClusterStatus) (Progress, bool) {
+	held := max(now.Replicas, now.DesiredReplicas)
+	taint := Drain.Taint()
+	var why string
+	switch {
+	case held == 0:
+		return Progress{Gone, "moved"}, true
+	case w.WorkloadStatus().Frozen != nil:
+		why = "the workload is frozen until 'shoal adopt'"
+	case w.WorkloadSpec().Suspend:
+		why = "the workload is suspended"
+	case planned.DesiredReplicas == 0:
+		return Progress{}, false
+	case slices.ContainsFunc(w.WorkloadSpec().Placement.Tolerations, func(t corev1.Toleration) bool {
+		return t.ToleratesTaint(klog.Logger{}, &taint, false)
+	}):
+		why = "the workload tolerates " + v1.TaintDrained
+	case fleetview.HasData(w):
+		why = "replicas with data move only by 'shoal move' or a fence"
+	default:
+		return Progress{}, false
+	}
+	return Progress{Left, fmt.Sprintf("%s left in place; %s", layout.Count(held, "replica"), why)}, true
+}
+
+// homeless counts the replicas for which no member has a place. Those that wait for a node autoscaler have one.
+func (d Draining) homeless(status *v1.WorkloadStatus) (n int32, why string) {
+	n = status.UnplacedReplicas
+	var reasons []string
+	for _, c := range status.Clusters {
+		if c.Name == d.Member.Name {
+			continue
+		}
+		if m, err := fleetview.FindMember(d.Fleet, c.Name); err != nil || m.Spec.NodeAutoscaling == nil || c.Full != nil {
+			n += c.PendingReplicas
+		}
+		reasons = append(reasons, c.Name+": "+c.Message)
+	}
+	if len(reasons) == 0 {
+		return n, "its placement has no other member"
+	}
+	return n, some(reasons)
+}
+
+// awaited says what the other members have yet to do.
+func (d Draining) awaited(status *v1.WorkloadStatus, share v1.ClusterStatus) string {
+	var waits []string
+	for _, c := range status.Clusters {
+		if c.Name != d.Member.Name && c.ReadyReplicas < c.DesiredReplicas {
+			waits = append(waits, fmt.Sprintf("%s has %d of %d ready%s", c.Name, c.ReadyReplicas, c.DesiredReplicas, trouble(c)))
+		}
+	}
+	if r := status.Rollout; r != nil && r.Phase == v1.RolloutProgressing {
+		return "waiting for the rollout: " + r.Message
+	}
+	if len(waits) == 0 {
+		return "the replacements are ready" + trouble(share)
+	}
+	return some(waits)
+}
+
+// trouble is what an entry's message adds to the reason for its share.
+func trouble(c v1.ClusterStatus) string {
+	if _, rest, found := strings.Cut(c.Message, "; "); found {
+		return " (" + rest + ")"
+	}
+	return ""
+}
+
+func some(parts []string) string {
+	const most = 4
+	if len(parts) > most {
+		parts = append(parts[:most], fmt.Sprintf("and %d more", len(parts)-most))
+	}
+	return strings.Join(parts, "; ")
+}
+
+// Unzeroed names the FleetStatefulSets whose copies in the member were last seen with replicas.
+func Unzeroed(member string, workloads []v1.Workload) (names []string) {
+	for _, w := range workloads {
+		if w.WorkloadKind() == v1.KindFleetStatefulSet && fleetview.Share(w.WorkloadStatus(), member).Replicas > 0 {
+			names = append(names, w.GetNamespace()+"/"+w.GetName())
+		}
+	}
+	return names
+}

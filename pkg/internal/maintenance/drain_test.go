@@ -1,0 +1,82 @@
+package maintenance
+
+import (
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"sigs.k8s.io/yaml"
+
+	v1 "shoal.dev/shoal/pkg/apis/v1"
+)
+
+func decode[T any](t *testing.T, text string) *T {
+	t.Helper()
+	into := new(T)
+	if err := yaml.UnmarshalStrict([]byte(text), into); err != nil {
+		t.Fatal(err)
+	}
+	return into
+}
+
+func draining(t *testing.T, ready string) Draining {
+	fleet := *decode[[]v1.MemberCluster](t, `[{metadata: {name: a}, status: {conditions: [{type: Ready, status: "`+ready+`"}]}},
+  {metadata: {name: b}}, {metadata: {name: cloud}, spec: {nodeAutoscaling: {}}}]`)
+	return Draining{Member: &fleet[0], Fleet: fleet}
+}
+
+func TestProgress(t *testing.T) {
+	const (
+		unaware = "{name: a, desiredReplicas: 3, replicas: 3, reason: Weight}"
+		leaving = "{name: a, replicas: 3, reason: Tainted}"
+		waits   = "3 replicas to move; waiting for the controller to see the drain"
+		left    = "3 replicas left in place; "
+	)
+	for name, tc := range map[string]struct {
+		ready, spec, status string
+		want                Progress
+	}{
+		"never there":    {"True", "", "", Progress{Gone, "moved"}},
+		"an old status":  {"True", "", "unplacedReplicas: 5, clusters: [" + unaware + "]", Progress{Moving, waits}},
+		"still cordoned": {"True", "", "clusters: [{name: a, desiredReplicas: 3, replicas: 3, reason: Tainted}]", Progress{Moving, waits}},
+		"under way": {"True", "", "clusters: [" + leaving + ", {name: b, desiredReplicas: 6, readyReplicas: 3, message: 'weight 1 of 1; web-1: ErrImagePull'}]",
+			Progress{Moving, "3 replicas to move; b has 3 of 6 ready (web-1: ErrImagePull)"}},
+		"behind a rollout": {"True", "", "rollout: {phase: Progressing, message: updating b}, clusters: [" + leaving + "]",
+			Progress{Moving, "3 replicas to move; waiting for the rollout: updating b"}},
+		"no other member": {"True", "", "unplacedReplicas: 3, clusters: [" + leaving + "]",
+			Progress{Stuck, "3 replicas with nowhere to go; its placement has no other member"}},
+		"no room": {"True", "", "clusters: [" + leaving + ", {name: b, desiredReplicas: 3, pendingReplicas: 3, message: full}]",
+			Progress{Stuck, "3 replicas with nowhere to go; b: full"}},
+		"room for some": {"True", "", "clusters: [" + leaving + ", {name: b, desiredReplicas: 3, pendingReplicas: 1}]",
+			Progress{Moving, "3 replicas to move; b has 0 of 3 ready"}},
+		"nodes on their way": {"True", "", "clusters: [" + leaving + ", {name: cloud, desiredReplicas: 3, pendingReplicas: 3}]",
+			Progress{Moving, "3 replicas to move; cloud has 0 of 3 ready"}},
+		"silent, being replaced": {"False", "", "unavailableReplicas: 3, clusters: [" + leaving + ", {name: b, desiredReplicas: 3}]",
+			Progress{Moving, "3 replicas to move; b has 0 of 3 ready"}},
+		"silent, replaced": {"False", "", "clusters: [" + leaving + "]",
+			Progress{Gone, "replaced elsewhere; its pods in a stop when that can be reached"}},
+		"tolerant": {"True", "placement: {tolerations: [{operator: Exists}]}", "clusters: [" + unaware + "]",
+			Progress{Left, left + "the workload tolerates shoal.dev/drained"}},
+		"with data": {"True", "template: {spec: {volumes: [{persistentVolumeClaim: {}}]}}", "clusters: [" + unaware + "]",
+			Progress{Left, left + "replicas with data move only by 'shoal move' or a fence"}},
+		"suspended": {"True", "suspend: true", "clusters: [" + leaving + "]", Progress{Left, left + "the workload is suspended"}},
+		"frozen":    {"True", "", "frozen: {}, clusters: [" + unaware + "]", Progress{Left, left + "the workload is frozen until 'shoal adopt'"}},
+	} {
+		w := decode[v1.FleetDeployment](t, "{spec: {"+tc.spec+"}, status: {"+tc.status+"}}")
+		if diff := cmp.Diff(tc.want, draining(t, tc.ready).Progress(w)); diff != "" {
+			t.Errorf("%s (-want +got):\n%s", name, diff)
+		}
+	}
+}
+
+func TestPreview(t *testing.T) {
+	w := decode[v1.FleetDeployment](t, "status: {clusters: [{name: a, desiredReplicas: 3, replicas: 3}, {name: b, desiredReplicas: 3}]}")
+	for after, want := range map[string]Progress{
+		"{name: b, desiredReplicas: 5}, {name: cloud, desiredReplicas: 1}": {Moving, "3 replicas would move to b (+2), cloud (+1)"},
+		"{name: b, desiredReplicas: 3}":                                    {Moving, "3 replicas would stop, as the other members' shares suffice"},
+		"{name: b, desiredReplicas: 6, pendingReplicas: 2, message: full}": {Stuck, "2 of 3 replicas with nowhere to go; b: full"},
+	} {
+		if diff := cmp.Diff(want, draining(t, "True").Preview(w, decode[v1.WorkloadStatus](t, "clusters: ["+after+"]"))); diff != "" {
+			t.Errorf("%s (-want +got):\n%s", after, diff)
+		}
+	}
+}

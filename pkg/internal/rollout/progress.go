@@ -1,0 +1,95 @@
+package rollout
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	v1 "shoal.dev/shoal/pkg/apis/v1"
+	"shoal.dev/shoal/pkg/internal/fleetview"
+)
+
+// Progress is how far a rollout has come.
+type Progress struct {
+	// Summary is a line in kubectl's manner.
+	Summary string
+	Members []MemberProgress
+	Done    bool
+	// Err is set when the rollout cannot end well without an operator.
+	Err error
+}
+
+// MemberProgress is how far one member has come.
+type MemberProgress struct{ Name, Text string }
+
+// ProgressOf reads a workload's status.
+func ProgressOf(w v1.Workload) Progress {
+	status := w.WorkloadStatus()
+	r := status.Rollout
+	title := fmt.Sprintf("%s %q", strings.ToLower(w.WorkloadKind()), w.GetName())
+	// A retry is asked for by an annotation, which does not change the generation.
+	if !fleetview.Current(w) || failed(r) && r.Retry != w.GetAnnotations()[v1.AnnotationRetryRollout] {
+		return Progress{Summary: fmt.Sprintf("Waiting for %s spec update to be observed...", title)}
+	}
+
+	var p Progress
+	for _, c := range status.Clusters {
+		if c.DesiredReplicas+c.Replicas > 0 {
+			p.Members = append(p.Members, MemberProgress{c.Name, memberProgress(status, c)})
+		}
+	}
+	waiting := fmt.Sprintf("Waiting for %s rollout to finish: ", title)
+	target := fmt.Sprintf("%s -n %s", fleetview.Ref(w), w.GetNamespace())
+	switch stalled := meta.FindStatusCondition(status.Conditions, v1.ConditionStalled); {
+	case failed(r):
+		stopped := map[v1.RolloutPhase]string{v1.RolloutHalted: "halted", v1.RolloutRolledBack: "was rolled back"}[r.Phase]
+		p.Err = fmt.Errorf("%s rollout %s: %s\nGo back with 'shoal rollout undo %s', or try again with 'shoal rollout resume'",
+			title, stopped, r.Message, target)
+	case stalled != nil && stalled.Status == metav1.ConditionTrue:
+		p.Err = fmt.Errorf("%s is stalled (%s): %s", title, stalled.Reason, stalled.Message)
+	case r != nil && w.WorkloadSpec().Suspend:
+		p.Summary = waiting + "spec.suspend is set..."
+	case r != nil && r.Phase == v1.RolloutPaused:
+		p.Summary = waiting + "it is paused until 'shoal rollout resume'..."
+	case r != nil && r.Phase == v1.RolloutProgressing:
+		p.Summary = waiting + r.Message + "..."
+	case status.AvailableReplicas < status.DesiredReplicas:
+		p.Summary = fmt.Sprintf("%s%d of %d replicas are available...", waiting, status.AvailableReplicas, status.DesiredReplicas)
+	case r != nil:
+		p.Summary, p.Done = fmt.Sprintf("%s partitioned roll out complete: %s", title, r.Message), true
+	default:
+		p.Summary, p.Done = title+" successfully rolled out", true
+	}
+	return p
+}
+
+func memberProgress(status *v1.WorkloadStatus, c v1.ClusterStatus) string {
+	if c.Reason == v1.ReasonUnknown || c.Reason == v1.ReasonLost || c.Reason == v1.ReasonSettling {
+		return "skipped, and catches up later; " + c.Message
+	}
+	text := fmt.Sprintf("%d of %d updated, %d ready", c.UpdatedReplicas, max(c.Replicas, c.DesiredReplicas), c.ReadyReplicas)
+	var updates []v1.ClusterUpdate
+	if status.Rollout != nil {
+		updates = status.Rollout.Clusters
+	}
+	switch at := slices.IndexFunc(updates, func(u v1.ClusterUpdate) bool { return u.Name == c.Name }); {
+	case at >= 0 && updates[at].Revision != status.UpdateRevision:
+		text += "; not on the new revision"
+	case at >= 0 && updates[at].SoakingSince != nil:
+		text += "; soaking"
+	case at < 0 && status.Rollout != nil && c.Revision != status.UpdateRevision:
+		text += "; not started"
+	}
+	// What follows the reason for the share, and its ordinals, is what is wrong there.
+	rest := c.Message
+	if c.Ordinals != nil {
+		_, rest, _ = strings.Cut(rest, "; ")
+	}
+	if _, trouble, found := strings.Cut(rest, "; "); found {
+		text += "; " + trouble
+	}
+	return text
+}
