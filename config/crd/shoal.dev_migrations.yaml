@@ -196,6 +196,11 @@ spec:
             default: {}
             description: status records each step.
             properties:
+              completionTime:
+                description: completionTime is when the move ended. The Migration
+                  is deleted a day later.
+                format: date-time
+                type: string
               conditions:
                 description: conditions are Ready, Reconciling and Stalled, as kstatus
                   reads them.
@@ -237,6 +242,29 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              failure:
+                description: failure is present from the moment that the move starts
+                  to put things back.
+                properties:
+                  message:
+                    description: message is the cause in full.
+                    type: string
+                  reason:
+                    description: reason is the cause in one word.
+                    type: string
+                  time:
+                    description: time is when the move was given up.
+                    format: date-time
+                    type: string
+                required:
+                - message
+                - reason
+                - time
+                type: object
+              leftovers:
+                description: leftovers says what a failed move has yet to put back.
+                  Shoal keeps trying for as long as the Migration exists.
+                type: string
               message:
                 description: message says what the move waits for, or how it ended.
                 type: string
@@ -248,6 +276,90 @@ spec:
                 type: integer
               phase:
                 description: phase is Pending, Running, Succeeded or Failed.
+                type: string
+              pod:
+                description: pod is what Shoal remembers of the move of a single pod.
+                properties:
+                  abandoned:
+                    description: abandoned is the name of a replacement that failed,
+                      and makes way for a pod on the original node.
+                    type: string
+                  deletionCost:
+                    description: deletionCost is the pod-deletion-cost that the original
+                      had.
+                    type: string
+                  node:
+                    description: node is where the original ran.
+                    type: string
+                  owner:
+                    description: owner is the pod's ReplicaSet, ReplicationController
+                      or StatefulSet. A bare pod has none.
+                    properties:
+                      deployment:
+                        description: deployment names the Deployment of a ReplicaSet.
+                        type: string
+                      kind:
+                        description: kind is ReplicaSet, ReplicationController or
+                          StatefulSet.
+                        type: string
+                      name:
+                        description: name is its name.
+                        type: string
+                      paused:
+                        description: paused is true if that Deployment was paused
+                          before the move.
+                        type: boolean
+                      uid:
+                        description: uid is its UID.
+                        type: string
+                    required:
+                    - kind
+                    - name
+                    - uid
+                    type: object
+                  releasedAt:
+                    description: releasedAt is when a stopping pod was taken from
+                      its StatefulSet.
+                    format: date-time
+                    type: string
+                  replacement:
+                    description: replacement is the name of the pod that takes the
+                      original's place.
+                    type: string
+                  retries:
+                    description: retries counts the times that a StatefulSet made
+                      the pod again before Shoal could.
+                    format: int32
+                    type: integer
+                  uid:
+                    description: uid is the original pod's.
+                    type: string
+                  workload:
+                    description: workload is the workload that the pod belongs to,
+                      if it is Shoal's.
+                    properties:
+                      kind:
+                        description: kind is FleetDeployment, FleetReplicaSet or FleetStatefulSet.
+                        enum:
+                        - FleetDeployment
+                        - FleetReplicaSet
+                        - FleetStatefulSet
+                        type: string
+                      name:
+                        description: name is the workload's name.
+                        type: string
+                    required:
+                    - kind
+                    - name
+                    type: object
+                required:
+                - node
+                - uid
+                type: object
+              startTime:
+                description: startTime is when the move had its turn. The timeout
+                  counts from then.
+                format: date-time
                 type: string
               steps:
                 description: steps lists what has been done, oldest first.
@@ -270,6 +382,10 @@ spec:
                   type: object
                 type: array
                 x-kubernetes-list-type: atomic
+              subject:
+                description: subject names the workload, or other owner, whose pods
+                  move. Migrations of one subject take turns.
+                type: string
             type: object
         required:
         - spec

@@ -1,6 +1,9 @@
 package v1
 
-import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+)
 
 // MigrationStrategy orders the start and the stop of a move.
 // +kubebuilder:validation:Enum=StartFirst;StopFirst
@@ -133,6 +136,79 @@ type MigrationStatus struct {
 	// +listType=map
 	// +listMapKey=type
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
+	// startTime is when the move had its turn. The timeout counts from then.
+	// +optional
+	StartTime *metav1.MicroTime `json:"startTime,omitempty"`
+	// completionTime is when the move ended. The Migration is deleted a day later.
+	// +optional
+	CompletionTime *metav1.Time `json:"completionTime,omitempty"`
+	// subject names the workload, or other owner, whose pods move. Migrations of one subject take turns.
+	// +optional
+	Subject string `json:"subject,omitempty"`
+	// failure is present from the moment that the move starts to put things back.
+	// +optional
+	Failure *MigrationFailure `json:"failure,omitempty"`
+	// leftovers says what a failed move has yet to put back. Shoal keeps trying for as long as the Migration exists.
+	// +optional
+	Leftovers string `json:"leftovers,omitempty"`
+	// pod is what Shoal remembers of the move of a single pod.
+	// +optional
+	Pod *PodMove `json:"pod,omitempty"`
+}
+
+// MigrationFailure says why a move was given up.
+type MigrationFailure struct {
+	// reason is the cause in one word.
+	Reason string `json:"reason"`
+	// message is the cause in full.
+	Message string `json:"message"`
+	// time is when the move was given up.
+	Time metav1.Time `json:"time"`
+}
+
+// PodMove is what Shoal remembers of the move of a single pod. It holds nothing of the pod's spec.
+type PodMove struct {
+	// uid is the original pod's.
+	UID types.UID `json:"uid"`
+	// node is where the original ran.
+	Node string `json:"node"`
+	// owner is the pod's ReplicaSet, ReplicationController or StatefulSet. A bare pod has none.
+	// +optional
+	Owner *PodOwner `json:"owner,omitempty"`
+	// workload is the workload that the pod belongs to, if it is Shoal's.
+	// +optional
+	Workload *WorkloadRef `json:"workload,omitempty"`
+	// replacement is the name of the pod that takes the original's place.
+	// +optional
+	Replacement string `json:"replacement,omitempty"`
+	// abandoned is the name of a replacement that failed, and makes way for a pod on the original node.
+	// +optional
+	Abandoned string `json:"abandoned,omitempty"`
+	// deletionCost is the pod-deletion-cost that the original had.
+	// +optional
+	DeletionCost string `json:"deletionCost,omitempty"`
+	// releasedAt is when a stopping pod was taken from its StatefulSet.
+	// +optional
+	ReleasedAt *metav1.MicroTime `json:"releasedAt,omitempty"`
+	// retries counts the times that a StatefulSet made the pod again before Shoal could.
+	// +optional
+	Retries int32 `json:"retries,omitempty"`
+}
+
+// PodOwner is the controller of a pod in a member.
+type PodOwner struct {
+	// kind is ReplicaSet, ReplicationController or StatefulSet.
+	Kind string `json:"kind"`
+	// name is its name.
+	Name string `json:"name"`
+	// uid is its UID.
+	UID types.UID `json:"uid"`
+	// deployment names the Deployment of a ReplicaSet.
+	// +optional
+	Deployment string `json:"deployment,omitempty"`
+	// paused is true if that Deployment was paused before the move.
+	// +optional
+	Paused bool `json:"paused,omitempty"`
 }
 
 // MigrationStep is one step that has been done.

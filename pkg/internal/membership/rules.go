@@ -36,7 +36,7 @@ var (
 		// Moving a pod.
 		{"", "pods", "get list watch create patch delete"},
 		{"", "pods/eviction", "create"},
-		{"", "replicationcontrollers", "get"},
+		{"", "replicationcontrollers", "get patch"},
 		// Noticing an autoscaler that would fight over a copy's replicas.
 		{"autoscaling", "horizontalpodautoscalers", "list"},
 	}
