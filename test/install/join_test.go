@@ -67,6 +67,18 @@ var _ = Describe("Joining", Ordered, ContinueOnFailure, func() {
 		Expect(string(stored(ctx, host))).To(ContainSubstring("server: " + east.Config.Host))
 	})
 
+	It("creates a namespace at the host's Pod Security level, and leaves one that exists as it is", func(ctx context.Context) {
+		for _, name := range []string{"new", "old"} {
+			ensureNamespace(ctx, host, name)
+			kubectl(host, "label", "namespace", name, "pod-security.kubernetes.io/enforce=baseline", "app.kubernetes.io/instance=host")
+		}
+		ensureNamespace(ctx, east, "old")
+		shoal(host, joining(east, "new,old")...)
+		Expect(east.Clientset.CoreV1().Namespaces().Get(ctx, "new", metav1.GetOptions{})).To(HaveField("Labels",
+			map[string]string{corev1.LabelMetadataName: "new", "pod-security.kubernetes.io/enforce": "baseline"}))
+		Expect(east.Clientset.CoreV1().Namespaces().Get(ctx, "old", metav1.GetOptions{})).To(HaveField("Labels", HaveLen(1)))
+	})
+
 	It("says when the member shortens the token", func() {
 		Expect(shoal(host, joining(spare, "shop")...).stderr).To(ContainSubstring("limits tokens to 24h"))
 	})

@@ -35,6 +35,8 @@ type account struct {
 	name        string
 	allowed     allowance
 	checkpoints bool
+	// namespaceLabels are, by namespace, the labels to create it with.
+	namespaceLabels map[string]map[string]string
 }
 
 // accountName differs from host to host, so that a new host can join a member while the old one's account remains.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -28,6 +29,9 @@ func (j *joining) check(ctx context.Context) error {
 		return err
 	}
 	if j.account.name, err = j.accountName(ctx); err != nil {
+		return err
+	}
+	if j.account.namespaceLabels, err = j.podSecurityLabels(ctx, j.account.allowed.names); err != nil {
 		return err
 	}
 	if err := j.checkMember(ctx); err != nil {
@@ -79,6 +83,20 @@ func (h Host) accountName(ctx context.Context) (string, error) {
 		return "", fmt.Errorf("identifying the host: %w", err)
 	}
 	return accountName(string(system.UID)), nil
+}
+
+// podSecurityLabels returns those of the host's namespaces, so that a member's are not made laxer than they.
+func (h Host) podSecurityLabels(ctx context.Context, names []string) (map[string]map[string]string, error) {
+	labels := map[string]map[string]string{}
+	for _, name := range names {
+		var namespace corev1.Namespace
+		if err := h.Client.Get(ctx, client.ObjectKey{Name: name}, &namespace); client.IgnoreNotFound(err) != nil {
+			return nil, fmt.Errorf("on the host: %w", err)
+		}
+		maps.DeleteFunc(namespace.Labels, func(key, _ string) bool { return !strings.HasPrefix(key, "pod-security.kubernetes.io/") })
+		labels[name] = namespace.Labels
+	}
+	return labels, nil
 }
 
 func (j *joining) checkMember(ctx context.Context) (err error) {

@@ -3,6 +3,7 @@ package membership
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -37,7 +38,7 @@ func (a account) grant(ctx context.Context, member client.Client, dryRun bool) (
 		member = client.NewDryRunClient(member)
 	}
 	for _, name := range append([]string{v1.SystemNamespace}, a.allowed.names...) {
-		if err := ensureNamespace(ctx, member, name); err != nil {
+		if err := ensureNamespace(ctx, member, name, a.namespaceLabels[name]); err != nil {
 			return nil, err
 		}
 	}
@@ -82,8 +83,8 @@ func (a account) mark(object *unstructured.Unstructured, roles []metav1.OwnerRef
 	}
 }
 
-func ensureNamespace(ctx context.Context, member client.Client, name string) error {
-	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}
+func ensureNamespace(ctx context.Context, member client.Client, name string, labels map[string]string) error {
+	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: maps.Clone(labels)}}
 	switch err := member.Get(ctx, client.ObjectKeyFromObject(namespace), namespace); {
 	case client.IgnoreNotFound(err) != nil:
 		return err
