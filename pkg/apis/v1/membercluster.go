@@ -104,7 +104,7 @@ type MemberClusterStatus struct {
 	// readyNodes counts the nodes that are Ready.
 	// +optional
 	ReadyNodes int32 `json:"readyNodes,omitempty"`
-	// allocatable is the sum of what the Ready nodes offer to pods.
+	// allocatable is the sum of what the nodes offer to pods.
 	// +optional
 	Allocatable corev1.ResourceList `json:"allocatable,omitempty"`
 	// requested is the sum of what the pods on those nodes request.

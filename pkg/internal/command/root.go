@@ -52,6 +52,7 @@ func NewRoot(streams genericiooptions.IOStreams) *cobra.Command {
 	addGroup(root, "Set up",
 		newInstallCommand(env),
 		newUninstallCommand(env),
+		newControllerCommand(env),
 	)
 
 	addGroup(root, "Members",

@@ -1,0 +1,126 @@
+package federation
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"shoal.dev/shoal/federation/internal/member"
+	"shoal.dev/shoal/federation/internal/workload"
+	v1 "shoal.dev/shoal/pkg/apis/v1"
+	"shoal.dev/shoal/scheduler"
+)
+
+// Question is a change to try out.
+type Question struct {
+	// Workloads are planned in place of the host's of the same kind, namespace and name, or beside them.
+	Workloads []v1.Workload
+	// Lose names members that are taken as dead for good.
+	Lose []string
+}
+
+// Outcome is what would become of one workload.
+type Outcome struct {
+	// Workload has the host's status, which is empty for a new one.
+	Workload v1.Workload
+	// After holds the settled shares.
+	After v1.WorkloadStatus
+	// Rooms holds each member's room as the plan saw it.
+	Rooms map[string]scheduler.Room
+}
+
+// Forecast plans every workload of the host, higher priority first, against the same room.
+func (o *Observer) Forecast(ctx context.Context, q Question) ([]Outcome, error) {
+	views, err := o.refresh(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if views, err = supposing(views, q); err != nil {
+		return nil, err
+	}
+	workloads, err := o.workloads(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, asked := range q.Workloads {
+		workloads = withWorkload(workloads, asked.DeepCopyObject().(v1.Workload))
+	}
+	revisions := &appsv1.ControllerRevisionList{}
+	if err := o.host.List(ctx, revisions, client.HasLabels{v1.LabelRevisionOf}); err != nil {
+		return nil, err
+	}
+
+	outcomes := make([]Outcome, len(workloads))
+	for i, prediction := range workload.Predict(views, workloads, revisions.Items, noDependencies{}) {
+		outcomes[i] = Outcome{Workload: workloads[i], After: prediction.Status, Rooms: prediction.Rooms}
+	}
+	return outcomes, nil
+}
+
+// supposing gives the members the controller's clocks, and lets those of the question be lost.
+func supposing(views []member.View, q Question) ([]member.View, error) {
+	for _, name := range q.Lose {
+		if _, known := member.Find(views, name); !known {
+			return nil, fmt.Errorf("there is no member %q", name)
+		}
+	}
+	views = slices.Clone(views)
+	for i := range views {
+		view := &views[i]
+		view.Clocks = view.Cluster.Status.MemberClocks
+		if slices.Contains(q.Lose, view.Name) {
+			view.Contact, view.Problem = scheduler.Silent, "supposed dead"
+			view.Clocks = v1.MemberClocks{FailoverClockStart: &metav1.MicroTime{Time: time.Unix(0, 0)}}
+		} else if view.Contact == scheduler.Silent && view.Clocks.SilentSince == nil {
+			view.Contact = scheduler.Unreadable // The controller reaches it, although this process does not.
+		}
+	}
+	return views, nil
+}
+
+func (o *Observer) workloads(ctx context.Context) (all []v1.Workload, err error) {
+	for _, list := range []client.ObjectList{&v1.FleetDeploymentList{}, &v1.FleetReplicaSetList{}, &v1.FleetStatefulSetList{}} {
+		if err := o.host.List(ctx, list); err != nil {
+			return nil, err
+		}
+		if err := meta.EachListItem(list, func(item runtime.Object) error {
+			if w := item.(v1.Workload); w.GetDeletionTimestamp() == nil {
+				all = append(all, w)
+			}
+			return nil
+		}); err != nil {
+			return nil, err
+		}
+	}
+	return all, nil
+}
+
+// withWorkload does to the list what applying the workload would do to the host.
+func withWorkload(all []v1.Workload, asked v1.Workload) []v1.Workload {
+	i := slices.IndexFunc(all, func(w v1.Workload) bool { return workload.KeyOf(w) == workload.KeyOf(asked) })
+	if i < 0 {
+		*asked.WorkloadStatus() = v1.WorkloadStatus{}
+		asked.SetGeneration(1)
+		return append(all, asked)
+	}
+	annotations := all[i].GetAnnotations()
+	for key, value := range asked.GetAnnotations() {
+		if annotations == nil {
+			annotations = map[string]string{}
+		}
+		annotations[key] = value
+	}
+	asked.SetAnnotations(annotations)
+	asked.SetUID(all[i].GetUID())
+	asked.SetGeneration(all[i].GetGeneration() + 1)
+	*asked.WorkloadStatus() = *all[i].WorkloadStatus()
+	all[i] = asked
+	return all
+}

@@ -1,0 +1,73 @@
+package roster
+
+import (
+	"context"
+	"fmt"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"shoal.dev/shoal/federation/internal/member"
+	v1 "shoal.dev/shoal/pkg/apis/v1"
+	"shoal.dev/shoal/scheduler"
+)
+
+// report writes what has changed. Nothing is written before first contact, so that a restart is silent.
+func (r *Roster) report(ctx context.Context, cluster *v1.MemberCluster, view member.View, t *token) error {
+	if view.Contact == scheduler.Connecting {
+		return nil
+	}
+	next := cluster.DeepCopy()
+	describe(&next.Status, cluster.Generation, view, t)
+	if equality.Semantic.DeepEqual(&next.Status, &cluster.Status) {
+		return nil
+	}
+	err := r.client.Status().Patch(ctx, next, client.MergeFromWithOptions(cluster, client.MergeFromWithOptimisticLock{}))
+	if apierrors.IsConflict(err) || apierrors.IsNotFound(err) {
+		return nil // The newer version will bring the member here again.
+	}
+	if was := meta.FindStatusCondition(cluster.Status.Conditions, v1.ConditionReady); err == nil && (was == nil || was.Reason != view.Reason) {
+		log.FromContext(ctx).Info("The member's health changed", "reason", view.Reason, "problem", view.Problem)
+	}
+	return err
+}
+
+func describe(status *v1.MemberClusterStatus, generation int64, view member.View, t *token) {
+	set := func(c metav1.Condition) {
+		c.ObservedGeneration = generation
+		meta.SetStatusCondition(&status.Conditions, c)
+	}
+	status.ObservedGeneration, status.MemberClocks = generation, view.Clocks
+	status.ClusterID, status.Version = view.ClusterID, view.Version
+
+	ready := metav1.Condition{Type: v1.ConditionReady, Status: metav1.ConditionFalse, Reason: view.Reason, Message: view.Problem}
+	switch clocks := view.Clocks; {
+	case view.Contact == scheduler.Answering:
+		ready.Status = metav1.ConditionTrue
+	case view.Contact == scheduler.Silent && clocks.FailoverHeldUntil != nil:
+		ready.Message += fmt.Sprintf("; most regions fell silent together, so failover is held until %s, unless it is drained",
+			clocks.FailoverHeldUntil.UTC().Format("2006-01-02 15:04:05 UTC"))
+	}
+	set(ready)
+
+	if t != nil {
+		set(t.condition())
+	} else {
+		meta.RemoveStatusCondition(&status.Conditions, v1.ConditionCredentialsFresh)
+	}
+	if view.Contact != scheduler.Answering {
+		return // The totals stay as they were last seen.
+	}
+	totals := view.Ledger.Totals()
+	status.Nodes, status.ReadyNodes, status.Allocatable, status.Requested = totals.Nodes, totals.ReadyNodes, totals.Allocatable, totals.Requested
+	if totals.Unknown != "" {
+		set(metav1.Condition{Type: v1.ConditionRoomKnown, Status: metav1.ConditionFalse, Reason: "Unreadable",
+			Message: totals.Unknown + "; replicas go there by weight, and move if they do not fit"})
+	} else {
+		set(metav1.Condition{Type: v1.ConditionRoomKnown, Status: metav1.ConditionTrue, Reason: "Read"})
+	}
+}

@@ -1,0 +1,87 @@
+package roster
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"shoal.dev/shoal/federation/internal/credential"
+	"shoal.dev/shoal/federation/internal/member"
+	v1 "shoal.dev/shoal/pkg/apis/v1"
+)
+
+const (
+	renewTimeout = 5 * time.Second
+	renewRetry   = 30 * time.Second
+)
+
+// token is a member's expiring token. Only that member's reconciliation changes it.
+type token struct {
+	credential.TokenInfo
+	retryAt time.Time
+	failure error
+}
+
+func tokenOf(config *rest.Config) *token {
+	if config == nil {
+		return nil
+	}
+	if info, ok := credential.Token(config); ok {
+		return &token{TokenInfo: info}
+	}
+	return nil
+}
+
+// renewable is true for the account that join made. Shoal has no business minting others' tokens.
+func (t *token) renewable() bool { return t.Namespace == v1.SystemNamespace }
+
+// TokenExpiries returns when the token of each member that has one expires.
+func (r *Roster) TokenExpiries() map[string]time.Time {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	expiries := map[string]time.Time{}
+	for name, e := range r.entries {
+		if e.token != nil {
+			expiries[name] = e.token.ExpiresAt
+		}
+	}
+	return expiries
+}
+
+func (r *Roster) renewToken(ctx context.Context, view member.View, e *entry) {
+	t, now := e.token, time.Now()
+	if t == nil || !t.renewable() || view.Connection == nil || now.Before(credential.RenewAt(t.TokenInfo)) || now.Before(t.retryAt) {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, renewTimeout)
+	defer cancel()
+	secret, key := e.secret.DeepCopy(), view.Cluster.Spec.KubeconfigSecretRef.Key
+	t.retryAt = now.Add(renewRetry)
+	if secret.Data[key], t.failure = credential.Renew(ctx, view.Connection.Kube, secret.Data[key]); t.failure == nil {
+		t.failure = r.client.Update(ctx, secret)
+	}
+	if t.failure != nil {
+		log.FromContext(ctx).Error(t.failure, "Could not renew the member's token", "expires", t.ExpiresAt)
+		return
+	}
+	log.FromContext(ctx).Info("Renewed the member's token")
+}
+
+// condition names no time while all is well, so that a renewal is no reason to write.
+func (t *token) condition() metav1.Condition {
+	if time.Now().Before(credential.WarnAt(t.TokenInfo)) {
+		return metav1.Condition{Type: v1.ConditionCredentialsFresh, Status: metav1.ConditionTrue, Reason: "Fresh"}
+	}
+	cause := "the member could not be asked for a new one"
+	if !t.renewable() {
+		cause = "only tokens from shoal join renew themselves"
+	} else if t.failure != nil {
+		cause = "renewing it failed: " + t.failure.Error()
+	}
+	return metav1.Condition{Type: v1.ConditionCredentialsFresh, Status: metav1.ConditionFalse, Reason: "Expiring",
+		Message: fmt.Sprintf("the token expires at %s, and %s; run shoal join again", t.ExpiresAt.UTC().Format(time.RFC3339), cause)}
+}

@@ -1,0 +1,128 @@
+// Package updater carries out writes in members. Each member has a queue and workers of its own, so that a slow one
+// delays no other.
+package updater
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"shoal.dev/shoal/federation/internal/member"
+	"shoal.dev/shoal/federation/internal/observe"
+)
+
+const (
+	workersPerMember = 16
+	writeTimeout     = 15 * time.Second
+)
+
+// Write is one change to one native object, conditional on the state from which it was planned.
+type Write struct {
+	Member member.View
+	Key    observe.Owner
+	// From is the object as the plan saw it; nil where there was none.
+	From *member.Object
+	// Strict makes any change to the object void the write, even one to its status.
+	Strict bool
+	Action Action
+	// Done is called once with the outcome, unless the write is withdrawn. The member's cache holds the result by then.
+	Done func(Result)
+}
+
+// Action is what a write does.
+type Action interface {
+	// attempt acts on the object at that version, and returns what has become of it: nil if it is gone.
+	attempt(ctx context.Context, w *Write, resourceVersion string) (*member.Object, error)
+}
+
+// Outcome says how a write ended.
+type Outcome int
+
+const (
+	// Landed writes took effect.
+	Landed Outcome = iota
+	// Stale writes had no effect, because the object had changed or the member was busy. Plan again.
+	Stale
+	// Rejected writes had no effect, because the member refused them.
+	Rejected
+	// Unknown writes may have taken effect, or may yet.
+	Unknown
+)
+
+// Result is the end of a write.
+type Result struct {
+	Outcome Outcome
+	// Object is what a write that landed has left.
+	Object *member.Object
+	Err    error
+}
+
+// Updater holds the members' queues.
+type Updater struct {
+	mu     sync.Mutex
+	queues map[string]*queue
+}
+
+// queue keeps an object's place in line when its write is replaced.
+type queue struct {
+	order   []observe.Owner
+	inLine  map[observe.Owner]*Write
+	workers int
+}
+
+// New returns an idle Updater. Workers come and go with the work.
+func New() *Updater { return &Updater{queues: map[string]*queue{}} }
+
+// Submit queues a write. The caller has at most one under way for each object.
+func (u *Updater) Submit(w *Write) {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	q := u.queues[w.Member.Name]
+	if q == nil {
+		q = &queue{inLine: map[observe.Owner]*Write{}}
+		u.queues[w.Member.Name] = q
+	}
+	if _, waiting := q.inLine[w.Key]; !waiting {
+		q.order = append(q.order, w.Key)
+	}
+	q.inLine[w.Key] = w
+	if q.workers < workersPerMember {
+		q.workers++
+		go u.work(w.Member.Name, q)
+	}
+}
+
+// Withdraw takes a write back, and reports whether that was in time.
+func (u *Updater) Withdraw(w *Write) bool {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	q := u.queues[w.Member.Name]
+	if q == nil || q.inLine[w.Key] != w {
+		return false
+	}
+	q.inLine[w.Key] = nil
+	return true
+}
+
+func (u *Updater) work(name string, q *queue) {
+	for w := u.next(name, q); w != nil; w = u.next(name, q) {
+		w.Done(w.run())
+	}
+}
+
+func (u *Updater) next(name string, q *queue) *Write {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	for len(q.order) > 0 {
+		key := q.order[0]
+		w := q.inLine[key]
+		q.order = q.order[1:]
+		if delete(q.inLine, key); w != nil {
+			return w
+		}
+	}
+	if q.workers--; q.workers == 0 {
+		delete(u.queues, name)
+	}
+	return nil
+}

@@ -1,0 +1,120 @@
+package workload
+
+import (
+	"maps"
+	"slices"
+
+	"shoal.dev/shoal/federation/internal/observe"
+	"shoal.dev/shoal/federation/internal/render"
+	v1 "shoal.dev/shoal/pkg/apis/v1"
+)
+
+// catalog holds a workload's revisions, each rendered once for all members that get the same.
+type catalog struct {
+	workload v1.Workload
+	target   string
+	known    map[string]*edition
+	// stored finds a revision on the host.
+	stored func(namespace, name string) (render.Revision, bool)
+}
+
+type edition struct {
+	render.Revision
+	// common serves every member, where the revision has no overrides.
+	common   *variant
+	byMember map[string]*variant
+}
+
+// variant is one revision as one member gets it.
+type variant struct {
+	base        *render.Base
+	shape       *observe.Shape
+	fingerprint string
+	// err says which override does not apply. Base and shape are nil then.
+	err    error
+	labels map[string]string
+}
+
+// update follows the host object. What a copy takes from outside the revision changes every rendering.
+func (c *catalog) update(w v1.Workload) {
+	old := c.workload
+	if old != nil && old.GetGeneration() == w.GetGeneration() && maps.Equal(old.GetLabels(), w.GetLabels()) &&
+		maps.Equal(old.GetAnnotations(), w.GetAnnotations()) {
+		return
+	}
+	if c.known == nil {
+		c.known = map[string]*edition{}
+	}
+	for _, e := range c.known {
+		e.common, e.byMember = nil, nil
+	}
+	revision := render.RevisionOf(w)
+	c.workload, c.target = w, revision.Name
+	c.known[revision.Name] = &edition{Revision: revision}
+}
+
+// edition returns nil for a revision that is lost.
+func (c *catalog) edition(name string) *edition {
+	if e := c.known[name]; e != nil || name == "" {
+		return e
+	}
+	if revision, found := c.stored(c.workload.GetNamespace(), name); found {
+		c.known[name] = &edition{Revision: revision}
+	}
+	return c.known[name]
+}
+
+// variant returns nil for a revision that is lost.
+func (c *catalog) variant(name string, cluster *v1.MemberCluster) *variant {
+	e := c.edition(name)
+	switch {
+	case e == nil:
+		return nil
+	case len(e.Overrides) == 0:
+		if e.common == nil {
+			e.common = c.render(e, cluster)
+		}
+		return e.common
+	}
+	v := e.byMember[cluster.Name]
+	if v == nil || !maps.Equal(v.labels, cluster.Labels) {
+		if v = c.render(e, cluster); e.byMember == nil {
+			e.byMember = map[string]*variant{}
+		}
+		e.byMember[cluster.Name] = v
+	}
+	return v
+}
+
+func (c *catalog) render(e *edition, cluster *v1.MemberCluster) *variant {
+	v := &variant{fingerprint: render.Fingerprint(e.Revision, cluster), labels: cluster.Labels}
+	if v.base, v.err = render.NewBase(c.workload, e.Revision, cluster); v.err == nil {
+		v.shape = observe.NewShape(c.workload.GetNamespace(), v.base.Template())
+	}
+	return v
+}
+
+// inUse names the revisions that a status refers to, the good one first and the newest last.
+func inUse(status *v1.WorkloadStatus) []string {
+	var names []string
+	add := func(name string) {
+		if name != "" && name != status.UpdateRevision && !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	add(status.CurrentRevision)
+	for i := range status.Clusters {
+		add(status.Clusters[i].Revision)
+	}
+	if status.Rollout != nil {
+		for _, update := range status.Rollout.Clusters {
+			add(update.Revision)
+		}
+	}
+	return append(names, status.UpdateRevision)
+}
+
+// keepOnly drops the other revisions from memory.
+func (c *catalog) keepOnly(names []string) {
+	maps.DeleteFunc(c.known, func(name string, _ *edition) bool { return name != c.target && !slices.Contains(names, name) })
+}

@@ -1,0 +1,167 @@
+package workload
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"shoal.dev/shoal/federation/internal/member"
+	"shoal.dev/shoal/federation/internal/observe"
+	"shoal.dev/shoal/federation/internal/updater"
+	v1 "shoal.dev/shoal/pkg/apis/v1"
+	"shoal.dev/shoal/scheduler"
+)
+
+// deletionPatience is how long a member may hold a deletion up before it is recorded there instead.
+const deletionPatience = 45 * time.Second
+
+// finalize deletes or unmarks the copies, records the deletion for the members where that cannot be done now, and
+// lets the host object go.
+func (s *state) finalize(ctx context.Context) (wakeAt time.Time, err error) {
+	w := s.stored
+	if !slices.Contains(w.GetFinalizers(), v1.Finalizer) {
+		return wakeAt, nil
+	}
+	orphan, err := s.keepsCopies(ctx)
+	if err != nil {
+		return wakeAt, err
+	}
+	if w.WorkloadSpec().Suspend && !orphan && w.WorkloadStatus().Frozen == nil {
+		s.explainHeldDeletion(ctx)
+		return wakeAt, nil
+	}
+
+	views := s.c.fleet.Views()
+	if !s.frozen(views) {
+		deferred, wakeAt := s.clearMembers(views, orphan)
+		if !wakeAt.IsZero() {
+			s.flushFailures(ctx)
+			return wakeAt, nil
+		}
+		for _, name := range deferred {
+			if err := s.c.graveyard.Bury(ctx, name, w.GetUID(), orphan); err != nil {
+				return wakeAt, err
+			}
+			s.events.succeeded(eventDeferred, name)
+		}
+	}
+	s.flushEvents(ctx)
+	return wakeAt, s.setFinalizers(ctx, slices.DeleteFunc(slices.Clone(w.GetFinalizers()), func(f string) bool { return f == v1.Finalizer }))
+}
+
+func (s *state) flushFailures(ctx context.Context) {
+	if len(s.events.failures) > 0 {
+		s.flushEvents(ctx)
+	}
+}
+
+func (s *state) explainHeldDeletion(ctx context.Context) {
+	if !s.heldDeletion {
+		s.heldDeletion = true
+		s.events.others = append(s.events.others, event{eventDeleteFailed, "The workload is suspended, so its copies stay. " +
+			"Set spec.suspend to false to delete them, or annotate it with " + v1.AnnotationOrphan + "=true to leave them running", true})
+		s.flushEvents(ctx)
+	}
+}
+
+// keepsCopies is true when the pods are to go on running.
+func (s *state) keepsCopies(ctx context.Context) (bool, error) {
+	w := s.stored
+	if w.GetAnnotations()[v1.AnnotationOrphan] == "true" || slices.Contains(w.GetFinalizers(), metav1.FinalizerOrphanDependents) {
+		s.orphaning = new(true)
+	}
+	if s.orphaning == nil {
+		ctx, cancel := context.WithTimeout(ctx, hostTimeout)
+		defer cancel()
+		orphan, err := s.c.host.kindIsGoing(ctx, w)
+		if err == nil && !orphan {
+			orphan, err = s.c.host.wasOrphaned(ctx, w)
+		}
+		if err != nil {
+			return false, err
+		}
+		s.orphaning = &orphan
+	}
+	return *s.orphaning, nil
+}
+
+// frozen is true when the copies are another host object's now, and so are not this one's to delete.
+func (s *state) frozen(views []member.View) bool {
+	if frozen := s.subject.workload.WorkloadStatus().Frozen; frozen != nil && frozen.TookOver == s.stored.GetAnnotations()[v1.AnnotationTookOver] {
+		return true
+	}
+	return slices.ContainsFunc(views, func(view member.View) bool {
+		c := view.Objects.Get(s.key)
+		if view.Contact != scheduler.Answering || c == nil || !c.Managed {
+			return false
+		}
+		buried, _ := view.Buried(c.HostUID)
+		return !buried && !scheduler.Owns(s.stored, &c.Copy)
+	})
+}
+
+// clearMembers returns the members for which the deletion must be recorded or, while some are being cleared, when to
+// look again.
+func (s *state) clearMembers(views []member.View, orphan bool) (deferred []string, wakeAt time.Time) {
+	deadline := s.stored.GetDeletionTimestamp().Add(deletionPatience)
+	if s.finalizingSince.IsZero() {
+		s.finalizingSince = time.Now()
+	}
+	// After a restart the members get a moment to be read, however old the deletion is.
+	if soonest := s.finalizingSince.Add(10 * time.Second); deadline.Before(soonest) {
+		deadline = soonest
+	}
+	overdue, candidate := time.Now().After(deadline), scheduler.Candidates(s.stored)
+	for _, view := range views {
+		mayHold := candidate(view.Cluster) || entryOf(s.subject.workload.WorkloadStatus(), view.Name) != nil
+		switch {
+		case view.Reason == v1.MemberDuplicate:
+		case view.Contact == scheduler.Connecting && mayHold && !overdue:
+			wakeAt = earliest(wakeAt, deadline)
+		case view.Contact != scheduler.Answering:
+			if mayHold {
+				deferred = append(deferred, view.Name)
+			}
+		default:
+			retryAt, left := s.clearMember(view, orphan, overdue || view.Cluster.Spec.Suspend)
+			if t := s.writes[slot{member: view.Name}]; left && !overdue && !view.Cluster.Spec.Suspend {
+				wakeAt = earliest(earliest(wakeAt, deadline), retryAt)
+			} else if left || t != nil && t.doubt != nil {
+				deferred = append(deferred, view.Name)
+			}
+		}
+	}
+	return deferred, wakeAt
+}
+
+// clearMember reports whether anything of the workload's is left in the member.
+func (s *state) clearMember(view member.View, orphan, onlyLook bool) (retryAt time.Time, left bool) {
+	for _, key := range []observe.Owner{s.key, s.subject.placeholders} {
+		object, t := view.Objects.Get(key), s.writes[slot{view.Name, key != s.key}]
+		left = left || t != nil && t.flight != nil
+		if object == nil || !object.Managed || object.Deleting || !scheduler.Owns(s.stored, &object.Copy) {
+			continue
+		}
+		if left = true; !onlyLook {
+			f := &flight{Write: s.c.clearing(view, key, object, orphan)}
+			if f.event = eventDelete; object.Placeholders {
+				f.event = ""
+			} else if orphan {
+				f.event = eventOrphan
+			}
+			retryAt = earliest(retryAt, s.submit(s.track(view.Name, key != s.key), f, "clear"))
+		}
+	}
+	return retryAt, left
+}
+
+// clearing is the write that ends Shoal's hold on an object. Placeholders serve nobody, and always go.
+func (c *Controller) clearing(view member.View, key observe.Owner, object *member.Object, orphan bool) updater.Write {
+	w := updater.Write{Member: view, Key: key, From: object, Action: updater.Delete{}}
+	if orphan && !object.Placeholders {
+		w.Action = updater.Unmark{First: func(ctx context.Context) error { return c.dependencies.Orphan(ctx, view, key.Namespace, key) }}
+	}
+	return w
+}

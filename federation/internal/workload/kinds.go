@@ -1,0 +1,43 @@
+package workload
+
+import (
+	"strings"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"shoal.dev/shoal/federation/internal/member"
+	"shoal.dev/shoal/federation/internal/observe"
+	"shoal.dev/shoal/federation/internal/render"
+	v1 "shoal.dev/shoal/pkg/apis/v1"
+)
+
+func emptyWorkloads() []v1.Workload {
+	return []v1.Workload{&v1.FleetDeployment{}, &v1.FleetReplicaSet{}, &v1.FleetStatefulSet{}}
+}
+
+// KeyOf names a workload by its copies.
+func KeyOf(w v1.Workload) observe.Owner {
+	return observe.Owner{Kind: strings.TrimPrefix(w.WorkloadKind(), "Fleet"), Namespace: w.GetNamespace(), Name: w.GetName()}
+}
+
+func placeholdersOf(w v1.Workload) observe.Owner {
+	return observe.Owner{Kind: member.ReplicaSet, Namespace: w.GetNamespace(), Name: render.PlaceholderName(w)}
+}
+
+func resourceOf(w v1.Workload) schema.GroupVersionResource {
+	return v1.GroupVersion.WithResource(strings.ToLower(w.WorkloadKind()) + "s")
+}
+
+// withStatus returns a shallow copy with another status. Its metadata may be set, but not changed in place.
+func withStatus(w v1.Workload, status *v1.WorkloadStatus) (copied v1.Workload) {
+	switch w := w.(type) {
+	case *v1.FleetDeployment:
+		copied = new(*w)
+	case *v1.FleetReplicaSet:
+		copied = new(*w)
+	case *v1.FleetStatefulSet:
+		copied = new(*w)
+	}
+	*copied.WorkloadStatus() = *status
+	return copied
+}

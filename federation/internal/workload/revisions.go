@@ -1,0 +1,128 @@
+package workload
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	appsv1 "k8s.io/api/apps/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	toolscache "k8s.io/client-go/tools/cache"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"shoal.dev/shoal/federation/internal/render"
+	v1 "shoal.dev/shoal/pkg/apis/v1"
+)
+
+const (
+	changeCause         = "kubernetes.io/change-cause"
+	defaultHistoryLimit = 10
+	byWorkload          = "workload"
+)
+
+func (h *host) watchRevisions(ctx context.Context, informers cache.Informers) error {
+	informer, err := informers.GetInformer(ctx, &appsv1.ControllerRevision{})
+	if err != nil {
+		return err
+	}
+	h.revisions = informer.(toolscache.SharedIndexInformer).GetIndexer()
+	return informer.AddIndexers(toolscache.Indexers{byWorkload: func(object any) ([]string, error) {
+		revision := object.(*appsv1.ControllerRevision)
+		return []string{revision.Namespace + "/" + revision.Labels[v1.LabelRevisionOf]}, nil
+	}})
+}
+
+func (h *host) revision(namespace, name string) (render.Revision, bool) {
+	object, found, _ := h.revisions.GetByKey(namespace + "/" + name)
+	if !found {
+		return render.Revision{}, false
+	}
+	revision, err := render.RevisionFrom(object.(*appsv1.ControllerRevision))
+	return revision, err == nil
+}
+
+// history returns a workload's stored revisions, oldest first.
+func (h *host) history(w v1.Workload) []*appsv1.ControllerRevision {
+	objects, _ := h.revisions.ByIndex(byWorkload, w.GetNamespace()+"/"+string(w.GetUID()))
+	history := make([]*appsv1.ControllerRevision, len(objects))
+	for i, object := range objects {
+		history[i] = object.(*appsv1.ControllerRevision)
+	}
+	slices.SortFunc(history, func(a, b *appsv1.ControllerRevision) int { return cmp.Compare(a.Revision, b.Revision) })
+	return history
+}
+
+// storeRevisions puts on the host every revision that a status is about to refer to, and prunes the history.
+func (s *state) storeRevisions(ctx context.Context, status *v1.WorkloadStatus) error {
+	ctx, cancel := context.WithTimeout(ctx, hostTimeout)
+	defer cancel()
+	history, used := s.c.host.history(s.stored), inUse(status)
+	if len(history) > 0 {
+		s.lastNumber = max(s.lastNumber, history[len(history)-1].Revision)
+	}
+	for _, name := range used {
+		i := slices.IndexFunc(history, func(r *appsv1.ControllerRevision) bool { return r.Name == name })
+		newest := name == status.UpdateRevision
+		saved := s.savedRevision == name || i >= 0 && (!newest || history[i].Revision == s.lastNumber)
+		if e := s.subject.catalog.edition(name); e != nil && !saved {
+			if err := s.c.host.saveRevision(ctx, s.stored, e.Revision, s.lastNumber+1, newest); err != nil {
+				return fmt.Errorf("storing revision %s: %w", name, err)
+			}
+			s.lastNumber++
+		}
+	}
+	s.savedRevision = status.UpdateRevision
+	s.subject.catalog.keepOnly(used)
+
+	old := slices.DeleteFunc(history, func(r *appsv1.ControllerRevision) bool { return slices.Contains(used, r.Name) })
+	limit := int(ptr.Deref(s.stored.WorkloadSpec().RevisionHistoryLimit, defaultHistoryLimit))
+	for _, r := range old[:max(0, len(old)-limit)] {
+		err := s.c.host.kube.AppsV1().ControllerRevisions(r.Namespace).Delete(ctx, r.Name, *metav1.NewRVDeletionPrecondition(r.ResourceVersion))
+		if err != nil && !overtaken(err) {
+			return err
+		}
+	}
+	return nil
+}
+
+func (h *host) saveRevision(ctx context.Context, w v1.Workload, revision render.Revision, number int64, newest bool) error {
+	data, err := revision.Data()
+	if err != nil {
+		return err
+	}
+	wanted := &appsv1.ControllerRevision{Data: data, Revision: number, ObjectMeta: metav1.ObjectMeta{
+		Name: revision.Name, Namespace: w.GetNamespace(), Labels: map[string]string{v1.LabelRevisionOf: string(w.GetUID())},
+		OwnerReferences: []metav1.OwnerReference{*metav1.NewControllerRef(w, v1.GroupVersion.WithKind(w.WorkloadKind()))},
+	}}
+	if cause := w.GetAnnotations()[changeCause]; cause != "" && newest {
+		wanted.Annotations = map[string]string{changeCause: cause}
+	}
+	revisions := h.kube.AppsV1().ControllerRevisions(w.GetNamespace())
+	if _, err = revisions.Create(ctx, wanted, metav1.CreateOptions{FieldManager: v1.FieldManager}); !apierrors.IsAlreadyExists(err) {
+		return err
+	}
+
+	// The spec has returned to it, or an earlier workload of this name left it. The name stands for the content.
+	existing, err := revisions.Get(ctx, revision.Name, metav1.GetOptions{})
+	if err != nil {
+		return err
+	}
+	existing.Revision, existing.Labels, existing.OwnerReferences = number, wanted.Labels, wanted.OwnerReferences
+	_, err = revisions.Update(ctx, existing, metav1.UpdateOptions{FieldManager: v1.FieldManager})
+	return err
+}
+
+// wasOrphaned is true when the garbage collector has cut a revision loose: the lasting sign of --cascade=orphan,
+// whose finalizer it may have removed before Shoal could see it.
+func (h *host) wasOrphaned(ctx context.Context, w v1.Workload) (bool, error) {
+	stored, err := h.metadata.Resource(appsv1.SchemeGroupVersion.WithResource("controllerrevisions")).Namespace(w.GetNamespace()).
+		List(ctx, metav1.ListOptions{LabelSelector: v1.LabelRevisionOf + "=" + string(w.GetUID())})
+	if err != nil {
+		return false, client.IgnoreNotFound(err)
+	}
+	return slices.ContainsFunc(stored.Items, func(r metav1.PartialObjectMetadata) bool { return !metav1.IsControlledBy(&r, w) }), nil
+}

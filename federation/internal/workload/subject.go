@@ -1,0 +1,177 @@
+package workload
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"shoal.dev/shoal/federation/internal/member"
+	"shoal.dev/shoal/federation/internal/observe"
+	v1 "shoal.dev/shoal/pkg/apis/v1"
+	"shoal.dev/shoal/scheduler"
+)
+
+// subject is a workload as it is planned, by the controller and by a forecast alike.
+type subject struct {
+	key, placeholders observe.Owner
+	// workload has, as its status, the memory that the last plan left.
+	workload v1.Workload
+	catalog  catalog
+	// claimed holds the ledgers in which the workload has room reserved.
+	claimed  []*observe.Ledger
+	priority int32
+}
+
+// sighting is what one plan saw of one member.
+type sighting struct {
+	member.View
+	ledger             *observe.Ledger
+	copy, placeholders *member.Object
+	// query has no shape where the member's room was not asked for.
+	query observe.Query
+}
+
+// survey is the input of one plan, with a sighting beside each of its members.
+type survey struct {
+	scheduler.Input
+	sightings []sighting
+}
+
+// lacker knows which local dependencies a member lacks.
+type lacker interface {
+	Lacks(key observe.Owner, w v1.Workload, m member.View) (missing string, known bool)
+}
+
+func (s *subject) follow(w v1.Workload) {
+	if s.workload == nil {
+		s.key, s.placeholders = KeyOf(w), placeholdersOf(w)
+	}
+	s.workload = w
+	s.catalog.update(w)
+}
+
+// survey reads all that a plan needs from the members' caches, but for their room.
+func (s *subject) survey(views []member.View, dependencies lacker) *survey {
+	v := &survey{
+		Input:     scheduler.Input{Now: time.Now(), Workload: s.workload, Revision: s.catalog.target, Members: make([]scheduler.Member, 0, len(views))},
+		sightings: make([]sighting, 0, len(views)),
+	}
+	candidate, roomRevision := scheduler.Candidates(s.workload), scheduler.RoomRevision(s.workload, s.catalog.target)
+	for i := range views {
+		view := &views[i]
+		if view.Reason == v1.MemberDuplicate {
+			continue
+		}
+		v.Members = append(v.Members, scheduler.Member{Cluster: view.Cluster, Contact: view.Contact, Problem: view.Problem, Clocks: view.Clocks})
+		v.sightings = append(v.sightings, sighting{View: *view, ledger: view.Ledger})
+		m, seen := &v.Members[len(v.Members)-1], &v.sightings[len(v.sightings)-1]
+		if m.Contact != scheduler.Answering {
+			continue
+		}
+		wanted := candidate(view.Cluster)
+		if s.sight(m, seen, wanted); wanted && m.Contact == scheduler.Answering {
+			s.prepareQuery(m, seen, roomRevision)
+			if missing, known := dependencies.Lacks(s.key, s.workload, *view); known {
+				m.Lacks = missing
+			} else {
+				m.Contact, m.Problem = scheduler.Connecting, "looking for its local dependencies"
+			}
+		}
+	}
+	return v
+}
+
+func (s *subject) sight(m *scheduler.Member, seen *sighting, wanted bool) {
+	if p := seen.Objects.Get(s.placeholders); p != nil && p.Managed && p.Placeholders {
+		pods := seen.Ledger.Pods(s.placeholders)
+		seen.placeholders = p
+		m.Placeholders = scheduler.Placeholders{Replicas: p.Replicas, Pods: pods.Bound + pods.Terminating + int32(len(pods.Unschedulable))}
+	}
+
+	object := seen.Objects.Get(s.key)
+	if object == nil {
+		if s.key.Kind == member.StatefulSet {
+			m.Pods = seen.Ledger.Pods(s.key) // A deleted set's pods hold their ordinals until they have stopped.
+		}
+		return
+	}
+	switch buried, _ := seen.Buried(object.HostUID); {
+	case buried:
+		m.Contact, m.Problem = scheduler.Connecting, "the copy of a deleted workload of this name is being cleared away"
+	case object.Deleting:
+		m.Conflict = fmt.Sprintf("its %s of this name is being deleted", s.key.Kind)
+	case object.Placeholders, !object.Managed && (!wanted || s.workload.GetAnnotations()[v1.AnnotationAdopt] != "true"):
+		m.Conflict = fmt.Sprintf("it has a %s of this name that is not Shoal's", s.key.Kind)
+	default:
+		seen.copy, m.Copy, m.Pods = object, new(object.Copy), seen.Ledger.Pods(s.key)
+		m.Copy.Adopting = !object.Managed
+		if object.Managed && object.Revision != s.catalog.target {
+			m.Copy.Unaffected = object.Fingerprint == s.catalog.variant(s.catalog.target, seen.Cluster).fingerprint
+		}
+	}
+	if m.Conflict != "" && s.key.Kind == member.StatefulSet && object.Deleting {
+		m.Pods = seen.Ledger.Pods(s.key)
+	}
+}
+
+func (s *subject) prepareQuery(m *scheduler.Member, seen *sighting, roomRevision string) {
+	target := s.catalog.variant(s.catalog.target, seen.Cluster)
+	if target.err != nil {
+		m.BadOverride = target.err.Error()
+	}
+	predicted := cmp.Or(s.catalog.variant(roomRevision, seen.Cluster), target)
+	seen.query = observe.Query{Owner: s.key, Standby: s.placeholders, Shape: predicted.shape, Autoscaling: seen.Cluster.Spec.NodeAutoscaling}
+	if c := seen.copy; c != nil && c.Managed && s.key.Kind != member.ReplicaSet {
+		midUpdate := s.workload.WorkloadStatus().Rollout != nil && (!c.Observed || c.Updated < c.Total)
+		seen.query.Refit = c.Fingerprint != predicted.fingerprint || midUpdate
+	}
+}
+
+// plan predicts room, decides, and reserves what was assigned. Plans that share ledgers must take turns.
+func (s *subject) plan(v *survey) scheduler.Decision {
+	for i := range v.sightings {
+		if seen := &v.sightings[i]; seen.query.Shape != nil {
+			v.Members[i].Room = seen.ledger.Room(seen.query)
+		}
+	}
+	decision := scheduler.Plan(v.Input)
+	s.reserve(v, decision.Claims)
+	return decision
+}
+
+func (s *subject) reserve(v *survey, claims []scheduler.Claim) {
+	before := s.claimed
+	s.claimed = make([]*observe.Ledger, 0, len(claims))
+	for _, claim := range claims {
+		seen, _ := v.find(claim.Member)
+		if seen.query.Shape == nil {
+			continue
+		}
+		standby := observe.Query{Owner: s.placeholders, Shape: seen.query.Shape, Autoscaling: seen.query.Autoscaling}
+		seen.ledger.Reserve(standby, claim.Placeholders)
+		seen.ledger.Reserve(seen.query, claim.Replicas)
+		if s.claimed = append(s.claimed, seen.ledger); len(s.claimed) == 1 {
+			s.priority = seen.ledger.Priority(seen.query.Shape)
+		}
+	}
+	for _, ledger := range before {
+		if !slices.Contains(s.claimed, ledger) {
+			s.release(ledger)
+		}
+	}
+}
+
+func (s *subject) release(ledger *observe.Ledger) {
+	ledger.Reserve(observe.Query{Owner: s.key}, 0)
+	ledger.Reserve(observe.Query{Owner: s.placeholders}, 0)
+}
+
+// find returns nil for a member that the plan did not have.
+func (v *survey) find(name string) (*sighting, *scheduler.Member) {
+	i, found := slices.BinarySearchFunc(v.Members, name, func(m scheduler.Member, name string) int { return cmp.Compare(m.Cluster.Name, name) })
+	if !found {
+		return nil, nil
+	}
+	return &v.sightings[i], &v.Members[i]
+}

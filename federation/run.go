@@ -1,0 +1,112 @@
+// Package federation carries out what the scheduler decides: it holds every effect of Shoal's on the host and the
+// members.
+package federation
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/go-logr/logr"
+	appsv1 "k8s.io/api/apps/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/healthz"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+
+	"shoal.dev/shoal/federation/internal/member"
+	"shoal.dev/shoal/federation/internal/roster"
+	"shoal.dev/shoal/federation/internal/workload"
+	v1 "shoal.dev/shoal/pkg/apis/v1"
+	"shoal.dev/shoal/scheduler"
+)
+
+// Options are the controller's settings.
+type Options struct {
+	// MetricsBindAddress and HealthProbeBindAddress are where to serve; "0" is nowhere.
+	MetricsBindAddress     string
+	HealthProbeBindAddress string
+	LeaderElect            bool
+	// MemberStableAfter is how long a member that returns is left as it is.
+	MemberStableAfter time.Duration
+	// MassFailureHold is how long failover waits when most regions fall silent together.
+	MassFailureHold time.Duration
+	// AllowExecPlugins lists the commands that a member's kubeconfig may run.
+	AllowExecPlugins []string
+	Logger           logr.Logger
+}
+
+// Run runs the controller until ctx ends or it loses the leadership, when the process must exit.
+func Run(ctx context.Context, host *rest.Config, o Options) error {
+	mgr, err := newManager(host, o)
+	if err != nil {
+		return err
+	}
+	for _, kind := range []string{v1.KindMemberCluster, v1.KindFleetDeployment, v1.KindFleetReplicaSet, v1.KindFleetStatefulSet, v1.KindMigration} {
+		if _, err := mgr.GetRESTMapper().RESTMapping(v1.GroupVersion.WithKind(kind).GroupKind(), v1.GroupVersion.Version); err != nil {
+			return err
+		}
+	}
+
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	fleet := member.NewFleet(ctx, scheduler.Timing{MassFailureHold: o.MassFailureHold, MemberStableAfter: o.MemberStableAfter})
+	members, err := roster.Add(mgr, fleet, o.AllowExecPlugins)
+	if err != nil {
+		return fmt.Errorf("setting up the members' controller: %w", err)
+	}
+	workloads, err := workload.New(mgr, fleet, members)
+	if err != nil {
+		return fmt.Errorf("setting up the workloads' controller: %w", err)
+	}
+	workloads.SetDependencies(noDependencies{})
+	if err := mgr.Add(workloads); err != nil {
+		return err
+	}
+	return mgr.Start(ctx)
+}
+
+func newManager(host *rest.Config, o Options) (manager.Manager, error) {
+	host = rest.CopyConfig(host)
+	host.QPS, host.Timeout = -1, 0
+	ours, err := labels.Parse(v1.LabelRevisionOf)
+	if err != nil {
+		return nil, err
+	}
+	mgr, err := manager.New(host, manager.Options{
+		Scheme: newScheme(),
+		Logger: o.Logger,
+		Cache: cache.Options{
+			DefaultTransform: cache.TransformStripManagedFields(),
+			SyncPeriod:       new(time.Duration(0)),
+			ByObject:         map[client.Object]cache.ByObject{&appsv1.ControllerRevision{}: {Label: ours}},
+		},
+		Metrics:                       metricsserver.Options{BindAddress: o.MetricsBindAddress},
+		HealthProbeBindAddress:        o.HealthProbeBindAddress,
+		LeaderElection:                o.LeaderElect,
+		LeaderElectionID:              "shoal",
+		LeaderElectionNamespace:       v1.SystemNamespace,
+		LeaderElectionReleaseOnCancel: true,
+	})
+	if err != nil {
+		return nil, err
+	}
+	// A standby is ready too, or an upgrade and a disruption budget would wait for ever.
+	if err := mgr.AddReadyzCheck("running", healthz.Ping); err != nil {
+		return nil, err
+	}
+	return mgr, mgr.AddHealthzCheck("running", healthz.Ping)
+}
+
+func newScheme() *runtime.Scheme {
+	scheme := runtime.NewScheme()
+	utilruntime.Must(clientgoscheme.AddToScheme(scheme))
+	utilruntime.Must(v1.AddToScheme(scheme))
+	return scheme
+}

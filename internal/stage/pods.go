@@ -1,0 +1,89 @@
+package stage
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"sync"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/informers"
+	"k8s.io/client-go/tools/cache"
+
+	"shoal.dev/shoal/internal/sandbox"
+)
+
+// Pod is a pod, with the member that runs it.
+type Pod struct {
+	Member string
+	*corev1.Pod
+}
+
+// Ready is true for a pod that reports Ready, and is not terminating.
+func (p Pod) Ready() bool {
+	return p.DeletionTimestamp == nil && slices.ContainsFunc(p.Status.Conditions, func(c corev1.PodCondition) bool {
+		return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
+	})
+}
+
+// PodWatch follows a namespace's pods in the members directly, never through Shoal.
+type PodWatch struct {
+	mu   sync.Mutex
+	pods map[types.UID]Pod
+	each []func([]Pod)
+}
+
+// WatchPods follows pods until ctx ends. It returns once it has those that exist.
+func WatchPods(ctx context.Context, members []*sandbox.Cluster, namespace string) (*PodWatch, error) {
+	w := &PodWatch{pods: map[types.UID]Pod{}}
+	for _, member := range members {
+		informer := informers.NewSharedInformerFactoryWithOptions(member.Clientset, 0, informers.WithNamespace(namespace)).Core().V1().Pods().Informer()
+		registration, err := informer.AddEventHandler(cache.ResourceEventHandlerFuncs{
+			AddFunc:    func(pod any) { w.take(member.Name, pod, false) },
+			UpdateFunc: func(_, pod any) { w.take(member.Name, pod, false) },
+			DeleteFunc: func(pod any) { w.take(member.Name, pod, true) },
+		})
+		if err != nil {
+			return nil, err
+		}
+		go informer.RunWithContext(ctx)
+		if !cache.WaitFor(ctx, "", registration.HasSyncedChecker()) {
+			return nil, ctx.Err()
+		}
+	}
+	return w, nil
+}
+
+func (w *PodWatch) take(member string, object any, gone bool) {
+	if unknown, ok := object.(cache.DeletedFinalStateUnknown); ok {
+		object = unknown.Obj
+	}
+	pod := object.(*corev1.Pod)
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.pods[pod.UID] = (Pod{member, pod}); gone {
+		delete(w.pods, pod.UID)
+	}
+	if len(w.each) > 0 {
+		all := slices.Collect(maps.Values(w.pods))
+		for _, check := range w.each {
+			check(all)
+		}
+	}
+}
+
+// Each calls check with all pods, now and after every event, one call at a time.
+func (w *PodWatch) Each(check func([]Pod)) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.each = append(w.each, check)
+	check(slices.Collect(maps.Values(w.pods)))
+}
+
+// Pods returns the pods that exist now.
+func (w *PodWatch) Pods() []Pod {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return slices.Collect(maps.Values(w.pods))
+}

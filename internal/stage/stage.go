@@ -1,0 +1,174 @@
+// Package stage runs Shoal on a local fleet as an operator would: it builds the binary, installs it, joins the
+// members, and runs the controller under the shipped roles. It serves tests, the demo and benchmarks.
+package stage
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/util/wait"
+
+	"shoal.dev/shoal/internal/sandbox"
+	v1 "shoal.dev/shoal/pkg/apis/v1"
+)
+
+// ControllerUser is the controller's user on the host.
+const ControllerUser = "system:serviceaccount:" + v1.SystemNamespace + ":shoal"
+
+// Options says what to start.
+type Options struct {
+	Host    sandbox.ClusterOptions
+	Members []sandbox.ClusterOptions
+	// AllowNamespaces is passed to join. The default is "*".
+	AllowNamespaces string
+	// Labels holds join's --labels for each member.
+	Labels map[string]string
+	// ControllerFlags come after those that turn leader election and the controller's ports off, and so override them.
+	ControllerFlags []string
+	// Binary is the shoal to run. Empty, it is $SHOAL, or else built from the checkout.
+	Binary   string
+	Progress io.Writer
+}
+
+// Stage is a local fleet with Shoal on it.
+type Stage struct {
+	*sandbox.Fleet
+	Binary string
+	// Controller is the process that StartController started last.
+	Controller *sandbox.Process
+
+	options              Options
+	controllerKubeconfig string
+}
+
+// Start returns once every member is Ready.
+func Start(ctx context.Context, o Options) (s *Stage, err error) {
+	if o.Progress == nil {
+		o.Progress = io.Discard
+	}
+	s = &Stage{options: o}
+	if s.Fleet, err = sandbox.Start(ctx, sandbox.Options{Host: &o.Host, Members: o.Members, Progress: o.Progress}); err != nil {
+		return nil, err
+	}
+	if err := s.setUp(ctx); err != nil {
+		s.Stop()
+		return nil, err
+	}
+	return s, nil
+}
+
+func (s *Stage) setUp(ctx context.Context) (err error) {
+	if err := s.build(ctx); err != nil {
+		return err
+	}
+	_, _ = fmt.Fprintln(s.options.Progress, "Installing Shoal and joining the members")
+	if _, err := s.Shoal(ctx, "install", "--no-controller"); err != nil {
+		return err
+	}
+	if s.controllerKubeconfig, err = s.Host.ServiceAccountKubeconfig(ctx, v1.SystemNamespace, "shoal"); err != nil {
+		return err
+	}
+	for _, member := range s.Members {
+		if err := s.Join(ctx, member.Name); err != nil {
+			return err
+		}
+	}
+	if err := s.StartController(); err != nil {
+		return err
+	}
+	return s.AwaitMembers(ctx)
+}
+
+func (s *Stage) build(ctx context.Context) (err error) {
+	if s.Binary = cmp.Or(s.options.Binary, os.Getenv("SHOAL")); s.Binary != "" {
+		s.Binary, err = filepath.Abs(s.Binary)
+		return err
+	}
+	_, _ = fmt.Fprintln(s.options.Progress, "Building shoal")
+	s.Binary = filepath.Join(s.Dir, "shoal")
+	if out, err := exec.CommandContext(ctx, "go", "build", "-ldflags=-w", "-o", s.Binary, "shoal.dev/shoal/cmd/shoal").CombinedOutput(); err != nil {
+		return fmt.Errorf("building shoal: %w\n%s", err, out)
+	}
+	return nil
+}
+
+// Join joins a member, or joins it again, by way of its link.
+func (s *Stage) Join(ctx context.Context, name string, flags ...string) error {
+	args := []string{"join", name, "--member-kubeconfig", s.Member(name).LinkKubeconfig,
+		"--allow-namespaces", cmp.Or(s.options.AllowNamespaces, "*")}
+	if labels := s.options.Labels[name]; labels != "" {
+		args = append(args, "--labels", labels)
+	}
+	_, err := s.Shoal(ctx, append(args, flags...)...)
+	return err
+}
+
+// Command returns a shoal command that talks to the host as its administrator.
+func (s *Stage) Command(ctx context.Context, args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, s.Binary, args...)
+	cmd.Env = append(os.Environ(), "KUBECONFIG="+s.Host.Kubeconfig)
+	return cmd
+}
+
+// Shoal runs a command, and returns its standard output. An error quotes its standard error, and wraps an
+// *exec.ExitError.
+func (s *Stage) Shoal(ctx context.Context, args ...string) (string, error) {
+	var stderr bytes.Buffer
+	cmd := s.Command(ctx, args...)
+	cmd.Stderr = &stderr
+	out, err := cmd.Output()
+	if err != nil {
+		err = fmt.Errorf("shoal %s: %w: %s", strings.Join(args, " "), err, strings.TrimSpace(stderr.String()))
+	}
+	return string(out), err
+}
+
+// StartController starts a controller, and does not wait for it. All of them append to one log.
+func (s *Stage) StartController(flags ...string) (err error) {
+	s.Controller, err = s.Run("shoal", s.Binary, slices.Concat([]string{"controller", "--kubeconfig", s.controllerKubeconfig,
+		"--leader-elect=false", "--metrics-bind-address=0", "--health-probe-bind-address=0"}, s.options.ControllerFlags, flags)...)
+	return err
+}
+
+// RestartController kills the controller with SIGKILL, and starts another.
+func (s *Stage) RestartController(flags ...string) error {
+	s.Controller.Kill()
+	return s.StartController(flags...)
+}
+
+// AwaitMembers waits until every MemberCluster is Ready, and trusted again after any outage.
+func (s *Stage) AwaitMembers(ctx context.Context) error {
+	var last error
+	err := wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, 3*time.Minute, true, func(ctx context.Context) (bool, error) {
+		select {
+		case <-s.Controller.Done():
+			return false, errors.New("the controller has ended")
+		default:
+		}
+		members := &v1.MemberClusterList{}
+		last = s.Host.Client.List(ctx, members)
+		for _, m := range members.Items {
+			status := &m.Status
+			if status.ObservedGeneration != m.Generation || !meta.IsStatusConditionTrue(status.Conditions, v1.ConditionReady) ||
+				status.StableAt != nil && status.StableAt.After(time.Now()) {
+				last = fmt.Errorf("%s is not Ready: %v", m.Name, status.Conditions)
+			}
+		}
+		return last == nil, nil
+	})
+	if err != nil {
+		return fmt.Errorf("%w\n%s", errors.Join(err, last), s.Controller.Tail())
+	}
+	return nil
+}

@@ -1,0 +1,54 @@
+package command
+
+import (
+	"fmt"
+	"log/slog"
+	"time"
+
+	"github.com/go-logr/logr"
+	"github.com/spf13/cobra"
+	"k8s.io/klog/v2"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"shoal.dev/shoal/federation"
+)
+
+func newControllerCommand(env *environment) *cobra.Command {
+	var (
+		o         federation.Options
+		verbosity int
+	)
+	cmd := &cobra.Command{
+		Use:   "controller",
+		Short: "Run the controller",
+		Long: "Run the controller, which 'shoal install' otherwise runs in the host.\n\n" +
+			"It logs to standard error, one JSON object a line.",
+		Args: exactArgs(),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			for flag, d := range map[string]time.Duration{"member-stable-after": o.MemberStableAfter, "mass-failure-hold": o.MassFailureHold} {
+				if d < 0 {
+					return fmt.Errorf("--%s is %s, but must be 0 or more", flag, d)
+				}
+			}
+			config, err := env.restConfig()
+			if err != nil {
+				return err
+			}
+			config.WarningHandler = nil
+			o.Logger = logr.FromSlogHandler(slog.NewJSONHandler(env.ErrOut, &slog.HandlerOptions{Level: slog.Level(-verbosity)}))
+			log.SetLogger(o.Logger)
+			klog.SetLogger(o.Logger)
+			o.Logger.Info("Starting", "version", currentBuild().Version)
+			return federation.Run(cmd.Context(), config, o)
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&o.MetricsBindAddress, "metrics-bind-address", ":8080", "Where to serve /metrics, or 0 for nowhere")
+	flags.StringVar(&o.HealthProbeBindAddress, "health-probe-bind-address", ":8081", "Where to serve /healthz and /readyz, or 0 for nowhere")
+	flags.BoolVar(&o.LeaderElect, "leader-elect", true, "Act only while holding the Lease shoal-system/shoal")
+	flags.DurationVar(&o.MemberStableAfter, "member-stable-after", time.Minute, "How long a member that returns is left as it is; longer if it flaps")
+	flags.DurationVar(&o.MassFailureHold, "mass-failure-hold", 5*time.Minute, "How long failover waits when most regions fall silent together")
+	flags.StringSliceVar(&o.AllowExecPlugins, "allow-exec-plugins", nil, "Commands that a member's kubeconfig may run for credentials")
+	flags.IntVarP(&verbosity, "v", "v", 0, "Log verbosity: 1 also logs each write to a member")
+	return cmd
+}
