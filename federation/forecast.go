@@ -7,6 +7,7 @@ import (
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -24,6 +25,8 @@ type Question struct {
 	Workloads []v1.Workload
 	// Lose names members that are taken as dead for good.
 	Lose []string
+	// Drain names members that are taken as drained.
+	Drain []string
 }
 
 // Outcome is what would become of one workload.
@@ -64,9 +67,9 @@ func (o *Observer) Forecast(ctx context.Context, q Question) ([]Outcome, error) 
 	return outcomes, nil
 }
 
-// supposing gives the members the controller's clocks, and lets those of the question be lost.
+// supposing gives the members the controller's clocks, and lets those of the question be lost or drained.
 func supposing(views []member.View, q Question) ([]member.View, error) {
-	for _, name := range q.Lose {
+	for _, name := range slices.Concat(q.Lose, q.Drain) {
 		if _, known := member.Find(views, name); !known {
 			return nil, fmt.Errorf("there is no member %q", name)
 		}
@@ -75,6 +78,10 @@ func supposing(views []member.View, q Question) ([]member.View, error) {
 	for i := range views {
 		view := &views[i]
 		view.Clocks = view.Cluster.Status.MemberClocks
+		if slices.Contains(q.Drain, view.Name) {
+			view.Cluster = view.Cluster.DeepCopy()
+			view.Cluster.Spec.Taints = append(view.Cluster.Spec.Taints, corev1.Taint{Key: v1.TaintDrained, Effect: corev1.TaintEffectNoExecute})
+		}
 		if slices.Contains(q.Lose, view.Name) {
 			view.Contact, view.Problem = scheduler.Silent, "supposed dead"
 			view.Clocks = v1.MemberClocks{FailoverClockStart: &metav1.MicroTime{Time: time.Unix(0, 0)}}

@@ -4,10 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"shoal.dev/shoal/federation"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 	"shoal.dev/shoal/pkg/internal/fleetview"
 	"shoal.dev/shoal/pkg/internal/forecast"
@@ -19,6 +22,7 @@ func newDrainCommand(env *environment) *cobra.Command {
 	var (
 		dryRun  dryRunMode
 		timeout time.Duration
+		reading memberReading
 	)
 	cmd := memberCommand(env, &cobra.Command{
 		Use:   "drain MEMBER",
@@ -30,7 +34,7 @@ func newDrainCommand(env *environment) *cobra.Command {
 		Example: `  shoal drain east --dry-run
   shoal drain east --timeout 30m`,
 	}, func(ctx context.Context, member *v1.MemberCluster) error {
-		d := drain{env: env, member: member, said: news{}}
+		d := drain{env: env, member: member, reading: reading, said: news{}}
 		switch {
 		case member.Spec.Suspend:
 			return fmt.Errorf("%s is suspended, so nothing can leave it\nSet its spec.suspend to false first", member.Name)
@@ -41,12 +45,14 @@ func newDrainCommand(env *environment) *cobra.Command {
 	})
 	dryRun.addFlag(cmd, "Show where the replicas would go, and change nothing")
 	cmd.Flags().DurationVar(&timeout, "timeout", 0, "How long to wait; 0 is for ever")
+	reading.addFlags(cmd)
 	return cmd
 }
 
 type drain struct {
-	env    *environment
-	member *v1.MemberCluster
+	env     *environment
+	member  *v1.MemberCluster
+	reading memberReading
 	// said has a topic for each workload that the drain concerns.
 	said news
 	// fates names the workloads that the last look found with each.
@@ -149,6 +155,7 @@ func (d *drain) preview(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	slices.SortFunc(outcomes, func(a, b forecast.Outcome) int { return fleetview.Compare(a.Workload, b.Workload) })
 	workloads := make([]v1.Workload, len(outcomes))
 	for i := range outcomes {
 		workloads[i] = outcomes[i].Workload
@@ -164,11 +171,26 @@ func (d *drain) preview(ctx context.Context) error {
 
 // foresee plans every workload with the member drained: live if the members can be read, else from status alone.
 func (d *drain) foresee(ctx context.Context, fleet fleetview.Snapshot) ([]forecast.Outcome, error) {
-	_ = ctx
-	member, err := fleetview.FindMember(fleet.Members, d.member.Name)
-	if err != nil {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	observer, err := d.reading.start(ctx, d.env)
+	switch {
+	case apierrors.IsForbidden(err):
+	case err != nil:
 		return nil, err
+	case len(observer.Unread()) == len(fleet.Members):
+		err = errors.New("no member can be read from here")
+	default:
+		for _, warning := range forecast.Unread(observer, []string{d.member.Name}) {
+			d.env.warnf("%s", warning)
+		}
+		return observer.Forecast(ctx, federation.Question{Drain: []string{d.member.Name}})
 	}
-	member.Spec.Taints = append(member.Spec.Taints, maintenance.Drain.Taint())
+	d.env.warnf("this is from status alone, and takes it that the other members have room: %v", err)
+	for i := range fleet.Members {
+		if m := &fleet.Members[i]; m.Name == d.member.Name {
+			m.Spec.Taints = append(m.Spec.Taints, maintenance.Drain.Taint())
+		}
+	}
 	return forecast.FromStatus(fleet.Members, fleet.Workloads), nil
 }

@@ -33,6 +33,9 @@ type planOptions struct {
 	allNamespaces, offline bool
 	current, capacity      memberCounts
 	output                 outputFormat
+	reading                memberReading
+	// where says where a live plan looked for workloads.
+	where string
 }
 
 func newPlanCommand(env *environment) *cobra.Command {
@@ -78,6 +81,7 @@ func newPlanCommand(env *environment) *cobra.Command {
 	flags.Var(&o.current, "current", "With --offline, the replicas of each workload that members run now, as in a=3,b=2")
 	flags.Var(&o.capacity, "capacity", "With --offline, the most replicas of each workload that members can hold, as in a=10")
 	o.output.addFlag(cmd)
+	o.reading.addFlags(cmd)
 	_ = cmd.RegisterFlagCompletionFunc("lose", env.completeMembers)
 	return cmd
 }
@@ -95,6 +99,9 @@ func (o *planOptions) run(ctx context.Context, env *environment) error {
 	report, err := plan(ctx, env)
 	if err != nil {
 		return err
+	}
+	if len(report.Workloads) == 0 {
+		env.warnf("there is no workload %s", o.where)
 	}
 	if !o.output.isData() {
 		env.printf("%s", report.Text())
@@ -137,10 +144,6 @@ func (o *planOptions) planOffline(_ context.Context, env *environment) (*forecas
 		return nil, err
 	}
 	return forecast.Offline{Members: files.Members, Workloads: workloads, Current: o.current, Capacity: o.capacity, Lose: o.lose}.Plan()
-}
-
-func (o *planOptions) planLive(context.Context, *environment) (*forecast.Report, error) {
-	return nil, errors.New("a plan needs --offline")
 }
 
 // load reads the files, which must hold a workload.

@@ -92,13 +92,14 @@ func Names(workloads []v1.Workload) []string {
 	return names
 }
 
-// Sort orders workloads by namespace, name and kind.
-func Sort(workloads []v1.Workload) {
-	slices.SortFunc(workloads, func(a, b v1.Workload) int {
-		return cmp.Or(cmp.Compare(a.GetNamespace(), b.GetNamespace()), cmp.Compare(a.GetName(), b.GetName()),
-			cmp.Compare(a.WorkloadKind(), b.WorkloadKind()))
-	})
+// Compare orders workloads by namespace, name and kind.
+func Compare(a, b v1.Workload) int {
+	return cmp.Or(cmp.Compare(a.GetNamespace(), b.GetNamespace()), cmp.Compare(a.GetName(), b.GetName()),
+		cmp.Compare(a.WorkloadKind(), b.WorkloadKind()))
 }
+
+// Sort sorts workloads by Compare.
+func Sort(workloads []v1.Workload) { slices.SortFunc(workloads, Compare) }
 
 // List returns the workloads of a namespace, or with "" of all, sorted.
 func List(ctx context.Context, host client.Reader, namespace string) ([]v1.Workload, error) {

@@ -9,7 +9,9 @@ import (
 )
 
 func TestPick(t *testing.T) {
-	in := func(namespace, name string) metav1.ObjectMeta { return metav1.ObjectMeta{Namespace: namespace, Name: name} }
+	in := func(namespace, name string) metav1.ObjectMeta {
+		return metav1.ObjectMeta{Namespace: namespace, Name: name}
+	}
 	workloads := []v1.Workload{
 		&v1.FleetDeployment{ObjectMeta: in("shop", "checkout")},
 		&v1.FleetDeployment{ObjectMeta: in("shop", "db")},

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"shoal.dev/shoal/federation"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 	"shoal.dev/shoal/pkg/internal/fleetview"
 	"shoal.dev/shoal/pkg/internal/layout"
@@ -87,11 +88,7 @@ type Survivable struct {
 }
 
 // Outcome is what a plan made of one workload, whose own status is "now".
-type Outcome struct {
-	Workload v1.Workload
-	After    v1.WorkloadStatus
-	Rooms    map[string]scheduler.Room
-}
+type Outcome = federation.Outcome
 
 // Short counts the workloads that would fall short.
 func (r *Report) Short() (n int) {
