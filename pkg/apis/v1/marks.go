@@ -30,6 +30,12 @@ const (
 	AnnotationFingerprint = "shoal.dev/fingerprint"
 	// AnnotationIntent holds a digest of what Shoal last wrote.
 	AnnotationIntent = "shoal.dev/intent"
+	// AnnotationHostCluster holds, on a dependency, the UID of kube-system on the host from which it was copied.
+	AnnotationHostCluster = "shoal.dev/host-cluster"
+	// AnnotationOverriddenBy names, as KIND/NAME, the workload whose overrides a dependency has.
+	AnnotationOverriddenBy = "shoal.dev/overridden-by"
+	// AnnotationIncluded is "true" on a dependency that a workload has listed in dependencies.include.
+	AnnotationIncluded = "shoal.dev/included"
 )
 
 // Marks on the host.

@@ -1,0 +1,149 @@
+package dependency
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	rbacv1 "k8s.io/api/rbac/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/kubernetes"
+	rbacvalidation "k8s.io/component-helpers/auth/rbac/validation"
+
+	v1 "shoal.dev/shoal/pkg/apis/v1"
+)
+
+const (
+	// includeRole gathers the operator's grants on the host. It alone counts, whatever else the controller may read.
+	includeRole = "shoal-controller-include"
+	grantsLast  = 2 * time.Second
+	// discoveryLasts is how long a granted kind may go unnoticed after its CRD was installed.
+	discoveryLasts = 30 * time.Second
+)
+
+var (
+	configMapKind      = schema.GroupKind{Kind: "ConfigMap"}
+	secretKind         = schema.GroupKind{Kind: "Secret"}
+	accountKind        = schema.GroupKind{Kind: "ServiceAccount"}
+	serviceKind        = schema.GroupKind{Kind: "Service"}
+	claimKind          = schema.GroupKind{Kind: "PersistentVolumeClaim"}
+	deviceClaimKind    = schema.GroupKind{Group: "resource.k8s.io", Kind: "ResourceClaim"}
+	deviceTemplateKind = schema.GroupKind{Group: "resource.k8s.io", Kind: "ResourceClaimTemplate"}
+)
+
+// resources says where each of some kinds is served.
+type resources map[schema.GroupKind]schema.GroupVersionResource
+
+// builtIn holds the kinds that need no grant.
+var builtIn = resources{
+	configMapKind: {Version: "v1", Resource: "configmaps"},
+	secretKind:    {Version: "v1", Resource: "secrets"},
+	accountKind:   {Version: "v1", Resource: "serviceaccounts"},
+	serviceKind:   {Version: "v1", Resource: "services"},
+	claimKind:     {Version: "v1", Resource: "persistentvolumeclaims"},
+
+	{Group: "networking.k8s.io", Kind: "Ingress"}:       {Group: "networking.k8s.io", Version: "v1", Resource: "ingresses"},
+	{Group: "networking.k8s.io", Kind: "NetworkPolicy"}: {Group: "networking.k8s.io", Version: "v1", Resource: "networkpolicies"},
+	{Group: "policy", Kind: "PodDisruptionBudget"}:      {Group: "policy", Version: "v1", Resource: "poddisruptionbudgets"},
+}
+
+// barred is true of the kinds that Shoal may read or write for its own ends, so that its rights there are no grant.
+func barred(kind schema.GroupKind) bool {
+	switch kind.Group {
+	case v1.GroupVersion.Group, "apps", "coordination.k8s.io", "events.k8s.io":
+		return true
+	case "":
+		return slices.Contains([]string{"Pod", "ReplicationController", "Event", "Namespace", "Node"}, kind.Kind)
+	}
+	return false
+}
+
+// grants reports whether the rules let Shoal follow a resource. A wildcard does not reach RBAC's own kinds.
+func grants(rules []rbacv1.PolicyRule, resource schema.GroupResource) bool {
+	if resource.Group == rbacv1.GroupName {
+		rules = slices.DeleteFunc(slices.Clone(rules), func(rule rbacv1.PolicyRule) bool {
+			return !slices.Contains(rule.APIGroups, resource.Group) || !slices.Contains(rule.Resources, resource.Resource)
+		})
+	}
+	covered, _ := rbacvalidation.Covers(rules, []rbacv1.PolicyRule{{
+		APIGroups: []string{resource.Group}, Resources: []string{resource.Resource}, Verbs: []string{"get", "list", "watch"},
+	}})
+	return covered
+}
+
+var (
+	errBarred     = errors.New("objects of this kind cannot be dependencies")
+	errNotGranted = errors.New("its kind is not granted; check kind and apiVersion, which must be of a namespaced kind, " +
+		"or have the operator grant it in a ClusterRole labelled shoal.dev/aggregate-to-controller=true")
+)
+
+// catalog knows the kinds that may be copied from the host.
+type catalog struct {
+	host kubernetes.Interface
+
+	mu                   sync.Mutex
+	granted              resources
+	roleVersion          string
+	readAt, discoveredAt time.Time
+}
+
+func (c *catalog) resourceOf(ctx context.Context, kind schema.GroupKind) (schema.GroupVersionResource, error) {
+	resource, found := builtIn[kind]
+	switch {
+	case found:
+		return resource, nil
+	case barred(kind):
+		return resource, errBarred
+	}
+	all, err := c.all(ctx)
+	if resource, found = all[kind]; err == nil && !found {
+		err = errNotGranted
+	}
+	return resource, err
+}
+
+// all returns the built-in and the granted kinds, each in the version that the host prefers.
+func (c *catalog) all(ctx context.Context) (resources, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if time.Since(c.readAt) < grantsLast {
+		return c.granted, nil
+	}
+	role, err := c.host.RbacV1().ClusterRoles().Get(ctx, includeRole, metav1.GetOptions{})
+	switch {
+	case apierrors.IsNotFound(err), apierrors.IsForbidden(err), err == nil && len(role.Rules) == 0:
+		c.granted, c.roleVersion = builtIn, ""
+	case err != nil:
+		return nil, fmt.Errorf("reading ClusterRole %s: %w", includeRole, err)
+	case role.ResourceVersion != c.roleVersion || time.Since(c.discoveredAt) > discoveryLasts:
+		served, err := c.host.Discovery().ServerPreferredNamespacedResources()
+		if err != nil && !discovery.IsGroupDiscoveryFailedError(err) {
+			return nil, fmt.Errorf("listing the host's kinds: %w", err)
+		}
+		c.granted, c.roleVersion, c.discoveredAt = grantedOf(served, role.Rules), role.ResourceVersion, time.Now()
+	}
+	c.readAt = time.Now()
+	return c.granted, nil
+}
+
+func grantedOf(served []*metav1.APIResourceList, rules []rbacv1.PolicyRule) resources {
+	granted := resources{}
+	for _, list := range served {
+		for _, r := range list.APIResources {
+			kind := schema.FromAPIVersionAndKind(list.GroupVersion, r.Kind)
+			resource := kind.GroupVersion().WithResource(r.Name)
+			if r.Namespaced && slices.Contains(r.Verbs, "watch") && !barred(kind.GroupKind()) && grants(rules, resource.GroupResource()) {
+				granted[kind.GroupKind()] = resource
+			}
+		}
+	}
+	maps.Copy(granted, builtIn)
+	return granted
+}

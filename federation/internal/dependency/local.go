@@ -1,0 +1,183 @@
+package dependency
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/metadata"
+
+	"shoal.dev/shoal/federation/internal/member"
+	"shoal.dev/shoal/federation/internal/observe"
+	v1 "shoal.dev/shoal/pkg/apis/v1"
+	"shoal.dev/shoal/scheduler"
+)
+
+// Locals finds out which members have the objects in a workload's dependencies.local. It only reads, and only members.
+type Locals struct {
+	wake func(observe.Owner)
+
+	mu       sync.Mutex
+	lookouts map[lookoutKey]*lookout
+	asked    map[observe.Owner]map[string][]lookoutKey // by workload and member
+}
+
+type lookoutKey struct {
+	connection *member.Connection
+	namespace  string
+	kind       schema.GroupVersionKind
+}
+
+// lookout is a shelf, with the workloads that wait on it and the names that each has asked for.
+type lookout struct {
+	*shelf
+	askers map[observe.Owner][]string
+}
+
+// NewLocals returns Locals that call wake, which must not block, when Lacks may have another answer for a workload.
+func NewLocals(wake func(observe.Owner)) *Locals {
+	return &Locals{wake: wake, lookouts: map[lookoutKey]*lookout{}, asked: map[observe.Owner]map[string][]lookoutKey{}}
+}
+
+// Lacks names the local dependencies that a member does not have, or cannot be seen to have. It does not block: known
+// is false while they are being looked up.
+func (l *Locals) Lacks(key observe.Owner, w v1.Workload, m member.View) (missing string, known bool) {
+	objects := w.WorkloadSpec().Dependencies.Local
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if len(objects) == 0 || !scheduler.AllowsNamespace(m.Cluster, key.Namespace) {
+		l.ask(key, m.Name, nil)
+		return "", true
+	}
+	if m.Connection == nil {
+		return "", false
+	}
+	questions := map[lookoutKey][]string{}
+	keyOf := func(object v1.ObjectRef) lookoutKey {
+		version := schema.FromAPIVersionAndKind(cmp.Or(object.APIVersion, "v1"), object.Kind).Version
+		return lookoutKey{m.Connection, key.Namespace, refOf(object).kind.WithVersion(version)}
+	}
+	for _, object := range objects {
+		questions[keyOf(object)] = append(questions[keyOf(object)], object.Name)
+	}
+	l.ask(key, m.Name, questions)
+
+	var lacking []string
+	for _, object := range objects {
+		switch found, err := l.lookouts[keyOf(object)].get(object.Name); {
+		case errors.Is(err, errNotListed):
+			return "", false
+		case err != nil:
+			lacking = append(lacking, fmt.Sprintf("%s, which cannot be looked up: %s", refOf(object), explainRead(err)))
+		case !found.exists():
+			lacking = append(lacking, refOf(object).String())
+		}
+	}
+	return strings.Join(lacking, " and "), true
+}
+
+// Forget ends the watches that only this workload needed.
+func (l *Locals) Forget(key observe.Owner) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for name := range l.asked[key] {
+		l.ask(key, name, nil)
+	}
+}
+
+// ask replaces a workload's questions about one member.
+func (l *Locals) ask(key observe.Owner, memberName string, questions map[lookoutKey][]string) {
+	for _, old := range l.asked[key][memberName] {
+		if out := l.lookouts[old]; questions[old] == nil {
+			if delete(out.askers, key); len(out.askers) == 0 {
+				out.close()
+				delete(l.lookouts, old)
+			}
+		}
+	}
+	if delete(l.asked[key], memberName); len(l.asked[key]) == 0 {
+		delete(l.asked, key)
+	}
+	for where, names := range questions {
+		if l.lookouts[where] == nil {
+			l.lookouts[where] = l.open(where)
+		}
+		l.lookouts[where].askers[key] = names
+		if l.asked[key] == nil {
+			l.asked[key] = map[string][]lookoutKey{}
+		}
+		l.asked[key][memberName] = append(l.asked[key][memberName], where)
+	}
+}
+
+func (l *Locals) open(where lookoutKey) *lookout {
+	out := &lookout{askers: map[observe.Owner][]string{}}
+	out.shelf = openShelf(where.connection.Context(), &discovered{lookoutKey: where}, func(name string) {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		for key, names := range out.askers {
+			if name == "" || slices.Contains(names, name) {
+				l.wake(key)
+			}
+		}
+	})
+	return out
+}
+
+// discovered lists and watches a kind wherever the member serves it.
+type discovered struct {
+	lookoutKey
+	client metadata.ResourceInterface
+}
+
+var errNotServed = errors.New("the member has no such namespaced kind; check kind and apiVersion")
+
+func (d *discovered) List(ctx context.Context, options metav1.ListOptions) (*metav1.PartialObjectMetadataList, error) {
+	if d.client == nil {
+		resource, err := d.resource(ctx)
+		if err != nil {
+			return nil, err
+		}
+		client, err := metadata.NewForConfigAndClient(d.connection.Config, d.connection.HTTP)
+		if err != nil {
+			return nil, err
+		}
+		d.client = client.Resource(resource).Namespace(d.namespace)
+	}
+	return d.client.List(ctx, options)
+}
+
+func (d *discovered) Watch(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
+	return d.client.Watch(ctx, options)
+}
+
+func (d *discovered) resource(ctx context.Context) (schema.GroupVersionResource, error) {
+	resource, found := builtIn[d.kind.GroupKind()]
+	switch {
+	case found:
+		return resource, nil
+	case barred(d.kind.GroupKind()):
+		return resource, errBarred
+	}
+	path := "/apis/" + d.kind.GroupVersion().String()
+	if d.kind.Group == "" {
+		path = "/api/" + d.kind.Version
+	}
+	var served metav1.APIResourceList
+	if err := d.connection.Kube.Discovery().RESTClient().Get().AbsPath(path).Do(ctx).Into(&served); err != nil {
+		return resource, err
+	}
+	for _, r := range served.APIResources {
+		if r.Kind == d.kind.Kind && r.Namespaced && !strings.Contains(r.Name, "/") {
+			return d.kind.GroupVersion().WithResource(r.Name), nil
+		}
+	}
+	return resource, errNotServed
+}

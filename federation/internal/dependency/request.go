@@ -1,0 +1,150 @@
+package dependency
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"shoal.dev/shoal/federation/internal/member"
+	"shoal.dev/shoal/federation/internal/render"
+	v1 "shoal.dev/shoal/pkg/apis/v1"
+	"shoal.dev/shoal/scheduler"
+)
+
+// patience is how long an object may be on its way before status says so.
+const patience = 10 * time.Second
+
+// request is a workload's part in one member.
+type request struct {
+	*declaration
+	post    *outpost
+	cluster *v1.MemberCluster
+	// connection is the one over which the workload saw that it may write. Another host may have taken over since.
+	connection *member.Connection
+	write      bool
+	// stale is true when the needs must be worked out again.
+	stale     bool
+	revisions []revision
+	needs     []*need // sorted
+	warnings  []string
+}
+
+func (r *request) update(w v1.Workload, want Want) {
+	m := want.Member
+	void := r.connection != m.Connection || r.write != want.Write ||
+		len(r.revisions) > 0 && len(want.Revisions) > 0 && r.revisions[0].name != want.Revisions[0].Name
+	if !r.stale && !void &&
+		(r.cluster == m.Cluster || r.cluster.Generation == m.Cluster.Generation && maps.Equal(r.cluster.Labels, m.Cluster.Labels)) &&
+		slices.EqualFunc(r.revisions, want.Revisions, func(a revision, b render.Revision) bool { return a.name == b.Name }) {
+		r.cluster = m.Cluster
+		return
+	}
+	r.cluster, r.connection, r.write, r.stale = m.Cluster, m.Connection, want.Write, false
+	s := surveyOf(w, want.Revisions, m.Cluster, surroundings{r.post.keeper.services, func(account string) []string {
+		if it := r.post.item(address{r.key.Namespace, ref{accountKind, account}}); it != nil {
+			return it.pullSecrets
+		}
+		return nil
+	}})
+	if !scheduler.AllowsNamespace(m.Cluster, r.key.Namespace) {
+		s.uses, s.warnings = nil, nil
+	}
+	r.revisions, r.warnings = s.revisions, s.warnings
+	r.replaceNeeds(s.uses, void)
+}
+
+// replaceNeeds keeps the verdicts on needs that are as they were, unless all are void.
+func (r *request) replaceNeeds(uses map[ref]use, void bool) {
+	if len(uses) == 0 && len(r.needs) == 0 {
+		return
+	}
+	before := make(map[ref]*need, len(r.needs))
+	for _, n := range r.needs {
+		if before[n.ref] = n; uses[n.ref].reason == 0 {
+			r.post.release(n)
+		}
+	}
+	r.needs = make([]*need, 0, len(uses))
+	waits := false
+	for object, u := range uses {
+		n := before[object]
+		if n == nil || void || n.reason != u.reason || n.current != u.current || n.variant != u.variant {
+			fresh := &need{ref: object, use: u, request: r, since: time.Now(), settled: u.reason == local}
+			if n != nil && !fresh.settled {
+				fresh.verdict = n.verdict // Its words stand until there are new ones.
+			}
+			n, waits = fresh, true
+			r.post.add(n)
+		}
+		r.needs = append(r.needs, n)
+	}
+	slices.SortFunc(r.needs, func(a, b *need) int { return a.compare(b.ref) })
+	if waits {
+		time.AfterFunc(patience, r.losePatience)
+	}
+}
+
+func (r *request) losePatience() {
+	k := r.post.keeper
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if slices.ContainsFunc(r.needs, func(n *need) bool { return !n.settled }) {
+		k.wake(r.key)
+	}
+}
+
+func (r *request) answer(m member.View, report *Report) {
+	var notes, late []string
+	var unsettled, blocked bool
+	report.Warnings = append(report.Warnings, r.warnings...)
+	for _, n := range r.needs {
+		if n.warning != "" {
+			report.Warnings = append(report.Warnings, n.warning)
+		}
+		if n.note != "" {
+			notes = append(notes, n.note)
+		}
+		switch {
+		case n.settled:
+			blocked = blocked || n.current && n.blocks
+			continue
+		case time.Since(n.since) < patience:
+			report.Provisional = true
+		default:
+			late = append(late, n.ref.String())
+		}
+		unsettled = unsettled || n.current
+	}
+	if len(late) > 0 {
+		notes = append(notes, "waiting for "+fewOf(late, ", "))
+	}
+	ready := !unsettled && !blocked
+	if !ready {
+		// A copy that has this revision got it after its dependencies, so scaling it need not wait for another look.
+		c := m.Objects.Get(r.key)
+		ready = c != nil && c.Managed && c.Revision == r.revisions[0].name && (c.Replicas > 0 || !blocked)
+	}
+	if !ready || len(notes) > 0 {
+		if report.Members == nil {
+			report.Members = map[string]Arrival{}
+		}
+		report.Members[m.Name] = Arrival{Ready: ready, Note: fewOf(notes, "; ")}
+	}
+}
+
+// fewOf keeps a status short.
+func fewOf(parts []string, separator string) string {
+	const most = 4
+	if len(parts) > most {
+		return fmt.Sprintf("%s%sand %d more", strings.Join(parts[:most], separator), separator, len(parts)-most)
+	}
+	return strings.Join(parts, separator)
+}
+
+// unsettle has the workload declare again, because its needs may have changed.
+func (r *request) unsettle() {
+	r.stale = true
+	r.post.keeper.wake(r.key)
+}

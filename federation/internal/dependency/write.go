@@ -1,0 +1,168 @@
+package dependency
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/klog/v2"
+
+	"shoal.dev/shoal/federation/internal/member"
+	"shoal.dev/shoal/federation/internal/render"
+	v1 "shoal.dev/shoal/pkg/apis/v1"
+)
+
+const (
+	// No more than mostRepairs are made to one object within repairWindow, lest Shoal race a controller in the member.
+	mostRepairs  = 5
+	repairWindow = time.Minute
+)
+
+// history is what keeps an item from being written over and over.
+type history struct {
+	// written is the object as the last write left it, which is as good as it gets even if the member dropped a field.
+	written state
+	// refusal is the member's lasting answer to writing the marks refused on the object refusedOn.
+	refusal   string
+	refused   marks
+	refusedOn state
+	repairs   []time.Time
+}
+
+// mayRepair counts a write of what has been written before.
+func (h *history) mayRepair(now time.Time) bool {
+	h.repairs = slices.DeleteFunc(h.repairs, func(t time.Time) bool { return now.Sub(t) >= repairWindow })
+	if len(h.repairs) >= mostRepairs {
+		return false
+	}
+	h.repairs = append(h.repairs, now)
+	return true
+}
+
+func (h *history) satisfied(found state, manifest render.Manifest) bool {
+	return found.managed && found.marks == stateOf(manifest.Object()).marks &&
+		(found == h.written || render.Covers([]byte(found.fields.Value()), manifest))
+}
+
+func (r *request) writesOn(connection *member.Connection) bool {
+	return r.write && r.connection == connection
+}
+
+func (p *pass) client() dynamic.ResourceInterface {
+	return p.view.Connection.Dynamic.Resource(p.resource).Namespace(p.namespace)
+}
+
+// permitted asks anew whether a workload still stands behind the write.
+func (p *pass) permitted() bool {
+	p.keeper.mu.Lock()
+	defer p.keeper.mu.Unlock()
+	return p.mayWrite(p.namespace) && slices.ContainsFunc(p.parties, func(party party) bool {
+		return party.variant == p.winner.variant && p.item.needs[party.key] == party.need && party.request.writesOn(p.view.Connection)
+	})
+}
+
+// reconcile makes the member's object what it should be.
+func (p *pass) reconcile(ctx context.Context, found state) {
+	h := &p.item.history
+	manifest := p.plan(ctx, found)
+	if manifest == nil || h.satisfied(found, manifest) {
+		return
+	}
+	// The shelf may be behind, not least behind Shoal's own last write.
+	live, version, err := p.look(ctx, p.resource, p.address)
+	if err != nil {
+		p.fail(found, err)
+		return
+	}
+	if live != found {
+		found = live
+		if manifest = p.plan(ctx, found); manifest == nil || h.satisfied(found, manifest) {
+			return
+		}
+	}
+	intended := stateOf(manifest.Object()).marks
+	switch {
+	case !p.permitted():
+		p.blocks = !found.exists()
+		return
+	case found.exists() && h.refusedOn == found && h.refused == intended:
+		p.note = h.refusal
+		return
+	case h.written.marks == intended && !h.mayRepair(time.Now()):
+		p.again, p.note = true, fmt.Sprintf("something in the member keeps changing %s; stop it, or list the object in dependencies.local", p.ref)
+		return
+	}
+
+	written, err := p.apply(ctx, manifest, found, version)
+	if found.managed && isImmutable(p.ref, err) {
+		written, err = p.replace(ctx, manifest, found, version)
+	}
+	if err != nil {
+		if p.fail(found, err); found.exists() && apierrors.IsInvalid(err) {
+			p.again, h.refusal, h.refused, h.refusedOn = false, p.note, intended, found
+		}
+		return
+	}
+	h.written = stateOf(written)
+	klog.FromContext(ctx).V(1).Info("Copied a dependency", "namespace", p.namespace, "object", p.ref.String())
+}
+
+func (p *pass) fail(found state, err error) {
+	_, answered := statusOf(err)
+	p.again, p.blocks = true, !found.exists()
+	p.undecided = !answered || apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) || apierrors.IsTooManyRequests(err)
+	p.note = fmt.Sprintf("%s was refused: %s", p.ref, explain(p.ref, err))
+	if found.exists() {
+		p.note = fmt.Sprintf("%s stays as it is, for the change was refused: %s", p.ref, explain(p.ref, err))
+	}
+}
+
+// apply writes only over the very object that was looked at, or only where there is none.
+func (p *pass) apply(ctx context.Context, manifest render.Manifest, found state, version string) (*unstructured.Unstructured, error) {
+	if !found.exists() {
+		version = "1" // No object has it, and a creation ignores it.
+	}
+	manifest.Require(found.uid, version)
+	options := metav1.ApplyOptions{FieldManager: v1.FieldManager, Force: true}
+	written, err := p.client().Apply(ctx, p.address.name, manifest.Object(), options)
+	if status, _ := statusOf(err); !apierrors.IsNotFound(err) || status.Details == nil || status.Details.Kind != "namespaces" {
+		return written, err
+	}
+	namespace, err := p.keeper.host.kube.CoreV1().Namespaces().Get(ctx, p.namespace, metav1.GetOptions{})
+	if err != nil {
+		return nil, err
+	}
+	if err := p.view.Connection.CreateNamespace(ctx, p.namespace, render.CopiedLabels(namespace.Labels)); err != nil {
+		return nil, err
+	}
+	return p.client().Apply(ctx, p.address.name, manifest.Object(), options)
+}
+
+// isImmutable is true where only a new object can take a change, and making one loses nothing. A new Service would lose
+// its addresses, and a new claim its data.
+func isImmutable(r ref, err error) bool {
+	return (r.kind == configMapKind || r.kind == secretKind) && apierrors.IsInvalid(err) && strings.Contains(err.Error(), "field is immutable")
+}
+
+func (p *pass) replace(ctx context.Context, manifest render.Manifest, found state, version string) (*unstructured.Unstructured, error) {
+	// A creation is validated and admitted before it finds the name taken.
+	manifest.Require("", "")
+	_, err := p.client().Create(ctx, manifest.Object(), metav1.CreateOptions{FieldManager: v1.FieldManager, DryRun: []string{metav1.DryRunAll}})
+	if err != nil && !apierrors.IsAlreadyExists(err) {
+		return nil, err
+	}
+	if err := p.delete(ctx, p.resource, p.address, found.uid, version); err != nil {
+		return nil, err
+	}
+	written, err := p.apply(ctx, manifest, state{}, "")
+	if err == nil && found.spared {
+		err = p.spare(ctx, p.resource, p.address, written.GetResourceVersion())
+	}
+	return written, err
+}
