@@ -13,7 +13,9 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"shoal.dev/shoal/federation/internal/dependency"
 	"shoal.dev/shoal/federation/internal/member"
+	"shoal.dev/shoal/federation/internal/observe"
 	"shoal.dev/shoal/federation/internal/workload"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 	"shoal.dev/shoal/scheduler"
@@ -60,11 +62,51 @@ func (o *Observer) Forecast(ctx context.Context, q Question) ([]Outcome, error) 
 		return nil, err
 	}
 
+	locals := lookUpLocals(ctx, views, workloads)
+	defer func() {
+		for _, w := range workloads {
+			locals.Forget(workload.KeyOf(w))
+		}
+	}()
+
 	outcomes := make([]Outcome, len(workloads))
-	for i, prediction := range workload.Predict(views, workloads, revisions.Items, noDependencies{}) {
+	for i, prediction := range workload.Predict(views, workloads, revisions.Items, locals) {
 		outcomes[i] = Outcome{Workload: workloads[i], After: prediction.Status, Rooms: prediction.Rooms}
 	}
 	return outcomes, nil
+}
+
+// lookUpLocals returns once the members have said which local dependencies they have, or have had their time.
+func lookUpLocals(ctx context.Context, views []member.View, workloads []v1.Workload) *dependency.Locals {
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+	defer cancel()
+	answered := make(chan struct{}, 1)
+	locals := dependency.NewLocals(func(observe.Owner) {
+		select {
+		case answered <- struct{}{}:
+		default:
+		}
+	})
+	for {
+		allKnown := true
+		for _, w := range workloads {
+			candidate := scheduler.Candidates(w)
+			for _, view := range views {
+				if view.Contact == scheduler.Answering && candidate(view.Cluster) {
+					_, known := locals.Lacks(workload.KeyOf(w), w, view)
+					allKnown = allKnown && known
+				}
+			}
+		}
+		if allKnown {
+			return locals
+		}
+		select {
+		case <-answered:
+		case <-ctx.Done():
+			return locals
+		}
+	}
 }
 
 // supposing gives the members the controller's clocks, and lets those of the question be lost or drained.

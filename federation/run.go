@@ -20,6 +20,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
+	"shoal.dev/shoal/federation/internal/dependency"
 	"shoal.dev/shoal/federation/internal/member"
 	"shoal.dev/shoal/federation/internal/roster"
 	"shoal.dev/shoal/federation/internal/workload"
@@ -65,7 +66,11 @@ func Run(ctx context.Context, host *rest.Config, o Options) error {
 	if err != nil {
 		return fmt.Errorf("setting up the workloads' controller: %w", err)
 	}
-	workloads.SetDependencies(noDependencies{})
+	dependencies, err := dependency.Start(logr.NewContext(ctx, mgr.GetLogger().WithName("dependency")), host, fleet, workloads.Wake)
+	if err != nil {
+		return fmt.Errorf("setting up the copying of dependencies: %w", err)
+	}
+	workloads.SetDependencies(dependencies)
 	if err := mgr.Add(workloads); err != nil {
 		return err
 	}

@@ -1,4 +1,3 @@
-// Package dependency keeps in the members the objects that a workload's pods need.
 package dependency
 
 import (
@@ -27,4 +26,6 @@ type Arrival struct {
 type Report struct {
 	Warnings []string
 	Members  map[string]Arrival
+	// Provisional is true for the moment that objects are being looked at. Warnings and notes may yet be missing.
+	Provisional bool
 }

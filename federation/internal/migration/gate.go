@@ -152,9 +152,13 @@ func (p *podMove) openGate() (d decision, pending bool) {
 	return d, len(d.writes) > 0
 }
 
-func (p *podMove) templateGated() bool { return slices.Contains(p.owner.template.Spec.SchedulingGates, gate) }
+func (p *podMove) templateGated() bool {
+	return slices.Contains(p.owner.template.Spec.SchedulingGates, gate)
+}
 
-func gated(pod *corev1.Pod) bool { return active(pod) && slices.Contains(pod.Spec.SchedulingGates, gate) }
+func gated(pod *corev1.Pod) bool {
+	return active(pod) && slices.Contains(pod.Spec.SchedulingGates, gate)
+}
 
 func ungated(gates []corev1.PodSchedulingGate) (others []corev1.PodSchedulingGate) {
 	for _, g := range gates {

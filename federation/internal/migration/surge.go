@@ -37,7 +37,9 @@ func (p *podMove) surge() decision {
 	}
 	// The owner sees the two changes in this order, for both reach it through one watch.
 	return do(
-		change(original, func(pod *corev1.Pod) { metav1.SetMetaDataAnnotation(&pod.ObjectMeta, corev1.PodDeletionCost, lowestCost) }),
+		change(original, func(pod *corev1.Pod) {
+			metav1.SetMetaDataAnnotation(&pod.ObjectMeta, corev1.PodDeletionCost, lowestCost)
+		}),
 		change(pod, func(pod *corev1.Pod) { handOver(pod, p.owner) }),
 	)
 }

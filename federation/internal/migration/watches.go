@@ -93,7 +93,9 @@ func (w *watches) follow(m *v1.Migration, c *member.Connection, what awaited) {
 	var ctx context.Context
 	ctx, set.stops[what] = context.WithCancel(c.Context())
 	wake, namespace, move := func() { w.queue.Add(request) }, m.Namespace, m.Status.Pod.DeepCopy()
-	named := func(name string) metav1.ListOptions { return metav1.ListOptions{FieldSelector: "metadata.name=" + name} }
+	named := func(name string) metav1.ListOptions {
+		return metav1.ListOptions{FieldSelector: "metadata.name=" + name}
+	}
 	switch what {
 	case thePods:
 		original := m.Spec.From.Pod

@@ -37,7 +37,9 @@ type incarnation struct {
 	writes  map[slot]*track
 	// arrivals is what the last pass learnt of the dependencies.
 	arrivals dependency.Report
-	events   events
+	// acquainted is true once the dependencies have all been looked at.
+	acquainted bool
+	events     events
 	// provisional is true while the status must not be stored, for a member has yet to be read.
 	provisional bool
 	reportedAt  time.Time
@@ -193,6 +195,9 @@ func (s *state) declareDependencies(v *survey, decision *scheduler.Decision) {
 		s.c.queue.Add(s.key) // The status just planned does not say so yet.
 		s.provisional = true
 	}
+	// After a restart, the stored status knows more of the dependencies than this process does.
+	s.acquainted = s.acquainted || !s.arrivals.Provisional || s.stored.WorkloadStatus().ObservedGeneration != s.stored.GetGeneration()
+	s.provisional = s.provisional || !s.acquainted
 }
 
 func notesOf(report dependency.Report) (notes map[string]string) {
