@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/api/meta"
-
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
 
@@ -49,8 +47,7 @@ func (p *plan) readOrdinals() {
 // recordOutdated is true when the ranges must be read from the members. Every ordinal that this host starts is
 // recorded first, so one that is not was started by another host, or after the backup that this one came from.
 func (p *plan) recordOutdated() bool {
-	stalled := meta.FindStatusCondition(p.last.Conditions, v1.ConditionStalled)
-	if p.frozen != nil || p.last.Frozen != nil || stalled != nil && stalled.Reason == v1.StalledOrdinalsUnsafe && p.anyOrdinals() {
+	if p.frozen != nil || p.last.Frozen != nil || p.wasUnsafe() && p.anyOrdinals() {
 		return true
 	}
 	return slices.ContainsFunc(p.sites, func(s *site) bool {
@@ -66,12 +63,11 @@ func (p *plan) anyOrdinals() bool {
 // mayHoldStrangers is true for an unread member of a set that has started nothing yet, unless the member is known to
 // this host and nothing is being taken over.
 func (p *plan) mayHoldStrangers(s *site) bool {
-	if s.standing == out || slices.ContainsFunc(p.sites, func(s *site) bool { return s.last.Write != nil || s.last.Ordinals != nil }) {
+	if s.standing == out || s.Contact == Connecting || slices.ContainsFunc(p.sites, func(s *site) bool { return s.last.Write != nil || s.last.Ordinals != nil }) {
 		return false
 	}
 	annotations := p.Workload.GetAnnotations()
-	return s.Contact == Connecting || s.Cluster.Status.ClusterID == "" ||
-		annotations[v1.AnnotationAdopt] == "true" || annotations[v1.AnnotationTookOver] != ""
+	return s.Cluster.Status.ClusterID == "" || annotations[v1.AnnotationAdopt] == "true" || annotations[v1.AnnotationTookOver] != ""
 }
 
 // claim is every ordinal that may be running in the member.
@@ -92,3 +88,5 @@ func (s *site) claim() (claimed span) {
 	}
 	return claimed
 }
+
+func (p *plan) wasUnsafe() bool { return p.lastReason(v1.ConditionStalled) == v1.StalledOrdinalsUnsafe }

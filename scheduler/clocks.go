@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
 
@@ -115,4 +117,16 @@ func earliest(a, b time.Time) time.Time {
 		return b
 	}
 	return a
+}
+
+// stamp and microStamp round as storage does, so that a status that is read back equals the one written.
+func stamp(t time.Time) *metav1.Time { return &metav1.Time{Time: t.Truncate(time.Second)} }
+
+func microStamp(t time.Time) *metav1.MicroTime {
+	return &metav1.MicroTime{Time: t.Truncate(time.Microsecond)}
+}
+
+// backOff doubles base for each attempt, up to most.
+func backOff(base time.Duration, attempts int32, most time.Duration) time.Duration {
+	return min(base<<min(attempts, 12), max(base, most))
 }

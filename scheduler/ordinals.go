@@ -29,8 +29,10 @@ func (p *plan) layOutOrdinals() {
 			}
 		}
 		p.regainTop()
-		p.fillVacancies()
-		p.extendTop()
+		if !p.anyConnecting() {
+			p.fillVacancies()
+			p.extendTop()
+		}
 	}
 	p.unplaced = p.replicas
 	for _, s := range p.sites {
@@ -98,7 +100,11 @@ func (p *plan) handOver(vacant span) span {
 		return cmp.Or(cmp.Compare(a.tier, b.tier), cmp.Compare(a.ordinals.size(), b.ordinals.size()), cmp.Compare(a.order, b.order))
 	})
 	for _, s := range takers {
-		if vacant.empty() || s.weight == 0 || !s.ordinals.empty() && !s.ordinals.adjoins(vacant) {
+		own := s.ordinals
+		if own.empty() {
+			own = s.running() // What a scale-down took may have to run until the vacant ordinals do.
+		}
+		if vacant.empty() || s.weight == 0 || !own.empty() && !own.adjoins(vacant) {
 			continue
 		}
 		n := min(vacant.size(), s.spareRoom())
@@ -107,7 +113,7 @@ func (p *plan) handOver(vacant span) span {
 			continue
 		}
 		taken := span{vacant.start, vacant.start + n}
-		if !s.ordinals.empty() && s.ordinals.start == vacant.end {
+		if !own.empty() && own.start == vacant.end {
 			taken = span{vacant.end - n, vacant.end}
 		}
 		s.ordinals, vacant = s.ordinals.hull(taken), vacant.without(taken)
@@ -131,7 +137,7 @@ func (p *plan) extendTop() {
 		size := s.ordinals.size()
 		all[i], s.spreadCap = bounds{site: s, floor: size, start: size, most: size}, unbounded
 		total += size
-		if s.standing == open && (s == top || size == 0) {
+		if s.standing == open && (s == top || size == 0 && (s.count == 0 || s.running().start == p.allOrdinals().end)) {
 			all[i].most = max(size, s.max)
 		}
 	}

@@ -26,7 +26,7 @@ func (p *plan) pace() {
 
 // grow makes up for missing replicas at once, and adds those of a move at most maxSurge at a time.
 func (p *plan) grow() {
-	allowed := p.desired - p.unplaced - p.sum(func(s *site) int {
+	allowed := p.desired - p.sum(func(s *site) int {
 		if s.Contact == Connecting {
 			return max(s.share, when(s.lostAt == nil, int(s.last.Replicas)))
 		} else if !s.known {

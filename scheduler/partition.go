@@ -51,11 +51,17 @@ func (s *site) broken() bool {
 func (p *plan) whyNotReplaceOrdinal() string {
 	for _, s := range p.sites {
 		switch {
-		case s.Contact == Connecting, !s.known && !s.fenced && s.held > 0 && s.lostAt == nil:
+		case s.Contact == Connecting && p.connecting, !s.known && !s.fenced && s.held > 0 && s.lostAt == nil:
 			return fmt.Sprintf("waiting for %s, whose ordinals are unknown", s.name)
 		case s.known && !s.fenced && s.available < s.high:
 			return fmt.Sprintf("waiting for every ordinal in %s to be available", s.name)
 		}
 	}
 	return ""
+}
+
+// stray is true for a member that is short of replicas part of the way through an update that was not recorded
+// here, or has been given up.
+func (p *plan) stray(s *site) bool {
+	return s.available < s.count && (s.revision != p.good && s.revision != p.goal || s.partition > p.partitionOf(s))
 }

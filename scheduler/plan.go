@@ -12,7 +12,6 @@ import (
 func Plan(in Input) Decision {
 	p := &plan{Input: in, rules: rulesOf(in.Workload), last: in.Workload.WorkloadStatus()}
 	p.entries = entriesOf(&p.spec.Placement)
-	p.connecting = slices.ContainsFunc(in.Members, func(m Member) bool { return m.Contact == Connecting })
 
 	p.checkOwnership()
 	p.survey()
@@ -37,7 +36,8 @@ type plan struct {
 	last    *v1.WorkloadStatus
 	sites   []*site
 
-	// connecting is true while the controller has only just started, and has yet to hear from a member.
+	// connecting is true while the controller has only just started, and has yet to hear from one of the
+	// workload's members.
 	connecting bool
 
 	generation int64
@@ -86,6 +86,13 @@ func (p *plan) askForSecondLook() {
 // edited is true until a status describes the workload's present generation.
 func (p *plan) edited() bool { return p.last.ObservedGeneration != p.Workload.GetGeneration() }
 
+// anyConnecting also counts the members that the placement leaves out: one may run a set that was placed otherwise.
+func (p *plan) anyConnecting() bool {
+	return p.connecting || p.set != nil && slices.ContainsFunc(p.Members, func(m Member) bool {
+		return m.Contact == Connecting && AllowsNamespace(m.Cluster, p.Workload.GetNamespace())
+	})
+}
+
 // restarting is true while the status that was stored says more than can be seen yet. Nothing new is recorded then.
 func (p *plan) restarting() bool { return p.connecting && !p.edited() }
 
@@ -115,4 +122,11 @@ func (p *plan) claims() []Claim {
 		}
 	}
 	return claims
+}
+
+func when(holds bool, n int) int {
+	if holds {
+		return n
+	}
+	return 0
 }

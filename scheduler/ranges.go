@@ -25,7 +25,7 @@ func (p *plan) paceRanges() {
 		case p.handsOver(s):
 			s.nextRange, s.keepsClaims = have.intersect(want), true
 		default:
-			if p.scaleRangeDown(s, &spare); s.nextRange == have && !have.intersect(want).empty() {
+			if p.scaleRangeDown(s, &spare); s.nextRange == have && want.touches(have) {
 				p.extendRange(s, want.hull(have)) // What it keeps may wait for the very ordinals that it is to take.
 			}
 		}
@@ -99,7 +99,7 @@ func (p *plan) extendRange(s *site, want span) {
 
 func (p *plan) whyNotGrowRange(s *site) string {
 	switch {
-	case p.connecting:
+	case p.anyConnecting():
 		return "grows once every member has been read"
 	case s.midUpdate():
 		return waitsForUpdate

@@ -111,8 +111,3 @@ func portion(value *intstr.IntOrString, fallback string, total int, roundUp bool
 	n, _ := intstr.GetScaledValueFromIntOrPercent(intstr.ValueOrDefault(value, intstr.FromString(fallback)), total, roundUp)
 	return max(0, n)
 }
-
-// backOff doubles base for each attempt, up to most.
-func backOff(base time.Duration, attempts int32, most time.Duration) time.Duration {
-	return min(base<<min(attempts, 12), max(base, most))
-}

@@ -80,7 +80,8 @@ func (p *plan) whyNotShrink(s *site) string {
 	switch {
 	case p.restarting():
 		return "shrinks once every member has been read"
-	case s.midUpdate():
+	case p.replicas == 0:
+	case s.midUpdate() && (p.set == nil || !stopped(p.rollout) || s.revision != p.good):
 		return waitsForUpdate
 	case p.rolling() && int(p.rollout.Replicas) == p.replicas && !s.overfull():
 		return "shrinks when the rollout ends"
