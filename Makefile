@@ -2,6 +2,8 @@ export CGO_ENABLED := 0
 
 GOLANGCI_LINT ?= $$(go run ./test/cmd/programs -linter)
 PACKAGES ?= ./...
+HISTORIES ?= 1000000
+SEED ?= 1
 
 VERSION ?= $(shell git describe --tags 2>/dev/null || echo devel)
 COMMIT ?= $(shell git describe --always --dirty --abbrev=40 --exclude '*' 2>/dev/null)
@@ -46,6 +48,10 @@ lint: ## Check style, import direction, go.mod and the generated files
 .PHONY: programs
 programs: ## Fetch the local fleet's programs, and print their folder
 	@go run ./test/cmd/programs
+
+.PHONY: soak
+soak: ## Simulate HISTORIES histories from SEED on, on all cores
+	go test -v -timeout 0 -run TestHistories ./test/simulation -histories $(HISTORIES) -seed $(SEED)
 
 .PHONY: test
 test: programs ## Run all tests, or those of PACKAGES

@@ -1,0 +1,218 @@
+package simulation
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"shoal.dev/shoal/scheduler"
+)
+
+var timing = scheduler.Timing{MassFailureHold: 5 * time.Minute, MemberStableAfter: time.Minute}
+
+// link is one controller's connection to one member.
+type link struct {
+	contact scheduler.Contact
+	pulse   scheduler.Pulse
+	// behindSince is when the caches were last current, or never if they are.
+	behindSince time.Duration
+	delivery    alarm
+	views       []*view
+}
+
+// view is what one controller knows of one workload in one member.
+type view struct {
+	copy         *native
+	pods         scheduler.Pods
+	placeholders scheduler.Placeholders
+	// small and big are the room for either size of pod, before reservations.
+	small, big scheduler.Room
+	reserved   int32
+
+	inFlight, unknown *write
+	rejection         string
+	retryAt           time.Duration
+}
+
+// probeSoon has the controller find out about the member, and a little later about all others.
+func (c *controller) probeSoon(m *Member) {
+	c.after(time.Second+time.Duration(m.index)*100*time.Millisecond, func() { c.probe(m) })
+	c.after(2*time.Second, func() { c.probe(c.world.members...) })
+}
+
+func (c *controller) probe(members ...*Member) {
+	w := c.world
+	if len(c.links) < len(w.members) {
+		return // It has yet to read the host.
+	}
+	changed := false
+	for _, m := range members {
+		l, contact := c.links[m.index], scheduler.Answering
+		if m.cuts > 0 {
+			contact = scheduler.Silent
+		} else if m.badCredentials > 0 {
+			contact = scheduler.Unreadable
+		}
+		if answers := m.cuts == 0; l.pulse.ProbedAt.IsZero() || answers != l.pulse.Answers {
+			l.pulse.Answers, l.pulse.Since = answers, w.Now()
+		}
+		l.pulse.ProbedAt = w.Now()
+		if contact != l.contact {
+			changed, l.contact = true, contact
+			c.read(m, true, true) // Caches are filled anew after an outage.
+		}
+	}
+
+	pulses := make([]scheduler.Pulse, len(c.links))
+	for i, l := range c.links {
+		pulses[i] = l.pulse
+	}
+	scheduler.SetClocks(w.Now(), pulses, timing)
+	for i, l := range c.links {
+		if clocks := pulses[i].Clocks; clocks != l.pulse.Clocks {
+			changed, l.pulse.Clocks = true, clocks
+			if w.hostFaults.down == 0 {
+				w.members[i].clocks = clocks
+			}
+		}
+	}
+	if changed {
+		c.wakeAll()
+	}
+}
+
+// notice has a change in the member reach the caches, now or after its lag.
+func (c *controller) notice(m *Member) {
+	if m.index >= len(c.links) {
+		return
+	}
+	l := c.links[m.index]
+	l.behindSince = min(l.behindSince, c.world.now)
+	if m.Lag == 0 {
+		c.read(m, m.staleCopies == 0, m.stalePods == 0)
+		return
+	}
+	c.world.setAlarm(&l.delivery, m.Lag, func() { c.read(m, m.staleCopies == 0, m.stalePods == 0) })
+}
+
+func (c *controller) read(m *Member, copies, pods bool) {
+	l := c.links[m.index]
+	if !m.reachable() || l.contact != scheduler.Answering || !copies && !pods {
+		return
+	}
+	for i, v := range l.views {
+		if copies {
+			v.readCopy(m.locals[i])
+		}
+		if pods {
+			v.readPods(m.locals[i])
+		}
+	}
+	if copies && pods {
+		l.behindSince = never
+	}
+	c.wakeAll()
+}
+
+func (v *view) readCopy(l *local) {
+	v.placeholders.Replicas = l.placeholders
+	switch {
+	case l.copy == nil:
+		v.copy = nil
+	case v.copy == nil || v.copy.version != l.copy.version:
+		v.copy = new(*l.copy)
+	}
+	if v.unknown != nil && v.unknown.shutOutBy(v.copy) {
+		v.unknown = nil
+	}
+}
+
+func (v *view) readPods(l *local) {
+	pods, isSet := scheduler.Pods{}, l.isSet()
+	for _, p := range l.pods {
+		stranded := l.stranded(p)
+		if isSet {
+			pods.Ordinals = append(pods.Ordinals, scheduler.OrdinalPod{Ordinal: p.ordinal, Ready: l.serves(p), Stranded: stranded})
+		}
+		switch {
+		case !p.live():
+			pods.Terminating += oneIf(p.bound() && !stranded)
+			continue
+		case !p.bound():
+			pods.Unschedulable = append(pods.Unschedulable, Epoch.Add(p.since))
+			pods.UnschedulableMessage = "no node has room"
+			continue
+		case stranded:
+			pods.Stranded = append(pods.Stranded, scheduler.StrandedPod{Since: Epoch.Add(l.member.nodes[p.node].downSince), Ready: p.ready})
+		case isBad(p.revision):
+			pods.Failure = "ImagePullBackOff"
+		}
+		pods.Bound++
+		pods.Ready += oneIf(p.ready)
+	}
+	slices.SortFunc(pods.Unschedulable, time.Time.Compare)
+	slices.SortFunc(pods.Stranded, func(a, b scheduler.StrandedPod) int { return a.Since.Compare(b.Since) })
+	slices.SortFunc(pods.Ordinals, func(a, b scheduler.OrdinalPod) int { return cmp.Compare(a.Ordinal, b.Ordinal) })
+	v.pods, v.placeholders.Pods = pods, l.placeholderPods
+	v.small, v.big = l.room(1), l.room(3)
+}
+
+// room counts as held the pods that are at least as large, and the slots of the workload's other pods as free.
+func (l *local) room(slots int) scheduler.Room {
+	room := scheduler.Room{Known: true, Bound: "its nodes are full"}
+	var buffer [8]int
+	free := l.member.freeSlots(buffer[:0], func(owner *local, p *pod) bool {
+		held := owner == l && p.live() && p.slots >= slots
+		room.Held += oneIf(held)
+		return !p.live() || owner == l && !held
+	})
+	for _, n := range free {
+		room.Free += int32(max(0, n) / slots)
+	}
+	for _, other := range l.member.locals {
+		if other != l {
+			room.Free = max(0, room.Free-other.placeholderPods)
+		}
+	}
+	return room
+}
+
+// roomFor is the room of one workload, less what the others have reserved and not yet used.
+func (l *link) roomFor(app int, revision string) scheduler.Room {
+	room, slots := l.views[app].small, int32(slotsOf(revision))
+	if slots > 1 {
+		room = l.views[app].big
+	}
+	for i, other := range l.views {
+		if i != app {
+			room.Free = max(0, room.Free-(other.reserved+slots-1)/slots)
+		}
+	}
+	return room
+}
+
+// describe fills in what Plan is told of a member that answers.
+func (v *view) describe(member *scheduler.Member, adopt bool) {
+	member.Placeholders, member.Rejection = v.placeholders, v.rejection
+	for _, w := range [...]*write{v.inFlight, v.unknown} {
+		if w != nil && (member.Unsettled == nil || w.step.Replicas > member.Unsettled.Replicas) {
+			member.Unsettled = &scheduler.UnsettledWrite{Replicas: w.step.Replicas}
+		}
+	}
+	c := v.copy
+	if c != nil && c.hostUID == "" && !adopt {
+		member.Conflict = "an object of this name is not Shoal's"
+		return
+	}
+	member.Pods = v.pods
+	if c == nil {
+		return
+	}
+	member.Copy = &scheduler.Copy{
+		Adopting: c.hostUID == "", HostUID: c.hostUID, HostGeneration: c.hostGeneration, Serial: c.serial,
+		Revision: c.intent.revision, DriftBy: c.driftBy,
+		Replicas: c.replicas, FirstOrdinal: c.first, Partition: c.partition,
+		Observed: c.observed == c.generation, Total: c.total, Ready: c.ready, Available: c.ready, Updated: c.updated,
+		Refusal: c.refusal, RefusedSince: Epoch.Add(c.refusedSince),
+	}
+}

@@ -1,0 +1,166 @@
+package simulation
+
+import (
+	"encoding/json"
+	"math/rand/v2"
+	"slices"
+	"strconv"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+
+	v1 "shoal.dev/shoal/pkg/apis/v1"
+)
+
+// longWait is a pause after which a fleet has done what it can.
+const longWait = 15 * time.Minute
+
+var memberNames = []string{"a", "b", "c", "d"}
+
+// dice draws one history.
+type dice struct {
+	*rand.Rand
+	members   []string
+	workloads []v1.Workload
+	drawn     int
+}
+
+// Draw returns the history of a seed.
+func Draw(seed uint64) History {
+	d := &dice{Rand: rand.New(rand.NewPCG(seed, 0x5b0a1))}
+	d.members = memberNames[:pick(d, 2, 2, 3, 3, 3, 4)]
+	h := History{Seed: seed}
+	for i := range d.members {
+		h.setup = append(h.setup, d.member(i))
+	}
+	for i := range pick(d, 1, 1, 1, 1, 1, 2) {
+		object := d.workload("w" + strconv.Itoa(i))
+		d.workloads = append(d.workloads, object)
+		h.setup = append(h.setup, act(func(w *World) { w.Apply(object) }, "apply %s %s", object.WorkloadKind(), asJSON{object}))
+	}
+	h.setup[len(d.members)].wait = pick(d, 0, time.Second, time.Second, time.Second)
+	// Each history leans to a few kinds of action, and some come thick and fast: races need both.
+	kinds := []func() action{d.edit, d.edit, d.edit, d.operation, d.memberFault, d.memberFault, d.hostFault}
+	kinds = append(kinds, slices.Repeat(kinds[d.IntN(len(kinds)):][:1], 3)...)
+	waits := []time.Duration{0, 15 * time.Millisecond, 50 * time.Millisecond, 500 * time.Millisecond, 2 * time.Second,
+		3 * time.Second, 10 * time.Second, 10 * time.Second, 35 * time.Second, 2 * time.Minute, longWait}
+	waits = waits[:pick(d, 7, len(waits))]
+	for range 3 + d.IntN(16) {
+		a := pick(d, kinds...)()
+		a.wait = pick(d, waits...)
+		h.actions = append(h.actions, a)
+	}
+	h.actions[0].wait += pick(d, 0, time.Minute, time.Minute)
+	return h
+}
+
+func pick[T any](d *dice, choices ...T) T { return choices[d.IntN(len(choices))] }
+
+func (d *dice) oneIn(n int) bool { return d.IntN(n) == 0 }
+
+func (d *dice) duration() time.Duration {
+	return pick(d, 2*time.Second, 8*time.Second, 20*time.Second, 45*time.Second, 3*time.Minute, 7*time.Minute, 40*time.Minute)
+}
+
+func act(do func(*World), format string, args ...any) action {
+	return action{do: do, format: format, args: args}
+}
+
+// asJSON puts off encoding a value until a history is printed.
+type asJSON struct{ value any }
+
+func (j asJSON) String() string {
+	text, _ := json.Marshal(j.value)
+	return string(text)
+}
+
+func (d *dice) member(i int) action {
+	name, slots := d.members[i], pick(d, []int{30, 30}, []int{30, 30}, []int{30, 30}, []int{6, 6}, []int{3, 3}, []int{3})
+	region := pick(d, "", "", "east", "west")
+	lag := pick(d, 0, 0, 0, 300*time.Millisecond)
+	startup := pick(d, 2*time.Second, 2*time.Second, 20*time.Second)
+	return act(func(w *World) {
+		m := w.Join(name, slots...)
+		m.Lag, m.Startup = lag, startup
+		if region != "" {
+			m.Edit(func(c *v1.MemberCluster) { c.Labels = map[string]string{corev1.LabelTopologyRegion: region} })
+		}
+	}, "join %s: slots %v, region %q, cache lag %s, startup %s", name, slots, region, lag, startup)
+}
+
+func (d *dice) workload(name string) v1.Workload {
+	var w v1.Workload
+	blocks := false
+	switch d.IntN(8) {
+	case 0:
+		w = &v1.FleetReplicaSet{}
+	case 1, 2, 3:
+		set := &v1.FleetStatefulSet{}
+		set.Spec.PodManagementPolicy = pick(d, appsv1.OrderedReadyPodManagement, appsv1.ParallelPodManagement)
+		set.Spec.PersistentVolumeClaimRetentionPolicy = &appsv1.StatefulSetPersistentVolumeClaimRetentionPolicy{
+			WhenScaled: appsv1.DeletePersistentVolumeClaimRetentionPolicyType}
+		w, blocks = set, d.oneIn(3)
+	default:
+		w = &v1.FleetDeployment{}
+	}
+	w.SetNamespace("shop")
+	w.SetName(name)
+	spec := w.WorkloadSpec()
+	spec.Replicas = new(d.replicas(w))
+	spec.Template.Spec.Containers = []corev1.Container{{Image: "v1"}}
+	spec.Placement = d.placement(w, blocks)
+	spec.Rollout = v1.Rollout{OnFailure: pick(d, v1.FailureHalt, v1.FailureRollback), MaxClusters: new(pick[int32](d, 1, 1, 2))}
+	if d.oneIn(4) {
+		spec.Rollout.Stages = []v1.Stage{{Clusters: []string{pick(d, d.members...)}, Soak: &metav1.Duration{Duration: time.Minute}}}
+	}
+	return w
+}
+
+func (d *dice) replicas(w v1.Workload) int32 {
+	if w.WorkloadKind() == v1.KindFleetStatefulSet {
+		return d.Int32N(7)
+	}
+	return d.Int32N(13)
+}
+
+func (d *dice) placement(w v1.Workload, blocks bool) v1.Placement {
+	isSet := w.WorkloadKind() == v1.KindFleetStatefulSet
+	p := v1.Placement{Policy: pick(d, v1.PolicyWeighted, v1.PolicyWeighted, v1.PolicyWeighted, v1.PolicyCapacity, v1.PolicyPacked)}
+	p.Rebalance = new(!d.oneIn(3))
+	p.MaxSurge = new(pick(d, intstr.FromInt32(2), intstr.FromString("25%"), intstr.FromString("100%")))
+	if !isSet || blocks {
+		p.Failover = pick(d, v1.FailoverAutomatic, v1.FailoverAutomatic, v1.FailoverManual)
+	}
+	switch {
+	case !isSet && d.oneIn(12):
+		p.Policy = v1.PolicyDuplicated
+	case d.oneIn(7):
+		p.Spread = &v1.Spread{TopologyKey: corev1.LabelTopologyRegion, MinSurviving: new(intstr.FromString(pick(d, "50%", "100%")))}
+	}
+	for i, name := range d.members {
+		entry := v1.ClusterEntry{Name: name, Weight: new(pick[int32](d, 1, 1, 1, 1, 2, 3, 0)), Tier: pick[int32](d, 0, 0, 0, 1)}
+		switch d.IntN(14) {
+		case 0:
+			entry.MinReplicas = 1 + d.Int32N(3)
+		case 1:
+			entry.MaxReplicas = new(d.Int32N(5))
+		case 2:
+			entry.Standby = &v1.Standby{Mode: pick(d, v1.StandbyCold, v1.StandbyWarm, v1.StandbyHot), Replicas: new(intstr.FromString("25%"))}
+			if isSet && entry.Standby.Mode == v1.StandbyHot {
+				entry.Standby = nil
+			}
+		case 3:
+			if i > 0 {
+				continue
+			}
+		}
+		if blocks {
+			entry.FirstOrdinal = new(int32(10 * i))
+		}
+		p.Clusters = append(p.Clusters, entry)
+	}
+	return p
+}

@@ -1,0 +1,98 @@
+package simulation
+
+import (
+	"fmt"
+	"io"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"time"
+
+	"shoal.dev/shoal/scheduler"
+)
+
+// History is a fleet, its workloads, and what happens to them.
+type History struct {
+	Seed  uint64
+	setup []action
+	// actions can each be left out, and the rest still make sense.
+	actions []action
+}
+
+type action struct {
+	// wait is the time before the action.
+	wait   time.Duration
+	format string
+	args   []any
+	do     func(*World)
+}
+
+func (a action) String() string { return fmt.Sprintf(a.format, a.args...) }
+
+// Run plays the history with the given planner, lets the faults end, and returns the first broken promise, or nil.
+func (h History) Run(plan func(scheduler.Input) scheduler.Decision, trace io.Writer) (broken *Violation) {
+	w := New()
+	defer func() {
+		if cause := recover(); cause != nil {
+			broken = &Violation{Promise: CarryOn, At: w.now, Detail: fmt.Sprintf("panic: %v\n%s", cause, debug.Stack())}
+		}
+	}()
+	w.Plan, w.Trace = plan, trace
+	for _, a := range slices.Concat(h.setup, h.actions) {
+		if w.Run(a.wait); a.wait >= longWait && w.quietFor(a.wait) {
+			w.checkUndelayed()
+		}
+		if w.Broken != nil {
+			break
+		}
+		if trace != nil {
+			w.tracef("* %s", a)
+		}
+		a.do(w)
+	}
+	if w.Broken == nil {
+		w.putRight()
+	}
+	if trace != nil {
+		for _, a := range w.apps {
+			fmt.Fprint(trace, a.Describe())
+		}
+	}
+	return w.Broken
+}
+
+// quietFor is true when nothing is about to happen, and no fault began or ended in the last minutes.
+func (w *World) quietFor(d time.Duration) bool {
+	return w.now-w.harmedAt > d/2 && (len(w.events) == 0 || w.events[0].at > w.now+time.Minute)
+}
+
+// Shrink leaves out every action without which the same promise is still broken.
+func (h History) Shrink(plan func(scheduler.Input) scheduler.Decision, promise Promise) History {
+	for shrunk := true; shrunk; {
+		shrunk = false
+		for i := len(h.actions) - 1; i >= 0; i-- {
+			shorter := h
+			shorter.actions = slices.Delete(slices.Clone(h.actions), i, i+1)
+			if i < len(shorter.actions) {
+				shorter.actions[i].wait += h.actions[i].wait
+			}
+			if broken := shorter.Run(plan, nil); broken != nil && broken.Promise == promise {
+				h, shrunk = shorter, true
+			}
+		}
+	}
+	return h
+}
+
+// Explain shrinks a history that breaks a promise, and tells what happens in the result.
+func (h History) Explain(plan func(scheduler.Input) scheduler.Decision, promise Promise) string {
+	shrunk := h.Shrink(plan, promise)
+	var trace strings.Builder
+	broken := shrunk.Run(plan, &trace)
+	lines := strings.SplitAfter(trace.String(), "\n")
+	if most := 120; len(lines) > most {
+		lines = slices.Concat(lines[:most-30], []string{"…\n"}, lines[len(lines)-30:])
+	}
+	return fmt.Sprintf("seed %d, shrunk from %d actions to %d: %v\n%s", h.Seed, len(h.actions), len(shrunk.actions), broken,
+		strings.Join(lines, ""))
+}

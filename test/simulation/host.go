@@ -1,0 +1,198 @@
+package simulation
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
+
+	v1 "shoal.dev/shoal/pkg/apis/v1"
+)
+
+// App is one workload. Its revision is the image of its first container. Pods of an image that begins with "bad"
+// never become Ready, and those of one that ends in "big" take three slots.
+type App struct {
+	world  *World
+	index  int
+	stored stored
+	backup *stored
+	// fewest is the lowest replica count that the spec has had, and scaledDown whether it has ever fallen.
+	fewest     int32
+	scaledDown bool
+	moved      bool
+}
+
+// stored is one version of a workload on the host. What it points to is never changed.
+type stored struct {
+	object                 v1.Workload
+	status                 *v1.WorkloadStatus
+	version, statusVersion int
+}
+
+// hostFaults counts the faults of the host that are in force.
+type hostFaults struct{ down, mute, stale int }
+
+func revisionOf(w v1.Workload) string { return w.WorkloadSpec().Template.Spec.Containers[0].Image }
+
+func replicasOf(w v1.Workload) int32 { return ptr.Deref(w.WorkloadSpec().Replicas, 1) }
+
+func isBad(revision string) bool { return strings.HasPrefix(revision, "bad") }
+
+func slotsOf(revision string) int {
+	if strings.HasSuffix(revision, "big") {
+		return 3
+	}
+	return 1
+}
+
+func clone(w v1.Workload) v1.Workload { return w.DeepCopyObject().(v1.Workload) }
+
+// Apply creates a workload on the host.
+func (w *World) Apply(object v1.Workload) *App {
+	a := &App{world: w, index: len(w.apps), fewest: replicasOf(object)}
+	w.apps = append(w.apps, a)
+	for _, m := range w.members {
+		m.locals = append(m.locals, &local{member: m, app: a})
+	}
+	a.create(object)
+	return a
+}
+
+func (a *App) create(object v1.Workload) {
+	object = clone(object)
+	object.SetUID(types.UID("uid-" + strconv.Itoa(a.world.nextID())))
+	object.SetGeneration(1)
+	a.stored = stored{object: object, status: &v1.WorkloadStatus{ObservedGeneration: -1}, statusVersion: a.world.nextID()}
+	a.changed()
+}
+
+func (a *App) changed() {
+	a.stored.version = a.world.nextID()
+	a.fewest = min(a.fewest, replicasOf(a.stored.object))
+	a.world.hostChanged()
+}
+
+func (w *World) hostChanged() {
+	if w.hostFaults.down+w.hostFaults.stale == 0 {
+		for _, c := range w.controllers {
+			c.readHost()
+		}
+	}
+}
+
+// Status is the status on the host.
+func (a *App) Status() *v1.WorkloadStatus { return a.stored.status }
+
+// Edit changes the spec.
+func (a *App) Edit(change func(v1.Workload)) {
+	object := clone(a.stored.object)
+	change(object)
+	object.SetGeneration(object.GetGeneration() + 1)
+	a.scaledDown = a.scaledDown || replicasOf(object) < replicasOf(a.stored.object)
+	a.stored.object = object
+	a.changed()
+}
+
+// Scale sets the replica count.
+func (a *App) Scale(replicas int32) {
+	a.Edit(func(w v1.Workload) { w.WorkloadSpec().Replicas = &replicas })
+}
+
+// SetImage changes the template.
+func (a *App) SetImage(image string) {
+	a.Edit(func(w v1.Workload) { w.WorkloadSpec().Template.Spec.Containers[0].Image = image })
+}
+
+// Annotate sets an annotation, which leaves the generation as it is.
+func (a *App) Annotate(key, value string) {
+	object := clone(a.stored.object)
+	meta := metav1.ObjectMeta{Annotations: object.GetAnnotations()}
+	metav1.SetMetaDataAnnotation(&meta, key, value)
+	object.SetAnnotations(meta.Annotations)
+	a.stored.object = object
+	a.changed()
+}
+
+// Adopt does as `shoal adopt`: it lists the marks of the copies that answer.
+func (a *App) Adopt() {
+	marks := []string{"adoption/0", strconv.Itoa(a.world.nextID()) + "/0"}
+	for _, m := range a.world.members {
+		if c := m.locals[a.index].copy; c != nil && c.hostUID != "" && m.cuts == 0 {
+			marks = append(marks, fmt.Sprintf("%s/%d", c.hostUID, c.hostGeneration))
+		}
+	}
+	if before := a.stored.object.GetAnnotations()[v1.AnnotationTookOver]; before != "" {
+		marks = append(marks, strings.Split(before, ",")...)
+	}
+	slices.Sort(marks)
+	a.Annotate(v1.AnnotationTookOver, strings.Join(slices.Compact(marks), ","))
+}
+
+// Backup saves the workloads for Restore.
+func (w *World) Backup() {
+	for _, a := range w.apps {
+		a.backup = new(a.stored)
+	}
+}
+
+// Restore puts the last backup back, and starts a new controller.
+func (w *World) Restore() {
+	w.Kill()
+	for _, a := range w.apps {
+		if a.backup != nil {
+			a.scaledDown = true
+			a.stored = *a.backup
+			a.changed()
+		}
+	}
+	w.start()
+}
+
+// Rebuild applies the same manifests to a new host.
+func (w *World) Rebuild() {
+	w.Kill()
+	for _, a := range w.apps {
+		a.create(a.stored.object)
+	}
+	w.start()
+}
+
+// HostDown makes the host's API fail for a time.
+func (w *World) HostDown(d time.Duration) { w.during(&w.hostFaults.down, d, w.hostChanged) }
+
+// HostMute has the host store a status and lose the reply, for a time.
+func (w *World) HostMute(d time.Duration) { w.during(&w.hostFaults.mute, d, w.hostChanged) }
+
+// HostStale stops the controllers' caches of the host for a time.
+func (w *World) HostStale(d time.Duration) { w.during(&w.hostFaults.stale, d, w.hostChanged) }
+
+// during raises a count of faults for a time, and calls changed at both ends.
+func (w *World) during(faults *int, d time.Duration, changed func()) {
+	*faults++
+	changed()
+	w.after(d, func() {
+		*faults--
+		changed()
+	})
+}
+
+// replaceHost restores or rebuilds the host, but only while it can then see all that the old one did: a new host
+// cannot know of ordinals in a member that it has never read. Nothing else happens until it has looked.
+func (w *World) replaceHost(replace func()) {
+	for _, m := range w.members {
+		if !m.reachable() || !m.joined || !m.well() || slices.ContainsFunc(m.locals, func(l *local) bool { return len(l.travelling) > 0 }) {
+			return
+		}
+	}
+	if w.hostFaults == (hostFaults{}) {
+		w.tracef("the host is replaced")
+		w.harm()
+		replace()
+		w.runUntil(w.now + 2*time.Second)
+	}
+}

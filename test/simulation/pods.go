@@ -1,0 +1,192 @@
+package simulation
+
+import (
+	"slices"
+	"time"
+
+	v1 "shoal.dev/shoal/pkg/apis/v1"
+)
+
+const (
+	controllerDelay = 100 * time.Millisecond
+	shutdown        = time.Second
+	// unreadyAfter and evictAfter count from when a pod's node stops being Ready.
+	unreadyAfter = 5 * time.Second
+	evictAfter   = 5 * time.Minute
+	noNode       = -1
+)
+
+// local is all that one member has of one workload.
+type local struct {
+	member *Member
+	app    *App
+	copy   *native
+	pods   []pod
+	// placeholders is the count asked for, and placeholderPods the count that exists.
+	placeholders, placeholderPods int32
+	// travelling are the writes that have been sent, and have yet to arrive.
+	travelling []*write
+	next       alarm
+}
+
+type pod struct {
+	id, owner, slots, node int
+	revision               string
+	ordinal                int32
+	ready, foreign         bool
+	// since is when the pod was created or, once it has a node, bound. goneAt is zero until it is deleted.
+	since, goneAt time.Duration
+}
+
+func (p pod) live() bool  { return p.goneAt == 0 }
+func (p pod) bound() bool { return p.node != noNode }
+
+func (l *local) stranded(p pod) bool { return p.bound() && l.member.nodes[p.node].outages > 0 }
+
+// serves is true for a pod that is really available.
+func (l *local) serves(p pod) bool { return p.ready && !l.stranded(p) }
+
+func (l *local) isSet() bool { return l.app.stored.object.WorkloadKind() == v1.KindFleetStatefulSet }
+
+func (l *local) count(matches func(pod) bool) (n int32) {
+	for _, p := range l.pods {
+		if matches(p) {
+			n++
+		}
+	}
+	return n
+}
+
+func (l *local) syncIn(d time.Duration) { l.member.world.setAlarm(&l.next, d, l.sync) }
+
+// touch follows a change to the copy from outside the member's controllers.
+func (l *local) touch() {
+	if l.copy != nil {
+		l.copy.version = l.member.world.nextID()
+	}
+	l.syncIn(controllerDelay)
+	l.member.publish()
+}
+
+func (l *local) remove() {
+	l.copy = nil
+	for i := range l.pods {
+		l.deletePod(&l.pods[i])
+	}
+	l.touch()
+}
+
+// sync is one turn of the member's kubelets, controllers and scheduler.
+func (l *local) sync() {
+	m := l.member
+	var buffer [32]pod
+	before := append(buffer[:0], l.pods...)
+	freed := l.runKubelets()
+	changed := false
+	if m.stopped == 0 {
+		changed = l.runController()
+	}
+	l.bindPods()
+	if m.stopped == 0 {
+		changed = l.reportStatus() || changed || l.placeholderPods != l.placeholders
+		l.placeholderPods = l.placeholders
+	}
+	if wait := l.nextPodEvent(); wait < never {
+		l.syncIn(wait - m.world.now)
+	}
+	if freed {
+		for _, other := range m.locals {
+			if other != l {
+				other.syncIn(controllerDelay)
+			}
+		}
+	}
+	if changed || !slices.Equal(before, l.pods) {
+		m.publish()
+	}
+}
+
+// runKubelets starts and ends pods, and reports whether any is gone.
+func (l *local) runKubelets() (freed bool) {
+	now, count := l.member.world.now, len(l.pods)
+	l.pods = slices.DeleteFunc(l.pods, func(p pod) bool {
+		gone := !p.live() && p.goneAt <= now && !l.stranded(p)
+		if gone && l.isSet() {
+			l.checkClaim(p)
+		}
+		return gone
+	})
+	for i := range l.pods {
+		switch p := &l.pods[i]; {
+		case !p.live() || !p.bound():
+		case l.stranded(*p):
+			down := now - l.member.nodes[p.node].downSince
+			p.ready = p.ready && down < unreadyAfter
+			if down >= evictAfter {
+				l.deletePod(p)
+			}
+		default:
+			p.ready = !isBad(p.revision) && now >= p.since+l.member.Startup
+		}
+	}
+	return len(l.pods) < count
+}
+
+func (l *local) nextPodEvent() time.Duration {
+	next, now := never, l.member.world.now
+	for _, p := range l.pods {
+		switch stranded := l.stranded(p); {
+		case stranded && p.ready:
+			next = min(next, l.member.nodes[p.node].downSince+unreadyAfter)
+		case stranded && p.live():
+			next = min(next, l.member.nodes[p.node].downSince+evictAfter)
+		case stranded:
+		case !p.live():
+			next = min(next, p.goneAt)
+		case p.bound() && !p.ready && !isBad(p.revision):
+			next = min(next, p.since+l.member.Startup)
+		}
+	}
+	return max(next, now+controllerDelay)
+}
+
+func (l *local) bindPods() {
+	if l.member.unschedulable > 0 {
+		return
+	}
+	var buffer [8]int
+	var free []int
+	for i := range l.pods {
+		p := &l.pods[i]
+		if p.bound() || !p.live() {
+			continue
+		}
+		if free == nil {
+			free = l.member.freeSlots(buffer[:0], nil)
+		}
+		if roomiest := slices.Index(free, slices.Max(append(free, 0))); roomiest >= 0 && free[roomiest] >= p.slots {
+			p.node, p.since = roomiest, l.member.world.now
+			free[roomiest] -= p.slots
+		}
+	}
+}
+
+// createPod reports whether the member admitted the pod.
+func (l *local) createPod(revision string, ordinal int32) bool {
+	w := l.member.world
+	if l.member.refusesPods > 0 {
+		return false
+	}
+	l.pods = append(l.pods, pod{id: w.nextID(), owner: l.copy.uid, foreign: l.copy.hostUID == "",
+		slots: slotsOf(revision), node: noNode, revision: revision, ordinal: ordinal, since: w.now})
+	if l.isSet() {
+		l.checkIdentity(ordinal)
+	}
+	return true
+}
+
+func (l *local) deletePod(p *pod) {
+	if p.live() {
+		p.ready, p.goneAt = false, l.member.world.now+shutdown
+	}
+}

@@ -1,0 +1,198 @@
+package simulation
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+
+	v1 "shoal.dev/shoal/pkg/apis/v1"
+	"shoal.dev/shoal/scheduler"
+)
+
+// Promise is one of the things that Shoal undertakes.
+type Promise string
+
+// The promises.
+const (
+	NoWorse   Promise = "never make it worse"
+	Unknown   Promise = "unknown is not zero"
+	OnlyOurs  Promise = "touch only what is ours"
+	Rest      Promise = "at rest, write nothing"
+	CarryOn   Promise = "killed at any moment, carry on"
+	Identity  Promise = "one identity, one pod"
+	SayWhy    Promise = "say why"
+	NoDelay   Promise = "a slow or dead member delays no other"
+	KeepsData Promise = "a handover deletes no claim"
+)
+
+// Violation is a broken promise.
+type Violation struct {
+	Promise Promise
+	At      time.Duration
+	Detail  string
+}
+
+func (v *Violation) Error() string {
+	return fmt.Sprintf("%q is broken at %s: %s", v.Promise, v.At, v.Detail)
+}
+
+func (w *World) breach(promise Promise, format string, args ...any) {
+	if w.Broken == nil {
+		w.Broken = &Violation{Promise: promise, At: w.now, Detail: fmt.Sprintf(format, args...)}
+	}
+}
+
+// harm notes a loss of availability that plans made before it could not know of.
+func (w *World) harm() { w.harmedAt = w.now }
+
+// committed counts the replicas that are available in members that answer, and will be once those have carried out
+// their specs.
+func (a *App) committed() (n int32) {
+	for _, m := range a.world.members {
+		l := m.locals[a.index]
+		switch c := l.copy; {
+		case c == nil || c.hostUID == "" || !m.reachable() || !m.joined:
+		case l.isSet():
+			n += l.count(func(p pod) bool { return l.serves(p) && c.covers(p.ordinal) })
+		case len(c.sets) > 1:
+			for _, set := range c.scaledSets() {
+				n += l.survivors(liveOf(set.revision), set.replicas)
+			}
+		default:
+			n += l.survivors(pod.live, c.replicas)
+		}
+	}
+	return n
+}
+
+// survivors is how many available pods a ReplicaSet has at a count. It takes a Ready pod on a dead node for a good one.
+func (l *local) survivors(owns func(pod) bool, replicas int32) int32 {
+	ready := l.count(func(p pod) bool { return owns(p) && p.ready })
+	serving := l.count(func(p pod) bool { return owns(p) && l.serves(p) })
+	return max(0, serving-max(0, ready-replicas))
+}
+
+func (w *write) checkAvailability(before int32, newTemplate bool) {
+	a, world := w.local.app, w.sender.world
+	after := a.committed()
+	if after >= before {
+		return
+	}
+	desired := min(replicasOf(w.object), replicasOf(a.stored.object))
+	if w.object.WorkloadSpec().Placement.Policy == v1.PolicyDuplicated {
+		desired = min(w.desired, a.Status().DesiredReplicas)
+	}
+	handsOver := a.moved && w.step.KeepClaims && !hasBlocks(w.object)
+	stopsFirst := handsOver || strings.Contains(w.object.GetAnnotations()[v1.AnnotationMove], "stopFirst")
+	if newTemplate || stopsFirst {
+		world.harm()
+	}
+	if after < desired && world.harmedAt < w.seenAt {
+		world.breach(NoWorse, "a write to %s took %s from %d available to %d, with %d desired",
+			w.step.Member, w.object.GetName(), before, after, desired)
+	}
+}
+
+func (w *write) checkOwner() {
+	c, annotations := w.local.copy, w.object.GetAnnotations()
+	switch {
+	case c == nil:
+	case c.hostUID == "" && annotations[v1.AnnotationAdopt] == "true":
+	case c.hostUID == string(w.object.GetUID()) && c.hostGeneration <= w.hostGeneration:
+	case c.hostUID != "" && strings.Contains(annotations[v1.AnnotationTookOver], c.hostUID+"/"):
+	default:
+		w.sender.world.breach(OnlyOurs, "%s in %s was written, though marked %q, generation %d",
+			w.object.GetName(), w.step.Member, c.hostUID, c.hostGeneration)
+	}
+}
+
+func (c *controller) checkSent(w *write) {
+	i := w.local.member.index
+	if cluster := c.clusters[i]; w.object.WorkloadSpec().Suspend || cluster == nil || cluster.Spec.Suspend {
+		c.world.breach(OnlyOurs, "%s in %s was written while suspended or removed", w.object.GetName(), w.step.Member)
+	}
+	if c.links[i].contact != scheduler.Answering {
+		c.world.breach(Unknown, "a write was planned for %s, which cannot be read", w.step.Member)
+	}
+}
+
+func (l *local) checkIdentity(ordinal int32) {
+	if l.member.fenced || l.copy.hostUID == "" {
+		return
+	}
+	for _, m := range l.member.world.members {
+		if p := m.locals[l.app.index].podAt(ordinal); p != nil && !p.foreign && m != l.member && !m.fenced {
+			m.world.breach(Identity, "ordinal %d of %s runs in %s and in %s",
+				ordinal, l.app.stored.object.GetName(), m.object.Name, l.member.object.Name)
+		}
+	}
+}
+
+// checkClaim follows the end of a pod, with which its claim goes if the set was scaled away from it.
+func (l *local) checkClaim(p pod) {
+	set := l.app.stored.object.(*v1.FleetStatefulSet)
+	policy, c := set.Spec.PersistentVolumeClaimRetentionPolicy, l.copy
+	if policy == nil || policy.WhenScaled != appsv1.DeletePersistentVolumeClaimRetentionPolicyType ||
+		c == nil || c.uid != p.owner || c.keepClaims || c.covers(p.ordinal) {
+		return
+	}
+	if !l.app.scaledDown || !hasBlocks(set) && p.ordinal < l.app.fewest {
+		l.member.world.breach(KeepsData, "the claim of ordinal %d was deleted in %s", p.ordinal, l.member.object.Name)
+	}
+}
+
+func hasBlocks(w v1.Workload) bool {
+	return slices.ContainsFunc(w.WorkloadSpec().Placement.Clusters, func(e v1.ClusterEntry) bool { return e.FirstOrdinal != nil })
+}
+
+func entryOf(status *v1.WorkloadStatus, name string) *v1.ClusterStatus {
+	for i := range status.Clusters {
+		if status.Clusters[i].Name == name {
+			return &status.Clusters[i]
+		}
+	}
+	return &v1.ClusterStatus{}
+}
+
+// checkDecision holds a decision against the memory from which it was made.
+func (c *controller) checkDecision(wl *workload, decision *scheduler.Decision) {
+	status := &decision.Status
+	for i := range status.Clusters {
+		if entry := &status.Clusters[i]; entry.Reason == "" || entry.Message == "" {
+			c.world.breach(SayWhy, "the share of %s has the reason %q and the message %q", entry.Name, entry.Reason, entry.Message)
+		}
+	}
+	if ready := meta.FindStatusCondition(status.Conditions, v1.ConditionReady); ready == nil || ready.Message == "" {
+		c.world.breach(SayWhy, "Ready has no message: %v", ready)
+	}
+	if !decision.WakeAt.IsZero() && !decision.WakeAt.After(c.world.Now()) {
+		c.world.breach(Rest, "the plan asks to be woken in the past")
+	}
+
+	if wl.memory.ObservedGeneration != status.ObservedGeneration || status.Move != nil || wl.memory.Frozen != nil {
+		return
+	}
+	for i, l := range c.links {
+		cluster := c.clusters[i]
+		if l.contact == scheduler.Answering || cluster == nil || len(cluster.Spec.Taints) > 0 || c.mayBeLost(wl.object, l) {
+			continue
+		}
+		before, after := entryOf(wl.memory, cluster.Name), entryOf(status, cluster.Name)
+		if after.DesiredReplicas < before.DesiredReplicas-before.StandbyReplicas && before.LostAt == nil &&
+			before.Reason != v1.ReasonSuspended {
+			c.world.breach(Unknown, "the share of %s fell from %d to %d while it was neither read nor lost",
+				cluster.Name, before.DesiredReplicas, after.DesiredReplicas)
+		}
+	}
+}
+
+func (c *controller) mayBeLost(w v1.Workload, l *link) bool {
+	failover := w.WorkloadSpec().Placement.Failover
+	automatic := failover == v1.FailoverAutomatic || failover == "" && w.WorkloadKind() != v1.KindFleetStatefulSet
+	since := l.pulse.Clocks.SilentSince
+	return automatic && l.contact == scheduler.Silent && c.world.Now().Sub(since.Time) >= 30*time.Second
+}
