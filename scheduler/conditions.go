@@ -25,8 +25,7 @@ func (p *plan) conditions(status *v1.WorkloadStatus) []metav1.Condition {
 	stalled, scaling, rolling := p.stalled(status), p.scaling(status), p.rollingUpdate()
 	moving := p.rebalancing(scaling)
 	reconciling := condition(v1.ConditionReconciling, false, "Settled", "")
-	ready := condition(v1.ConditionReady, true, "Available",
-		fmt.Sprintf("%d of %d replicas are available", min(status.AvailableReplicas, status.DesiredReplicas), status.DesiredReplicas))
+	ready := condition(v1.ConditionReady, true, "Available", p.availability(status))
 
 	if stalled.Status == metav1.ConditionTrue {
 		reconciling.Reason = "Stalled"
@@ -76,10 +75,24 @@ func (p *plan) unfinished(status *v1.WorkloadStatus, underWay ...metav1.Conditio
 		}
 		return ""
 	})
-	if lagging != "" || status.UnavailableReplicas > 0 {
-		return "Unavailable", cmp.Or(lagging, fmt.Sprintf("%d of %d replicas are available", status.AvailableReplicas, p.desired))
+	switch {
+	case status.UnavailableReplicas > 0:
+		return "Unavailable", joined(p.availability(status), lagging, p.saying(whyUnread))
+	case lagging != "":
+		return "Unavailable", lagging
 	}
 	return "", ""
+}
+
+func (p *plan) availability(status *v1.WorkloadStatus) string {
+	return fmt.Sprintf("%d of %d replicas are available", min(int(status.AvailableReplicas), p.desired), p.desired)
+}
+
+func whyUnread(s *site) string {
+	if s.known || s.share == 0 {
+		return ""
+	}
+	return s.why
 }
 
 // saying lists what say has to say of each member.
@@ -165,26 +178,18 @@ func (p *plan) scaling(status *v1.WorkloadStatus) metav1.Condition {
 	was := p.lastReason(v1.ConditionScaling)
 	fewer := toRemove > toAdd+p.unplaced && (p.desired < int(p.last.DesiredReplicas) || was == scalingDown)
 	more := toAdd > toRemove || status.UnavailableReplicas > 0 && (was == scalingDown || was == scalingUp || p.desired > int(p.last.DesiredReplicas))
-	unknown := p.saying(func(s *site) string {
-		if !s.known && s.share > 0 {
-			return s.why
-		}
-		return ""
-	})
 	if !fewer && !more {
-		return condition(v1.ConditionScaling, false, "Settled", unknown)
+		return condition(v1.ConditionScaling, false, "Settled", "")
 	}
 	reason := scalingUp
 	if fewer {
 		reason = scalingDown
 	}
-	message := fmt.Sprintf("%d of %d replicas are available", status.AvailableReplicas, p.desired)
+	message := p.availability(status)
 	if fewer {
 		message = counted(toRemove-toAdd, "replica") + " still to stop"
 	}
-	if troubles := p.saying(p.troubleOf); troubles != "" {
-		message += "; " + troubles
-	}
+	message = joined(message, p.saying(p.troubleOf), p.saying(whyUnread))
 	if pending := p.sum(func(s *site) int { return s.pending }); pending > 0 {
 		message += fmt.Sprintf("; %d pending until a member has room", pending)
 	}
@@ -204,11 +209,7 @@ func (p *plan) rebalancing(scaling metav1.Condition) metav1.Condition {
 	if toRemove == 0 || toAdd == 0 && !was && scaling.Reason == scalingDown {
 		return condition(v1.ConditionRebalancing, false, "Settled", "")
 	}
-	message := counted(toRemove, "replica") + " still to leave"
-	if troubles := p.saying(p.troubleOf); troubles != "" {
-		message += "; " + troubles
-	}
-	return condition(v1.ConditionRebalancing, true, "Moving", message)
+	return condition(v1.ConditionRebalancing, true, "Moving", joined(counted(toRemove, "replica")+" still to leave", p.saying(p.troubleOf)))
 }
 
 // survivable says whether the shares, as far as they fit in members that answer, outlast the loss of any one domain.

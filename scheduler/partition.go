@@ -1,6 +1,9 @@
 package scheduler
 
-import "fmt"
+import (
+	"fmt"
+	"slices"
+)
 
 // A StatefulSet is rolled by lowering each member's partition one ordinal at a time, so that every pod waits for the
 // health of the whole fleet and not only of its own member.
@@ -45,7 +48,8 @@ func (p *plan) stepPartition(s *site, going bool) {
 // broken is true for a member none of whose ordinals is available though its nodes are well. A new template has
 // nothing to harm there, and to wait for the member's health would be to wait for the fix itself.
 func (s *site) broken() bool {
-	return s.available == 0 && len(s.Pods.Stranded) == 0 && s.Copy.Observed && s.Copy.Ready == 0 && s.Pods.Ready == 0
+	return s.Copy.Observed && s.Copy.Ready == 0 && s.Pods.Ready == 0 &&
+		!slices.ContainsFunc(s.Pods.Ordinals, func(pod OrdinalPod) bool { return pod.Stranded })
 }
 
 func (p *plan) whyNotReplaceOrdinal() string {

@@ -4,6 +4,8 @@ import (
 	"strconv"
 	"time"
 
+	appsv1 "k8s.io/api/apps/v1"
+
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
 
@@ -14,7 +16,7 @@ func (d *dice) edit() action {
 	name := object.GetName()
 	d.drawn++
 	unique := strconv.Itoa(d.drawn + 1)
-	switch d.IntN(14) {
+	switch d.IntN(15) {
 	case 0, 1, 2, 3:
 		n := d.replicas(object)
 		return act(func(w *World) { w.apps[i].Scale(n) }, "scale %s to %d", name, n)
@@ -28,6 +30,12 @@ func (d *dice) edit() action {
 		placement := d.placement(object, hasBlocks(object))
 		return act(func(w *World) { w.apps[i].Edit(func(o v1.Workload) { o.WorkloadSpec().Placement = placement }) },
 			"set the placement of %s to %s", name, asJSON{placement})
+	case 12:
+		if object.WorkloadKind() != v1.KindFleetStatefulSet {
+			return act(func(w *World) { w.apps[i].Annotate(v1.AnnotationAdopt, "true") }, "have %s adopt what it finds", name)
+		}
+		partition := d.Int32N(5)
+		return act(func(w *World) { w.apps[i].setPartition(partition) }, "set the partition of %s to %d", name, partition)
 	case 10:
 		key := pick(d, v1.AnnotationRebalance, v1.AnnotationRetryRollout)
 		return act(func(w *World) { w.apps[i].Annotate(key, unique) }, "annotate %s with %s", name, key)
@@ -41,6 +49,17 @@ func (d *dice) edit() action {
 	move := v1.MoveRequest{ID: unique, From: d.members[order[0]], To: d.members[order[1]], Replicas: 1 + d.Int32N(2), StopFirst: d.oneIn(3)}
 	undoAfter := pick(d, 0, 0, time.Second, 10*time.Second)
 	return act(func(w *World) { w.apps[i].migrate(move, undoAfter) }, "move %s: %+v, undone after %s", name, move, undoAfter)
+}
+
+func (a *App) setPartition(partition int32) {
+	a.Edit(func(w v1.Workload) {
+		w.(*v1.FleetStatefulSet).Spec.UpdateStrategy.RollingUpdate = &appsv1.RollingUpdateStatefulSetStrategy{Partition: &partition}
+	})
+}
+
+func (a *App) partitioned() bool {
+	set, ok := a.stored.object.(*v1.FleetStatefulSet)
+	return ok && set.Spec.UpdateStrategy.RollingUpdate != nil && *set.Spec.UpdateStrategy.RollingUpdate.Partition > 0
 }
 
 // Move asks for a move, as a Migration does.

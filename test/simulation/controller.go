@@ -184,7 +184,8 @@ func (c *controller) pass(wl *workload) {
 		}
 		if stored || !step.AfterStatus {
 			c.send(&write{workload: wl, local: m.locals[wl.app.index], view: v, step: step, object: wl.cached.object,
-				hostGeneration: decision.HostGeneration, desired: decision.Status.DesiredReplicas, seenAt: seenAt})
+				hostGeneration: decision.HostGeneration, keepsClaims: entryOf(&decision.Status, step.Member).KeepsClaims,
+				desired: decision.Status.DesiredReplicas, seenAt: seenAt})
 		}
 	}
 	if !wl.lazyStore.set {
@@ -197,7 +198,6 @@ func (c *controller) input(wl *workload) (in scheduler.Input, seenAt time.Durati
 	*wl.object.WorkloadStatus() = *wl.memory
 	in = scheduler.Input{Now: c.world.Now(), Workload: wl.object, Revision: revisionOf(wl.object), Members: c.members[:0]}
 	sized := scheduler.RoomRevision(wl.object, in.Revision)
-	adopt := wl.object.GetAnnotations()[v1.AnnotationAdopt] == "true"
 	seenAt, wl.connecting = c.world.now, false
 	for i, l := range c.links {
 		if c.clusters[i] == nil {
@@ -206,7 +206,7 @@ func (c *controller) input(wl *workload) (in scheduler.Input, seenAt time.Durati
 		member := scheduler.Member{Cluster: c.clusters[i], Contact: l.contact, Clocks: l.pulse.Clocks}
 		switch l.contact {
 		case scheduler.Answering:
-			l.views[wl.app.index].describe(&member, adopt)
+			l.views[wl.app.index].describe(&member, adopts(wl.object))
 			member.Room = l.roomFor(wl.app.index, sized)
 			if member.Copy != nil {
 				member.Copy.Unaffected = member.Copy.Revision == in.Revision

@@ -131,6 +131,9 @@ func (d *dice) placement(w v1.Workload, blocks bool) v1.Placement {
 	p := v1.Placement{Policy: pick(d, v1.PolicyWeighted, v1.PolicyWeighted, v1.PolicyWeighted, v1.PolicyCapacity, v1.PolicyPacked)}
 	p.Rebalance = new(!d.oneIn(3))
 	p.MaxSurge = new(pick(d, intstr.FromInt32(2), intstr.FromString("25%"), intstr.FromString("100%")))
+	if d.oneIn(4) {
+		p.FailoverAfter = &metav1.Duration{Duration: 5 * time.Second}
+	}
 	if !isSet || blocks {
 		p.Failover = pick(d, v1.FailoverAutomatic, v1.FailoverAutomatic, v1.FailoverManual)
 	}

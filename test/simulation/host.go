@@ -41,6 +41,8 @@ func revisionOf(w v1.Workload) string { return w.WorkloadSpec().Template.Spec.Co
 
 func replicasOf(w v1.Workload) int32 { return ptr.Deref(w.WorkloadSpec().Replicas, 1) }
 
+func adopts(w v1.Workload) bool { return w.GetAnnotations()[v1.AnnotationAdopt] == "true" }
+
 func isBad(revision string) bool { return strings.HasPrefix(revision, "bad") }
 
 func slotsOf(revision string) int {

@@ -8,6 +8,8 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 	"shoal.dev/shoal/scheduler"
@@ -55,7 +57,7 @@ func (a *App) committed() (n int32) {
 	for _, m := range a.world.members {
 		l := m.locals[a.index]
 		switch c := l.copy; {
-		case c == nil || c.hostUID == "" || !m.reachable() || !m.joined:
+		case c == nil || c.hostUID == "" && !adopts(a.stored.object) || !m.reachable() || !m.joined:
 		case l.isSet():
 			n += l.count(func(p pod) bool { return l.serves(p) && c.covers(p.ordinal) })
 		case len(c.sets) > 1:
@@ -86,7 +88,7 @@ func (w *write) checkAvailability(before int32, newTemplate bool) {
 	if w.object.WorkloadSpec().Placement.Policy == v1.PolicyDuplicated {
 		desired = min(w.desired, a.Status().DesiredReplicas)
 	}
-	handsOver := a.moved && w.step.KeepClaims && !hasBlocks(w.object)
+	handsOver := a.moved && w.local.isSet() && !hasBlocks(w.object) && w.keepsClaims
 	stopsFirst := handsOver || strings.Contains(w.object.GetAnnotations()[v1.AnnotationMove], "stopFirst")
 	if newTemplate || stopsFirst {
 		world.harm()
@@ -101,7 +103,7 @@ func (w *write) checkOwner() {
 	c, annotations := w.local.copy, w.object.GetAnnotations()
 	switch {
 	case c == nil:
-	case c.hostUID == "" && annotations[v1.AnnotationAdopt] == "true":
+	case c.hostUID == "" && adopts(w.object):
 	case c.hostUID == string(w.object.GetUID()) && c.hostGeneration <= w.hostGeneration:
 	case c.hostUID != "" && strings.Contains(annotations[v1.AnnotationTookOver], c.hostUID+"/"):
 	default:
@@ -194,5 +196,6 @@ func (c *controller) mayBeLost(w v1.Workload, l *link) bool {
 	failover := w.WorkloadSpec().Placement.Failover
 	automatic := failover == v1.FailoverAutomatic || failover == "" && w.WorkloadKind() != v1.KindFleetStatefulSet
 	since := l.pulse.Clocks.SilentSince
-	return automatic && l.contact == scheduler.Silent && c.world.Now().Sub(since.Time) >= 30*time.Second
+	after := ptr.Deref(w.WorkloadSpec().Placement.FailoverAfter, metav1.Duration{Duration: 30 * time.Second})
+	return automatic && l.contact == scheduler.Silent && c.world.Now().Sub(since.Time) >= after.Duration
 }

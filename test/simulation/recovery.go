@@ -83,7 +83,7 @@ func (w *World) putRight() {
 		m.Untaint(v1.TaintCordoned)
 		m.Untaint(v1.TaintDrained)
 	}
-	const rounds = 8
+	const rounds = 10
 	for range rounds {
 		w.Settle(patience)
 		if !w.intervene() {
@@ -111,6 +111,9 @@ func (w *World) intervene() (acted bool) {
 		case a.stored.object.WorkloadSpec().Suspend || a.stored.object.WorkloadSpec().Paused:
 			w.tracef("the operator resumes")
 			a.Edit(func(w v1.Workload) { w.WorkloadSpec().Suspend, w.WorkloadSpec().Paused = false, false })
+		case a.partitioned():
+			w.tracef("the operator lowers the partition")
+			a.setPartition(0)
 		case a.evictSquatter():
 			w.tracef("the operator deletes an object that is in the way")
 		case !acted && w.cramped(a):

@@ -37,6 +37,7 @@ type write struct {
 	step           scheduler.Step
 	object         v1.Workload
 	hostGeneration int64
+	keepsClaims    bool
 	desired        int32
 	// from is the copy from which the write was planned, and seenAt the time up to which that plan was informed.
 	from   *native
