@@ -53,6 +53,10 @@ programs: ## Fetch the local fleet's programs, and print their folder
 soak: ## Simulate HISTORIES histories from SEED on, on all cores
 	go test -v -timeout 0 -run TestHistories ./test/simulation -histories $(HISTORIES) -seed $(SEED)
 
+.PHONY: screenshot
+screenshot: ## Take docs/images/dashboard.png on a local fleet
+	go run ./test/cmd/screenshot docs/images/dashboard.png
+
 .PHONY: test
 test: programs ## Run all tests, or those of PACKAGES
 	go test -p 2 -timeout 20m $(PACKAGES)

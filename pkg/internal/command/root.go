@@ -69,6 +69,7 @@ func NewRoot(streams genericiooptions.IOStreams) *cobra.Command {
 	addGroup(root, "Observe",
 		newStatusCommand(env),
 		newPlanCommand(env),
+		newDashboardCommand(env),
 	)
 
 	addGroup(root, "Workloads",

@@ -1,0 +1,238 @@
+openapi: 3.0.3
+info:
+  title: Shoal
+  version: v1
+  description: >-
+    Served by `shoal dashboard` on loopback. Each request acts with the rights that the command's kubeconfig has on the
+    host. Every error is an RFC 9457 problem.
+servers: [{url: /api/v1}]
+security: [{token: []}]
+
+paths:
+  /openapi.json:
+    get:
+      operationId: getOpenAPI
+      summary: This document
+      responses:
+        "200": {description: The document, content: {application/json: {schema: {type: object}}}}
+        default: &problem {$ref: "#/components/responses/Problem"}
+
+  /members:
+    get:
+      operationId: listMembers
+      summary: List members, by name
+      parameters:
+      - &labelSelector {name: labelSelector, in: query, description: As for kubectl's --selector, schema: {type: string}}
+      responses:
+        "200": {description: The members, content: {application/json: {schema: {$ref: "#/components/schemas/MemberList"}}}}
+        default: *problem
+
+  /members/{name}:
+    get:
+      operationId: getMember
+      summary: Get a member
+      parameters:
+      - &name {name: name, in: path, required: true, schema: {type: string}}
+      responses:
+        "200": {description: The member, content: {application/json: {schema: {$ref: "#/components/schemas/MemberCluster"}}}}
+        default: *problem
+
+  /workloads:
+    get:
+      operationId: listWorkloads
+      summary: List workloads of all three kinds, by namespace and name
+      parameters:
+      - &inNamespace {name: namespace, in: query, description: By default all that the dashboard serves, schema: {type: string}}
+      - {name: kind, in: query, schema: {$ref: "#/components/schemas/WorkloadKind"}}
+      - *labelSelector
+      responses:
+        "200": {description: The workloads, content: {application/json: {schema: {$ref: "#/components/schemas/WorkloadList"}}}}
+        default: *problem
+
+  /workloads/{namespace}/{kind}/{name}:
+    get:
+      operationId: getWorkload
+      summary: Get a workload
+      parameters:
+      - &namespace {name: namespace, in: path, required: true, schema: {type: string}}
+      - {name: kind, in: path, required: true, schema: {$ref: "#/components/schemas/WorkloadKind"}}
+      - *name
+      responses:
+        "200": {description: The workload, content: {application/json: {schema: {$ref: "#/components/schemas/Workload"}}}}
+        default: *problem
+
+  /migrations:
+    get:
+      operationId: listMigrations
+      summary: List Migrations, by namespace and name
+      parameters: [*inNamespace, *labelSelector]
+      responses:
+        "200": {description: The Migrations, content: {application/json: {schema: {$ref: "#/components/schemas/MigrationList"}}}}
+        default: *problem
+    post:
+      operationId: createMigration
+      summary: Create a Migration
+      description: It needs metadata.namespace. Without metadata.name it gets one that starts with "move-".
+      parameters:
+      - {name: dryRun, in: query, description: Have the host validate it and store nothing, schema: {type: boolean}}
+      requestBody:
+        required: true
+        content: &migration {application/json: {schema: {$ref: "#/components/schemas/Migration"}}}
+      responses:
+        "200": {description: What a dry run would have created, content: *migration}
+        "201":
+          description: The Migration, which has not run yet
+          headers: {Location: {description: Where to follow it, schema: {type: string}}}
+          content: *migration
+        default: *problem
+
+  /migrations/{namespace}/{name}:
+    get:
+      operationId: getMigration
+      summary: Get a Migration
+      parameters: [*namespace, *name]
+      responses:
+        "200": {description: The Migration, content: *migration}
+        default: *problem
+
+  /plan:
+    post:
+      operationId: plan
+      summary: Say what would happen, and change nothing
+      description: >-
+        Answers as `shoal plan -o json` does. It reads the members through their Secrets, so it needs the right to read
+        those. All workloads are planned against the same room, whichever are reported.
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/PlanRequest"}}}
+      responses:
+        "200": {description: The settled result, content: {application/json: {schema: {$ref: "#/components/schemas/Plan"}}}}
+        default: *problem
+
+  /events:
+    get:
+      operationId: streamEvents
+      summary: Follow what the page shows
+      description: >-
+        Server-sent events: one `snapshot`, then a `delta` for the changes of each 200 ms. Their data is an object of
+        sections (fleet, notices, members, workloads, migrations), each an object of rows by key. In a delta, null
+        removes a row. The rows serve the page, and may change with any release.
+      responses:
+        "200": {description: The stream, content: {text/event-stream: {schema: {type: string}}}}
+        default: *problem
+
+components:
+  securitySchemes:
+    token: {type: http, scheme: bearer, description: The token in the address that shoal dashboard prints}
+
+  responses:
+    Problem:
+      description: >-
+        400 for a malformed request, 401 without the token, 403 for a missing right or another Host or Origin, 404, 405,
+        409 for a name that is taken, 413 for a body over 1 MiB, 415, 422 for what the host finds invalid, and 502 or 504
+        when the host fails
+      content: {application/problem+json: {schema: {$ref: "#/components/schemas/Problem"}}}
+
+  # The server adds the schemas of the five kinds from their CRDs.
+  schemas:
+    Problem:
+      type: object
+      required: [type, title, status, detail]
+      properties:
+        type: {type: string}
+        title: {type: string}
+        status: {type: integer}
+        detail: {type: string, description: "The cause and, where there is one, the fix"}
+        errors:
+          type: array
+          items:
+            type: object
+            required: [field, detail]
+            properties: {field: {type: string}, detail: {type: string}}
+
+    WorkloadKind: {type: string, enum: [FleetDeployment, FleetReplicaSet, FleetStatefulSet]}
+    Workload:
+      anyOf:
+      - $ref: "#/components/schemas/FleetDeployment"
+      - $ref: "#/components/schemas/FleetReplicaSet"
+      - $ref: "#/components/schemas/FleetStatefulSet"
+
+    MemberList:
+      type: object
+      required: [items]
+      properties:
+        items: {type: array, items: {$ref: "#/components/schemas/MemberCluster"}}
+    WorkloadList:
+      type: object
+      required: [items]
+      properties:
+        items: {type: array, items: {$ref: "#/components/schemas/Workload"}}
+        forbidden: &forbidden
+          type: array
+          items: {type: string}
+          description: What is missing from items because the caller may not list it
+    MigrationList:
+      type: object
+      required: [items]
+      properties:
+        items: {type: array, items: {$ref: "#/components/schemas/Migration"}}
+        forbidden: *forbidden
+
+    PlanRequest:
+      type: object
+      properties:
+        lose: {type: array, items: {type: string}, description: Members to take as dead for good}
+        namespace: {type: string, description: Report only this namespace}
+        workload: {type: string, description: "Report only this workload, as NAME or KIND/NAME. It needs namespace"}
+        replicas: {type: integer, minimum: 0, maximum: 1000000, description: Plan that workload with this many}
+
+    Plan:
+      type: object
+      required: [workloads]
+      properties:
+        workloads: {type: array, items: {$ref: "#/components/schemas/PlannedWorkload"}}
+        lose: {type: array, items: {type: string}}
+        brake: {type: string, description: Why failover would not start at the usual time}
+        warnings: {type: array, items: {type: string}, description: What the plan could not see}
+    PlannedWorkload:
+      type: object
+      required: [kind, namespace, name, desiredReplicas, unplacedReplicas, clusters]
+      properties:
+        kind: {$ref: "#/components/schemas/WorkloadKind"}
+        namespace: {type: string}
+        name: {type: string}
+        desiredReplicas: {type: integer}
+        unplacedReplicas: {type: integer}
+        clusters: {type: array, items: {$ref: "#/components/schemas/PlannedShare"}}
+        shortfall:
+          type: array
+          description: The desired replicas that would not run, by cause
+          items:
+            type: object
+            required: [replicas, cause, message]
+            properties:
+              replicas: {type: integer}
+              cause: {type: string, enum: [Pending, Unplaced, ManualFailover, HoldsData, Suspended, Frozen]}
+              message: {type: string}
+        survivable:
+          type: object
+          description: Present for a workload with a spread
+          properties: {holds: {type: boolean}, message: {type: string}}
+        warnings: {type: array, items: {type: string}}
+    PlannedShare:
+      type: object
+      description: A member's entry as status.clusters would have it, with currentReplicas and room besides
+      required: [name, currentReplicas, desiredReplicas, pendingReplicas, reason]
+      additionalProperties: true
+      properties:
+        name: {type: string}
+        currentReplicas: {type: integer, description: The share now}
+        desiredReplicas: {type: integer, description: The share afterward}
+        pendingReplicas: {type: integer, description: The part of that for which no member has room}
+        reason: {type: string}
+        message: {type: string}
+        room:
+          type: object
+          properties:
+            free: {type: integer, description: "How many more fit. Absent, that is unknown"}
+            bound: {type: string}

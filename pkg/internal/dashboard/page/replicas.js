@@ -1,0 +1,51 @@
+// The picture of one member's share of a workload.
+import { h } from "./dom.js";
+import { number, spaced, sum } from "./words.js";
+
+// Each state has a shape of its own.
+const states = {
+  ready: "ready",
+  standby: "hot standby",
+  added: "would start",
+  notReady: "not ready",
+  pending: "pending",
+  unknown: "unknown",
+  placeholders: "warm standby",
+  leaving: "leaving",
+  lost: "lost",
+};
+const mostMarks = 24;
+
+const mark = (state) => h(`i.mark.${state}`);
+const statesOf = (share) => Object.keys(states).filter((state) => share[state] > 0);
+
+export const size = (share) => sum(Object.keys(states), (state) => share[state]);
+export const troubled = (share) => Boolean(share.lost || share.unknown || share.pending || share.notReady || share.added);
+export const inWords = (share) => statesOf(share).map((state) => `${number(share[state])} ${states[state]}`).join(", ");
+
+function marks(share) {
+  const drawn = statesOf(share).map((state) =>
+    size(share) <= mostMarks
+      ? Array.from({ length: share[state] }, () => mark(state))
+      : h("span.many", null, mark(state), `×${number(share[state])}`));
+  return h("span.marks", { role: "img", "aria-label": inWords(share) }, drawn);
+}
+
+export function figure(share) {
+  const desired = share.desired ?? 0;
+  if (share.before !== undefined && share.before !== desired) return `${number(share.before)} → ${number(desired)}`;
+  // "0 Lost" would say that nothing was.
+  if (desired === 0) return number(share.lost || share.placeholders || 0);
+  const ready = (share.ready ?? 0) + (share.standby ?? 0);
+  return ready === desired || share.before !== undefined ? number(desired) : `${number(ready)}/${number(desired)}`;
+}
+
+export const picture = (share) => [
+  size(share) > 0 && marks(share),
+  h("span.why", null, h("b", null, figure(share)), " ", spaced(share.reason)),
+];
+
+export const legend = (planning) =>
+  Object.entries(states)
+    .filter(([state]) => planning || state !== "added")
+    .map(([state, words]) => h("li", null, mark(state), words));

@@ -1,0 +1,119 @@
+// The what-if. The server plans; this only asks, and draws the answer.
+import { plan } from "./api.js";
+import { h, show } from "./dom.js";
+import { badge, button, counted, listed, number, sum } from "./words.js";
+
+// A plan of a large fleet is costly, so one that follows changes rests for a multiple of what the last one took.
+const leastRest = 2000;
+const restFactor = 4;
+// Other pods change a member's room without any change on the host.
+const refreshAfter = 15000;
+
+export class WhatIf {
+  lose = new Set();
+  result = null;
+  failure = null;
+  #request;
+  #timer;
+  #outdated = false;
+
+  constructor(state, onChange) {
+    this.state = state;
+    this.onChange = onChange;
+  }
+
+  /** Ticks the members or, if all are ticked, clears them. */
+  toggle(names) {
+    const clear = names.every((name) => this.lose.has(name));
+    for (const name of names) this.lose[clear ? "delete" : "add"](name);
+    this.result = this.failure = null;
+    this.#ask();
+  }
+
+  fleetChanged() {
+    this.#outdated = true;
+    const removed = [...this.lose].filter((name) => !this.state.members.has(`MemberCluster/${name}`));
+    if (removed.length > 0) this.toggle(removed);
+  }
+
+  async #ask() {
+    this.#request?.abort();
+    clearInterval(this.#timer);
+    if (this.lose.size === 0) return;
+    const { signal } = (this.#request = new AbortController());
+    const started = Date.now();
+    this.#outdated = false;
+    try {
+      [this.result, this.failure] = [digest(await plan([...this.lose], signal), this.state.workloads), null];
+    } catch (error) {
+      if (signal.aborted) return;
+      [this.result, this.failure] = [null, error.status ? error.message : "the server does not answer"];
+    }
+    this.onChange();
+    const answered = Date.now();
+    this.#timer = setInterval(() => {
+      if (!document.hidden && (this.#outdated || Date.now() - answered > refreshAfter)) this.#ask();
+    }, Math.max(leastRest, restFactor * (answered - started)));
+  }
+}
+
+/** Turns a report into the rows that replace those of the affected workloads, and totals. */
+function digest(report, live) {
+  const result = { workloads: new Map(), gains: new Map(), moved: 0, short: [], brake: report.brake, warnings: report.warnings ?? [] };
+  const lose = new Set(report.lose);
+  for (const { kind, namespace, name, desiredReplicas, clusters, shortfall = [], survivable } of report.workloads) {
+    if (shortfall.length === 0 && clusters.every((c) => c.currentReplicas === c.desiredReplicas)) continue;
+    const key = `${kind}/${namespace}/${name}`;
+    const now = new Map(live.get(key)?.shares.map((share) => [share.member, share]));
+    const shares = clusters.map((c) => plannedShare(c, now.get(c.name) ?? {}, lose.has(c.name)));
+    for (const { member, added } of shares) if (added) result.gains.set(member, (result.gains.get(member) ?? 0) + added);
+    const moved = sum(shares, (share) => share.added);
+    const short = sum(shortfall, (part) => part.replicas);
+    result.moved += moved;
+    if (short > 0) result.short.push({ name: `${namespace}/${name}`, replicas: short });
+    result.workloads.set(key, {
+      shares,
+      desired: desiredReplicas,
+      ready: Math.max(0, desiredReplicas - short),
+      health: short > 0 ? "bad" : "good",
+      reason: short > 0 ? "FallsShort" : moved > 0 ? "WouldMove" : "Survives",
+      message: shortfall.map((part) => part.message).join("; ") || `${counted(moved, "replica")} would start elsewhere`,
+      fragile: survivable?.holds === false ? survivable.message : undefined,
+    });
+  }
+  return result;
+}
+
+function plannedShare(c, now, lost) {
+  const share = { member: c.name, reason: c.reason, message: c.message, before: c.currentReplicas, desired: c.desiredReplicas };
+  if (lost) return { ...share, lost: Math.max(c.currentReplicas, c.desiredReplicas, now.lost ?? 0) };
+  let placed = c.desiredReplicas - c.pendingReplicas;
+  for (const state of ["ready", "standby", "notReady", "unknown"]) {
+    share[state] = Math.min(placed, now[state] ?? 0);
+    placed -= share[state];
+  }
+  const leaving = Math.max(0, c.currentReplicas - c.desiredReplicas);
+  return { ...share, added: placed, pending: c.pendingReplicas, placeholders: c.placeholders, leaving, lost: now.lost };
+}
+
+export function showWhatIf({ lose, result, failure }) {
+  const names = [...lose].sort();
+  show("what-if", names.length > 0 && h("div.what-if", null,
+    h("div", null,
+      h("h2", { tabindex: -1 }, `If ${listed(names)} were lost`),
+      result ? verdict(result) : h("p", null, failure ? badge("bad", `No plan: ${failure}`) : badge("busy", "Planning…"))),
+    button("endWhatIf", "", { "aria-keyshortcuts": "Escape" }, "End what-if")));
+}
+
+function verdict({ workloads, moved, short, brake, warnings }) {
+  const missing = sum(short, (workload) => workload.replicas);
+  const moving = `${counted(moved, "replica")} would start elsewhere; ${counted(workloads.size, "workload")} affected`;
+  return [
+    h("p.verdict", null,
+      h("span", null, moving),
+      missing > 0
+        ? badge("bad", `${number(missing)} would not run: ${listed(short.map((w) => `${w.replicas} of ${w.name}`), 3)}`)
+        : badge("good", "Every replica has a place")),
+    [brake && `Brake: ${brake}`, ...warnings].filter(Boolean).map((text) => h("p.note", null, text)),
+  ];
+}

@@ -1,0 +1,157 @@
+package dashboard
+
+import (
+	"cmp"
+	"context"
+	"embed"
+	"errors"
+	"io"
+	"maps"
+	"mime"
+	"net/http"
+	"net/url"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	strictjson "sigs.k8s.io/json"
+)
+
+const (
+	apiPrefix = "/api/v1"
+	// hostTimeout bounds all that one request asks of the host.
+	hostTimeout = time.Minute
+)
+
+// route is one operation of the REST API. openapi.yaml describes each.
+type route struct {
+	method, path string
+	query        []string
+	handle       handle
+}
+
+func (s *Server) routes() []route {
+	return []route{
+		{http.MethodGet, "/openapi.json", nil, answer(getOpenAPI)},
+		{http.MethodGet, "/members", []string{"labelSelector"}, answer(s.listMembers)},
+		{http.MethodGet, "/members/{name}", nil, answer(s.getMember)},
+		{http.MethodGet, "/workloads", []string{"namespace", "kind", "labelSelector"}, answer(s.listWorkloads)},
+		{http.MethodGet, "/workloads/{namespace}/{kind}/{name}", nil, answer(s.getWorkload)},
+		{http.MethodGet, "/migrations", []string{"namespace", "labelSelector"}, answer(s.listMigrations)},
+		{http.MethodPost, "/migrations", []string{"dryRun"}, s.createMigration},
+		{http.MethodGet, "/migrations/{namespace}/{name}", nil, answer(s.getMigration)},
+		{http.MethodPost, "/plan", nil, answer(s.plan)},
+		{http.MethodGet, "/events", nil, s.streamEvents},
+	}
+}
+
+func (s *Server) handler() http.Handler {
+	paths := map[string]methods{}
+	for _, route := range s.routes() {
+		if paths[route.path] == nil {
+			paths[route.path] = methods{}
+		}
+		paths[route.path][route.method] = route
+	}
+	api := http.NewServeMux()
+	for pattern, methods := range paths {
+		api.Handle(apiPrefix+pattern, handle(methods.dispatch))
+	}
+	api.Handle("/", handle(notFound))
+
+	mux := http.NewServeMux()
+	mux.Handle("/api/", needToken(s.token, api))
+	mux.Handle("/", handle(servePage))
+	return guard(mux)
+}
+
+// methods holds the routes of one path. ServeMux could choose among them, but its 405 is plain text.
+type methods map[string]route
+
+func (m methods) dispatch(w http.ResponseWriter, r *http.Request) error {
+	route, found := m[r.Method]
+	if !found {
+		return methodNotAllowed(w, r, slices.Sorted(maps.Keys(m))...)
+	}
+	query, err := url.ParseQuery(r.URL.RawQuery)
+	if err != nil {
+		return problemf(http.StatusBadRequest, "the query is malformed: %v", err)
+	}
+	for name, values := range query {
+		if !slices.Contains(route.query, name) {
+			return problemf(http.StatusBadRequest, "unknown parameter %q; this route takes %s",
+				name, cmp.Or(strings.Join(route.query, ", "), "none"))
+		} else if len(values) > 1 {
+			return problemf(http.StatusBadRequest, "the parameter %s is given more than once", name)
+		}
+	}
+	return route.handle(w, r)
+}
+
+func notFound(_ http.ResponseWriter, r *http.Request) error {
+	return problemf(http.StatusNotFound, "there is nothing at %s; %s/openapi.json lists the routes", r.URL.Path, apiPrefix)
+}
+
+func methodNotAllowed(w http.ResponseWriter, r *http.Request, allowed ...string) error {
+	w.Header().Set("Allow", strings.Join(allowed, ", "))
+	return problemf(http.StatusMethodNotAllowed, "%s takes %s, not %s", r.URL.Path, strings.Join(allowed, " or "), r.Method)
+}
+
+// answer sends what find returns as JSON.
+func answer[T any](find func(context.Context, *http.Request) (T, error)) handle {
+	return func(w http.ResponseWriter, r *http.Request) error {
+		ctx, cancel := context.WithTimeout(r.Context(), hostTimeout)
+		defer cancel()
+		body, err := find(ctx, r)
+		if err == nil {
+			send(w, http.StatusOK, "application/json", body)
+		}
+		return err
+	}
+}
+
+// decodeBody reads JSON in which an unknown or repeated field is an error.
+func decodeBody(r *http.Request, into any) error {
+	if mediaType, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type")); mediaType != "application/json" {
+		return problemf(http.StatusUnsupportedMediaType, "send JSON, with the header 'Content-Type: application/json'")
+	}
+	data, err := io.ReadAll(r.Body)
+	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+		return problemf(http.StatusRequestEntityTooLarge, "the body is larger than %d bytes", maxBodyBytes)
+	}
+	var mistakes []error
+	if err == nil {
+		mistakes, err = strictjson.UnmarshalStrict(data, into)
+	}
+	if err := cmp.Or(err, errors.Join(mistakes...)); err != nil {
+		return problemf(http.StatusBadRequest, "cannot read the body: %v", err)
+	}
+	return nil
+}
+
+//go:embed page
+var page embed.FS
+
+// The system's table of types may be wrong about JavaScript, and a browser would then refuse the modules.
+var contentTypes = map[string]string{
+	".html": "text/html; charset=utf-8",
+	".css":  "text/css; charset=utf-8",
+	".js":   "text/javascript; charset=utf-8",
+	".svg":  "image/svg+xml",
+}
+
+// servePage needs no token: the files are the same in every binary, and hold nothing of the fleet.
+func servePage(w http.ResponseWriter, r *http.Request) error {
+	name := cmp.Or(strings.TrimPrefix(r.URL.Path, "/"), "index.html")
+	data, err := page.ReadFile("page/" + name)
+	if err != nil {
+		return notFound(w, r)
+	}
+	if r.Method != http.MethodGet && r.Method != http.MethodHead {
+		return methodNotAllowed(w, r, http.MethodGet, http.MethodHead)
+	}
+	w.Header().Set("Content-Type", contentTypes[path.Ext(name)])
+	_, _ = w.Write(data)
+	return nil
+}

@@ -1,0 +1,91 @@
+package dashboard
+
+import (
+	"encoding/json"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	v1 "shoal.dev/shoal/pkg/apis/v1"
+)
+
+func TestShareCountsEachReplicaOnce(t *testing.T) {
+	for name, c := range map[string]struct {
+		status v1.ClusterStatus
+		want   share
+	}{
+		"starting":    {v1.ClusterStatus{DesiredReplicas: 5, Replicas: 4, ReadyReplicas: 3}, share{Ready: 3, NotReady: 2}},
+		"full":        {v1.ClusterStatus{DesiredReplicas: 5, Replicas: 5, ReadyReplicas: 2, PendingReplicas: 2}, share{Ready: 2, NotReady: 1, Pending: 2}},
+		"found room":  {v1.ClusterStatus{DesiredReplicas: 5, Replicas: 5, ReadyReplicas: 4, PendingReplicas: 2}, share{Ready: 4, Pending: 1}},
+		"hot standby": {v1.ClusterStatus{DesiredReplicas: 4, Replicas: 4, ReadyReplicas: 3, StandbyReplicas: 3}, share{Ready: 1, Standby: 2, NotReady: 1}},
+		"warm":        {v1.ClusterStatus{Placeholders: 2}, share{Placeholders: 2}},
+		"shrinking":   {v1.ClusterStatus{DesiredReplicas: 1, Replicas: 4, ReadyReplicas: 4}, share{Ready: 1, Leaving: 3}},
+		"surging":     {v1.ClusterStatus{DesiredReplicas: 4, Replicas: 4, ReadyReplicas: 5}, share{Ready: 4}},
+		"silent":      {v1.ClusterStatus{DesiredReplicas: 3, Replicas: 3, Reason: v1.ReasonUnknown}, share{Unknown: 3}},
+		"lost":        {v1.ClusterStatus{Replicas: 3, Reason: v1.ReasonLost}, share{Lost: 3}},
+		"fenced":      {v1.ClusterStatus{Replicas: 3, Reason: v1.ReasonFenced}, share{Lost: 3}},
+	} {
+		c.want.Reason, c.want.Desired = c.status.Reason, c.status.DesiredReplicas
+		if diff := cmp.Diff(c.want, shareOf(&c.status)); diff != "" {
+			t.Errorf("%s:\n%s", name, diff)
+		}
+	}
+}
+
+func TestVerdictOnAWorkload(t *testing.T) {
+	ready := metav1.Condition{Type: v1.ConditionReady, Status: metav1.ConditionTrue}
+	unready := metav1.Condition{Type: v1.ConditionReady, Status: metav1.ConditionFalse}
+	stalled := metav1.Condition{Type: v1.ConditionStalled, Status: metav1.ConditionTrue}
+	for name, c := range map[string]struct {
+		generation int64
+		missing    int32
+		conditions []metav1.Condition
+		want       health
+	}{
+		"new":                 {want: healthBusy},
+		"settled":             {conditions: []metav1.Condition{ready}, want: healthGood},
+		"changed since":       {generation: 1, conditions: []metav1.Condition{ready}, want: healthBusy},
+		"moving, all ready":   {conditions: []metav1.Condition{unready}, want: healthBusy},
+		"short of a replica":  {missing: 1, conditions: []metav1.Condition{unready}, want: healthWarning},
+		"needing an operator": {conditions: []metav1.Condition{unready, stalled}, want: healthBad},
+	} {
+		w := &v1.FleetReplicaSet{Status: v1.WorkloadStatus{DesiredReplicas: c.missing, Conditions: c.conditions}}
+		w.Generation = c.generation
+		if got := verdictOn(w).Health; got != c.want {
+			t.Errorf("%s: got %s, want %s", name, got, c.want)
+		}
+	}
+}
+
+func TestMemberRow(t *testing.T) {
+	member := madeUpMember(0)
+	member.Spec.Taints = []corev1.Taint{{Key: v1.TaintCordoned}, {Key: "spot", Effect: corev1.TaintEffectNoSchedule}}
+	member.Status.Allocatable = corev1.ResourceList{
+		"cpu": resource.MustParse("800"), "pods": resource.MustParse("110"), "example.com/gpu": resource.MustParse("8")}
+	member.Status.Conditions = append(member.Status.Conditions,
+		metav1.Condition{Type: v1.ConditionCredentialsFresh, Status: metav1.ConditionFalse, Message: "the token expires soon"})
+	want := memberRow{Name: "member-00", verdict: verdict{Health: healthGood, Reason: "Ready"}, Region: "region-0",
+		Version: "v1.34.3", Nodes: 50, ReadyNodes: 50, Tags: []string{"cordoned", "spot:NoSchedule"},
+		Warnings: []string{"the token expires soon"}, Room: []gauge{{"cpu", 300, 800}, {"example.com/gpu", 0, 8}}}
+	if diff := cmp.Diff(want, memberRowOf(member), cmp.AllowUnexported(memberRow{})); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestAFollowerGetsOnlyTheLastOfWhatChanged(t *testing.T) {
+	b := newBoard("host", nil)
+	for _, key := range []string{"a/same", "a/changed", "a/gone", "b/other"} {
+		b.set(sectionWorkloads, key, json.RawMessage("1"))
+	}
+	_, f := b.follow()
+	b.set(sectionWorkloads, "a/changed", json.RawMessage("2"))
+	b.replace(sectionWorkloads, "a/", map[string]json.RawMessage{"a/same": []byte("1"), "a/changed": []byte("3")})
+	for _, want := range []string{`{"workloads":{"a/changed":3,"a/gone":null}}`, `{}`} {
+		if got := string(b.take(f).appendJSON(nil)); got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
+	}
+}

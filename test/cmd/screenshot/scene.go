@@ -1,0 +1,152 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"shoal.dev/shoal/internal/sandbox"
+	"shoal.dev/shoal/internal/stage"
+	v1 "shoal.dev/shoal/pkg/apis/v1"
+)
+
+const lostMember = "dublin"
+
+func fleetOptions() stage.Options {
+	return stage.Options{
+		Members: []sandbox.ClusterOptions{
+			{Name: "frankfurt", Nodes: 3, NodeCPU: 8},
+			{Name: lostMember, Nodes: 2, NodeCPU: 8},
+			{Name: "virginia", Nodes: 4, NodeCPU: 8},
+			{Name: "oregon", Nodes: 3, NodeCPU: 8},
+		},
+		Labels: map[string]string{
+			"frankfurt": corev1.LabelTopologyRegion + "=eu-central",
+			lostMember:  corev1.LabelTopologyRegion + "=eu-west",
+			"virginia":  corev1.LabelTopologyRegion + "=us-east",
+			"oregon":    corev1.LabelTopologyRegion + "=us-west",
+		},
+		// Without the lease, the page would warn that no controller runs.
+		ControllerFlags: []string{"--leader-elect=true"},
+		Progress:        os.Stdout,
+	}
+}
+
+func placed[W v1.Workload](w W, cpu, memory string, placement v1.Placement) W {
+	spec := w.WorkloadSpec()
+	spec.Placement = placement
+	spec.Placement.FailoverAfter = &metav1.Duration{Duration: 5 * time.Second}
+	container := &spec.Template.Spec.Containers[0]
+	container.Image = "example.com/" + w.GetName() + ":1"
+	container.Resources.Requests = corev1.ResourceList{"cpu": resource.MustParse(cpu), "memory": resource.MustParse(memory)}
+	return w
+}
+
+func standby(member string, mode v1.StandbyMode, replicas int32) v1.ClusterEntry {
+	return v1.ClusterEntry{Name: member, Tier: 1, Standby: &v1.Standby{Mode: mode, Replicas: new(intstr.FromInt32(replicas))}}
+}
+
+// setScene settles some workloads, loses a member, and leaves a rollout soaking, a migration waiting for its
+// pods, and a workload short of room.
+func setScene(ctx context.Context, fleet *stage.Stage) error {
+	storefront := placed(stage.Deployment("shop", "storefront", 21), "500m", "1Gi", v1.Placement{Clusters: []v1.ClusterEntry{
+		stage.Weighted("virginia", 3), stage.Weighted("frankfurt", 2), stage.Weighted("*", 1)}})
+	checkout := placed(stage.Deployment("shop", "checkout", 9), "500m", "2Gi", v1.Placement{Clusters: stage.On("frankfurt", "virginia", "oregon")})
+	checkout.Spec.Rollout.Stages = []v1.Stage{
+		{Clusters: []string{"oregon"}}, {Clusters: []string{"virginia"}, Soak: &metav1.Duration{Duration: 10 * time.Minute}}}
+	payments := placed(stage.Deployment("shop", "payments", 6), "500m", "1Gi", v1.Placement{Clusters: []v1.ClusterEntry{
+		{Name: "virginia"}, standby("oregon", v1.StandbyHot, 2), standby("frankfurt", v1.StandbyWarm, 3)}})
+	orders := placed(stage.StatefulSet("shop", "orders-db", 6), "1", "8Gi", v1.Placement{Clusters: stage.On("frankfurt", lostMember, "virginia")})
+	gateway := placed(stage.Deployment("edge", "gateway", 2), "250m", "512Mi", v1.Placement{Policy: v1.PolicyDuplicated})
+	search := placed(stage.Deployment("search", "query", 8), "500m", "2Gi", v1.Placement{
+		Clusters: stage.On("frankfurt", "virginia", "oregon"), Rebalance: new(false)})
+	search.Spec.Template.Spec.Containers[0].Image = "example.com/query:gated"
+	indexer := placed(stage.Deployment("search", "indexer", 9), "2", "4Gi", v1.Placement{Clusters: stage.On("frankfurt", lostMember)})
+	all := []v1.Workload{storefront, checkout, payments, orders, gateway, search, indexer}
+	migration := &v1.Migration{ObjectMeta: metav1.ObjectMeta{Namespace: "search", Name: "query-westward"}, Spec: v1.MigrationSpec{
+		Workload: &v1.WorkloadRef{Kind: v1.KindFleetDeployment, Name: search.Name}, Replicas: new(int32(2)),
+		From: v1.MigrationSource{Cluster: "frankfurt"}, To: v1.MigrationTarget{Cluster: "oregon"}}}
+
+	host := fleet.Host.Client
+	fmt.Println("Starting the workloads")
+	for _, w := range all {
+		if err := host.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: w.GetNamespace()}}); client.IgnoreAlreadyExists(err) != nil {
+			return err
+		}
+		if err := host.Create(ctx, w); err != nil {
+			return err
+		}
+	}
+	if err := passProbes(ctx, fleet, search); err != nil {
+		return err
+	}
+	if err := await(ctx, host, all, func(s *v1.WorkloadStatus) bool { return meta.IsStatusConditionTrue(s.Conditions, v1.ConditionReady) }); err != nil {
+		return err
+	}
+
+	fmt.Println("Starting a rollout and a migration, and cutting off", lostMember)
+	if _, err := fleet.Shoal(ctx, "set", "image", checkout.Name, "web=example.com/checkout:2", "-n", checkout.Namespace); err != nil {
+		return err
+	}
+	if err := host.Create(ctx, migration); err != nil {
+		return err
+	}
+	if err := await(ctx, host, []v1.Workload{checkout}, func(s *v1.WorkloadStatus) bool {
+		return s.Rollout != nil && slices.ContainsFunc(s.Rollout.Clusters, func(c v1.ClusterUpdate) bool {
+			return c.Name == "virginia" && c.SoakingSince != nil
+		})
+	}); err != nil {
+		return err
+	}
+	if err := await(ctx, host, []v1.Workload{search}, func(s *v1.WorkloadStatus) bool {
+		return s.Move != nil && s.Move.Phase == v1.MoveRunning
+	}); err != nil {
+		return err
+	}
+	fleet.Member(lostMember).Link.Cut()
+	return await(ctx, host, []v1.Workload{storefront, gateway, indexer}, func(s *v1.WorkloadStatus) bool {
+		return slices.ContainsFunc(s.Clusters, func(c v1.ClusterStatus) bool { return c.Reason == v1.ReasonLost }) &&
+			!slices.ContainsFunc(s.Clusters, func(c v1.ClusterStatus) bool { return c.ReadyReplicas+c.PendingReplicas != c.DesiredReplicas })
+	})
+}
+
+// passProbes makes the first pods of a gated workload Ready. Later ones stay unready.
+func passProbes(ctx context.Context, fleet *stage.Stage, w *v1.FleetDeployment) error {
+	return wait.PollUntilContextTimeout(ctx, 200*time.Millisecond, 2*time.Minute, true, func(ctx context.Context) (bool, error) {
+		var passed int32
+		for _, member := range fleet.Members {
+			var pods corev1.PodList
+			if err := member.Client.List(ctx, &pods, client.MatchingLabels(w.Spec.Template.Labels)); err != nil {
+				return false, err
+			}
+			for i := range pods.Items {
+				if member.SetPodReady(ctx, w.Namespace, pods.Items[i].Name, true) == nil {
+					passed++
+				}
+			}
+		}
+		return passed == *w.Spec.Replicas, nil
+	})
+}
+
+func await(ctx context.Context, host client.Client, workloads []v1.Workload, done func(*v1.WorkloadStatus) bool) error {
+	for _, w := range workloads {
+		if err := wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, 2*time.Minute, true, func(ctx context.Context) (bool, error) {
+			err := host.Get(ctx, client.ObjectKeyFromObject(w), w)
+			return done(w.WorkloadStatus()), err
+		}); err != nil {
+			return fmt.Errorf("waiting for %s, whose status is %+v: %w", w.GetName(), w.WorkloadStatus(), err)
+		}
+	}
+	return nil
+}
