@@ -99,6 +99,8 @@ func (p *plan) troubleOf(s *site) string {
 	switch {
 	case s.Rejection != "":
 		return "the member refused the copy: " + s.Rejection
+	case s.waits != "" && s.Pods.Failure != "":
+		return s.waits + "; " + s.Pods.Failure
 	case s.waits != "":
 		return s.waits
 	case s.Copy == nil || s.available >= s.count && !s.midUpdate():

@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
 
 	"shoal.dev/shoal/federation"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
@@ -55,6 +56,9 @@ type drain struct {
 	reading memberReading
 	// said has a topic for each workload that the drain concerns.
 	said news
+	// generations are the workloads' when the drain began. Growth is written before the status that tells of it, so
+	// an older status may hide replicas in the member.
+	generations map[types.UID]int64
 	// fates names the workloads that the last look found with each.
 	fates map[maintenance.Fate][]string
 }
@@ -69,7 +73,9 @@ func (d *drain) run(ctx context.Context, timeout time.Duration) error {
 	if err != nil {
 		return err
 	}
+	d.generations = map[types.UID]int64{}
 	for _, w := range before {
+		d.generations[w.GetUID()] = w.GetGeneration()
 		if share := fleetview.Share(w.WorkloadStatus(), d.member.Name); share.Replicas > 0 {
 			d.said[fleetview.Key(w)] = ""
 		}
@@ -116,7 +122,11 @@ func (d *drain) see(fleet fleetview.Snapshot) (done bool, err error) {
 	d.said.warnOfController(d.env, fleet)
 	draining := maintenance.Draining{Member: member, Fleet: fleet.Members}
 	d.tell(fleet.Workloads, func(i int) maintenance.Progress { return draining.Progress(fleet.Workloads[i]) })
-	return len(d.fates[maintenance.Moving]) == 0 && member.Status.ObservedGeneration >= d.member.Generation, nil
+	behind := member.Status.ObservedGeneration < d.member.Generation || slices.ContainsFunc(fleet.Workloads, func(w v1.Workload) bool {
+		generation, existed := d.generations[w.GetUID()]
+		return existed && w.GetDeletionTimestamp() == nil && w.WorkloadStatus().ObservedGeneration < generation
+	})
+	return len(d.fates[maintenance.Moving]) == 0 && !behind, nil
 }
 
 // tell prints what has changed for each workload that the drain concerns.

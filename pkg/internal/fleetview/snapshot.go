@@ -74,10 +74,18 @@ func sortMembers(members []v1.MemberCluster) []v1.MemberCluster {
 // NoController says why no controller seems to run. It is empty if one does, or if the caller may not know.
 func NoController(ctx context.Context, host client.Reader) string {
 	var lease coordinationv1.Lease
-	if client.IgnoreNotFound(host.Get(ctx, client.ObjectKey{Namespace: v1.SystemNamespace, Name: leaseName}, &lease)) != nil {
-		return ""
+	err := host.Get(ctx, client.ObjectKey{Namespace: v1.SystemNamespace, Name: leaseName}, &lease)
+	if err == nil || apierrors.IsNotFound(err) && neverRan(ctx, host) {
+		return judgeLease(&lease.Spec, time.Now())
 	}
-	return judgeLease(&lease.Spec, time.Now())
+	return ""
+}
+
+// neverRan tells a host that has had no controller from one whose controller runs without an election.
+func neverRan(ctx context.Context, host client.Reader) bool {
+	var members v1.MemberClusterList
+	return host.List(ctx, &members) == nil &&
+		!slices.ContainsFunc(members.Items, func(m v1.MemberCluster) bool { return m.Status.ObservedGeneration > 0 })
 }
 
 func judgeLease(lease *coordinationv1.LeaseSpec, now time.Time) string {

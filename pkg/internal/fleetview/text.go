@@ -154,6 +154,8 @@ func workloadNotes(w v1.Workload) (notes []string) {
 		}
 	}
 	switch {
+	case w.GetDeletionTimestamp() != nil:
+		return []string{"deleted, and waits for its copies in the members to be dealt with"}
 	case status.ObservedGeneration <= 0:
 		add("", "no controller has seen it yet")
 	case !Current(w):

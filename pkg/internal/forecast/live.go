@@ -44,7 +44,7 @@ func Unread(observer *federation.Observer, except []string) (warnings []string) 
 	unread := observer.Unread()
 	for _, name := range slices.Sorted(maps.Keys(unread)) {
 		if !slices.Contains(except, name) {
-			warnings = append(warnings, fmt.Sprintf("%s cannot be read, so the plan gives it nothing new: %s", name, unread[name]))
+			warnings = append(warnings, fmt.Sprintf("%s cannot be read, so the plan gives it nothing new; %s", name, unread[name]))
 		}
 	}
 	return warnings

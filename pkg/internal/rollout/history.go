@@ -9,7 +9,6 @@ import (
 	"strconv"
 	"strings"
 
-	jsonpatch "github.com/evanphx/json-patch/v5"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -102,9 +101,14 @@ func (h History) Previous() (*Revision, error) {
 // inSpec reports whether the workload's spec describes the revision.
 func (h History) inSpec(r *Revision) bool {
 	spec := h.Workload.WorkloadSpec()
-	given, _ := json.Marshal(spec.Overrides)
-	kept, _ := json.Marshal(r.Overrides)
-	return equality.Semantic.DeepEqual(spec.Template, r.Template) && (len(spec.Overrides)+len(r.Overrides) == 0 || jsonpatch.Equal(given, kept))
+	return equality.Semantic.DeepEqual(spec.Template, r.Template) && equality.Semantic.DeepEqual(decoded(spec.Overrides), decoded(r.Overrides))
+}
+
+// decoded makes overrides comparable, for they hold raw JSON whose keys may be in any order.
+func decoded(overrides []v1.Override) (values []any) {
+	text, _ := json.Marshal(overrides)
+	_ = json.Unmarshal(text, &values)
+	return values
 }
 
 // Restore gives the workload the revision's template, overrides and change-cause. It is empty if the spec has them.

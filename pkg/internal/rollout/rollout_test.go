@@ -8,6 +8,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/yaml"
 
 	v1 "shoal.dev/shoal/pkg/apis/v1"
@@ -47,6 +48,26 @@ func TestPrevious(t *testing.T) {
 		w.Spec.Template = running(tc.image)
 		if got, err := (History{w, revisions}).Previous(); err != nil || got.Number != tc.want {
 			t.Errorf("%s: got %+v, %v; want revision %d", name, got, err, tc.want)
+		}
+	}
+}
+
+func TestRestoreComparesOverrides(t *testing.T) {
+	merging := func(text string) []v1.Override { return []v1.Override{{Merge: &runtime.RawExtension{Raw: []byte(text)}}} }
+	for name, tc := range map[string]struct {
+		spec, revision []v1.Override
+		differ         bool
+	}{
+		"none":      {[]v1.Override{}, nil, false},
+		"added":     {merging(`{"a":1}`), nil, true},
+		"removed":   {nil, merging(`{"a":1}`), true},
+		"changed":   {merging(`{"a":1}`), merging(`{"a":null}`), true},
+		"reordered": {merging(`{"a":1,"b":null}`), merging(`{"b":null,"a":1}`), false},
+	} {
+		w := web(t, "")
+		w.Spec.Overrides = tc.spec
+		if patch := (History{Workload: w}).Restore(&Revision{Overrides: tc.revision}); (len(patch.Data) > 0) != tc.differ {
+			t.Errorf("%s: got the patch %s", name, patch.Data)
 		}
 	}
 }
