@@ -22,6 +22,7 @@ import (
 
 	"shoal.dev/shoal/federation/internal/dependency"
 	"shoal.dev/shoal/federation/internal/member"
+	"shoal.dev/shoal/federation/internal/migration"
 	"shoal.dev/shoal/federation/internal/roster"
 	"shoal.dev/shoal/federation/internal/workload"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
@@ -73,6 +74,9 @@ func Run(ctx context.Context, host *rest.Config, o Options) error {
 	workloads.SetDependencies(dependencies)
 	if err := mgr.Add(workloads); err != nil {
 		return err
+	}
+	if err := migration.Setup(mgr, fleet); err != nil {
+		return fmt.Errorf("setting up the Migrations' controller: %w", err)
 	}
 	return mgr.Start(ctx)
 }

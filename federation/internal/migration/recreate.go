@@ -12,6 +12,7 @@ import (
 
 const (
 	// backOffFor is how long a StatefulSet is left to fail at making the pod. Its tries are then about as far apart.
+	// It doubles each time that the set wins all the same.
 	backOffFor = 1500 * time.Millisecond
 	maxRetries = 3
 )
@@ -85,6 +86,9 @@ func (p *podMove) undoRecreate() decision {
 		return do(hold(pod), deletePod{pod})
 	case held(pod):
 		return do(letGo(pod))
+	case p.owner != nil && !p.did(stepRestarted) && !ready(pod) && p.strayed(pod) && p.record.Retries < maxRetries:
+		p.record.Retries++
+		return do(hold(pod), deletePod{pod})
 	case !p.did(stepRestarted):
 		return do().as(stepRestarted, "created pod %s again", pod.Name)
 	}
@@ -112,8 +116,10 @@ func (p *podMove) swap(next *corev1.Pod) decision {
 	case !p.did(stepStopped):
 		return do().as(stepStopped, "pod %s has stopped", pod.Name)
 	}
-	if at := p.record.ReleasedAt; at != nil && p.now.Before(at.Add(backOffFor)) {
-		return decision{verdict: wait}.atMost(at.Add(backOffFor).Sub(p.now))
+	if at := p.record.ReleasedAt; at != nil {
+		if left := at.Add(backOffFor << p.record.Retries).Sub(p.now); left > 0 {
+			return decision{verdict: wait}.atMost(left)
+		}
 	}
 	return do(letGo(pod), createPod{next})
 }
@@ -123,6 +129,13 @@ func (p *podMove) stoppedByMove() bool { return p.did(stepEvicted) || held(p.ori
 
 func (p *podMove) atTarget(pod *corev1.Pod) bool {
 	return pinOf(pod) == p.m.Spec.To.Node || pod.Spec.NodeName == p.m.Spec.To.Node && p.m.Spec.RestoreFrom == ""
+}
+
+// strayed is true for a pod that its StatefulSet has made, and that may not end on an origin that could take it.
+func (p *podMove) strayed(pod *corev1.Pod) bool {
+	back := p.saved.DeepCopy()
+	aimBack(back, p.origin)
+	return pinOf(pod) == "" && pinOf(back) != "" && pod.Spec.NodeName != p.record.Node
 }
 
 // wanted is false once a StatefulSet has given up the pod's ordinal, which may then run in another member.

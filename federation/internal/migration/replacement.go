@@ -25,6 +25,12 @@ const (
 
 var cordonToleration = corev1.Toleration{Key: cordon.Key, Operator: corev1.TolerationOpExists, Effect: cordon.Effect}
 
+// networkAnnotations are where well-known network plugins note a pod's place on its node.
+var networkAnnotations = []string{
+	"cni.projectcalico.org/containerID", "cni.projectcalico.org/podIP", "cni.projectcalico.org/podIPs",
+	"k8s.ovn.org/pod-networks", "k8s.v1.cni.cncf.io/network-status", "vpc.amazonaws.com/pod-eni",
+}
+
 // likeness returns a pod to create in place of this one, without what its node or an earlier move gave it.
 func likeness(pod *corev1.Pod, o *owner) *corev1.Pod {
 	pod = pod.DeepCopy()
@@ -34,6 +40,9 @@ func likeness(pod *corev1.Pod, o *owner) *corev1.Pod {
 	}}
 	like.Spec.NodeName, like.Spec.EphemeralContainers, like.Spec.Overhead = "", nil, nil
 	like.Spec.Priority, like.Spec.PreemptionPolicy = nil, nil
+	for _, key := range networkAnnotations {
+		delete(like.Annotations, key)
+	}
 	// The member copies these from the node when it binds a pod.
 	for _, key := range []string{corev1.LabelTopologyZone, corev1.LabelTopologyRegion} {
 		if o != nil && o.template.Labels[key] == "" {

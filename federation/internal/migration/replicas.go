@@ -87,7 +87,7 @@ func checkReplicas(ctx context.Context, host client.Reader, m *v1.Migration, w v
 	if f := handsOff(w); f != nil {
 		return decision{}, f
 	}
-	return do().as(stepChecked, "%s may go from %s to %s", describe(m, nil), m.Spec.From.Cluster, m.Spec.To.Cluster), nil
+	return do().as(stepChecked, "found %s, and the members %s and %s", m.Status.Subject, m.Spec.From.Cluster, m.Spec.To.Cluster), nil
 }
 
 // nextForReplicas also returns the request that the workload is to carry. The request stays until its end is recorded

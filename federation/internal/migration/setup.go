@@ -31,7 +31,7 @@ func Setup(mgr manager.Manager, fleet *member.Fleet) error {
 	b := builder.ControllerManagedBy(mgr).Named("migration").
 		WithOptions(controller.Options{
 			MaxConcurrentReconciles: workers,
-			RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](10*time.Millisecond, 5*time.Second),
+			RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](200*time.Millisecond, 5*time.Second),
 		}).
 		WatchesRawSource(source.Func(func(_ context.Context, q queue) error {
 			r.watches.start(q)

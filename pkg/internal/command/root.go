@@ -76,6 +76,7 @@ func NewRoot(streams genericiooptions.IOStreams) *cobra.Command {
 		newRolloutCommand(env),
 		newSetCommand(env),
 		newRebalanceCommand(env),
+		newMoveCommand(env),
 	)
 
 	addGroup(root, "Bring in",

@@ -1,0 +1,333 @@
+package migration
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+
+	v1 "shoal.dev/shoal/pkg/apis/v1"
+)
+
+var noon = time.Date(2026, 1, 1, 12, 0, 0, 0, time.UTC)
+
+// moveOf returns a move of pod web-0 from n1 to n2, which has done the steps. With Undoing, it has timed out.
+func moveOf(ownerKind string, strategy v1.MigrationStrategy, steps string) *v1.Migration {
+	m := &v1.Migration{ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: "move", UID: "move"},
+		Spec:   v1.MigrationSpec{From: v1.MigrationSource{Cluster: "east", Pod: "web-0"}, To: v1.MigrationTarget{Node: "n2"}, Strategy: strategy},
+		Status: v1.MigrationStatus{Pod: &v1.PodMove{UID: "old", Node: "n1", Replacement: "web-1"}}}
+	if ownerKind != "" {
+		m.Status.Pod.Owner = &v1.PodOwner{Kind: ownerKind, Name: "web", UID: "web"}
+	}
+	if methodOf(m) == byRecreating {
+		m.Status.Pod.Replacement = "web-0"
+	}
+	for _, name := range strings.Fields(steps) {
+		m.Status.Steps = append(m.Status.Steps, v1.MigrationStep{Name: name, Time: metav1.NewTime(noon)})
+		if name == stepUndoing {
+			m.Status.Failure = &v1.MigrationFailure{Reason: reasonTimedOut, Message: "timed out", Time: metav1.NewTime(noon)}
+		}
+	}
+	return m
+}
+
+func podOf(name string, uid types.UID, node string, edits ...func(*corev1.Pod)) *corev1.Pod {
+	pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: name, UID: uid, Labels: map[string]string{"app": "web"}},
+		Spec: corev1.PodSpec{NodeName: node, Containers: []corev1.Container{{Name: "web"}}},
+		Status: corev1.PodStatus{Phase: corev1.PodRunning, Conditions: []corev1.PodCondition{
+			{Type: corev1.PodReady, Status: corev1.ConditionTrue, LastTransitionTime: metav1.NewTime(noon)}}}}
+	for _, edit := range edits {
+		edit(pod)
+	}
+	return pod
+}
+
+func isMarked(pod *corev1.Pod) { pod.Labels[mark] = "move" }
+func isHeld(pod *corev1.Pod)   { pod.Finalizers = []string{mark} }
+func isGated(pod *corev1.Pod)  { pod.Spec.SchedulingGates = []corev1.PodSchedulingGate{gate} }
+func isAimed(pod *corev1.Pod)  { pin(pod, "n2") }
+func isOwned(pod *corev1.Pod) {
+	pod.OwnerReferences = []metav1.OwnerReference{{UID: "web", Controller: new(true)}}
+}
+func isStopping(pod *corev1.Pod) {
+	pod.DeletionTimestamp, pod.DeletionGracePeriodSeconds = new(metav1.NewTime(noon)), new(int64(30))
+}
+func isUnschedulable(pod *corev1.Pod) {
+	pod.Status = corev1.PodStatus{Conditions: []corev1.PodCondition{{Type: corev1.PodScheduled, Status: corev1.ConditionFalse,
+		Reason: corev1.PodReasonUnschedulable, Message: "volume node affinity conflict. preemption: no"}}}
+}
+
+func roomy(name string, pods ...corev1.Pod) node {
+	return node{&corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{corev1.LabelHostname: name}}, Status: corev1.NodeStatus{
+		Conditions:  []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}},
+		Allocatable: corev1.ResourceList{"cpu": resource.MustParse("2"), "pods": resource.MustParse("9")},
+	}}, pods}
+}
+
+func summary(d decision) string {
+	var words []string
+	for _, w := range d.writes {
+		words = append(words, strings.TrimPrefix(fmt.Sprintf("%T", w), "migration."))
+	}
+	if d.failure != nil {
+		words = append(words, d.failure.reason+":", d.failure.message)
+	}
+	words = append(words, map[verdict]string{moved: "moved:", putBack: "put back:"}[d.verdict], d.step, d.message)
+	return strings.Join(strings.Fields(strings.Join(words, " ")), " ")
+}
+
+// These are the states that a local fleet reaches only by chance, or never: its pods stop at once.
+func TestNextForPod(t *testing.T) {
+	ownerOf := func(kind string, replicas int32, edits ...func(*owner)) *owner {
+		o := &owner{PodOwner: v1.PodOwner{Kind: kind, Name: "web", UID: "web"}, replicas: replicas, observed: true}
+		for _, edit := range edits {
+			edit(o)
+		}
+		return o
+	}
+	old, stopping := podOf("web-0", "old", "n1", isOwned), podOf("web-0", "old", "n1", isStopping, isHeld)
+	surged, adopted := podOf("web-1", "new", "n2", isMarked), podOf("web-1", "new", "n2", isOwned)
+	for name, test := range map[string]struct {
+		m     *v1.Migration
+		seen  snapshot
+		after time.Duration
+		want  string
+	}{
+		"minReadySeconds": {moveOf("ReplicaSet", v1.StartFirst, "Checked Created"),
+			snapshot{original: old, replacement: surged, owner: ownerOf("ReplicaSet", 1, func(o *owner) { o.minReadySeconds = 10 })}, 9 * time.Second,
+			"waiting for web-1 to stay Ready for minReadySeconds"},
+		"a rollout has begun": {moveOf("ReplicaSet", v1.StartFirst, "Checked Created Available"),
+			snapshot{original: old, replacement: surged, owner: ownerOf("ReplicaSet", 1, func(o *owner) { o.rolling = true })}, 0,
+			"waiting for ReplicaSet web to end its rollout"},
+		"the owner lacks a pod": {moveOf("ReplicaSet", v1.StartFirst, "Checked Created Available"),
+			snapshot{original: old, replacement: surged, owner: ownerOf("ReplicaSet", 2), siblings: []corev1.Pod{*old}}, 0,
+			"waiting for ReplicaSet web to end its scaling"},
+		"the owner keeps both": {moveOf("ReplicaSet", v1.StartFirst, "Checked Created Available HandedOver"),
+			snapshot{original: old, replacement: adopted, owner: ownerOf("ReplicaSet", 2), siblings: []corev1.Pod{*old, *adopted}}, 0,
+			"TargetFailed: ReplicaSet web changed during the handover, and needs both pods"},
+		"a timeout after the handover": {moveOf("ReplicaSet", v1.StartFirst, "Checked Created Available HandedOver Undoing"),
+			snapshot{replacement: adopted, owner: ownerOf("ReplicaSet", 1)}, 0,
+			"moved: pod web-1 on n2 has replaced web-0 on n1"},
+		"a cancelled move": {moveOf("ReplicaSet", v1.StartFirst, "Checked Created Undoing"),
+			snapshot{original: old, replacement: surged}, 0,
+			"deletePod put back: pod web-0 still runs on n1"},
+		"the CRD is deleted": {moveOf("ReplicaSet", v1.StartFirst, "Checked Created Undoing"),
+			snapshot{original: old, replacement: surged, uninstalling: true}, 0,
+			"put back: Shoal is being removed, so pod web-1 is left running"},
+		"the scheduler refuses for long": {moveOf("", v1.StartFirst, "Checked Created"),
+			snapshot{original: old, replacement: podOf("web-1", "new", "", isMarked, isUnschedulable)}, unschedulableFor,
+			"TargetFailed: the replacement web-1 cannot be scheduled on n2: volume node affinity conflict."},
+		"a pod that is slow to stop keeps its name": {moveOf("", v1.StopFirst, "Checked Saved Evicted"),
+			snapshot{original: stopping, replacement: stopping, saved: old}, 0,
+			"waiting for web-0 to stop on n1"},
+		"a pod that is slow to stop keeps its replacement waiting": {moveOf("ReplicaSet", v1.StopFirst, "Checked Held Evicted"),
+			snapshot{original: stopping, replacement: podOf("web-1", "new", "", isGated), owner: ownerOf("ReplicaSet", 1)}, 0,
+			"waiting for web-0 to stop on n1"},
+		"a bare pod that its user deleted stays away": {moveOf("", v1.StopFirst, "Checked Saved Undoing"),
+			snapshot{saved: old}, 0,
+			"dropSaved put back: nothing is left behind"},
+		"the StatefulSet was quicker": {moveOf("StatefulSet", v1.StopFirst, "Checked Saved Evicted Stopped"),
+			snapshot{replacement: podOf("web-0", "other", "n3", isOwned), saved: old, owner: ownerOf("StatefulSet", 1)}, 0,
+			"patchPod evictPod"},
+		"it was quicker on the way back": {moveOf("StatefulSet", v1.StopFirst, "Checked Saved Evicted Stopped Created Undoing"),
+			snapshot{replacement: podOf("web-0", "other", "", isOwned, isUnschedulable), saved: old, owner: ownerOf("StatefulSet", 1), origin: roomy("n1")}, 0,
+			"patchPod deletePod"},
+		"an ordinal that has left is not started": {moveOf("StatefulSet", v1.StopFirst, "Checked Saved Evicted Stopped"),
+			snapshot{saved: old, owner: ownerOf("StatefulSet", 1, func(o *owner) { o.first = 1 })}, 0,
+			"Vanished: StatefulSet web no longer has a pod web-0"},
+		"nor started again": {moveOf("StatefulSet", v1.StopFirst, "Checked Saved Evicted Stopped Undoing"),
+			snapshot{saved: old, owner: ownerOf("StatefulSet", 0)}, 0,
+			"dropSaved put back: nothing is left behind"},
+		"a replacement that serves is never undone": {moveOf("", v1.StopFirst, "Checked Saved Evicted Stopped Created Undoing"),
+			snapshot{replacement: podOf("web-0", "new", "n2", isAimed), saved: old}, 0,
+			"dropSaved moved: moved pod web-0 from n1 to n2"},
+	} {
+		d, _ := nextForPod(test.m, &test.seen, noon.Add(test.after))
+		if diff := cmp.Diff(test.want, summary(d)); diff != "" {
+			t.Errorf("%s: %s", name, diff)
+		}
+	}
+}
+
+func TestUndoingAPodIsBounded(t *testing.T) {
+	const left = "east may still have pod web-1 beside web-0 (waiting for east)"
+	for _, test := range []struct {
+		deleted, usable bool
+		after           time.Duration
+		want            [2]string
+	}{
+		{false, true, defaultTimeout - time.Second, [2]string{"waiting for east", ""}},
+		{false, true, defaultTimeout, [2]string{"waiting for east", left}},
+		{false, false, 0, [2]string{"waiting for east", left}},
+		{true, false, shortestUndo - time.Second, [2]string{"waiting for east", ""}},
+		{true, false, shortestUndo, [2]string{"put back: gave up putting things back: " + left, ""}},
+		{true, true, defaultTimeout, [2]string{"put back: gave up putting things back: " + left, ""}},
+	} {
+		m := moveOf("", v1.StartFirst, "Checked Created Undoing")
+		if test.deleted {
+			m.DeletionTimestamp = new(metav1.NewTime(noon))
+		}
+		d, leftovers := boundPodUndo(m, waitFor("east"), test.usable, noon.Add(test.after))
+		if diff := cmp.Diff(test.want, [2]string{summary(d), leftovers}); diff != "" {
+			t.Errorf("%+v: %s", test, diff)
+		}
+	}
+}
+
+func TestNextForReplicas(t *testing.T) {
+	for name, test := range map[string]struct {
+		steps, carries string
+		phase          v1.MovePhase
+		uninstalling   bool
+		after          time.Duration
+		want           string
+	}{
+		"a request without a Migration": {"Checked", "gone", v1.MoveRunning, false, 0, "Requested asked FleetDeployment/web for the move [move]"},
+		"the request was removed": {"Checked Requested", "", "", false, 0,
+			"Vanished: the annotation shoal.dev/move was removed from FleetDeployment/web []"},
+		"undoing": {"Checked Requested Undoing", "move", v1.MoveUndoing, false, 0, "waiting for west [undo move]"},
+		"undoing for too long": {"Checked Requested Undoing", "move", v1.MoveUndoing, false, defaultTimeout,
+			"Undone the shares are put back, but the members have yet to follow: waiting for west [undo move]"},
+		"the CRD is deleted": {"Checked Requested Undoing", "move", v1.MoveRunning, true, 0,
+			"put back: Shoal is being removed, so the replicas stay where they are []"},
+	} {
+		m := moveOf("", v1.StartFirst, test.steps)
+		m.Spec.Workload, m.Status.Subject = &v1.WorkloadRef{Name: "web"}, "FleetDeployment/web"
+		var w v1.Workload = &v1.FleetDeployment{}
+		if test.carries != "" {
+			w = withRequest(w, &v1.MoveRequest{ID: test.carries})
+			w.WorkloadStatus().Move = &v1.MoveStatus{ID: test.carries, Phase: test.phase, Message: "waiting for west"}
+		}
+		d, request := nextForReplicas(m, w, test.uninstalling, noon.Add(test.after))
+		carried := ""
+		if request != nil {
+			carried = map[bool]string{true: "undo "}[request.Undo] + request.ID
+		}
+		if diff := cmp.Diff(test.want, fmt.Sprintf("%s [%s]", summary(d), carried)); diff != "" {
+			t.Errorf("%s: %s", name, diff)
+		}
+	}
+}
+
+func TestAhead(t *testing.T) {
+	of := func(name, subject, pod, steps string, phase v1.MigrationPhase, leftovers string) v1.Migration {
+		m := moveOf("", v1.StartFirst, steps)
+		m.Name, m.UID, m.Spec.From.Pod = name, types.UID(name), pod
+		m.Status.Subject, m.Status.Phase, m.Status.Leftovers = subject, phase, leftovers
+		return *m
+	}
+	m := of("m", "web", "web-0", "", v1.MigrationPending, "")
+	for name, test := range map[string]struct {
+		other v1.Migration
+		waits bool
+	}{
+		"older":           {of("a", "web", "web-1", "", v1.MigrationPending, ""), true},
+		"newer":           {of("z", "web", "web-1", "", v1.MigrationPending, ""), false},
+		"newer, running":  {of("z", "web", "web-1", "Checked", v1.MigrationRunning, ""), true},
+		"the same pod":    {of("a", "", "web-0", "", v1.MigrationPending, ""), true},
+		"another subject": {of("a", "db", "db-0", "Checked", v1.MigrationRunning, ""), false},
+		"ended":           {of("a", "web", "web-1", "Checked", v1.MigrationFailed, ""), false},
+		"with leftovers":  {of("a", "web", "web-1", "Checked", v1.MigrationFailed, "a pod"), true},
+	} {
+		if waits := ahead(&m, []v1.Migration{m, test.other}) != nil; waits != test.waits {
+			t.Errorf("%s: waits is %v", name, waits)
+		}
+	}
+}
+
+func TestWhyUnfit(t *testing.T) {
+	listens := func(pod *corev1.Pod) { pod.Spec.Containers[0].Ports = []corev1.ContainerPort{{HostPort: 80}} }
+	needs := func(name corev1.ResourceName, amount string) func(*corev1.Pod) {
+		return func(pod *corev1.Pod) {
+			pod.Spec.Containers[0].Resources.Requests = corev1.ResourceList{name: resource.MustParse(amount)}
+		}
+	}
+	alone := func(pod *corev1.Pod) {
+		pod.Spec.Affinity = &corev1.Affinity{PodAntiAffinity: &corev1.PodAntiAffinity{RequiredDuringSchedulingIgnoredDuringExecution: []corev1.PodAffinityTerm{
+			{TopologyKey: corev1.LabelHostname, LabelSelector: &metav1.LabelSelector{MatchLabels: pod.Labels}}}}}
+	}
+	plain, usual := func(*corev1.Pod) {}, func(*corev1.Node) {}
+	for _, test := range []struct {
+		node       func(*corev1.Node)
+		pod, other func(*corev1.Pod)
+		want       string
+	}{
+		{usual, needs("cpu", "1500m"), needs("cpu", "500m"), ""},
+		{usual, needs("cpu", "1501m"), needs("cpu", "500m"), "has no room: the pod needs 1501m cpu, and 1500m is free"},
+		{usual, needs("example.com/gpu", "1"), plain, "has no room: the pod needs 1 example.com/gpu, and 0 is free"},
+		{func(n *corev1.Node) { n.Status.Allocatable["pods"] = resource.MustParse("1") }, plain, plain, "has no room: the pod needs 1 pods, and 0 is free"},
+		{func(n *corev1.Node) { n.Spec.Unschedulable = true }, plain, plain, "is cordoned"},
+		{func(n *corev1.Node) { n.Status.Conditions = nil }, plain, plain, "is not Ready"},
+		{func(n *corev1.Node) {
+			n.Spec.Taints = []corev1.Taint{{Key: "k", Effect: corev1.TaintEffectPreferNoSchedule}}
+		}, plain, plain, ""},
+		{usual, listens, listens, "already uses a host port that the pod needs"},
+		{usual, plain, alone, "runs other, and anti-affinity keeps the two pods apart"},
+	} {
+		n := roomy("n2", *podOf("other", "other", "n2", test.other))
+		test.node(n.Node)
+		if diff := cmp.Diff(test.want, n.whyUnfit(podOf("web-0", "old", "", test.pod))); diff != "" {
+			t.Error(diff)
+		}
+	}
+}
+
+func TestASecondMoveDropsWhatTheFirstAndTheNodeAdded(t *testing.T) {
+	zone := []corev1.NodeSelectorRequirement{{Key: "zone", Operator: corev1.NodeSelectorOpExists}}
+	before := podOf("web-0", "old", "", func(pod *corev1.Pod) {
+		pod.Annotations = map[string]string{"team": "shop"}
+		pod.Spec.Affinity = &corev1.Affinity{NodeAffinity: &corev1.NodeAffinity{RequiredDuringSchedulingIgnoredDuringExecution: &corev1.NodeSelector{
+			NodeSelectorTerms: []corev1.NodeSelectorTerm{{MatchExpressions: zone, MatchFields: []corev1.NodeSelectorRequirement{}}}}}}
+	})
+	m, pod := moveOf("", v1.StopFirst, ""), before.DeepCopy()
+	m.Spec.RestoreFrom = "/snapshots/web"
+	if aim(pod, m); pinOf(pod) != "n2" {
+		t.Errorf("aimed at %q", pinOf(pod))
+	}
+	pod.Annotations["k8s.ovn.org/pod-networks"] = "{}"
+	if diff := cmp.Diff(likeness(before, nil), likeness(pod, nil)); diff != "" {
+		t.Error(diff)
+	}
+}
+
+// The stand-in gives the answers that the kubelet's documentation lists, at the path of the API server's node proxy.
+func TestCheckpoint(t *testing.T) {
+	for _, test := range []struct {
+		code       int
+		body, want string
+	}{
+		{200, `{"items":["/checkpoints/CONTAINER.tar"]}`, "Checkpointed n1 holds /checkpoints/web.tar, /checkpoints/log.tar"},
+		{200, `{}`, "CheckpointFailed: the kubelet of n1 named no archive for container web"},
+		{404, "404 page not found", "CheckpointFailed: the kubelet of n1 does not know container web, or has its feature gate ContainerCheckpoint off"},
+		{500, "CRIU is missing\n", "CheckpointFailed: cannot checkpoint container web on n1: CRIU is missing"},
+	} {
+		routes := http.NewServeMux()
+		routes.HandleFunc("GET /api/v1/namespaces/shop/pods/web-0", func(w http.ResponseWriter, _ *http.Request) {
+			w.Header().Set("Content-Type", "application/json")
+			_, _ = io.WriteString(w, `{"metadata":{"namespace":"shop","name":"web-0","uid":"old"},"spec":{"nodeName":"n1","containers":[{"name":"web"},{"name":"log"}]}}`)
+		})
+		routes.HandleFunc("POST /api/v1/nodes/n1/proxy/checkpoint/shop/web-0/{container}", func(w http.ResponseWriter, r *http.Request) {
+			w.WriteHeader(test.code)
+			_, _ = io.WriteString(w, strings.ReplaceAll(test.body, "CONTAINER", r.PathValue("container")))
+		})
+		server := httptest.NewServer(routes)
+		m := moveOf("", v1.StartFirst, "Checked")
+		m.Status.StartTime = new(metav1.NowMicro())
+		d, err := site{kubernetes.NewForConfigOrDie(&rest.Config{Host: server.URL}), "shop"}.checkpoint(t.Context(), m)
+		server.Close()
+		if diff := cmp.Diff(test.want, summary(d)); diff != "" || err != nil {
+			t.Errorf("%v %s", err, diff)
+		}
+	}
+}

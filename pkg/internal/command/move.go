@@ -1,0 +1,270 @@
+package command
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/tools/cache"
+	watchtools "k8s.io/client-go/tools/watch"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"shoal.dev/shoal/federation"
+	v1 "shoal.dev/shoal/pkg/apis/v1"
+	"shoal.dev/shoal/pkg/internal/fleetview"
+)
+
+// moveQuietFor is how long a wait must last to be worth a line.
+const moveQuietFor = 2 * time.Second
+
+type moveOptions struct {
+	spec         v1.MigrationSpec
+	name         string
+	replicas     int32
+	timeout      time.Duration
+	dryRun, wait bool
+	observe      federation.ObserveOptions
+}
+
+func newMoveCommand(env *environment) *cobra.Command {
+	var o moveOptions
+	cmd := &cobra.Command{
+		Use:   "move (pod/NAME --to-node NODE | WORKLOAD --to MEMBER) --from MEMBER",
+		Short: "Move a pod to another node, or replicas to another member",
+		Long: "Move creates a Migration, and follows its steps. A move that fails, times out or is deleted puts things back.\n" +
+			"Interrupting this command does not stop the move. 'shoal move migration/NAME' follows one that exists.",
+		Example: `  shoal move pod/web-7d9c-x2x4 --from east --to-node n3
+
+  # Three replicas, or a StatefulSet's ordinals
+  shoal move web --from east --to west --replicas 3
+
+  # A pod that cannot run twice
+  shoal move pod/db-5f6b-k8s2 --from east --to-node n3 --strategy StopFirst --dry-run`,
+		ValidArgsFunction: env.completeWorkload,
+		RunE:              func(cmd *cobra.Command, args []string) error { return o.run(cmd, env, args) },
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&o.spec.From.Cluster, "from", "", "The member that runs the pod or the replicas")
+	flags.StringVar(&o.spec.To.Cluster, "to", "", "The member that takes the replicas")
+	flags.StringVar(&o.spec.To.Node, "to-node", "", "The node that takes the pod")
+	flags.Int32Var(&o.replicas, "replicas", 1, "How many of the workload's replicas move")
+	flags.StringVar((*string)(&o.spec.Strategy), "strategy", string(v1.StartFirst), "StartFirst, or StopFirst for pods that cannot run twice")
+	flags.DurationVar(&o.timeout, "timeout", 5*time.Minute, "How long the move may run before it is undone")
+	flags.BoolVar(&o.spec.Checkpoint, "checkpoint", false, "Experimental: have the kubelet checkpoint the pod's containers first")
+	flags.StringVar(&o.spec.RestoreFrom, "restore-from", "", "Experimental: the snapshot that a patched kubelet restores the replacement from")
+	flags.StringVar(&o.name, "name", "", "The Migration's name. By default, one is made up")
+	flags.BoolVar(&o.dryRun, "dry-run", false, "Make the checks, and say what would happen")
+	flags.BoolVar(&o.wait, "wait", true, "Follow the move until it ends")
+	flags.StringSliceVar(&o.observe.AllowExecPlugins, "allow-exec-plugins", nil,
+		"Commands that members' kubeconfigs may run to get credentials, for --dry-run")
+	_ = cmd.RegisterFlagCompletionFunc("from", env.completeMembers)
+	_ = cmd.RegisterFlagCompletionFunc("to", env.completeMembers)
+	_ = cmd.RegisterFlagCompletionFunc("strategy",
+		cobra.FixedCompletions([]string{string(v1.StartFirst), string(v1.StopFirst)}, cobra.ShellCompDirectiveNoFileComp))
+	return cmd
+}
+
+// named takes KIND/NAME or KIND NAME off the front of the arguments, if KIND is one of the spellings.
+func named(args []string, spellings ...string) (name string, rest []string, is bool) {
+	if len(args) == 0 {
+		return "", nil, false
+	}
+	kind, name, joined := strings.Cut(args[0], "/")
+	switch {
+	case !slices.Contains(spellings, strings.ToLower(kind)):
+	case joined:
+		return name, args[1:], true
+	case len(args) > 1:
+		return args[1], args[2:], true
+	}
+	return "", args, false
+}
+
+func (o *moveOptions) run(cmd *cobra.Command, env *environment, args []string) error {
+	ctx := cmd.Context()
+	existing, rest, follows := named(args, "migration", "migrations", "mig")
+	var err error
+	if follows {
+		err = exactArgs()(cmd, rest)
+	} else {
+		err = o.complete(cmd, env, args)
+	}
+	if err != nil {
+		return err
+	}
+	host, err := env.client()
+	if err != nil {
+		return err
+	}
+	m := &v1.Migration{ObjectMeta: metav1.ObjectMeta{Name: o.name}, Spec: o.spec}
+	if m.Namespace, err = env.namespace(); err != nil {
+		return err
+	}
+	if follows {
+		if err := host.Get(ctx, client.ObjectKey{Namespace: m.Namespace, Name: existing}, m); err != nil {
+			return err
+		}
+		return followMove(ctx, env, host, m)
+	}
+
+	if m.GenerateName = o.spec.From.Pod + "-"; o.spec.Workload != nil {
+		m.GenerateName = o.spec.Workload.Name + "-"
+	}
+	if o.dryRun {
+		return o.rehearse(ctx, env, host, m)
+	}
+	if err := host.Create(ctx, m); err != nil {
+		return err
+	}
+	env.printf("migration.shoal.dev/%s created\n", m.Name)
+	if !o.wait {
+		return nil
+	}
+	return followMove(ctx, env, host, m)
+}
+
+// complete fills in the spec. It words in flags what the host would refuse in fields.
+func (o *moveOptions) complete(cmd *cobra.Command, env *environment, args []string) error {
+	pod, rest, isPod := named(args, "pod", "pods", "po")
+	ref, rest := workloadRef(rest)
+	if isPod && ref != "" {
+		rest = []string{ref}
+	}
+	spec, usage := &o.spec, "\nUsage: "+cmd.UseLine()
+	switch {
+	case pod == "" && ref == "":
+		return errors.New("name a pod or a workload" + usage)
+	case len(rest) > 0:
+		return exactArgs()(cmd, rest)
+	case spec.From.Cluster == "":
+		return errors.New("--from is missing: name the member to move from" + usage)
+	case isPod && (spec.To.Cluster != "" && spec.To.Cluster != spec.From.Cluster || cmd.Flags().Changed("replicas")):
+		return errors.New("a pod moves alone and within its member, with --to-node; for --to and --replicas, name its workload")
+	case isPod && spec.To.Node == "":
+		return errors.New("--to-node is missing: name the node that takes the pod")
+	case !isPod && (spec.To.Node != "" || spec.Checkpoint || spec.RestoreFrom != ""):
+		return fmt.Errorf("--to-node, --checkpoint and --restore-from are for a pod; if %s is one, write pod/%[1]s", ref)
+	case !isPod && (spec.To.Cluster == "" || spec.To.Cluster == spec.From.Cluster):
+		return errors.New("--to must name the member that takes the replicas, other than --from")
+	case spec.Strategy != v1.StartFirst && spec.Strategy != v1.StopFirst:
+		return fmt.Errorf("--strategy is %s or %s, not %q", v1.StartFirst, v1.StopFirst, spec.Strategy)
+	case o.replicas < 1 || o.timeout <= 0:
+		return errors.New("--replicas and --timeout must be above zero")
+	}
+	spec.From.Pod, spec.Timeout = pod, &metav1.Duration{Duration: o.timeout}
+	if isPod {
+		return nil
+	}
+	w, err := env.workload(cmd.Context(), ref)
+	if err == nil {
+		spec.Workload, spec.Replicas = &v1.WorkloadRef{Kind: w.WorkloadKind(), Name: w.GetName()}, &o.replicas
+	}
+	return err
+}
+
+func (o *moveOptions) rehearse(ctx context.Context, env *environment, host client.Client, m *v1.Migration) error {
+	if err := host.Create(ctx, m, client.DryRunAll); err != nil {
+		return err
+	}
+	config, err := env.restConfig()
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	observer, err := federation.Observe(ctx, config, o.observe)
+	if err != nil {
+		return err
+	}
+	steps, err := observer.Rehearse(ctx, m)
+	if err != nil {
+		return err
+	}
+	env.printf("The checks pass. The move would:\n")
+	for i, step := range steps {
+		env.printf("  %d. %s\n", i+1, step)
+	}
+	env.printf("Nothing was changed (dry run).\n")
+	return nil
+}
+
+// followMove prints each step once, and each wait that lasts.
+func followMove(ctx context.Context, env *environment, host client.WithWatch, m *v1.Migration) error {
+	watching, stop := context.WithCancel(ctx)
+	defer stop()
+	changes, err := watchMigration(watching, host, m)
+	if err != nil {
+		return err
+	}
+	quiet := time.NewTimer(moveQuietFor)
+	for printed, said := 0, ""; ; {
+		for _, step := range m.Status.Steps[min(printed, len(m.Status.Steps)):] {
+			env.printf("%-13s %s\n", step.Name, step.Message)
+			printed, said = printed+1, step.Message
+		}
+		switch m.Status.Phase {
+		case v1.MigrationSucceeded:
+			env.printf("%-13s %s\n", m.Status.Phase, m.Status.Message)
+			return nil
+		case v1.MigrationFailed:
+			return fmt.Errorf("the move failed: %s", m.Status.Message)
+		}
+		select {
+		case <-ctx.Done():
+			return &exitError{exitInterrupted, fmt.Errorf("interrupted, but the move goes on\n"+
+				"To follow it:         shoal move migration/%s -n %s\nTo put things back:   kubectl delete migration %[1]s -n %[2]s", m.Name, m.Namespace)}
+		case <-quiet.C:
+			if message := m.Status.Message; message != said {
+				said = message
+				env.printf("%-13s %s\n", "", message)
+			} else if why := fleetview.NoController(ctx, host); why != "" && m.Status.Phase == "" {
+				env.warnf("the move has not been taken up: %s", why)
+			}
+		case event, open := <-changes.ResultChan():
+			next, isMigration := event.Object.(*v1.Migration)
+			switch {
+			case ctx.Err() != nil:
+			case !open:
+				return fmt.Errorf("lost track of the move, which goes on; follow it with 'shoal move migration/%s -n %s'", m.Name, m.Namespace)
+			case event.Type == watch.Deleted || isMigration && next.UID != m.UID:
+				return fmt.Errorf("the Migration %s was deleted", m.Name)
+			case isMigration:
+				if next.Status.Message != m.Status.Message {
+					quiet.Reset(moveQuietFor)
+				}
+				m = next
+			}
+		}
+	}
+}
+
+// watchMigration lasts through breaks in the connection to the host.
+func watchMigration(ctx context.Context, host client.WithWatch, m *v1.Migration) (watch.Interface, error) {
+	only := func(raw metav1.ListOptions) *client.ListOptions {
+		raw.FieldSelector = "metadata.name=" + m.Name
+		return &client.ListOptions{Namespace: m.Namespace, Raw: &raw}
+	}
+	source := &cache.ListWatch{
+		ListWithContextFunc: func(ctx context.Context, raw metav1.ListOptions) (runtime.Object, error) {
+			list := &v1.MigrationList{}
+			return list, host.List(ctx, list, only(raw))
+		},
+		WatchFuncWithContext: func(ctx context.Context, raw metav1.ListOptions) (watch.Interface, error) {
+			return host.Watch(ctx, &v1.MigrationList{}, only(raw))
+		},
+	}
+	// The informer would retry a refusal for ever.
+	if _, err := source.ListWithContext(ctx, metav1.ListOptions{}); err != nil {
+		return nil, err
+	}
+	_, _, changes, _ := watchtools.NewIndexerInformerWatcher(source, &v1.Migration{})
+	context.AfterFunc(ctx, changes.Stop)
+	return changes, nil
+}
