@@ -13,10 +13,12 @@ import (
 type tierWeights struct {
 	sums   map[int32]int
 	lowest int32
+	// phrases saves spelling a weight out for each of the members that have it.
+	phrases map[int64]string
 }
 
 func (p *plan) tierWeights() tierWeights {
-	t := tierWeights{sums: map[int32]int{}, lowest: unbounded}
+	t := tierWeights{sums: map[int32]int{}, lowest: unbounded, phrases: map[int64]string{}}
 	for _, s := range p.sites {
 		if s.standing != out && s.entry != nil && s.weight > 0 {
 			t.sums[s.entry.Tier] += s.weight
@@ -24,6 +26,16 @@ func (p *plan) tierWeights() tierWeights {
 		}
 	}
 	return t
+}
+
+func (t tierWeights) phrase(s *site) string {
+	key := int64(s.entry.Tier)<<32 | int64(s.weight)
+	phrase, ok := t.phrases[key]
+	if !ok {
+		phrase = "weight " + strconv.Itoa(s.weight) + " of " + strconv.Itoa(t.sums[s.entry.Tier])
+		t.phrases[key] = phrase
+	}
+	return phrase
 }
 
 // explain gives the one consideration that decided the site's share.
@@ -67,7 +79,7 @@ func (p *plan) explain(s *site, tiers tierWeights) (v1.ShareReason, string) {
 	case p.policy == v1.PolicyPacked:
 		return v1.ReasonPacked, "packed into as few members as have room"
 	}
-	return v1.ReasonWeight, "weight " + strconv.Itoa(s.weight) + " of " + strconv.Itoa(tiers.sums[s.entry.Tier])
+	return v1.ReasonWeight, tiers.phrase(s)
 }
 
 // describe adds to the reason for a share what the member waits for, and what is wrong there.

@@ -64,7 +64,7 @@ func (p *plan) checkOwnership() {
 		}
 		p.frozen = &v1.Freeze{TookOver: tookOver, Message: fmt.Sprintf(
 			"the copy in %s %s. Nothing is written until you run: shoal adopt %s -n %s",
-			m.Cluster.Name, cause, p.Workload.GetName(), p.Workload.GetNamespace())}
+			m.Cluster.Name, cause, p.Workload.GetName(), p.namespace)}
 		return
 	}
 }

@@ -11,10 +11,12 @@ import (
 // the input refers to.
 func Plan(in Input) Decision {
 	p := &plan{Input: in, rules: rulesOf(in.Workload), last: in.Workload.WorkloadStatus()}
-	p.entries = entriesOf(&p.spec.Placement)
+	p.entries, p.namespace = entriesOf(&p.spec.Placement), in.Workload.GetNamespace()
+	storage := sitePool.Get().(*[]site)
+	defer sitePool.Put(storage)
 
 	p.checkOwnership()
-	p.survey()
+	p.survey(storage)
 	p.resumeRollout()
 	p.measureCapacity()
 	p.divide()
@@ -32,9 +34,10 @@ func Plan(in Input) Decision {
 type plan struct {
 	Input
 	rules
-	entries entries
-	last    *v1.WorkloadStatus
-	sites   []*site
+	entries   entries
+	namespace string
+	last      *v1.WorkloadStatus
+	sites     []*site
 
 	// connecting is true while the controller has only just started, and has yet to hear from one of the
 	// workload's members.
@@ -89,7 +92,7 @@ func (p *plan) edited() bool { return p.last.ObservedGeneration != p.Workload.Ge
 // anyConnecting also counts the members that the placement leaves out: one may run a set that was placed otherwise.
 func (p *plan) anyConnecting() bool {
 	return p.connecting || p.set != nil && slices.ContainsFunc(p.Members, func(m Member) bool {
-		return m.Contact == Connecting && AllowsNamespace(m.Cluster, p.Workload.GetNamespace())
+		return m.Contact == Connecting && AllowsNamespace(m.Cluster, p.namespace)
 	})
 }
 
@@ -114,7 +117,7 @@ func (p *plan) sum(of func(*site) int) (total int) {
 
 // claims asks for the room of what was found to fit.
 func (p *plan) claims() []Claim {
-	claims := make([]Claim, 0, len(p.sites))
+	claims := make([]Claim, 0, p.sum(func(s *site) int { return when(s.share > 0, 1) }))
 	for _, s := range p.sites {
 		claim := Claim{Member: s.name, Replicas: int32(s.share - s.pending), Placeholders: int32(s.placeholders), WantsMore: s.wantsRoom}
 		if s.known && !p.handsOff() && (claim.Replicas+claim.Placeholders > 0 || claim.WantsMore) {

@@ -61,7 +61,7 @@ func (p *plan) weighByRoom(takers []*bounds) {
 	}
 
 	replicas := max(1, p.replicas)
-	edge := float64(hashOf(p.Workload.GetNamespace(), p.Workload.GetName())>>11) / (1 << 53)
+	edge := float64(newHash(p.namespace, p.Workload.GetName()).sum()>>11) / (1 << 53)
 	for _, b := range takers {
 		room := int64(b.capacity)
 		if room >= unbounded {

@@ -38,7 +38,7 @@ func (p *plan) classify(s *site) {
 	case s.Conflict != "":
 		s.writable = false
 		s.stand(out, v1.ReasonConflict, fmt.Sprintf("%s; to take it over, run: shoal adopt %s -n %s",
-			s.Conflict, p.Workload.GetName(), p.Workload.GetNamespace()))
+			s.Conflict, p.Workload.GetName(), p.namespace))
 	case s.Cluster.Spec.Suspend:
 		s.writable = false
 		if !s.fenced {
@@ -75,8 +75,8 @@ func (p *plan) classifyByPlacement(s *site) {
 		s.stand(out, v1.ReasonFenced, "fenced")
 	case s.entry == nil:
 		s.stand(out, v1.ReasonNotSelected, "the placement leaves it out")
-	case !AllowsNamespace(s.Cluster, p.Workload.GetNamespace()):
-		s.stand(out, v1.ReasonNamespaceNotAllowed, "its allowedNamespaces lack "+p.Workload.GetNamespace())
+	case !AllowsNamespace(s.Cluster, p.namespace):
+		s.stand(out, v1.ReasonNamespaceNotAllowed, "its allowedNamespaces lack "+p.namespace)
 	case taint == nil:
 	case taint.Effect != corev1.TaintEffectNoExecute:
 		s.stand(closed, v1.ReasonTainted, describeTaint(taint)+": takes nothing new")

@@ -2,7 +2,6 @@ package scheduler
 
 import (
 	"cmp"
-	"container/heap"
 	"slices"
 )
 
@@ -38,19 +37,25 @@ func (a turn) before(b turn) bool {
 	if !aMin && a.tier != b.tier {
 		return a.tier < b.tier
 	}
-	return compareQuotients(a.weight, a.index, a.tie, b.weight, b.index, b.tie) < 0
+	return quotient{a.weight, a.index, a.tie}.beats(quotient{b.weight, b.index, b.tie})
 }
 
-// compareQuotients puts first the higher weight/(2*count+1), then the lower count, then the lower tie.
-func compareQuotients(aWeight, aCount int, aTie uint64, bWeight, bCount int, bTie uint64) int {
-	if c := cmp.Compare(int64(bWeight)*int64(2*aCount+1), int64(aWeight)*int64(2*bCount+1)); c != 0 {
-		return c
-	}
-	return cmp.Or(cmp.Compare(aCount, bCount), cmp.Compare(aTie, bTie))
+// quotient is weight/(2*count+1). Among equals the lower count wins, and then the lower tie.
+type quotient struct {
+	weight, count int
+	tie           uint64
+}
+
+func (a quotient) beats(b quotient) bool {
+	lead := int64(a.weight)*int64(2*b.count+1) - int64(b.weight)*int64(2*a.count+1)
+	return lead > 0 || lead == 0 && (a.count < b.count || a.count == b.count && a.tie < b.tie)
 }
 
 // fill hands out up to n replicas in the order of the division rule, and returns how many found no seat.
 func fill(seats []*seat, n int) int {
+	if !slices.ContainsFunc(seats, func(s *seat) bool { return s.count < s.limit }) {
+		return n
+	}
 	open := make([]bid, 0, len(seats))
 	gather := func(bidOf func(*seat) bid) []bid {
 		open = open[:0]
@@ -61,8 +66,10 @@ func fill(seats []*seat, n int) int {
 		}
 		return open
 	}
-	n = apportion(gather(func(s *seat) bid { return bid{s, s.weight, min(s.min, s.limit)} }), n)
-	n = apportion(gather(func(s *seat) bid { return bid{s, 1, min(s.min, s.limit)} }), n)
+	if slices.ContainsFunc(seats, func(s *seat) bool { return s.count < s.min }) {
+		n = apportion(gather(func(s *seat) bid { return bid{s, s.weight, min(s.min, s.limit)} }), n)
+		n = apportion(gather(func(s *seat) bid { return bid{s, 1, min(s.min, s.limit)} }), n)
+	}
 
 	rest := gather(func(s *seat) bid { return bid{s, s.weight, s.limit} })
 	slices.SortFunc(rest, func(a, b bid) int { return cmp.Compare(a.tier, b.tier) })
@@ -96,11 +103,13 @@ type bid struct {
 	limit  int
 }
 
+func (b *bid) next() quotient { return quotient{b.weight, b.count, b.tie} }
+
 // scaleBits is the precision of the bisection. It exceeds any weight, so one tick adds at most one replica to a seat.
 const scaleBits = 20
 
 // at is the seat's count once every replica whose quotient weight/(2k+1) is at least 2^scaleBits/ticks is handed out.
-func (b bid) at(ticks int64) int {
+func (b *bid) at(ticks int64) int {
 	odd := int64(b.weight) * ticks >> scaleBits
 	return max(b.count, int(min((odd+1)/2, int64(b.limit))))
 }
@@ -124,69 +133,65 @@ func apportion(bids []bid, n int) int {
 
 	const mostTicks = 1 << 42
 	added := func(ticks int64) (sum int64) {
-		for _, b := range bids {
-			sum += int64(b.at(ticks) - b.count)
+		for i := range bids {
+			sum += int64(bids[i].at(ticks) - bids[i].count)
 		}
 		return sum
 	}
-	low, high, left := int64(0), min((2*(held+int64(n))<<scaleBits)/weights+1, mostTicks), int64(n)
+	// Unless bounds interfere, the answer lies within one replica a seat of the exact proportion.
+	ticksFor := func(total int64) int64 { return min(max(0, total<<(scaleBits+1))/weights+1, mostTicks) }
+	exact, slack := held+int64(n), int64(len(bids))
+	low, high, left := int64(0), ticksFor(exact+slack), int64(n)
+	if sum := added(ticksFor(exact - slack)); sum <= int64(n) {
+		low, left = ticksFor(exact-slack), int64(n)-sum
+	}
 	for high < mostTicks && added(high) <= int64(n) {
 		high *= 2
 	}
-	for high-low > 1 && left > 2 {
+	// Equal weights never part, however close the bounds come, so a few halvings in vain end the search.
+	for inVain := 0; high-low > 1 && left > 2 && (inVain < 4 || left > slack); inVain++ {
 		middle := (low + high) / 2
 		if sum := added(middle); sum <= int64(n) {
+			if int64(n)-sum < left {
+				inVain = -1
+			}
 			low, left = middle, int64(n)-sum
 		} else {
 			high = middle
 		}
 	}
 
-	queue := bidHeap(bids[:0])
+	queue := bids[:0]
 	for _, b := range bids {
 		if b.count = b.at(low); b.count < b.limit {
 			queue = append(queue, b)
 		}
 	}
-	heap.Init(&queue)
-	for ; left > 0; left-- {
-		if queue[0].count++; queue[0].count == queue[0].limit {
-			heap.Pop(&queue)
-		} else {
-			heap.Fix(&queue, 0)
-		}
-	}
+	handOut(queue, int(left))
 	return 0
 }
 
-// bidHeap has the seat that gets the next replica on top.
-type bidHeap []bid
-
-func (h *bidHeap) Len() int      { return len(*h) }
-func (h *bidHeap) Swap(i, j int) { (*h)[i], (*h)[j] = (*h)[j], (*h)[i] }
-func (h *bidHeap) Push(any)      {}
-
-func (h *bidHeap) Pop() any {
-	*h = (*h)[:len(*h)-1]
-	return nil
-}
-
-func (h *bidHeap) Less(i, j int) bool {
-	a, b := (*h)[i], (*h)[j]
-	return compareQuotients(a.weight, a.count, a.tie, b.weight, b.count, b.tie) < 0
-}
-
-// hashOf is FNV-1a over the words, with a final mix: FNV alone orders names that differ in their last letter alike
-// for most prefixes. Changing it would move running replicas.
-func hashOf(words ...string) uint64 {
-	h := uint64(14695981039346656037)
-	for _, word := range words {
-		for i := range len(word) {
-			h = (h ^ uint64(word[i])) * 1099511628211
-		}
-		h = (h ^ '/') * 1099511628211
+// handOut gives n replicas, one at a time, to the top of a heap of the bids. They have the space for them.
+func handOut(heap []bid, n int) {
+	for i := len(heap)/2 - 1; i >= 0 && n > 0; i-- {
+		sink(heap, i)
 	}
-	h = (h ^ h>>30) * 0xbf58476d1ce4e5b9
-	h = (h ^ h>>27) * 0x94d049bb133111eb
-	return h ^ h>>31
+	for range n {
+		if heap[0].count++; heap[0].count == heap[0].limit {
+			heap[0], heap = heap[len(heap)-1], heap[:len(heap)-1]
+		}
+		sink(heap, 0)
+	}
+}
+
+func sink(heap []bid, i int) {
+	for child := 2*i + 1; child < len(heap); i, child = child, 2*child+1 {
+		if child+1 < len(heap) && heap[child+1].next().beats(heap[child].next()) {
+			child++
+		}
+		if !heap[child].next().beats(heap[i].next()) {
+			return
+		}
+		heap[i], heap[child] = heap[child], heap[i]
+	}
 }

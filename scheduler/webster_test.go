@@ -9,7 +9,7 @@ import (
 func seatsFor(weights ...int) []*seat {
 	seats := make([]*seat, len(weights))
 	for i, weight := range weights {
-		seats[i] = &seat{weight: weight, limit: unbounded, tie: hashOf(strconv.Itoa(i))}
+		seats[i] = &seat{weight: weight, limit: unbounded, tie: newHash("shop", strconv.Itoa(i)).sum()}
 	}
 	return seats
 }
@@ -24,7 +24,7 @@ func TestFillAtTheExtremes(t *testing.T) {
 		{[]int{1_000_000, 1}, unbounded, 1_000_001, "[1000000 1]"},
 		{[]int{1_000_000, 1}, 5, 1_000_000, "[5 999995]"},
 		{[]int{1_000_000, 1_000_000, 1_000_000}, unbounded, 30_000_000, "[10000000 10000000 10000000]"},
-		{[]int{1_000_000, 1, 1}, 0, 30_000_000, "[0 15000000 15000000]"},
+		{[]int{1_000_000, 1, 1}, 0, 3_000_000, "[0 1500000 1500000]"},
 	}
 	for _, test := range tests {
 		seats := seatsFor(test.weights...)

@@ -158,8 +158,13 @@ func (d *dice) memberFault() action {
 func (d *dice) hostFault() action {
 	length := pick(d, time.Second, 8*time.Second, 45*time.Second)
 	switch d.IntN(12) {
-	case 0, 1:
+	case 0:
 		return act(func(w *World) { w.SecondLeader(length) }, "two leaders for %s", length)
+	case 1:
+		return act(func(w *World) {
+			w.HostStale(length)
+			w.after(length/2, func() { w.SecondLeader(length) })
+		}, "the cache of the host stands still for %s, and halfway a second leader starts for as long", length)
 	case 2:
 		return act(func(w *World) { w.HostDown(length) }, "the host is down for %s", length)
 	case 3:

@@ -263,6 +263,9 @@ func (c *controller) store(wl *workload) bool {
 		return false
 	}
 	a.stored.status, a.stored.version, a.stored.statusVersion = wl.memory, w.nextID(), w.nextID()
+	if wl.memory.Frozen != nil && !w.replaced {
+		w.breach(CarryOn, "%s is frozen, though its host is the only one there has been", wl.object.GetName())
+	}
 	if w.Trace != nil {
 		w.tracef("status of %s: %s", wl.object.GetName(), summarize(wl.memory))
 		if w.restarted {

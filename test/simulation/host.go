@@ -144,6 +144,7 @@ func (w *World) Backup() {
 
 // Restore puts the last backup back, and starts a new controller.
 func (w *World) Restore() {
+	w.replaced = true
 	w.Kill()
 	for _, a := range w.apps {
 		if a.backup != nil {
@@ -157,6 +158,7 @@ func (w *World) Restore() {
 
 // Rebuild applies the same manifests to a new host.
 func (w *World) Rebuild() {
+	w.replaced = true
 	w.Kill()
 	for _, a := range w.apps {
 		a.create(a.stored.object)

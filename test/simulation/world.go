@@ -38,6 +38,8 @@ type World struct {
 	lastTraced  string
 	// restarted is true while a fleet at rest is expected to write nothing.
 	restarted bool
+	// replaced is true once the host has been restored or rebuilt.
+	replaced bool
 	// harmedAt is when availability last fell for a cause other than a shrink.
 	harmedAt time.Duration
 }
