@@ -138,9 +138,10 @@ func (s *state) catchUp() bool {
 	if order, err := resourceversion.CompareResourceVersion(w.GetResourceVersion(), s.stored.GetResourceVersion()); err == nil && order <= 0 && !s.inbox.rewound() {
 		return true
 	}
-	// The memory that is not stored yet stays, unless someone else has written the status.
+	// The memory that is not stored yet stays, unless someone else has written the status. A freeze that is not stored
+	// may have come only from this cache being behind another leader's.
 	memory := s.subject.workload.WorkloadStatus()
-	if !equality.Semantic.DeepEqual(w.WorkloadStatus(), s.stored.WorkloadStatus()) {
+	if memory.Frozen != nil && w.WorkloadStatus().Frozen == nil || !equality.Semantic.DeepEqual(w.WorkloadStatus(), s.stored.WorkloadStatus()) {
 		memory = w.WorkloadStatus()
 	}
 	s.stored = w

@@ -3,9 +3,11 @@ package workload
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
 
 	"shoal.dev/shoal/federation/internal/member"
 	"shoal.dev/shoal/federation/internal/render"
@@ -106,17 +108,23 @@ func (s *state) orderCopy(seen *sighting, step scheduler.Step, generation int64)
 	return o, true
 }
 
-// stuckPod finds a StatefulSet's pod that is not Ready, and not of the revision that its ordinal should have.
+// stuckPod finds a StatefulSet's pod that is not Ready, and not of the revision that its ordinal should have. In a
+// fenced member it finds any: under OrderedReady a zeroed set stops at its first pod that cannot end, and the others
+// would start again with their nodes.
 func (s *state) stuckPod(seen *sighting) (updater.DeleteStuckPod, bool) {
 	c := seen.copy
-	if set, ok := s.stored.(*v1.FleetStatefulSet); !ok || set.Spec.UpdateStrategy.Type == appsv1.OnDeleteStatefulSetStrategyType ||
-		!c.Observed || c.Ready >= c.Replicas {
+	set, ok := s.stored.(*v1.FleetStatefulSet)
+	if !ok || !c.Observed {
+		return updater.DeleteStuckPod{}, false
+	}
+	zeroed := c.Replicas == 0 && slices.ContainsFunc(seen.Cluster.Spec.Taints, func(t corev1.Taint) bool { return t.Key == v1.TaintFenced })
+	if !zeroed && (set.Spec.UpdateStrategy.Type == appsv1.OnDeleteStatefulSetStrategyType || c.Ready >= c.Replicas) {
 		return updater.DeleteStuckPod{}, false
 	}
 	for _, pod := range seen.Ledger.StatefulPods(s.key) {
 		index := pod.Ordinal - c.FirstOrdinal
 		right := pod.Revision == c.UpdatePodRevision || index < c.Partition && pod.Revision == c.CurrentPodRevision
-		if !pod.Ready && !pod.Terminating && !right && index >= 0 && index < c.Replicas {
+		if !pod.Ready && !pod.Terminating && (zeroed || !right && index >= 0 && index < c.Replicas) {
 			return updater.DeleteStuckPod{Name: pod.Name, Revision: pod.Revision}, true
 		}
 	}
