@@ -23,8 +23,6 @@ func (p *plan) readOrdinals() {
 		if outdated && s.known && s.Conflict == "" {
 			s.ordinals = s.running().intersect(s.claimed)
 		}
-		settled := s.known && s.count == s.held && s.claimed == s.running() && !s.inDoubt
-		s.keepsClaims = s.last.KeepsClaims && !settled
 		if p.adjoining() && !s.known && !s.fenced && s.reason != v1.ReasonRemoved && (outdated || p.mayHoldStrangers(s)) {
 			p.invalid = fmt.Sprintf("%s has not been read yet, and may run ordinals of this set; fence it if it is gone", s.name)
 		}

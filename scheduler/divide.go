@@ -29,6 +29,8 @@ func (p *plan) divide() {
 			s.full = nil // It is due for another try, and none is needed.
 		}
 		p.addStandby(s)
+		handedOver := s.known && s.count == s.share && s.claimed == s.running() && !s.inDoubt
+		s.keepsClaims = s.last.KeepsClaims && !handedOver
 	}
 	if p.set != nil && p.set.blocks {
 		p.layOutBlocks()

@@ -118,7 +118,7 @@ func (c *controller) readHost() {
 	}
 	for _, wl := range c.workloads {
 		if now := wl.app.stored; now.version != wl.cached.version {
-			if now.statusVersion != wl.cached.statusVersion {
+			if now.statusVersion != wl.cached.statusVersion || wl.memory.Frozen != nil && now.status.Frozen == nil {
 				wl.memory = now.status
 			}
 			if now.object != wl.cached.object {
@@ -280,14 +280,14 @@ func (c *controller) store(wl *workload) bool {
 	return replied
 }
 
-// deleteStuckPods frees a StatefulSet that waits for a pod of an abandoned revision, or that is to have none.
+// deleteStuckPods frees a StatefulSet that waits for a pod of an abandoned revision, or that was zeroed behind a fence.
 func (l *local) deleteStuckPods() {
 	if l.copy == nil || !l.isSet() || l.copy.observed != l.copy.generation {
 		return
 	}
 	for i := range l.pods {
 		if p := &l.pods[i]; p.live() && !p.ready &&
-			(l.copy.replicas == 0 || l.copy.covers(p.ordinal) && p.revision != l.copy.revisionAt(p.ordinal)) {
+			(l.copy.replicas == 0 && l.member.fenced || l.copy.covers(p.ordinal) && p.revision != l.copy.revisionAt(p.ordinal)) {
 			l.deletePod(p)
 			l.member.world.MemberWrites++
 			l.member.stir()

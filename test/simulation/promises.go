@@ -90,7 +90,8 @@ func (w *write) checkAvailability(before int32, newTemplate bool) {
 	}
 	handsOver := a.moved && w.local.isSet() && !hasBlocks(w.object) && w.keepsClaims
 	stopsFirst := handsOver || strings.Contains(w.object.GetAnnotations()[v1.AnnotationMove], "stopFirst")
-	if newTemplate || stopsFirst {
+	// A pod that becomes Ready voids a shrink through the copy's status, which only a running controller writes.
+	if newTemplate || stopsFirst || w.local.member.stopped > 0 && w.seenAt < w.sentAt {
 		world.harm()
 	}
 	if after < desired && world.harmedAt < w.seenAt {

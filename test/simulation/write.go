@@ -40,8 +40,8 @@ type write struct {
 	keepsClaims    bool
 	desired        int32
 	// from is the copy from which the write was planned, and seenAt the time up to which that plan was informed.
-	from   *native
-	seenAt time.Duration
+	from           *native
+	seenAt, sentAt time.Duration
 }
 
 func specOf(step scheduler.Step) spec {
@@ -55,7 +55,7 @@ func (v *view) needs(step scheduler.Step) bool {
 
 func (c *controller) send(w *write) {
 	m := w.local.member
-	w.sender, w.from, w.view.inFlight = c, w.view.copy, w
+	w.sender, w.from, w.sentAt, w.view.inFlight = c, w.view.copy, c.world.now, w
 	if len(m.fates) > 0 {
 		w.Fate, m.fates = m.fates[0], m.fates[1:]
 	}
