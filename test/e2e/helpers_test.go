@@ -3,6 +3,7 @@ package e2e_test
 import (
 	"context"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -11,9 +12,11 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	"github.com/onsi/gomega/types"
+	admissionv1 "k8s.io/api/admissionregistration/v1"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -262,4 +265,95 @@ func awaitController() {
 	create(canary)
 	Eventually(statusOf(canary)).Should(HaveField("Clusters", HaveEach(HaveField("Message", Not(ContainSubstring("cannot be read"))))))
 	Expect(fleet.Host.Client.Delete(ctx, canary)).To(Succeed())
+}
+
+// applySample applies a file of config/samples, with a, b and c for its members east, west and north.
+func applySample(name string) {
+	GinkgoHelper()
+	sample, err := os.ReadFile("../../config/samples/" + name)
+	Expect(err).NotTo(HaveOccurred())
+	renamed := strings.NewReplacer("[east]", "[a]", "[west]", "[b]", "[north]", "[c]",
+		"name: east", "name: a", "name: west", "name: b", "name: north", "name: c").Replace(string(sample))
+	Expect(fleet.Host.KubectlWithInput(renamed, "apply", "-n", namespace, "-f", "-")).Error().NotTo(HaveOccurred())
+}
+
+func requestCPU(w v1.Workload, cpu string) {
+	w.WorkloadSpec().Template.Spec.Containers[0].Resources.Requests = corev1.ResourceList{corev1.ResourceCPU: resource.MustParse(cpu)}
+}
+
+// limitIn gives the spec's namespace a quota in a member, and waits until the member enforces it.
+func limitIn(member string, name corev1.ResourceName, amount string) *corev1.ResourceQuota {
+	GinkgoHelper()
+	quota := &corev1.ResourceQuota{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "compute"},
+		Spec: corev1.ResourceQuotaSpec{Hard: corev1.ResourceList{name: resource.MustParse(amount)}}}
+	createIn(member, quota)
+	Eventually(func() (corev1.ResourceList, error) {
+		err := fleet.Member(member).Client.Get(ctx, client.ObjectKeyFromObject(quota), quota)
+		return quota.Status.Used, err
+	}).ShouldNot(BeEmpty())
+	return quota
+}
+
+// denyIn has an admission policy refuse a resource in the spec's namespace of a member, and waits until it does.
+func denyIn(member, group, resource, message string, probe client.Object) (allow func()) {
+	GinkgoHelper()
+	policy := &admissionv1.ValidatingAdmissionPolicy{ObjectMeta: metav1.ObjectMeta{Name: namespace}, Spec: admissionv1.ValidatingAdmissionPolicySpec{
+		MatchConstraints: &admissionv1.MatchResources{
+			NamespaceSelector: &metav1.LabelSelector{MatchLabels: map[string]string{corev1.LabelMetadataName: namespace}},
+			ResourceRules: []admissionv1.NamedRuleWithOperations{{RuleWithOperations: admissionv1.RuleWithOperations{
+				Operations: []admissionv1.OperationType{admissionv1.Create},
+				Rule:       admissionv1.Rule{APIGroups: []string{group}, APIVersions: []string{"v1"}, Resources: []string{resource}},
+			}}},
+		},
+		Validations: []admissionv1.Validation{{Expression: "object.metadata.labels.app != 'web'", Message: message}},
+	}}
+	binding := &admissionv1.ValidatingAdmissionPolicyBinding{ObjectMeta: metav1.ObjectMeta{Name: namespace},
+		Spec: admissionv1.ValidatingAdmissionPolicyBindingSpec{PolicyName: namespace, ValidationActions: []admissionv1.ValidationAction{admissionv1.Deny}}}
+	createIn(member, policy, binding)
+	c := fleet.Member(member).Client
+	Eventually(func() error { return c.Create(ctx, probe.DeepCopyObject().(client.Object), client.DryRunAll) }).Should(MatchError(ContainSubstring(message)))
+	return func() { Expect(c.Delete(ctx, binding)).To(Succeed()) }
+}
+
+// plainDeployment is a Deployment that is not Shoal's.
+func plainDeployment(name string, replicas int32) *appsv1.Deployment {
+	spec := stage.Spec(name, replicas)
+	return &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name, Labels: spec.Template.Labels},
+		Spec: appsv1.DeploymentSpec{Replicas: spec.Replicas, Selector: spec.Selector, Template: spec.Template}}
+}
+
+// setNodesReady fails all nodes of a member, or brings them back. They come back after the spec at the latest.
+func setNodesReady(member string, ready bool) {
+	GinkgoHelper()
+	for i := range 3 {
+		Expect(fleet.Member(member).SetNodeReady(ctx, fmt.Sprintf("%s-%d", member, i), ready)).To(Succeed())
+	}
+	if !ready {
+		DeferCleanup(setNodesReady, member, true)
+	}
+}
+
+// openGates lets up to n running pods of an app in a member become Ready, once that many wait.
+func openGates(app, member string, n int) {
+	GinkgoHelper()
+	var waiting []stage.Pod
+	Eventually(func() int {
+		waiting = slices.DeleteFunc(podsOf(app), func(p stage.Pod) bool {
+			return p.Member != member || p.Ready() || p.Status.Phase != corev1.PodRunning || p.DeletionTimestamp != nil
+		})
+		return len(waiting)
+	}).Should(BeNumerically(">=", n))
+	for _, pod := range waiting[:n] {
+		Expect(fleet.Member(member).SetPodReady(ctx, namespace, pod.Name, true)).To(Succeed())
+	}
+}
+
+func taint(member, key string, effect corev1.TaintEffect) {
+	GinkgoHelper()
+	editMember(member, func(spec *v1.MemberClusterSpec) { spec.Taints = append(spec.Taints, corev1.Taint{Key: key, Effect: effect}) })
+}
+
+func untaint(member string) {
+	GinkgoHelper()
+	editMember(member, func(spec *v1.MemberClusterSpec) { spec.Taints = nil })
 }
