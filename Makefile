@@ -60,3 +60,23 @@ screenshot: ## Take docs/images/dashboard.png on a local fleet
 .PHONY: test
 test: programs ## Run all tests, or those of PACKAGES
 	go test -p 2 -timeout 20m $(PACKAGES)
+
+.PHONY: demo
+demo: ## Give a tour of Shoal on a local fleet
+	@echo "Building the demo, which takes a few minutes the first time"
+	@go build -o bin/demo ./test/cmd/demo
+	@bin/demo
+
+.PHONY: sandbox
+sandbox: ## Leave a local fleet up, with Shoal and its dashboard
+	@echo "Building the sandbox, which takes a few minutes the first time"
+	@go build -o bin/demo ./test/cmd/demo
+	@bin/demo -stay
+
+.PHONY: chaos
+chaos: build ## Judge the real binary under kills, cuts and restarts, for FOR (5m)
+	SHOAL=bin/shoal go run ./test/cmd/chaos -for $(or $(FOR),5m)
+
+.PHONY: bench
+bench: build ## Measure speed and scale: all scenarios, or those of SCENARIOS
+	SHOAL=bin/shoal go run ./test/cmd/bench $(SCENARIOS)

@@ -141,6 +141,9 @@ func (c *Cluster) ServiceAccountKubeconfig(ctx context.Context, namespace, name 
 	return path, c.writeKubeconfig(path, c.restConfig(c.Link.address, request.Status.Token))
 }
 
+// KubectlPath is the kubectl that fits the fleet's version.
+func (f *Fleet) KubectlPath() string { return f.programs.Kubectl }
+
 // Kubectl runs kubectl as the administrator, and returns its standard output. An error quotes its standard error.
 func (c *Cluster) Kubectl(args ...string) (string, error) {
 	return c.KubectlWithInput("", args...)

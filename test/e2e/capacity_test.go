@@ -43,7 +43,7 @@ var _ = Describe("Capacity", func() {
 		}
 		Expect(unschedulable.Load()).To(BeFalse())
 		Eventually(memberStatus("a")).Should(And(HaveField("Nodes", int32(3)),
-			HaveField("Requested.Cpu().Value()", int64(18)), HaveField("Allocatable.Cpu().Value()", int64(24))))
+			HaveField("Requested", haveCPU("18")), HaveField("Allocatable", haveCPU("24"))))
 	})
 
 	It("keeps 1 in a at its maximum, and 5 in b with room for 4, and names both bounds", func() {
@@ -93,7 +93,7 @@ var _ = Describe("Capacity", func() {
 	It("places pods that an admission policy refuses elsewhere, and quotes the refusal", func() {
 		web := stage.Deployment(namespace, "web", 4)
 		denyIn("a", "", "pods", "web is not signed", &corev1.Pod{Spec: web.Spec.Template.Spec,
-			ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "probe", Labels: web.Spec.Template.Labels}})
+			ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "web", Labels: web.Spec.Template.Labels}})
 		web.Spec.Placement = v1.Placement{UnschedulableAfter: duration(time.Second), Clusters: stage.On("a", "b")}
 		create(web)
 		Eventually(layout("web")).Should(Equal("0/4/0"))

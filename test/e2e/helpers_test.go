@@ -277,6 +277,10 @@ func applySample(name string) {
 	Expect(fleet.Host.KubectlWithInput(renamed, "apply", "-n", namespace, "-f", "-")).Error().NotTo(HaveOccurred())
 }
 
+func haveCPU(amount string) types.GomegaMatcher {
+	return WithTransform(func(list corev1.ResourceList) string { return list.Cpu().String() }, Equal(amount))
+}
+
 func requestCPU(w v1.Workload, cpu string) {
 	w.WorkloadSpec().Template.Spec.Containers[0].Resources.Requests = corev1.ResourceList{corev1.ResourceCPU: resource.MustParse(cpu)}
 }
@@ -305,7 +309,7 @@ func denyIn(member, group, resource, message string, probe client.Object) (allow
 				Rule:       admissionv1.Rule{APIGroups: []string{group}, APIVersions: []string{"v1"}, Resources: []string{resource}},
 			}}},
 		},
-		Validations: []admissionv1.Validation{{Expression: "object.metadata.labels.app != 'web'", Message: message}},
+		Validations: []admissionv1.Validation{{Expression: "!object.metadata.name.startsWith('web')", Message: message}},
 	}}
 	binding := &admissionv1.ValidatingAdmissionPolicyBinding{ObjectMeta: metav1.ObjectMeta{Name: namespace},
 		Spec: admissionv1.ValidatingAdmissionPolicyBindingSpec{PolicyName: namespace, ValidationActions: []admissionv1.ValidationAction{admissionv1.Deny}}}

@@ -132,7 +132,7 @@ var _ = Describe("Overrides", func() {
 			return HaveField("Spec.Template.Spec.Containers", ConsistOf(matcher))
 		}
 		Expect(copyIn("a", "api")()).To(container(HaveField("Env", ConsistOf(corev1.EnvVar{Name: "REGION", Value: "east"}))))
-		Expect(copyIn("b", "api")()).To(container(HaveField("Resources.Requests.Cpu().MilliValue()", int64(200))))
+		Expect(copyIn("b", "api")()).To(container(HaveField("Resources.Requests", haveCPU("200m"))))
 		Expect(copyIn("c", "api")()).To(runImage("mirror.example.com/nginx:1.29"))
 
 		untouched := podUIDs("api", "a", "b")

@@ -62,7 +62,7 @@ var _ = BeforeEach(func() {
 
 var _ = JustAfterEach(func() {
 	if CurrentSpecReport().Failed() {
-		objects, _ := fleet.Host.Kubectl("get", "shoal", "-n", namespace, "-o",
+		objects, _ := fleet.Host.Kubectl("get", "fleetdeployments,fleetreplicasets,fleetstatefulsets,migrations", "-n", namespace, "-o",
 			`jsonpath={range .items[*]}{.kind}/{.metadata.name}: {.status}{"\n"}{end}`)
 		GinkgoWriter.Println(objects, fleet.Controller.Tail())
 	}

@@ -143,7 +143,7 @@ func diagnose(err error) (reason, message string) {
 	case errors.Is(err, context.DeadlineExceeded), netErr != nil && netErr.Timeout():
 		return v1.MemberUnreachable, fmt.Sprintf("no answer within %s", probeTimeout)
 	case netErr != nil:
-		return v1.MemberUnreachable, fmt.Sprintf("cannot connect: %v", netErr.Err)
+		return v1.MemberUnreachable, "cannot connect: " + strings.TrimPrefix(netErr.Err.Error(), "connect: ")
 	case errors.As(err, &status):
 		return v1.MemberUnreachable, fmt.Sprintf("the API server is not ready (status %d)", status.Status().Code)
 	}

@@ -1,0 +1,78 @@
+// Command chaos kills, cuts and restarts the parts of a local fleet while it edits workloads, and has an observer
+// that reads only the members judge the real binary against its promises.
+package main
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"shoal.dev/shoal/internal/sandbox"
+	"shoal.dev/shoal/internal/stage"
+)
+
+const (
+	namespace = "default"
+	// stormLength is how long faults go on before the fleet must come to rest.
+	stormLength = 45 * time.Second
+)
+
+var members = []string{"a", "b", "c"}
+
+func main() {
+	length := flag.Duration("for", 5*time.Minute, "how long to go on")
+	seed := flag.Uint64("seed", uint64(time.Now().Unix()), "draws the faults and edits; their timing still varies")
+	flag.Parse()
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	err := run(ctx, *length, *seed)
+	stop()
+	if err != nil {
+		fmt.Fprintf(os.Stderr, "FAILED with seed %d: %v\n", *seed, err)
+		os.Exit(1)
+	}
+}
+
+func run(ctx context.Context, length time.Duration, seed uint64) error {
+	options := stage.Options{AllowNamespaces: namespace, Progress: os.Stdout,
+		ControllerFlags: []string{"--member-stable-after=500ms", "--mass-failure-hold=10s", "--v=1"}}
+	for _, name := range members {
+		options.Members = append(options.Members, sandbox.ClusterOptions{Name: name, Nodes: 3})
+	}
+	fleet, err := stage.Start(ctx, options)
+	if err != nil {
+		return err
+	}
+	defer fleet.Stop()
+	watcher, err := watch(ctx, fleet.Members)
+	if err != nil {
+		return err
+	}
+	s := &storm{fleet: fleet, random: rand.New(rand.NewPCG(seed, 0)), tally: map[string]int{}}
+	if err := s.populate(ctx); err != nil {
+		return err
+	}
+
+	began, storms, events := time.Now(), 0, 0
+	for {
+		judged, err := watcher.judge(ctx, s)
+		if err != nil {
+			status, _ := fleet.Shoal(ctx, "status", "-A", "-o", "yaml")
+			return fmt.Errorf("%w\nWhat was done:\n%s\n%s\n%s", err, s.diary.String(), status, fleet.Controller.Tail())
+		}
+		events += judged
+		fmt.Printf("%8s  at rest after %d storms; %d pod events judged\n", time.Since(began).Round(time.Second), storms, events)
+		if time.Since(began) >= length {
+			fmt.Printf("No promise was broken. Seed %d: %v\n", seed, s.tally)
+			return nil
+		}
+		if err := s.rage(ctx); err != nil {
+			return err
+		}
+		storms++
+	}
+}

@@ -1,0 +1,47 @@
+// Command demo starts a local fleet with Shoal on it, and either gives a tour of it or leaves it up to be tried.
+package main
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"shoal.dev/shoal/internal/sandbox"
+	"shoal.dev/shoal/internal/stage"
+)
+
+func main() {
+	stay := flag.Bool("stay", false, "leave the fleet up instead of giving the tour")
+	flag.Parse()
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	err := run(ctx, *stay)
+	interrupted := ctx.Err() != nil
+	stop()
+	if err != nil && !interrupted {
+		fmt.Fprintln(os.Stderr, "error:", err)
+		os.Exit(1)
+	}
+}
+
+func run(ctx context.Context, stay bool) error {
+	options := stage.Options{ControllerFlags: []string{"--member-stable-after=5s"}, Labels: map[string]string{}, Progress: os.Stdout}
+	for _, name := range []string{"east", "west", "north"} {
+		options.Members = append(options.Members, sandbox.ClusterOptions{Name: name, Nodes: 2, NodeCPU: 8})
+		options.Labels[name] = "topology.kubernetes.io/region=" + name
+	}
+	fleet, err := stage.Start(ctx, options)
+	if err != nil {
+		return err
+	}
+	defer func() {
+		fleet.Stop()
+		fmt.Println("\nThe fleet is gone.")
+	}()
+	if stay {
+		return attend(ctx, fleet)
+	}
+	return (&tour{ctx: ctx, fleet: fleet}).give()
+}

@@ -1,0 +1,127 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/tools/clientcmd"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+
+	"shoal.dev/shoal/internal/sandbox"
+	"shoal.dev/shoal/internal/stage"
+)
+
+const instructions = `
+The fleet is up: a host, and the members east, west and north. In another terminal:
+
+  export KUBECONFIG=%s
+  export PATH=%s:$PATH
+
+  kubectl apply -f config/samples/web.yaml
+  shoal status web
+  kubectl --context east get pods
+
+Dashboard:       %s
+Controller log:  %s
+
+Here, type "cut east" to cut a member off, and "heal east" to bring it back. Ctrl-C ends the fleet.
+`
+
+// attend leaves the fleet up, and cuts and heals its links on request.
+func attend(ctx context.Context, fleet *stage.Stage) error {
+	kubeconfig, err := writeKubeconfig(fleet)
+	if err != nil {
+		return err
+	}
+	programs, err := linkPrograms(fleet)
+	if err != nil {
+		return err
+	}
+	address, err := startDashboard(ctx, fleet)
+	if err != nil {
+		return err
+	}
+	fmt.Printf(instructions, kubeconfig, programs, address, fleet.Controller.LogPath)
+
+	go func() {
+		for lines := bufio.NewScanner(os.Stdin); lines.Scan(); {
+			fmt.Println(obey(fleet, strings.Fields(lines.Text())))
+		}
+	}()
+	select {
+	case <-ctx.Done():
+		return nil
+	case <-fleet.Controller.Done():
+		return fmt.Errorf("the controller has ended\n%s", fleet.Controller.Tail())
+	}
+}
+
+func obey(fleet *stage.Stage, words []string) string {
+	const usage = `Type "cut" or "heal", and then east, west or north.`
+	if len(words) != 2 || !slices.ContainsFunc(fleet.Members, func(c *sandbox.Cluster) bool { return c.Name == words[1] }) {
+		return usage
+	}
+	switch link := fleet.Member(words[1]).Link; words[0] {
+	case "cut":
+		link.Cut()
+		return words[1] + " is cut off from Shoal. kubectl still reaches it."
+	case "heal":
+		link.Heal()
+		return words[1] + " is back."
+	}
+	return usage
+}
+
+// writeKubeconfig gives each cluster a context of its name. The host's is the current one.
+func writeKubeconfig(fleet *stage.Stage) (string, error) {
+	merged := clientcmdapi.NewConfig()
+	merged.CurrentContext = fleet.Host.Name
+	for _, cluster := range append([]*sandbox.Cluster{fleet.Host}, fleet.Members...) {
+		own, err := clientcmd.LoadFromFile(cluster.Kubeconfig)
+		if err != nil {
+			return "", err
+		}
+		current := own.Contexts[own.CurrentContext]
+		merged.Clusters[cluster.Name], merged.AuthInfos[cluster.Name] = own.Clusters[current.Cluster], own.AuthInfos[current.AuthInfo]
+		merged.Contexts[cluster.Name] = &clientcmdapi.Context{Cluster: cluster.Name, AuthInfo: cluster.Name}
+	}
+	path := filepath.Join(fleet.Dir, "kubeconfig")
+	return path, clientcmd.WriteToFile(*merged, path)
+}
+
+func linkPrograms(fleet *stage.Stage) (string, error) {
+	dir := filepath.Join(fleet.Dir, "bin")
+	if err := os.Mkdir(dir, 0o755); err != nil {
+		return "", err
+	}
+	if err := os.Symlink(fleet.KubectlPath(), filepath.Join(dir, "kubectl")); err != nil {
+		return "", err
+	}
+	return dir, os.Symlink(fleet.Binary, filepath.Join(dir, "shoal"))
+}
+
+func startDashboard(ctx context.Context, fleet *stage.Stage) (address string, err error) {
+	dashboard, err := fleet.Run("dashboard", fleet.Binary, "dashboard", "--port=0", "--kubeconfig", fleet.Host.Kubeconfig)
+	if err != nil {
+		return "", err
+	}
+	printed := regexp.MustCompile(`(http://\S+)\s`)
+	err = wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, 30*time.Second, true, func(context.Context) (bool, error) {
+		if match := printed.FindStringSubmatch(dashboard.Log()); match != nil {
+			address = match[1]
+		}
+		return address != "", nil
+	})
+	if err != nil {
+		return "", fmt.Errorf("the dashboard did not start: %w\n%s", err, dashboard.Tail())
+	}
+	return address, nil
+}
