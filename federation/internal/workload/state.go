@@ -42,7 +42,9 @@ type incarnation struct {
 	events     events
 	// provisional is true while the status must not be stored, for a member has yet to be read.
 	provisional bool
-	reportedAt  time.Time
+	// started is true once that wait is over for good: a member that joins later holds nothing up.
+	started    bool
+	reportedAt time.Time
 	// savedRevision is the newest revision that is known to be on the host, and lastNumber the highest number there.
 	savedRevision string
 	lastNumber    int64
@@ -74,6 +76,7 @@ func (s *state) reconcile(ctx context.Context) (wakeAt time.Time, err error) {
 	if s.provisional = s.awaitsFirstContact(v); s.provisional && !slices.ContainsFunc(v.Members, silent) {
 		return wakeAt, nil
 	}
+	s.started = s.started || !s.provisional
 	s.addOwnKnowledge(v)
 	decision := s.plan(v)
 	s.declareDependencies(v, &decision)
@@ -99,9 +102,7 @@ func silent(m scheduler.Member) bool { return m.Contact == scheduler.Silent }
 // better than any that could be made.
 func (s *state) awaitsFirstContact(v *survey) bool {
 	status := s.stored.WorkloadStatus()
-	if status.ObservedGeneration != s.stored.GetGeneration() || !slices.ContainsFunc(v.Members, func(m scheduler.Member) bool {
-		return m.Contact == scheduler.Connecting
-	}) {
+	if s.started || status.ObservedGeneration != s.stored.GetGeneration() {
 		return false
 	}
 	candidate := scheduler.Candidates(s.stored)

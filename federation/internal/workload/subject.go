@@ -98,7 +98,7 @@ func (s *subject) sight(m *scheduler.Member, seen *sighting, wanted bool) {
 	}
 	switch buried, _ := seen.Buried(object.HostUID); {
 	case buried:
-		m.Contact, m.Problem = scheduler.Connecting, "the copy of a deleted workload of this name is being cleared away"
+		m.Contact, m.Problem = scheduler.Unreadable, "the copy of a deleted workload of this name is being cleared away"
 	case object.Deleting:
 		m.Conflict = fmt.Sprintf("its %s of this name is being deleted", s.key.Kind)
 	case object.Placeholders, !object.Managed && (!wanted || s.workload.GetAnnotations()[v1.AnnotationAdopt] != "true"):
