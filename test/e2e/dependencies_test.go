@@ -11,6 +11,8 @@ import (
 	"github.com/onsi/gomega/types"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
+	policyv1 "k8s.io/api/policy/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -146,8 +148,11 @@ var _ = Describe("Dependencies", func() {
 		createIn("b", configMap("settings", "own"))
 		web := deployment("web", 2, "a b", settings, db, sealed, configMap("absent", ""))
 		web.Spec.Overrides = []v1.Override{override("a", "ConfigMap", "settings", `{"data":{"key":"web"}}`)}
-		web.Spec.Dependencies.Include = []v1.ObjectRef{{Kind: "PersistentVolumeClaim", Name: "files"}}
-		create(settings, db, sealed, peers, claim, web)
+		web.Spec.Dependencies.Include = []v1.ObjectRef{{Kind: "PersistentVolumeClaim", Name: "files"},
+			{APIVersion: "networking.k8s.io/v1", Kind: "NetworkPolicy", Name: "closed"}, {Kind: "PodDisruptionBudget", Name: "web"}}
+		policy := &networkingv1.NetworkPolicy{ObjectMeta: named("closed"), Spec: networkingv1.NetworkPolicySpec{Ingress: []networkingv1.NetworkPolicyIngressRule{{}}}}
+		budget := &policyv1.PodDisruptionBudget{ObjectMeta: named("web"), Spec: policyv1.PodDisruptionBudgetSpec{Selector: web.Spec.Selector}}
+		create(settings, db, sealed, peers, claim, policy, budget, web)
 		settle(web, "1/1/0")
 		rival := stage.StatefulSet(namespace, "rival", 1)
 		rival.Spec.ServiceName, rival.Spec.Placement.Clusters = "peers", stage.On("a")
@@ -158,7 +163,9 @@ var _ = Describe("Dependencies", func() {
 		Eventually(statusOf(web)).Should(And(warn("ConfigMap absent is not on the host"), note("b", "the member's own ConfigMap settings")))
 		Eventually(statusOf(rival)).Should(warn("ConfigMap settings is shared with FleetDeployment/web"))
 		Expect(in("a", peers)()).To(HaveField("Spec.ClusterIP", corev1.ClusterIPNone))
-		Expect(has("a", claim)()).To(BeTrue())
+		for _, included := range []client.Object{claim, policy, budget} {
+			Expect(in("a", included)()).To(beMarked)
+		}
 
 		By("putting back what a member changes, and keeping what it adds")
 		drifted := configMap("settings", "")
@@ -245,7 +252,7 @@ var _ = Describe("Dependencies", func() {
 		Consistently(writes).Should(BeEmpty())
 	})
 
-	It("gives no replicas to a member that lacks a local object, and holds pods back where a Secret is refused", func() {
+	It("gives no replicas to a member that lacks a local object, and holds pods back for a refused Secret but not for a Service", func() {
 		db, key := secret("db"), secret("key")
 		quota := &corev1.ResourceQuota{ObjectMeta: named("few"),
 			Spec: corev1.ResourceQuotaSpec{Hard: corev1.ResourceList{corev1.ResourceSecrets: resource.MustParse("1")}}}
@@ -255,8 +262,10 @@ var _ = Describe("Dependencies", func() {
 			"-p", `{"status":{"hard":{"secrets":"1"},"used":{"secrets":"0"}}}`)).Error().NotTo(HaveOccurred())
 		web := deployment("web", 2, "a b", db, key)
 		web.Spec.Dependencies.Local = []v1.ObjectRef{{Kind: "Secret", Name: "db"}}
-		create(db, key, web)
+		web.Spec.Overrides = []v1.Override{override("a", "Service", "front", `{"spec":{"clusterIP":"nonsense"}}`)}
+		create(db, key, service("front", "web"), web)
 		settle(web, "2/0/0")
+		Eventually(statusOf(web)).Should(note("a", "Service front was refused"))
 		Eventually(statusOf(web)).Should(haveShare("b", v1.ReasonMissingDependency, "Secret db"))
 		Expect(has("b", db)()).To(BeFalse())
 		Expect(shoal("plan", "web")).To(ContainSubstring("takes no replicas without Secret db"))

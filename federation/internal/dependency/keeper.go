@@ -53,8 +53,7 @@ type basis struct {
 // Start returns a Keeper once it has read the host's Services. It must be called before the fleet has members. The
 // function wake, which must not block, is told when Declare or Lacks may have another answer for a workload.
 func Start(ctx context.Context, hostConfig *rest.Config, fleet *member.Fleet, wake func(observe.Owner)) (*Keeper, error) {
-	k := &Keeper{Locals: NewLocals(wake), ctx: ctx, fleet: fleet, wake: wake, services: newServiceIndex(),
-		declarations: map[string]map[observe.Owner]*declaration{}, outposts: map[string]*outpost{}}
+	k := newKeeper(ctx, fleet, wake)
 	var err error
 	if k.host, err = connectHost(ctx, hostConfig, k); err != nil {
 		return nil, err
@@ -64,6 +63,11 @@ func Start(ctx context.Context, hostConfig *rest.Config, fleet *member.Fleet, wa
 	}
 	fleet.Listen(member.Listener{MemberChanged: k.memberChanged})
 	return k, nil
+}
+
+func newKeeper(ctx context.Context, fleet *member.Fleet, wake func(observe.Owner)) *Keeper {
+	return &Keeper{Locals: NewLocals(wake), ctx: ctx, fleet: fleet, wake: wake, services: newServiceIndex(),
+		declarations: map[string]map[observe.Owner]*declaration{}, outposts: map[string]*outpost{}}
 }
 
 // Declare replaces all that a workload needs in the answering members. The others keep what was declared.

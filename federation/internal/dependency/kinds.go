@@ -34,6 +34,9 @@ var (
 	accountKind        = schema.GroupKind{Kind: "ServiceAccount"}
 	serviceKind        = schema.GroupKind{Kind: "Service"}
 	claimKind          = schema.GroupKind{Kind: "PersistentVolumeClaim"}
+	ingressKind        = schema.GroupKind{Group: "networking.k8s.io", Kind: "Ingress"}
+	networkPolicyKind  = schema.GroupKind{Group: "networking.k8s.io", Kind: "NetworkPolicy"}
+	budgetKind         = schema.GroupKind{Group: "policy", Kind: "PodDisruptionBudget"}
 	deviceClaimKind    = schema.GroupKind{Group: "resource.k8s.io", Kind: "ResourceClaim"}
 	deviceTemplateKind = schema.GroupKind{Group: "resource.k8s.io", Kind: "ResourceClaimTemplate"}
 )
@@ -43,15 +46,19 @@ type resources map[schema.GroupKind]schema.GroupVersionResource
 
 // builtIn holds the kinds that need no grant.
 var builtIn = resources{
-	configMapKind: {Version: "v1", Resource: "configmaps"},
-	secretKind:    {Version: "v1", Resource: "secrets"},
-	accountKind:   {Version: "v1", Resource: "serviceaccounts"},
-	serviceKind:   {Version: "v1", Resource: "services"},
-	claimKind:     {Version: "v1", Resource: "persistentvolumeclaims"},
+	configMapKind:     {Version: "v1", Resource: "configmaps"},
+	secretKind:        {Version: "v1", Resource: "secrets"},
+	accountKind:       {Version: "v1", Resource: "serviceaccounts"},
+	serviceKind:       {Version: "v1", Resource: "services"},
+	claimKind:         {Version: "v1", Resource: "persistentvolumeclaims"},
+	ingressKind:       {Group: "networking.k8s.io", Version: "v1", Resource: "ingresses"},
+	networkPolicyKind: {Group: "networking.k8s.io", Version: "v1", Resource: "networkpolicies"},
+	budgetKind:        {Group: "policy", Version: "v1", Resource: "poddisruptionbudgets"},
+}
 
-	{Group: "networking.k8s.io", Kind: "Ingress"}:       {Group: "networking.k8s.io", Version: "v1", Resource: "ingresses"},
-	{Group: "networking.k8s.io", Kind: "NetworkPolicy"}: {Group: "networking.k8s.io", Version: "v1", Resource: "networkpolicies"},
-	{Group: "policy", Kind: "PodDisruptionBudget"}:      {Group: "policy", Version: "v1", Resource: "poddisruptionbudgets"},
+// dispensable is true of the kinds without which pods run, and safely. Their refusal must not hold up a failover.
+func dispensable(kind schema.GroupKind) bool {
+	return kind == serviceKind || kind == ingressKind || kind == budgetKind
 }
 
 // barred is true of the kinds that Shoal may read or write for its own ends, so that its rights there are no grant.

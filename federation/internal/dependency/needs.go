@@ -14,7 +14,7 @@ import (
 type reason int
 
 const (
-	// selecting is for a Service that selects the pods. They can run without it.
+	// selecting is for a Service that selects the pods.
 	selecting reason = iota + 1
 	optional
 	required

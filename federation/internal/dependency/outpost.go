@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	workersPerMember = 4
+	workersPerMember = 8
 	settleTimeout    = 20 * time.Second
 	choreTimeout     = 2 * time.Minute
 	firstRetry       = 100 * time.Millisecond

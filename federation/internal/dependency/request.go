@@ -106,16 +106,15 @@ func (r *request) answer(m member.View, report *Report) {
 		if n.note != "" {
 			notes = append(notes, n.note)
 		}
+		vital := n.current && !dispensable(n.kind)
 		switch {
 		case n.settled:
-			blocked = blocked || n.current && n.blocks
-			continue
+			blocked = blocked || vital && n.blocks
 		case time.Since(n.since) < patience:
-			report.Provisional = true
+			unsettled, report.Provisional = unsettled || n.current, true
 		default:
-			late = append(late, n.ref.String())
+			unsettled, late = unsettled || vital, append(late, n.ref.String())
 		}
-		unsettled = unsettled || n.current
 	}
 	if len(late) > 0 {
 		notes = append(notes, "waiting for "+fewOf(late, ", "))

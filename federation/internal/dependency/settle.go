@@ -232,7 +232,6 @@ func (p *pass) verdictFor(party party) verdict {
 	if !party.current {
 		v.warning = ""
 	}
-	v.blocks = v.blocks && party.reason != selecting
 	return v
 }
 
