@@ -128,7 +128,8 @@ func (p *plan) handOver(vacant span) span {
 func (p *plan) extendTop() {
 	top, next := p.top()
 	total := p.allOrdinals().end - next
-	if total == 0 {
+	// Ordinals stay where they are put, so none is handed out before it is known who could take it.
+	if total == 0 || slices.ContainsFunc(p.sites, func(s *site) bool { return s.Contact == Connecting && s.standing != out }) {
 		return
 	}
 

@@ -47,13 +47,16 @@ var _ = Describe("Capacity", func() {
 	})
 
 	It("keeps 1 in a at its maximum, and 5 in b with room for 4, and names both bounds", func() {
-		limitIn("b", corev1.ResourceRequestsCPU, "450m")
+		quota := limitIn("b", corev1.ResourceRequestsCPU, "450m")
 		web := stage.Deployment(namespace, "web", 6)
 		web.Spec.Placement.Clusters = []v1.ClusterEntry{{Name: "a", MaxReplicas: new(int32(1))}, {Name: "b", MaxReplicas: new(int32(5))}}
 		create(web)
 		Eventually(layout("web")).Should(Equal("1/4/0"))
 		Eventually(statusOf(web)).Should(And(haveShare("a", v1.ReasonMaxReplicas), haveShare("b", v1.ReasonNoRoom, "1 pending", "quota compute"),
 			HaveField("Clusters", ContainElement(And(HaveField("DesiredReplicas", int32(5)), HaveField("PendingReplicas", int32(1)))))))
+
+		editIn(fleet.Member("b"), quota, func() { quota.Spec.Hard[corev1.ResourceRequestsCPU] = resource.MustParse("1") })
+		settle(web, "1/5/0")
 	})
 
 	It("gives room that appears to the waiting workload of higher priority", func() {

@@ -48,6 +48,7 @@ type Controller struct {
 	dependencies Dependencies
 	graveyard    Graveyard
 	log          logr.Logger
+	startedAt    time.Time
 
 	queue    workqueue.TypedRateLimitingInterface[observe.Owner]
 	reporter *reporter
@@ -129,6 +130,7 @@ func (c *Controller) Start(ctx context.Context) error {
 		return nil
 	}
 
+	c.startedAt = time.Now()
 	var running sync.WaitGroup
 	for range workers {
 		running.Go(func() { c.work(ctx) })

@@ -17,6 +17,9 @@ import (
 	"shoal.dev/shoal/scheduler"
 )
 
+// startPatience keeps growth from going to whichever member is read first after a start, only to move again.
+const startPatience = 3 * time.Second
+
 // state is all that the process holds of one workload. Losing it loses nothing that is needed for safety.
 type state struct {
 	c     *Controller
@@ -73,7 +76,7 @@ func (s *state) reconcile(ctx context.Context) (wakeAt time.Time, err error) {
 	}
 
 	v := s.subject.survey(s.c.fleet.Views(), s.c.dependencies)
-	if s.provisional = s.awaitsFirstContact(v); s.provisional && !slices.ContainsFunc(v.Members, silent) {
+	if s.provisional, wakeAt = s.awaitsFirstContact(v); s.provisional && !slices.ContainsFunc(v.Members, silent) {
 		return wakeAt, nil
 	}
 	s.started = s.started || !s.provisional
@@ -83,7 +86,7 @@ func (s *state) reconcile(ctx context.Context) (wakeAt time.Time, err error) {
 
 	retryAt, err := s.write(ctx, v, &decision)
 	s.c.reporter.queue.Add(s.key)
-	return earliest(decision.WakeAt, retryAt), err
+	return earliest(wakeAt, earliest(decision.WakeAt, retryAt)), err
 }
 
 func (s *state) plan(v *survey) scheduler.Decision {
@@ -98,17 +101,23 @@ func (s *state) plan(v *survey) scheduler.Decision {
 
 func silent(m scheduler.Member) bool { return m.Contact == scheduler.Silent }
 
-// awaitsFirstContact is true just after a start, for a workload that nobody has changed: its stored status is then
-// better than any that could be made.
-func (s *state) awaitsFirstContact(v *survey) bool {
+// awaitsFirstContact is true just after a start, while one of the workload's members has yet to be read. A stored
+// status is then better than any that could be made. A new or edited workload waits only until the time returned.
+func (s *state) awaitsFirstContact(v *survey) (waits bool, until time.Time) {
 	status := s.stored.WorkloadStatus()
-	if s.started || status.ObservedGeneration != s.stored.GetGeneration() {
-		return false
+	if status.ObservedGeneration != s.stored.GetGeneration() {
+		until = s.c.startedAt.Add(startPatience)
+	}
+	if s.started || !until.IsZero() && v.Now.After(until) {
+		return false, time.Time{}
 	}
 	candidate := scheduler.Candidates(s.stored)
-	return slices.ContainsFunc(v.Members, func(m scheduler.Member) bool {
+	if !slices.ContainsFunc(v.Members, func(m scheduler.Member) bool {
 		return m.Contact == scheduler.Connecting && (candidate(m.Cluster) || entryOf(status, m.Cluster.Name) != nil)
-	})
+	}) {
+		return false, time.Time{}
+	}
+	return true, until
 }
 
 func entryOf(status *v1.WorkloadStatus, name string) *v1.ClusterStatus {

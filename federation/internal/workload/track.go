@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"strings"
 	"sync/atomic"
 	"time"
 	"unique"
@@ -21,6 +22,9 @@ const (
 	longestRetry = time.Minute
 	// patientRetries is how often a write may be stale, or go unanswered, before that counts as a failure.
 	patientRetries = 3
+	// firstNudge lets a quota's usage catch up. The nudges end after about two minutes.
+	firstNudge = 500 * time.Millisecond
+	mostNudges = 8
 )
 
 // slot names one of a workload's objects in one member.
@@ -44,6 +48,9 @@ type track struct {
 	trusted       unique.Handle[string]
 	trustedSerial int64
 	autoscaler    atomic.Pointer[string]
+
+	nudges  int
+	nudgeAt time.Time
 }
 
 // flight is a write from its submission until a pass has seen its result.
@@ -84,6 +91,25 @@ func (s *state) submit(t *track, f *flight, intent string) (retryAt time.Time) {
 	s.c.reporter.giveWay()
 	s.c.updater.Submit(&f.Write)
 	return retryAt
+}
+
+// nudge asks for a write that changes nothing but the serial, while a quota that refused pods has room again. No
+// event tells a ReplicaSet of that, and its own retry may be a quarter of an hour away.
+func (t *track) nudge(m *scheduler.Member, now time.Time) (due bool, next time.Time) {
+	if m.Room.Free == 0 || !strings.Contains(m.Copy.Refusal, "exceeded quota") {
+		t.nudges, t.nudgeAt = 0, time.Time{}
+		return false, next
+	}
+	if t.nudges == mostNudges {
+		return false, next
+	}
+	if due = !t.nudgeAt.IsZero() && !now.Before(t.nudgeAt); due {
+		t.nudges++
+	}
+	if due || t.nudgeAt.IsZero() {
+		t.nudgeAt = now.Add(firstNudge << t.nudges)
+	}
+	return due, t.nudgeAt
 }
 
 // withdrawWrites takes back the writes that have not been sent, so that none is left from an older plan, and takes

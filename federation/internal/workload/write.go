@@ -30,7 +30,11 @@ func (s *state) write(ctx context.Context, v *survey, decision *scheduler.Decisi
 	wanted := make(map[*track]bool, len(decision.Steps))
 	send := func(o order) { retryAt = earliest(retryAt, s.submit(o.track, o.flight, o.intent)) }
 	for _, step := range decision.Steps {
-		seen, _ := v.find(step.Member)
+		seen, m := v.find(step.Member)
+		if seen.copy != nil {
+			nudge, next := s.track(seen.Name, false).nudge(m, v.Now)
+			step.Force, retryAt = step.Force || nudge, earliest(retryAt, next)
+		}
 		if o, needed := s.orderPlaceholders(seen, step); needed {
 			wanted[o.track] = true
 			send(o)
