@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
@@ -75,13 +76,19 @@ func Add(mgr manager.Manager, fleet *member.Fleet, allowedExec []string) (*Roste
 			return nil, err
 		}
 	}
+	loggerOf := func(req *reconcile.Request) logr.Logger {
+		if req == nil {
+			return mgr.GetLogger()
+		}
+		return mgr.GetLogger().WithValues("member", req.Name)
+	}
 	return r, builder.ControllerManagedBy(mgr).For(&v1.MemberCluster{}).
 		WatchesRawSource(source.Kind(secrets, &corev1.Secret{}, handler.TypedEnqueueRequestsFromMapFunc(r.usersOf))).
 		WatchesRawSource(source.Func(func(_ context.Context, q queue) error {
 			r.queue.Store(&q)
 			return nil
 		})).
-		WithOptions(controller.Options{MaxConcurrentReconciles: 8,
+		WithOptions(controller.Options{MaxConcurrentReconciles: 8, LogConstructor: loggerOf,
 			RateLimiter: workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](50*time.Millisecond, refreshEvery)}).
 		Complete(r)
 }

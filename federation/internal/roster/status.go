@@ -31,7 +31,11 @@ func (r *Roster) report(ctx context.Context, cluster *v1.MemberCluster, view mem
 		return nil // The newer version will bring the member here again.
 	}
 	if was := meta.FindStatusCondition(cluster.Status.Conditions, v1.ConditionReady); err == nil && (was == nil || was.Reason != view.Reason) {
-		log.FromContext(ctx).Info("The member's health changed", "reason", view.Reason, "problem", view.Problem)
+		logger := log.FromContext(ctx)
+		if view.Reason == v1.MemberSyncing {
+			logger = logger.V(1) // Each outage begins and ends with a moment of this.
+		}
+		logger.Info("The member's health changed", "reason", view.Reason, "problem", view.Problem)
 	}
 	return err
 }

@@ -24,6 +24,8 @@ type token struct {
 	credential.TokenInfo
 	retryAt time.Time
 	failure error
+	// replaced is true from a renewal until the new Secret has been seen.
+	replaced bool
 }
 
 func tokenOf(config *rest.Config) *token {
@@ -68,12 +70,13 @@ func (r *Roster) renewToken(ctx context.Context, view member.View, e *entry) {
 		log.FromContext(ctx).Error(t.failure, "Could not renew the member's token", "expires", t.ExpiresAt)
 		return
 	}
+	t.replaced = true
 	log.FromContext(ctx).Info("Renewed the member's token")
 }
 
 // condition names no time while all is well, so that a renewal is no reason to write.
 func (t *token) condition() metav1.Condition {
-	if time.Now().Before(credential.WarnAt(t.TokenInfo)) {
+	if t.replaced || time.Now().Before(credential.WarnAt(t.TokenInfo)) {
 		return metav1.Condition{Type: v1.ConditionCredentialsFresh, Status: metav1.ConditionTrue, Reason: "Fresh"}
 	}
 	cause := "the member could not be asked for a new one"

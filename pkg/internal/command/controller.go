@@ -1,8 +1,8 @@
 package command
 
 import (
+	"errors"
 	"fmt"
-	"log/slog"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -35,11 +35,16 @@ func newControllerCommand(env *environment) *cobra.Command {
 				return err
 			}
 			config.WarningHandler = nil
-			o.Logger = logr.FromSlogHandler(slog.NewJSONHandler(env.ErrOut, &slog.HandlerOptions{Level: slog.Level(-verbosity)}))
+			o.Logger = logr.FromSlogHandler(newLogHandler(env.ErrOut, verbosity, cmd.Context().Done()))
 			log.SetLogger(o.Logger)
 			klog.SetLogger(o.Logger)
-			o.Logger.Info("Starting", "version", currentBuild().Version)
-			return federation.Run(cmd.Context(), config, o)
+			o.Logger.Info("Starting", "version", currentBuild().Version, "leaderElection", o.LeaderElect)
+			if err := federation.Run(cmd.Context(), config, o); err != nil {
+				o.Logger.Error(errors.New(explain(err)), "Stopped")
+				return &exitError{code: 1}
+			}
+			o.Logger.Info("Stopped")
+			return nil
 		},
 	}
 	flags := cmd.Flags()
@@ -49,6 +54,6 @@ func newControllerCommand(env *environment) *cobra.Command {
 	flags.DurationVar(&o.MemberStableAfter, "member-stable-after", time.Minute, "How long a member that returns is left as it is; longer if it flaps")
 	flags.DurationVar(&o.MassFailureHold, "mass-failure-hold", 5*time.Minute, "How long failover waits when most regions fall silent together")
 	flags.StringSliceVar(&o.AllowExecPlugins, "allow-exec-plugins", nil, "Commands that a member's kubeconfig may run for credentials")
-	flags.IntVarP(&verbosity, "v", "v", 0, "Log verbosity: 1 also logs each write to a member")
+	flags.IntVarP(&verbosity, "v", "v", 0, "Log verbosity: 1 adds every event, 2 the libraries' lines and repeated errors")
 	return cmd
 }
