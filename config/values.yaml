@@ -15,3 +15,9 @@ nodeSelector: {}
 tolerations: []
 affinity: {}
 priorityClassName: ""
+
+monitoring:
+  # Adds a PodMonitor and a PrometheusRule, which need the Prometheus Operator, and the Grafana dashboard.
+  enabled: false
+  # For the first two: those that your Prometheus selects, such as release: kube-prometheus-stack.
+  labels: {}

@@ -22,6 +22,7 @@ import (
 
 	"shoal.dev/shoal/federation/internal/dependency"
 	"shoal.dev/shoal/federation/internal/member"
+	"shoal.dev/shoal/federation/internal/metrics"
 	"shoal.dev/shoal/federation/internal/migration"
 	"shoal.dev/shoal/federation/internal/roster"
 	"shoal.dev/shoal/federation/internal/workload"
@@ -46,6 +47,9 @@ type Options struct {
 
 // Run runs the controller until ctx ends or it loses the leadership, when the process must exit.
 func Run(ctx context.Context, host *rest.Config, o Options) error {
+	meters := metrics.New()
+	host = rest.CopyConfig(host)
+	host.Wrap(meters.CountHostWrites)
 	mgr, err := newManager(host, o)
 	if err != nil {
 		return err
@@ -62,6 +66,9 @@ func Run(ctx context.Context, host *rest.Config, o Options) error {
 	members, err := roster.Add(mgr, fleet, o.AllowExecPlugins)
 	if err != nil {
 		return fmt.Errorf("setting up the members' controller: %w", err)
+	}
+	if err := meters.Add(mgr, o.MetricsBindAddress, fleet, members.TokenExpiries); err != nil {
+		return fmt.Errorf("setting up the metrics: %w", err)
 	}
 	workloads, err := workload.New(mgr, fleet, members)
 	if err != nil {
@@ -96,7 +103,7 @@ func newManager(host *rest.Config, o Options) (manager.Manager, error) {
 			SyncPeriod:       new(time.Duration(0)),
 			ByObject:         map[client.Object]cache.ByObject{&appsv1.ControllerRevision{}: {Label: ours}},
 		},
-		Metrics:                       metricsserver.Options{BindAddress: o.MetricsBindAddress},
+		Metrics:                       metricsserver.Options{BindAddress: "0"}, // Package metrics serves its own.
 		HealthProbeBindAddress:        o.HealthProbeBindAddress,
 		LeaderElection:                o.LeaderElect,
 		LeaderElectionID:              "shoal",
@@ -104,6 +111,12 @@ func newManager(host *rest.Config, o Options) (manager.Manager, error) {
 		LeaderElectionReleaseOnCancel: true,
 	})
 	if err != nil {
+		return nil, err
+	}
+	if err := mgr.Add(manager.RunnableFunc(func(context.Context) error {
+		o.Logger.Info("Leading")
+		return nil
+	})); err != nil {
 		return nil, err
 	}
 	// A standby is ready too, or an upgrade and a disruption budget would wait for ever.

@@ -45,6 +45,8 @@ type Listener struct {
 	RoomGrew      func(member string)
 	// Probed is called with the time that a probe took to be answered.
 	Probed func(member string, took time.Duration)
+	// Wrote is called with the HTTP status of each request to change something, or 0 if it got no answer.
+	Wrote func(member string, status int)
 }
 
 // Fleet is the set of members.

@@ -80,7 +80,7 @@ func (m *Member) reconfigure(config *rest.Config, problem error) {
 		if previous != nil {
 			<-previous // Two loops must not feed one cache.
 		}
-		m.run(ctx, config)
+		m.run(ctx, m.reportingWrites(config))
 	}()
 }
 

@@ -1,0 +1,111 @@
+package metrics
+
+import (
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"shoal.dev/shoal/federation/internal/member"
+	v1 "shoal.dev/shoal/pkg/apis/v1"
+	"shoal.dev/shoal/scheduler"
+)
+
+var (
+	workloadDesired    = ofWorkload("desired_replicas", "Replicas that the workload should run, with extras and Hot standby.")
+	workloadReady      = ofWorkload("ready_replicas", "The workload's Ready pods, in the members that answer.")
+	workloadUnplaced   = ofWorkload("unplaced_replicas", "Desired replicas that no member may take.")
+	workloadPending    = ofWorkload("pending_replicas", "Desired replicas for which no member has room.")
+	workloadStalled    = ofWorkload("stalled", "1 if the workload cannot reach its plan without an operator.")
+	workloadSurvivable = ofWorkload("survivable", "1 if a workload with a spread can lose any one domain.")
+
+	memberReady      = ofMember("ready", "1 if the member answers and has been read.")
+	memberSilent     = ofMember("silent", "1 if the member's API server does not answer.")
+	memberHeld       = ofMember("failover_held", "1 if the member is silent and the brake keeps its replicas from failing over.")
+	memberFailedOver = ofMember("failed_over_workloads", "Workloads that have given up their replicas in the member, until it is back and stable.")
+	memberDesired    = ofMember("desired_replicas", "The sum of the member's shares.")
+	memberReadyPods  = ofMember("ready_replicas", "Ready pods of all workloads in a member that answers.")
+	memberFresh      = ofMember("credentials_fresh", "0 if half of the life of the member's token has passed without a renewal.")
+	memberExpiry     = ofMember("token_expiration_timestamp_seconds", "When the member's token expires.")
+)
+
+func ofWorkload(name, help string) *prometheus.Desc {
+	return prometheus.NewDesc("shoal_workload_"+name, help, []string{"kind", "namespace", "workload"}, nil)
+}
+
+func ofMember(name, help string) *prometheus.Desc {
+	return prometheus.NewDesc("shoal_member_"+name, help, []string{"member"}, nil)
+}
+
+// share sums up the workloads in one member. A series for each pair would grow with their product.
+type share struct{ desired, ready, failedOver float64 }
+
+// scrape takes the gauges of one scrape. What is unknown gets no series, rather than a zero.
+type scrape chan<- prometheus.Metric
+
+// workload also adds the workload to shares.
+func (s scrape) workload(w v1.Workload, shares map[string]share) {
+	status := w.WorkloadStatus()
+	if status.ObservedGeneration <= 0 || w.GetDeletionTimestamp() != nil {
+		return
+	}
+	var pending float64
+	for i := range status.Clusters {
+		entry := &status.Clusters[i]
+		sum := shares[entry.Name]
+		sum.desired += float64(entry.DesiredReplicas)
+		sum.ready += float64(entry.ReadyReplicas)
+		if entry.LostAt != nil {
+			sum.failedOver++
+		}
+		shares[entry.Name] = sum
+		pending += float64(entry.PendingReplicas)
+	}
+	labels := []string{w.WorkloadKind(), w.GetNamespace(), w.GetName()}
+	s.gauge(workloadDesired, float64(status.DesiredReplicas), labels...)
+	s.gauge(workloadReady, float64(status.ReadyReplicas), labels...)
+	s.gauge(workloadUnplaced, float64(status.UnplacedReplicas), labels...)
+	s.gauge(workloadPending, pending, labels...)
+	s.condition(workloadStalled, status.Conditions, v1.ConditionStalled, labels...)
+	s.condition(workloadSurvivable, status.Conditions, v1.ConditionSurvivable, labels...)
+}
+
+func (s scrape) member(view member.View, sum share, tokenExpiry, now time.Time) {
+	name := view.Name
+	s.gauge(memberDesired, sum.desired, name)
+	s.gauge(memberFailedOver, sum.failedOver, name)
+	s.condition(memberFresh, view.Cluster.Status.Conditions, v1.ConditionCredentialsFresh, name)
+	if !tokenExpiry.IsZero() {
+		s.gauge(memberExpiry, float64(tokenExpiry.Unix()), name)
+	}
+	if view.Contact == scheduler.Connecting {
+		return
+	}
+	answers, silent, clocks := view.Contact == scheduler.Answering, view.Contact == scheduler.Silent, view.Clocks
+	braked := clocks.FailoverClockStart == nil || clocks.FailoverHeldUntil != nil && now.Before(clocks.FailoverHeldUntil.Time)
+	s.flag(memberReady, answers, name)
+	s.flag(memberSilent, silent, name)
+	s.flag(memberHeld, silent && braked, name)
+	if answers {
+		s.gauge(memberReadyPods, sum.ready, name)
+	}
+}
+
+func (s scrape) gauge(desc *prometheus.Desc, value float64, labels ...string) {
+	s <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, value, labels...)
+}
+
+func (s scrape) flag(desc *prometheus.Desc, holds bool, labels ...string) {
+	var value float64
+	if holds {
+		value = 1
+	}
+	s.gauge(desc, value, labels...)
+}
+
+func (s scrape) condition(desc *prometheus.Desc, conditions []metav1.Condition, kind string, labels ...string) {
+	if c := meta.FindStatusCondition(conditions, kind); c != nil {
+		s.flag(desc, c.Status == metav1.ConditionTrue, labels...)
+	}
+}
