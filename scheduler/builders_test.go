@@ -79,8 +79,8 @@ func holding(n int32) func(*scheduler.Member) {
 	}
 }
 
-func labelled(key, value string) func(*scheduler.Member) {
-	return func(m *scheduler.Member) { metav1.SetMetaDataLabel(&m.Cluster.ObjectMeta, key, value) }
+func inRegion(region string) func(*scheduler.Member) {
+	return func(m *scheduler.Member) { metav1.SetMetaDataLabel(&m.Cluster.ObjectMeta, "region", region) }
 }
 
 func plan(w v1.Workload, members ...scheduler.Member) scheduler.Decision {
@@ -146,7 +146,7 @@ func (f *fleet) start(w v1.Workload) *fleet {
 
 // edit sets the given fields of the spec, and leaves the others.
 func (f *fleet) edit(fields string) {
-	f.App.Edit(func(w v1.Workload) {
+	f.Edit(func(w v1.Workload) {
 		if strings.Contains(fields, "clusters: [{") {
 			w.WorkloadSpec().Placement.Clusters = nil
 		}

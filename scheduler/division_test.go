@@ -20,7 +20,7 @@ func tainted(key string, effect corev1.TaintEffect) func(*scheduler.Member) {
 
 func TestDivision(t *testing.T) {
 	two, three := members{member("a"), member("b")}, members{member("a"), member("b"), member("c")}
-	regions := members{member("a", labelled("region", "x")), member("b", labelled("region", "x")), member("c", labelled("region", "y"))}
+	regions := members{member("a", inRegion("x")), member("b", inRegion("x")), member("c", inRegion("y"))}
 	tests := map[string]struct {
 		spec    string
 		members members

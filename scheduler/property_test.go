@@ -180,7 +180,7 @@ func TestSpreadUsesTheFewestExtras(t *testing.T) {
 		w, fleet := fleetOf(seats, replicas)
 		w.Spec.Placement.Spread = &v1.Spread{TopologyKey: "region", MinSurviving: new(intstr.FromInt32(surviving))}
 		for i := range fleet {
-			labelled("region", nameOf(domains[i]))(&fleet[i])
+			inRegion(nameOf(domains[i]))(&fleet[i])
 		}
 		status := plan(w, fleet...).Status
 		held, total := make([]int32, 3), int32(0)

@@ -40,13 +40,12 @@ type workload struct {
 	lazyStore   alarm
 }
 
-func (w *World) start() *controller {
+func (w *World) start() {
 	c := &controller{world: w}
 	w.controllers = append(w.controllers, c)
 	if w.hostFaults.down == 0 {
 		c.readHost()
 	}
-	return c
 }
 
 // Kill ends every controller.

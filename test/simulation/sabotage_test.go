@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 	"time"
@@ -54,8 +55,8 @@ func TestDeliberateFaultsAreCaught(t *testing.T) {
 			decision.Status.Selector = in.Now.String()
 			return decision
 		}},
-		"ordinals start before they are recorded": {want: Identity, plan: eachStep(func(s *scheduler.Step, _ *scheduler.Decision) {
-			s.AfterStatus = false
+		"every member counts its ordinals from zero": {want: Identity, plan: eachStep(func(s *scheduler.Step, _ *scheduler.Decision) {
+			s.FirstOrdinal = 0
 		})},
 		"a handover leaves the retention policy as it is": {want: KeepsData, plan: eachStep(func(s *scheduler.Step, _ *scheduler.Decision) {
 			s.KeepClaims = false
@@ -101,9 +102,9 @@ func TestDeliberateFaultsAreCaught(t *testing.T) {
 func TestHistoryReplaysAlike(t *testing.T) {
 	for seed := range uint64(50) {
 		var first, second strings.Builder
-		Draw(seed).Run(scheduler.Plan, &first)
-		Draw(seed).Run(scheduler.Plan, &second)
-		if first.Len() == 0 || first.String() != second.String() {
+		fmt.Fprint(&first, Draw(seed).Run(scheduler.Plan, &first) == nil)
+		fmt.Fprint(&second, Draw(seed).Run(scheduler.Plan, &second) == nil)
+		if !strings.Contains(first.String(), "status of") || first.String() != second.String() {
 			t.Fatalf("seed %d gave\n%s\nand then\n%s", seed, &first, &second)
 		}
 	}
