@@ -220,11 +220,11 @@ func verdictOn(workload v1.Workload) verdict {
 
 func shareOf(c *v1.ClusterStatus) share {
 	s := share{Member: c.Name, Reason: c.Reason, Message: c.Message, Desired: c.DesiredReplicas, Placeholders: c.Placeholders}
-	switch {
-	case c.Reason == v1.ReasonUnknown:
+	switch c.Reason {
+	case v1.ReasonUnknown:
 		s.Unknown = c.DesiredReplicas
 		return s
-	case c.Reason == v1.ReasonLost || c.Reason == v1.ReasonFenced:
+	case v1.ReasonLost, v1.ReasonFenced:
 		s.Lost = c.Replicas
 		return s
 	}
