@@ -5,6 +5,7 @@ import (
 	"context"
 	"os"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -134,7 +135,8 @@ var _ = Describe("A fleet of five", Ordered, func() {
 	It("takes room that cannot be read as unknown, not as none", func() {
 		c := fleet.Member("c")
 		roles := &rbacv1.ClusterRoleList{}
-		Expect(c.Client.List(ctx, roles, client.MatchingLabels{"app.kubernetes.io/name": "shoal"})).To(Succeed())
+		Expect(c.Client.List(ctx, roles)).To(Succeed())
+		roles.Items = slices.DeleteFunc(roles.Items, func(r rbacv1.ClusterRole) bool { return !strings.HasPrefix(r.Name, "shoal") })
 		Expect(roles.Items).NotTo(BeEmpty())
 		for i := range roles.Items {
 			role := &roles.Items[i]
