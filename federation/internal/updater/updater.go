@@ -73,7 +73,7 @@ type queue struct {
 // New returns an idle Updater. Workers come and go with the work.
 func New() *Updater { return &Updater{queues: map[string]*queue{}} }
 
-// Submit queues a write. The caller has at most one under way for each object.
+// Submit queues a write. One that is still waiting for the same object ends as Stale.
 func (u *Updater) Submit(w *Write) {
 	u.mu.Lock()
 	defer u.mu.Unlock()
@@ -82,8 +82,10 @@ func (u *Updater) Submit(w *Write) {
 		q = &queue{inLine: map[observe.Owner]*Write{}}
 		u.queues[w.Member.Name] = q
 	}
-	if _, waiting := q.inLine[w.Key]; !waiting {
+	if replaced, waiting := q.inLine[w.Key]; !waiting {
 		q.order = append(q.order, w.Key)
+	} else if replaced != nil {
+		go replaced.Done(Result{Outcome: Stale})
 	}
 	q.inLine[w.Key] = w
 	if q.workers < workersPerMember {
