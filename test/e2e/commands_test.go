@@ -146,6 +146,8 @@ var _ = Describe("Commands", func() {
 		Eventually(statusOf(web)).Should(HaveField("ReadyReplicas", int32(9)))
 
 		Expect(run(3, "plan --lose a")).To(say("2 replicas would be Pending", "1 replica would stay on a, as failover is Manual"))
+		_, err := fleet.Shoal(ctx, "plan", "--lose", "a")
+		Expect(err).To(MatchError(ContainSubstring("exit status 3")), "without -n, every namespace counts")
 		session := start("plan --lose a -o json")
 		exits(session, 3)
 		var foreseen struct{ Workloads []v1.WorkloadStatus }

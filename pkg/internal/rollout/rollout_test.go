@@ -53,7 +53,9 @@ func TestPrevious(t *testing.T) {
 }
 
 func TestRestoreComparesOverrides(t *testing.T) {
-	merging := func(text string) []v1.Override { return []v1.Override{{Merge: &runtime.RawExtension{Raw: []byte(text)}}} }
+	merging := func(text string) []v1.Override {
+		return []v1.Override{{Merge: &runtime.RawExtension{Raw: []byte(text)}}}
+	}
 	for name, tc := range map[string]struct {
 		spec, revision []v1.Override
 		differ         bool
