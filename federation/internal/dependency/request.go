@@ -113,7 +113,7 @@ func (r *request) answer(m member.View, report *Report) {
 		case time.Since(n.since) < patience:
 			unsettled, report.Provisional = unsettled || n.current, true
 		default:
-			unsettled, late = unsettled || vital, append(late, n.ref.String())
+			unsettled, late = unsettled || vital, append(late, n.String())
 		}
 	}
 	if len(late) > 0 {

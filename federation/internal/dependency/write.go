@@ -110,7 +110,7 @@ func (p *pass) reconcile(ctx context.Context, found state) {
 		return
 	}
 	h.written = stateOf(written)
-	klog.FromContext(ctx).V(1).Info("Copied a dependency", "namespace", p.namespace, "object", p.ref.String())
+	klog.FromContext(ctx).V(1).Info("Copied a dependency", "namespace", p.namespace, "object", p.String())
 }
 
 func (p *pass) fail(found state, err error) {
