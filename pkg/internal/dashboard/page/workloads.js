@@ -36,7 +36,6 @@ export function showWorkloads(state, { workloads, columns }) {
 
   const names = columns.length > 0 && columns.length <= mostColumns ? columns : null;
   show("workload-table", page.length === 0 ? nothing(workloads) : h("table.workloads", null,
-    h("colgroup", null, h("col"), h("col"), (names ?? [""]).map((name) => h(state.whatIf.lose.has(name) ? "col.ticked" : "col"))),
     h("thead", null, h("tr", null,
       h("th.who", { scope: "col" }, "Workload"),
       h("th.state", { scope: "col" }, "State"),
