@@ -43,6 +43,9 @@ func (p *plan) measure(s *site) {
 	if s.last != &noHistory {
 		granted = min(granted, int(s.last.DesiredReplicas-s.last.PendingReplicas))
 	}
+	if p.restarting() && s.last.Reason == v1.ReasonNoRoom {
+		s.capacity = min(s.capacity, int(s.last.DesiredReplicas-s.last.PendingReplicas)) // Others have yet to reserve theirs.
+	}
 	seen := p.observeFull(s)
 	if seen == nil && !s.refitting() {
 		s.capacity = max(s.capacity, granted)

@@ -29,7 +29,7 @@ func (p *plan) layOutOrdinals() {
 			}
 		}
 		p.regainTop()
-		if !p.anyConnecting() {
+		if !p.anyConnecting() { // Ordinals stay where they are put, so first it must be known who could take them.
 			p.fillVacancies()
 			p.extendTop()
 		}
@@ -128,8 +128,7 @@ func (p *plan) handOver(vacant span) span {
 func (p *plan) extendTop() {
 	top, next := p.top()
 	total := p.allOrdinals().end - next
-	// Ordinals stay where they are put, so none is handed out before it is known who could take it.
-	if total == 0 || slices.ContainsFunc(p.sites, func(s *site) bool { return s.Contact == Connecting && s.standing != out }) {
+	if total == 0 {
 		return
 	}
 

@@ -107,6 +107,18 @@ func TestStatefulSets(t *testing.T) {
 			f.Run(minute)
 			f.says("Ready", "True")
 		},
+		"a fix reaches the broken top of a range": func(t *testing.T) {
+			f := newFleet(t, roomy).start(statefulSet("replicas: 6"))
+			f.Scale(0)
+			f.Run(second)
+			f.SetImage("bad") // Nothing is to run, so it passes for good.
+			f.Run(second)
+			f.Scale(6)
+			f.Run(minute)
+			f.SetImage("v2")
+			f.Run(5 * minute)
+			f.want("updated", f.ordinals(ofV2)(), "[012345]")
+		},
 		"A member is silent, or removed without a fence": func(t *testing.T) {
 			f := newFleet(t, roomy, roomy).start(statefulSet("replicas: 4, placement: {failover: Automatic}"))
 			f.a.Cut(forever)

@@ -33,8 +33,8 @@ func (p *plan) stepPartition(s *site, going bool) {
 	}
 	floor := p.partitionOf(s)
 	switch {
-	case s.broken():
-		s.partition = floor
+	case s.broken() && (s.Copy.Revision != s.revision || s.firstBroken() < s.partition):
+		s.partition = max(floor, s.firstBroken())
 	case s.Copy.Revision != s.revision:
 		s.partition = max(floor, s.count-1)
 	case going && s.partition > floor && s.podReplaced() && p.whyNotReplaceOrdinal() == "":
@@ -45,11 +45,23 @@ func (p *plan) stepPartition(s *site, going bool) {
 	}
 }
 
-// broken is true for a member none of whose ordinals is available though its nodes are well. A new template has
-// nothing to harm there, and to wait for the member's health would be to wait for the fix itself.
+// broken is true for a member whose highest ordinals fail, or that has none available, though its nodes are well. A new
+// template has nothing to harm in those, and to wait for their health would be to wait for the fix itself.
 func (s *site) broken() bool {
-	return s.Copy.Observed && s.Copy.Ready == 0 && s.Pods.Ready == 0 &&
-		!slices.ContainsFunc(s.Pods.Ordinals, func(pod OrdinalPod) bool { return pod.Stranded })
+	if !s.Copy.Observed || s.Copy.Ready > s.Pods.Ready || slices.ContainsFunc(s.Pods.Ordinals, func(pod OrdinalPod) bool { return pod.Stranded }) {
+		return false
+	}
+	return s.Pods.Ready == 0 || s.Pods.Failure != "" && s.firstBroken() < s.count
+}
+
+// firstBroken is the place in the member's range from which on no pod is Ready.
+func (s *site) firstBroken() (index int) {
+	for _, pod := range s.Pods.Ordinals {
+		if pod.Ready {
+			index = int(pod.Ordinal-s.Copy.FirstOrdinal) + 1
+		}
+	}
+	return max(0, index)
 }
 
 func (p *plan) whyNotReplaceOrdinal() string {
