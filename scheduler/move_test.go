@@ -64,6 +64,13 @@ func TestMoves(t *testing.T) {
 			f.rangesAfter(minute, "0-2/3-4")
 			f.moveIs(v1.MoveUndone, "")
 		},
+		"a move and a scale-down leave the taker with ordinals apart from its own": func(t *testing.T) {
+			f := newFleet(t, roomy, roomy).start(statefulSet("replicas: 4, placement: {clusters: [{name: a, weight: 3}, {name: b}]}"))
+			f.Move(v1.MoveRequest{ID: "1", From: "a", To: "b", Replicas: 3})
+			f.Run(second / 2)
+			f.Scale(2)
+			f.rangesAfter(minute, "none/0-1")
+		},
 		"a: 0-2, b: 3-4 and full, c: 5-6; ordinal 2 is to leave a": func(t *testing.T) {
 			f := newFleet(t, 3, 2, 2).start(statefulSet("replicas: 7"))
 			f.c.AddNode(roomy)

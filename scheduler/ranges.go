@@ -33,9 +33,11 @@ func (p *plan) paceRanges() {
 	}
 }
 
-// handsOver is true when the copy runs ordinals that are not its own any more, but still belong to the set.
+// handsOver is true when the copy runs ordinals that are not its own any more, but still belong to the set, or
+// when it can reach its own only by stopping first.
 func (p *plan) handsOver(s *site) bool {
-	return !s.ordinals.holds(s.running().intersect(p.allOrdinals())) || s.running().start < p.set.first
+	return !s.ordinals.empty() && !s.ordinals.touches(s.running()) ||
+		!s.ordinals.holds(s.running().intersect(p.allOrdinals())) || s.running().start < p.set.first
 }
 
 func (p *plan) scaleRangeDown(s *site, spare *int) {

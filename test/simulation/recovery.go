@@ -25,6 +25,9 @@ func (w *World) CheckRest() {
 	for _, m := range w.members {
 		m.fates = nil
 	}
+	if w.reserving() {
+		return // A restart forgets reservations, and the room may then go to another workload.
+	}
 	host, members := w.HostWrites, w.MemberWrites
 	w.tracef("at rest; the controller restarts")
 	w.restarted = true
@@ -33,6 +36,12 @@ func (w *World) CheckRest() {
 	if !w.Settle(patience) || w.HostWrites != host || w.MemberWrites != members {
 		w.breach(Rest, "a restart led to %d writes to the host and %d to members", w.HostWrites-host, w.MemberWrites-members)
 	}
+}
+
+func (w *World) reserving() bool {
+	return len(w.controllers) > 0 && slices.ContainsFunc(w.controllers[0].links, func(l *link) bool {
+		return slices.ContainsFunc(l.views, func(v *view) bool { return v.reserved > 0 })
+	})
 }
 
 // checkUndelayed is for a fleet that has been left alone for long, whatever faults go on: the members that are well
