@@ -13,6 +13,7 @@ import (
 	. "github.com/onsi/gomega"
 	lua "github.com/yuin/gopher-lua"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/intstr"
@@ -189,6 +190,22 @@ var _ = Describe("The ecosystem", func() {
 			Eventually(verdictsOf(w)).Should(Equal(failed), w.WorkloadKind())
 		}
 		Expect(onAll("wait", "--for=condition=Stalled", "--timeout=1m")).Error().NotTo(HaveOccurred())
+	})
+
+	It("reads members and Migrations rightly", func() {
+		Expect(verdictsOf(&v1.MemberCluster{ObjectMeta: metav1.ObjectMeta{Name: "a"}})()).To(Equal(done))
+		spare := &v1.MemberCluster{ObjectMeta: metav1.ObjectMeta{Name: "spare"},
+			Spec: v1.MemberClusterSpec{KubeconfigSecretRef: v1.SecretKeyRef{Name: "absent"}, AllowedNamespaces: []string{"absent"}}}
+		create(spare)
+		DeferCleanup(func() { Expect(fleet.Host.Client.Delete(ctx, spare)).To(Succeed()) })
+		Expect(verdicts(spare)).To(Equal(underWay))
+		Eventually(verdictsOf(spare)).Should(Equal("InProgress Degraded"))
+
+		move := &v1.Migration{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "move"}}
+		Expect(yaml.UnmarshalStrict([]byte(`{from: {cluster: a, pod: absent}, to: {node: a-0}}`), &move.Spec)).To(Succeed())
+		create(move)
+		Expect(verdicts(move)).To(Equal(underWay))
+		Eventually(verdictsOf(move)).Should(Equal(failed))
 	})
 
 	It("scales a FleetDeployment by an HPA on an External metric, which spread's extras do not drive upward", func() {
