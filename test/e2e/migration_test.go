@@ -154,7 +154,7 @@ var _ = Describe("A Migration", func() {
 			"c is suspended":                            pod("c", "plain", "c-1"),
 			"FleetDeployment idle is suspended":         pod("a", suspended.Name, nextNode(suspended)),
 			"with --allow-checkpoints":                  checkpointed,
-			"there is no FleetDeployment ghost":         replicaMigration(stage.Deployment(namespace, "ghost", 1), "a", "b").Spec,
+			"there is no FleetDeployment ghost":         replicaMigration(stage.Deployment(namespace, "ghost", 1), "b", "a").Spec,
 			"there is no member y":                      replicaMigration(web, "a", "y").Spec,
 			"set spec.placement.rebalance to false":     replicaMigration(web, "a", "b").Spec,
 		}

@@ -82,7 +82,7 @@ func (p *podMove) undoGate() decision {
 	case onTarget && p.record.Abandoned == "":
 		p.record.Abandoned, p.record.Replacement = pod.Name, ""
 		return do()
-	case p.record.Abandoned != "" && active(leaving) && !(p.uninstalling && ready(leaving)):
+	case p.record.Abandoned != "" && active(leaving) && (!p.uninstalling || !ready(leaving)):
 		if d, pending := p.closeGate(); pending {
 			return d
 		}
