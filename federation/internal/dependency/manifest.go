@@ -24,8 +24,8 @@ var localAnnotations = []string{
 	"kapp.k14s.io/",
 }
 
-// portable returns a host object without what the host allocated to it, or keeps about it.
-func portable(source *unstructured.Unstructured) *unstructured.Unstructured {
+// Portable returns a host object without what the host allocated to it, or keeps about it.
+func Portable(source *unstructured.Unstructured) *unstructured.Unstructured {
 	object := source.DeepCopy()
 	delete(object.Object, "metadata")
 	delete(object.Object, "status")

@@ -52,7 +52,7 @@ func TestPortable(t *testing.T) {
 	}} {
 		t.Run(c.name, func(t *testing.T) {
 			source := object(t, c.kind, c.metadata, c.rest)
-			if diff := cmp.Diff(object(t, c.kind, c.wantMetadata, c.want), portable(source)); diff != "" {
+			if diff := cmp.Diff(object(t, c.kind, c.wantMetadata, c.want), Portable(source)); diff != "" {
 				t.Error(diff)
 			}
 			if diff := cmp.Diff(object(t, c.kind, c.metadata, c.rest), source); diff != "" {
@@ -65,7 +65,7 @@ func TestPortable(t *testing.T) {
 func TestIntent(t *testing.T) {
 	intent := func(kind, version, value string) string {
 		source := object(t, kind, `uid: u, resourceVersion: "`+version+`"`, "data: {k: "+value+"}")
-		return intentOf(source, portable(source), "")
+		return intentOf(source, Portable(source), "")
 	}
 	for claim, holds := range map[string]bool{
 		"a Secret's does not depend on its values":     intent("Secret", "1", "a") == intent("Secret", "1", "b"),

@@ -201,7 +201,7 @@ func (p *pass) choose(found state) *unstructured.Unstructured {
 		if p.failures[party.variant] != nil || !found.exists() && !party.write {
 			continue
 		}
-		desired, err := render.Dependency(portable(p.source), render.Revision{Overrides: party.overrides}, p.view.Cluster)
+		desired, err := render.Dependency(Portable(p.source), render.Revision{Overrides: party.overrides}, p.view.Cluster)
 		if err == nil && isToken(desired) {
 			err = fmt.Errorf("spec.overrides: %s cannot be made a token", p.ref)
 		}

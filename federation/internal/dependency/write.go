@@ -2,6 +2,7 @@ package dependency
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -10,6 +11,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/klog/v2"
 
@@ -129,6 +131,11 @@ func (p *pass) apply(ctx context.Context, manifest render.Manifest, found state,
 		version = "1" // No object has it, and a creation ignores it.
 	}
 	manifest.Require(found.uid, version)
+	if found.exists() && !found.managed {
+		if err := p.takeFields(ctx, manifest); err != nil {
+			return nil, err
+		}
+	}
 	options := metav1.ApplyOptions{FieldManager: v1.FieldManager, Force: true}
 	written, err := p.client().Apply(ctx, p.address.name, manifest.Object(), options)
 	if status, _ := statusOf(err); !apierrors.IsNotFound(err) || status.Details == nil || status.Details.Kind != "namespaces" {
@@ -142,6 +149,30 @@ func (p *pass) apply(ctx context.Context, manifest render.Manifest, found state,
 		return nil, err
 	}
 	return p.client().Apply(ctx, p.address.name, manifest.Object(), options)
+}
+
+// takeFields makes Shoal the only owner of what it is about to apply to an adopted object. This comes before the marks,
+// so that it is done again if the controller is killed in between.
+func (p *pass) takeFields(ctx context.Context, manifest render.Manifest) error {
+	object := manifest.Object()
+	adopted, err := p.client().Apply(ctx, p.address.name, object,
+		metav1.ApplyOptions{FieldManager: v1.FieldManager, Force: true, DryRun: []string{metav1.DryRunAll}})
+	if err != nil {
+		return err
+	}
+	managers, err := render.SoleOwner(adopted.GetManagedFields())
+	if err != nil {
+		return err
+	}
+	patch, err := json.Marshal(map[string]any{"metadata": map[string]any{"resourceVersion": object.GetResourceVersion(), "managedFields": managers}})
+	if err != nil {
+		return err
+	}
+	released, err := p.client().Patch(ctx, p.address.name, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: v1.FieldManager})
+	if err == nil {
+		object.SetResourceVersion(released.GetResourceVersion())
+	}
+	return err
 }
 
 // isImmutable is true where only a new object can take a change, and making one loses nothing. A new Service would lose

@@ -1,7 +1,6 @@
 package updater
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"slices"
@@ -11,12 +10,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 	"sigs.k8s.io/structured-merge-diff/v6/value"
 
 	"shoal.dev/shoal/federation/internal/member"
 	"shoal.dev/shoal/federation/internal/render"
-	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
 
 // Adopt is Apply for an object that is not Shoal's yet. It refuses to restart a pod.
@@ -40,8 +37,7 @@ func (a Adopt) attempt(ctx context.Context, w *Write, version string) (*member.O
 			"make the templates equal, or let shoal adopt write the overrides", strings.Join(paths, ", "))}
 	}
 
-	// A field that another manager still co-owned could never be removed again.
-	managers, err := soleOwner(adopted.GetManagedFields())
+	managers, err := render.SoleOwner(adopted.GetManagedFields())
 	if err != nil {
 		return nil, refusal{err}
 	}
@@ -94,34 +90,4 @@ func differences(a, b *corev1.PodTemplateSpec) (paths []string) {
 	walk("spec.template", fieldsA, fieldsB)
 	slices.Sort(paths)
 	return paths
-}
-
-// soleOwner takes Shoal's fields away from every other manager. They keep what only they have set.
-func soleOwner(entries []metav1.ManagedFieldsEntry) ([]metav1.ManagedFieldsEntry, error) {
-	sets, ours := make([]*fieldpath.Set, len(entries)), &fieldpath.Set{}
-	for i, entry := range entries {
-		sets[i] = &fieldpath.Set{}
-		if err := sets[i].FromJSON(bytes.NewReader(entry.FieldsV1.GetRawBytes())); err != nil {
-			return nil, fmt.Errorf("reading the fields of manager %s: %w", entry.Manager, err)
-		}
-		if entry.Manager == v1.FieldManager && entry.Operation == metav1.ManagedFieldsOperationApply {
-			ours = sets[i]
-		}
-	}
-	var kept []metav1.ManagedFieldsEntry
-	for i, entry := range entries {
-		if sets[i] != ours {
-			rest := sets[i].Difference(ours)
-			raw, err := rest.ToJSON()
-			if err != nil {
-				return nil, err
-			}
-			if rest.Empty() {
-				continue
-			}
-			entry.FieldsV1 = metav1.NewFieldsV1(string(raw))
-		}
-		kept = append(kept, entry)
-	}
-	return kept, nil
 }
