@@ -43,6 +43,11 @@ func (l lineage) owns(c *Copy) bool {
 // Owns reports whether the workload may change or delete the copy.
 func Owns(w v1.Workload, c *Copy) bool { return lineageOf(w).owns(c) }
 
+// inherits is true of a copy that was taken over from an earlier host object, and has not been written since.
+func (p *plan) inherits(c *Copy) bool {
+	return c.HostUID != string(p.Workload.GetUID()) || c.HostGeneration <= p.generation-p.Workload.GetGeneration()
+}
+
 // checkOwnership freezes the workload when another host object has written one of its copies. The freeze outlasts
 // its cause: enough edits would otherwise lift a restored object's generation past the copy's.
 func (p *plan) checkOwnership() {

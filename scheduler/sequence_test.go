@@ -197,6 +197,18 @@ func TestTookOver(t *testing.T) {
 	}
 }
 
+func TestEditedCopiesAreTakenOverAsTheyRun(t *testing.T) {
+	w, a, b := deployment("replicas: 2"), member("a", running(1)), member("b", running(1))
+	w.Annotations = map[string]string{v1.AnnotationTookOver: "old/7"}
+	for _, c := range []*scheduler.Copy{a.Copy, b.Copy} {
+		c.HostUID, c.Revision, c.DriftBy = "old", "before-the-edit", "kubectl-edit"
+	}
+	decision := plan(w, a, b)
+	if steps := decision.Steps; len(steps) != 2 || steps[0].Revision != decision.Status.UpdateRevision || steps[1].Revision != steps[0].Revision {
+		t.Errorf("want the spec's revision in both members, but planned %+v", steps)
+	}
+}
+
 func TestObservedCapacity(t *testing.T) {
 	sequences{
 		"1 replica in a; its only node is cordoned and the pod evicted; no further event": func(t *testing.T) {

@@ -36,8 +36,7 @@ func (p *plan) step(s *site) Step {
 	}
 	if c := s.Copy; c != nil {
 		step.Serial = max(step.Serial, c.Serial)
-		step.Force = step.Force || c.DriftBy != "" || c.Adopting || c.HostUID != string(p.Workload.GetUID()) ||
-			c.HostGeneration <= p.generation-p.Workload.GetGeneration()
+		step.Force = step.Force || c.DriftBy != "" || c.Adopting || p.inherits(c)
 		step.Remove = s.unwanted && s.target == 0 && !c.Adopting
 		step.AfterStatus = s.update != nil && c.Revision != s.revision
 	} else if s.unwanted && !s.inDoubt {

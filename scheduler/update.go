@@ -19,6 +19,9 @@ func (p *plan) readRevision(s *site) {
 		s.revision = s.update.Revision
 	case c.Adopting, c.Unaffected && p.goal == p.Revision:
 		s.revision = p.goal
+	case p.frozen == nil && p.inherits(c) && (c.DriftBy != "" || s.Unsettled != nil):
+		// It may have been edited while no host looked, and adopted as it runs. Its marked revision would restart it.
+		s.revision = p.goal
 	default:
 		s.revision = c.Revision
 	}
