@@ -81,7 +81,7 @@ func NewRoot(streams genericiooptions.IOStreams) *cobra.Command {
 
 	addGroup(root, "Bring in",
 		newImportCommand(env),
-	// adopt
+		newAdoptCommand(env),
 	)
 	root.AddCommand(newVersionCommand(env))
 	return root

@@ -6,6 +6,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+
+	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
 
 // nameFields lists the keys in a pod spec under which an object is named, with its kind and the key of its name.
@@ -73,13 +75,9 @@ func (r *references) of(w *object) map[*object]bool {
 			found[o] = found[o] || automatic
 		}
 	}
-	walk(valueAt(w.Object, "spec", "template", "spec"), "", func(key string, fields map[string]any) {
-		if field, names := nameFields[key]; names {
-			add(field.kind, cmp.Or(stringAt(fields, field.key), stringAt(fields, "secretName")), true)
-		}
-	})
-	add(kindServiceAccount, accountOf(&w.workload.template.Spec), true)
-	add(kindService, stringAt(w.Object, "spec", "serviceName"), true)
+	for _, ref := range Named(w.Object) {
+		add(ref.Kind, ref.Name, true)
+	}
 	for _, o := range r.selecting.find(w.workload.template.Labels, identity{namespace: w.id.namespace}) {
 		found[o] = o.id.kind == kindService
 		for _, ingress := range r.ingresses[o.id] {
@@ -90,6 +88,25 @@ func (r *references) of(w *object) map[*object]bool {
 		}
 	}
 	return found
+}
+
+// Named returns the objects that a Deployment, a ReplicaSet or a StatefulSet names, in no order and some more than once.
+func Named(workload map[string]any) (refs []v1.ObjectRef) {
+	add := func(kind, name string) {
+		if name != "" {
+			refs = append(refs, v1.ObjectRef{Kind: kind, Name: name})
+		}
+	}
+	pod := valueAt(workload, "spec", "template", "spec")
+	walk(pod, "", func(key string, fields map[string]any) {
+		if field, names := nameFields[key]; names {
+			add(field.kind, cmp.Or(stringAt(fields, field.key), stringAt(fields, "secretName")))
+		}
+	})
+	add(kindServiceAccount, cmp.Or(stringAt(pod, "serviceAccountName"), stringAt(pod, "serviceAccount")))
+	add(kindService, stringAt(pod, "subdomain"))
+	add(kindService, stringAt(workload, "spec", "serviceName"))
+	return refs
 }
 
 func accountOf(pod *corev1.PodSpec) string {

@@ -1,0 +1,81 @@
+package adoption
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	v1 "shoal.dev/shoal/pkg/apis/v1"
+	"shoal.dev/shoal/pkg/internal/layout"
+)
+
+// unoverridable are the fields that no override may change, and that the copies cannot give up either.
+var unoverridable = []string{"spec.selector", "spec.podManagementPolicy"}
+
+// describeCopies returns a workload that is rendered as each of the copies is, and has no placement.
+func (p *Plan) describeCopies() (v1.Workload, error) {
+	essences := make([]fields, len(p.copies))
+	for i, c := range p.copies {
+		var err error
+		if essences[i], err = essence(c.Unstructured); err != nil {
+			return nil, fmt.Errorf("%s: %w", c, err)
+		}
+	}
+	base := commonest(p.copies, essences)
+	w, err := workloadOf(base)
+	if err != nil {
+		return nil, err
+	}
+	var set overrideSet
+	for i, c := range p.copies {
+		want := essences[i]
+		// One update strategy holds across the fleet. The checks tell what that does to this member.
+		if delete(at(want, "spec"), "updateStrategy"); at(base, "spec", "updateStrategy") != nil {
+			at(want, "spec")["updateStrategy"] = at(base, "spec", "updateStrategy")
+		}
+		differing := differences(base, want)
+		if j := slices.IndexFunc(differing, func(d difference) bool { return slices.ContainsFunc(unoverridable, d.under) }); j >= 0 {
+			p.refuse("%s differs from the others in a field that must be the same everywhere, and cannot be changed:\n  %s\n"+
+				"Leave %s out with --from, or create the object there anew", c, differing[j], c.in.Name)
+			continue
+		}
+		overrides, err := copyOverrides(w, c.in.MemberCluster, want)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", c, err)
+		}
+		if set.add(c.in.Name, overrides); len(differing) > 0 {
+			p.change("override for %s: %s", c.in.Name, layout.List(paths(differing), mostShown))
+		}
+		if slices.ContainsFunc(differing, func(d difference) bool { return strings.HasSuffix(d.path, ".image") }) && overrides[0].ImageRegistry == "" {
+			p.warn("an override keeps the image that %s runs; a new image in the template reaches it only once you remove that", c.in.Name)
+		}
+	}
+	set.replace(w.WorkloadSpec(), nil)
+	return w, nil
+}
+
+// takeTemplate gives the host's workload the template, the other native fields and the overrides of a described one. It
+// keeps the fields that cannot be changed.
+func takeTemplate(w, described v1.Workload) {
+	spec, from := w.WorkloadSpec(), described.WorkloadSpec()
+	spec.Template, spec.MinReadySeconds = from.Template, from.MinReadySeconds
+	spec.Overrides = slices.Concat(from.Overrides, slices.DeleteFunc(spec.Overrides, func(o v1.Override) bool { return o.Target == nil }))
+	w.SetLabels(union(w.GetLabels(), described.GetLabels()))
+	w.SetAnnotations(union(w.GetAnnotations(), described.GetAnnotations()))
+	switch w := w.(type) {
+	case *v1.FleetDeployment:
+		from := &described.(*v1.FleetDeployment).Spec
+		w.Spec.Strategy, w.Spec.ProgressDeadlineSeconds = from.Strategy, from.ProgressDeadlineSeconds
+	case *v1.FleetStatefulSet:
+		from := &described.(*v1.FleetStatefulSet).Spec
+		w.Spec.UpdateStrategy, w.Spec.PersistentVolumeClaimRetentionPolicy = from.UpdateStrategy, from.PersistentVolumeClaimRetentionPolicy
+	}
+}
+
+func union(a, b map[string]string) map[string]string {
+	all := map[string]string{}
+	maps.Copy(all, a)
+	maps.Copy(all, b)
+	return all
+}
