@@ -25,19 +25,18 @@ func (p *plan) paceRanges() {
 		case p.handsOver(s):
 			s.nextRange, s.keepsClaims = have.intersect(want), true
 		default:
-			if p.scaleRangeDown(s, &spare); s.nextRange == have && want.touches(have) {
-				p.extendRange(s, want.hull(have)) // What it keeps may wait for the very ordinals that it is to take.
+			if p.scaleRangeDown(s, &spare); s.nextRange == have && !want.empty() {
+				// What it keeps may wait for the very ordinals that it is to take, so it runs any between them meanwhile.
+				p.extendRange(s, want.hull(have))
 			}
 		}
 		s.target = s.nextRange.size()
 	}
 }
 
-// handsOver is true when the copy runs ordinals that are not its own any more, but still belong to the set, or
-// when it can reach its own only by stopping first.
+// handsOver is true when the copy runs ordinals that are not its own any more, but still belong to the set.
 func (p *plan) handsOver(s *site) bool {
-	return !s.ordinals.empty() && !s.ordinals.touches(s.running()) ||
-		!s.ordinals.holds(s.running().intersect(p.allOrdinals())) || s.running().start < p.set.first
+	return !s.ordinals.holds(s.running().intersect(p.allOrdinals())) || s.running().start < p.set.first
 }
 
 func (p *plan) scaleRangeDown(s *site, spare *int) {
