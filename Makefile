@@ -1,7 +1,8 @@
 export CGO_ENABLED := 0
 
 GOLANGCI_LINT ?= $$(go run ./test/cmd/programs -linter)
-PACKAGES ?= ./...
+# The end-to-end suite takes longest, so it starts first.
+PACKAGES ?= ./test/e2e ./...
 HISTORIES ?= 1000000
 SEED ?= 1
 

@@ -27,7 +27,7 @@ func main() {
 }
 
 func run(ctx context.Context, stay bool) error {
-	options := stage.Options{ControllerFlags: []string{"--member-stable-after=5s"}, Labels: map[string]string{}, Progress: os.Stdout}
+	options := stage.Options{ControllerFlags: []string{"--member-stable-after=5s", "--leader-elect"}, Labels: map[string]string{}, Progress: os.Stdout}
 	for _, name := range []string{"east", "west", "north"} {
 		options.Members = append(options.Members, sandbox.ClusterOptions{Name: name, Nodes: 2, NodeCPU: 8})
 		options.Labels[name] = "topology.kubernetes.io/region=" + name

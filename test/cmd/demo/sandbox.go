@@ -6,12 +6,9 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
-	"time"
 
-	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
@@ -45,7 +42,7 @@ func attend(ctx context.Context, fleet *stage.Stage) error {
 	if err != nil {
 		return err
 	}
-	address, err := startDashboard(ctx, fleet)
+	_, address, err := fleet.StartDashboard(ctx)
 	if err != nil {
 		return err
 	}
@@ -106,22 +103,4 @@ func linkPrograms(fleet *stage.Stage) (string, error) {
 		return "", err
 	}
 	return dir, os.Symlink(fleet.Binary, filepath.Join(dir, "shoal"))
-}
-
-func startDashboard(ctx context.Context, fleet *stage.Stage) (address string, err error) {
-	dashboard, err := fleet.Run("dashboard", fleet.Binary, "dashboard", "--port=0", "--kubeconfig", fleet.Host.Kubeconfig)
-	if err != nil {
-		return "", err
-	}
-	printed := regexp.MustCompile(`(http://\S+)\s`)
-	err = wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, 30*time.Second, true, func(context.Context) (bool, error) {
-		if match := printed.FindStringSubmatch(dashboard.Log()); match != nil {
-			address = match[1]
-		}
-		return address != "", nil
-	})
-	if err != nil {
-		return "", fmt.Errorf("the dashboard did not start: %w\n%s", err, dashboard.Tail())
-	}
-	return address, nil
 }
