@@ -354,7 +354,9 @@ func openGates(app, member string, n int) {
 
 func taint(member, key string, effect corev1.TaintEffect) {
 	GinkgoHelper()
-	editMember(member, func(spec *v1.MemberClusterSpec) { spec.Taints = append(spec.Taints, corev1.Taint{Key: key, Effect: effect}) })
+	editMember(member, func(spec *v1.MemberClusterSpec) {
+		spec.Taints = append(spec.Taints, corev1.Taint{Key: key, Effect: effect})
+	})
 }
 
 func untaint(member string) {

@@ -109,7 +109,9 @@ func shippedQueries() (queries []string) {
 	var files struct {
 		Spec       struct{ Groups []struct{ Rules []query } }
 		Panels     []struct{ Targets []query }
-		Templating struct{ List []struct{ Type, Query string } }
+		Templating struct {
+			List []struct{ Type, Query string }
+		}
 	}
 	Expect(yaml.Unmarshal(readFile("../../config/monitoring/alerts.yaml"), &files)).To(Succeed())
 	Expect(json.Unmarshal(readFile("../../config/monitoring/dashboard.json"), &files)).To(Succeed())

@@ -145,7 +145,9 @@ var _ = Describe("StatefulSets", func() {
 		setImage(db, sandbox.BrokenImage)
 		Eventually(statusOf(db)).Should(haveCondition(v1.ConditionStalled, true, "c was not updated"))
 		Eventually(ordinals).Should(Equal("a0 b1"))
-		edit(db, func() { db.Spec.Template.Spec.Containers[0].Image, db.Spec.Rollout.Timeout = stage.Image, duration(time.Minute) })
+		edit(db, func() {
+			db.Spec.Template.Spec.Containers[0].Image, db.Spec.Rollout.Timeout = stage.Image, duration(time.Minute)
+		})
 		settle(db, "1/1/1")
 	})
 

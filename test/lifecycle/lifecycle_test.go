@@ -76,7 +76,9 @@ var _ = Describe("A fleet of five", Ordered, func() {
 		}
 	}
 	gone := func(object client.Object) func() bool {
-		return func() bool { return apierrors.IsNotFound(fleet.Host.Client.Get(ctx, client.ObjectKeyFromObject(object), object)) }
+		return func() bool {
+			return apierrors.IsNotFound(fleet.Host.Client.Get(ctx, client.ObjectKeyFromObject(object), object))
+		}
 	}
 	addMember := func(name string, kubeconfig []byte) {
 		secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: v1.SystemNamespace, Name: name}, Data: map[string][]byte{"kubeconfig": kubeconfig}}
