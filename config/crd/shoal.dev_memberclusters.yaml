@@ -194,8 +194,7 @@ spec:
                   - type: string
                   pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                   x-kubernetes-int-or-string: true
-                description: allocatable is the sum of what the Ready nodes offer
-                  to pods.
+                description: allocatable is the sum of what the nodes offer to pods.
                 type: object
               clusterID:
                 description: clusterID is the UID of the member's kube-system namespace.

@@ -53,8 +53,8 @@ var _ = Describe("Failure and return", func() {
 		web.Spec.Placement.MaxSurge = new(intstr.FromInt32(1))
 		web.Spec.Template.Spec.Containers[0].Image = sandbox.GatedImage
 		create(web)
-		openGates("web", "a", 3)
-		openGates("web", "b", 3)
+		openGates("a", 3)
+		openGates("b", 3)
 		settle(web, "3/3/0")
 		lowestInB := lowestReady("b")
 
@@ -62,10 +62,10 @@ var _ = Describe("Failure and return", func() {
 		Eventually(memberStatus("a")).Should(HaveField("FailoverClockStart", Not(BeNil())))
 		before, _ := memberStatus("a")()
 		Expect(fleet.RestartController()).To(Succeed())
-		openGates("web", "b", 2)
+		openGates("b", 2)
 		Expect(memberStatus("a")()).To(HaveField("FailoverClockStart", Equal(before.FailoverClockStart)))
 		Expect(fleet.RestartController()).To(Succeed())
-		openGates("web", "b", 1)
+		openGates("b", 1)
 		Eventually(statusOf(web)).Should(And(haveCondition(v1.ConditionReady, true), haveShare("a", v1.ReasonLost)))
 
 		// The member comes back with nothing Ready, so that the failback has to wait for each pod.
@@ -79,7 +79,7 @@ var _ = Describe("Failure and return", func() {
 		fleet.Member("a").Link.Heal()
 		Eventually(statusOf(web)).Should(haveCondition(v1.ConditionRebalancing, true))
 		for _, want := range []string{"1/5/0", "2/4/0", "3/3/0"} {
-			openGates("web", "a", 1)
+			openGates("a", 1)
 			Expect(fleet.RestartController()).To(Succeed())
 			Eventually(layout("web")).Should(Equal(want))
 		}
@@ -146,17 +146,17 @@ var _ = Describe("Failure and return", func() {
 	It("drains a member only as the replacements become available", func() {
 		web.Spec.Template.Spec.Containers[0].Image = sandbox.GatedImage
 		create(web)
-		openGates("web", "a", 2)
-		openGates("web", "b", 2)
+		openGates("a", 2)
+		openGates("b", 2)
 		settle(web, "2/2/0")
 		lowest := lowestReady()
 
 		taint("a", v1.TaintDrained, corev1.TaintEffectNoExecute)
 		Eventually(statusOf(web)).Should(haveShare("a", v1.ReasonTainted, "until enough are available elsewhere"))
 		Expect(podUIDs("web", "a")).To(HaveLen(2))
-		openGates("web", "b", 1)
+		openGates("b", 1)
 		Eventually(layout("web")).Should(Equal("1/3/0"))
-		openGates("web", "b", 1)
+		openGates("b", 1)
 		settle(web, "0/4/0")
 		Expect(lowest()).To(Equal(4))
 	})

@@ -337,12 +337,12 @@ func setNodesReady(member string, ready bool) {
 	}
 }
 
-// openGates lets up to n running pods of an app in a member become Ready, once that many wait.
-func openGates(app, member string, n int) {
+// openGates lets up to n running pods of web in a member become Ready, once that many wait.
+func openGates(member string, n int) {
 	GinkgoHelper()
 	var waiting []stage.Pod
 	Eventually(func() int {
-		waiting = slices.DeleteFunc(podsOf(app), func(p stage.Pod) bool {
+		waiting = slices.DeleteFunc(podsOf("web"), func(p stage.Pod) bool {
 			return p.Member != member || p.Ready() || p.Status.Phase != corev1.PodRunning || p.DeletionTimestamp != nil
 		})
 		return len(waiting)

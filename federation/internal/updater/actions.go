@@ -97,6 +97,7 @@ type Delete struct {
 	KeepDependents bool
 }
 
+//nolint:unparam // An Action returns no object for one that is gone.
 func (d Delete) attempt(ctx context.Context, w *Write, version string) (*member.Object, error) {
 	options := &metav1.DeleteOptions{
 		Preconditions:     &metav1.Preconditions{UID: &w.From.UID, ResourceVersion: &version},

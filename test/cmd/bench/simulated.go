@@ -226,15 +226,16 @@ func nodeList(about metav1.ListMeta) *corev1.NodeList {
 func (m *simulated) watch(w http.ResponseWriter, r *http.Request, resource string) {
 	w.Header().Set("Content-Type", runtime.ContentTypeProtobuf+";stream=watch")
 	stream := protobuf.StreamSerializer
-	events := restwatch.NewEncoder(streaming.NewEncoder(stream.Framer.NewFrameWriter(w), stream.Serializer), encoder)
+	events := restwatch.NewEncoder(streaming.NewEncoder(stream.NewFrameWriter(w), stream.Serializer), encoder)
 	send := func(object runtime.Object) { _ = events.Encode(&watch.Event{Type: watch.Modified, Object: object}) }
 	version, _ := strconv.Atoi(r.URL.Query().Get("resourceVersion"))
 	for {
 		writes, more := m.since(version)
 		for _, write := range writes {
-			if resource == "deployments" {
+			switch resource {
+			case "deployments":
 				send(write.DeepCopy())
-			} else if resource == "pods" {
+			case "pods":
 				for _, pod := range m.podsOf(write) {
 					send(&pod)
 				}
