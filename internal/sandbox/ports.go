@@ -30,10 +30,12 @@ func (f *Fleet) FreeAddress() (string, error) {
 	return "", fmt.Errorf("no free port from %d to %d: %w", firstPort, lastPort, lastErr)
 }
 
+// checkUnused dials and does not listen: a child forked meanwhile would hold a listener open until its exec.
 func checkUnused(address string) error {
-	listener, err := net.Listen("tcp", address)
+	connection, err := net.Dial("tcp", address)
 	if err != nil {
-		return err
+		return nil
 	}
-	return listener.Close()
+	_ = connection.Close()
+	return fmt.Errorf("%s is in use", address)
 }
