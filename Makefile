@@ -52,7 +52,7 @@ programs: ## Fetch the local fleet's programs, and print their folder
 
 .PHONY: soak
 soak: ## Simulate HISTORIES histories from SEED on, on all cores
-	go test -v -timeout 0 -run TestHistories ./test/simulation -histories $(HISTORIES) -seed $(SEED)
+	go test -v -timeout 0 -run 'TestHistories$$' ./test/simulation -histories $(HISTORIES) -seed $(SEED)
 
 .PHONY: screenshot
 screenshot: ## Take docs/images/dashboard.png on a local fleet

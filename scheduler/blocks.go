@@ -36,7 +36,7 @@ func (p *plan) layOutBlocks() {
 		s.ordinals = s.block(s.share)
 		lastKnown := spanOf(s.last.Ordinals)
 		moves := !s.ordinals.holds(lastKnown) && !scaledDown || !s.ordinals.hull(lastKnown).holds(s.claimed) && s.last.Write == nil
-		s.keepsClaims = s.keepsClaims || s.fenced || moves
+		s.keepsClaims = s.keepsClaims || s.fenced || moves && (!s.handedOver() || s.running() != s.ordinals)
 	}
 }
 

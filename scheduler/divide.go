@@ -29,8 +29,7 @@ func (p *plan) divide() {
 			s.full = nil // It is due for another try, and none is needed.
 		}
 		p.addStandby(s)
-		handedOver := s.known && s.count == s.share && s.claimed == s.running() && !s.inDoubt
-		s.keepsClaims = s.last.KeepsClaims && !handedOver
+		s.keepsClaims = s.last.KeepsClaims && !s.handedOver()
 	}
 	if p.set != nil && p.set.blocks {
 		p.layOutBlocks()

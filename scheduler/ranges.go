@@ -34,6 +34,11 @@ func (p *plan) paceRanges() {
 	}
 }
 
+// handedOver is true once the member runs its share, and nothing besides.
+func (s *site) handedOver() bool {
+	return s.known && s.count == s.share && s.claimed == s.running() && !s.inDoubt
+}
+
 // handsOver is true when the copy runs ordinals that are not its own any more, but still belong to the set.
 func (p *plan) handsOver(s *site) bool {
 	return !s.ordinals.holds(s.running().intersect(p.allOrdinals())) || s.running().start < p.set.first

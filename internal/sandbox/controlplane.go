@@ -129,7 +129,9 @@ func (c *Cluster) StartControllers() error {
 	controllers := slices.Concat(baseControllers, c.options.ExtraControllers)
 	if c.runsPods {
 		controllers = append(controllers, podControllers...)
-		if err := start("scheduler", c.fleet.programs.Scheduler, common...); err != nil {
+		// The scheduler can miss that a claim was bound, and by default looks at the pod again only after five minutes.
+		flags := append([]string{"--pod-max-in-unschedulable-pods-duration=5s"}, common...)
+		if err := start("scheduler", c.fleet.programs.Scheduler, flags...); err != nil {
 			return err
 		}
 		if err := start("kwok", c.fleet.programs.Kwok, "--config="+c.fleet.path(stagesFile), "--cidr=10.128.0.0/12",

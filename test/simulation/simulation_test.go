@@ -18,6 +18,15 @@ var (
 	explained = flag.Int("explain", 1, "how many failed histories to shrink and print")
 )
 
+// These histories once broke a promise.
+func TestHistoriesThatFailed(t *testing.T) {
+	for _, seed := range []uint64{23396, 37453} {
+		if broken := Draw(seed).Run(scheduler.Plan, nil); broken != nil {
+			t.Errorf("seed %d: %v", seed, broken)
+		}
+	}
+}
+
 func TestHistories(t *testing.T) {
 	defer debug.SetGCPercent(debug.SetGCPercent(2000)) // The live heap is tiny, so the default collects all the time.
 	var (
