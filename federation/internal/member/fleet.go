@@ -150,9 +150,9 @@ func (f *Fleet) newMember(cluster *v1.MemberCluster) *Member {
 	return m
 }
 
-// probeInterval is a second, and longer in a fleet so large that probes would keep the process busy.
+// probeInterval is half a second, and longer in a fleet so large that probes would keep the process busy.
 func (f *Fleet) probeInterval() time.Duration {
-	return min(probeTimeout, max(time.Second, time.Duration(len(f.Views()))*30*time.Millisecond))
+	return min(probeTimeout, max(time.Second/2, time.Duration(len(f.Views()))*30*time.Millisecond))
 }
 
 // update makes a change under the lock, unless ctx has ended, and publishes the new views.

@@ -53,6 +53,8 @@ type entry struct {
 	secret   *corev1.Secret
 	token    *token
 	graves   graves
+	// reportedAt is changed only by the member's own reconciliation.
+	reportedAt *time.Time
 }
 
 // Add registers the roster with the manager.
@@ -132,7 +134,7 @@ func (r *Roster) Reconcile(ctx context.Context, req reconcile.Request) (reconcil
 		return reconcile.Result{}, err
 	}
 	r.renewToken(ctx, view, e)
-	return reconcile.Result{RequeueAfter: refreshEvery}, r.report(ctx, cluster, view, e.token)
+	return reconcile.Result{RequeueAfter: refreshEvery}, r.report(ctx, cluster, view, e)
 }
 
 // sync returns the member and a copy of its entry, or nil for a member that is gone.
@@ -153,7 +155,7 @@ func (r *Roster) sync(ctx context.Context, name string) (*v1.MemberCluster, *ent
 	}
 	e := r.entries[name]
 	if e == nil {
-		e = &entry{}
+		e = &entry{reportedAt: &time.Time{}}
 		r.entries[name] = e
 	}
 	if versions := [2]string{cluster.ResourceVersion, secret.ResourceVersion}; versions != e.versions {
@@ -164,7 +166,7 @@ func (r *Roster) sync(ctx context.Context, name string) (*v1.MemberCluster, *ent
 		e.versions, e.secret = versions, secret
 		r.fleet.Set(cluster, config, problem)
 	}
-	return cluster, &entry{secret: e.secret, token: e.token}, nil
+	return cluster, &entry{secret: e.secret, token: e.token, reportedAt: e.reportedAt}, nil
 }
 
 // ReadSecret returns the member's Secret, which is empty if there is none.

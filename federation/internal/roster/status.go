@@ -3,6 +3,7 @@ package roster
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -17,15 +18,20 @@ import (
 )
 
 // report writes what has changed. Nothing is written before first contact, so that a restart is silent.
-func (r *Roster) report(ctx context.Context, cluster *v1.MemberCluster, view member.View, t *token) error {
+func (r *Roster) report(ctx context.Context, cluster *v1.MemberCluster, view member.View, e *entry) error {
 	if view.Contact == scheduler.Connecting {
 		return nil
 	}
 	next := cluster.DeepCopy()
-	describe(&next.Status, cluster.Generation, view, t)
-	if equality.Semantic.DeepEqual(&next.Status, &cluster.Status) {
+	describe(&next.Status, cluster.Generation, view, e.token)
+	apartFromRequests := next.Status
+	if time.Since(*e.reportedAt) < refreshEvery {
+		apartFromRequests.Requested = cluster.Status.Requested
+	}
+	if equality.Semantic.DeepEqual(&apartFromRequests, &cluster.Status) {
 		return nil
 	}
+	*e.reportedAt = time.Now()
 	err := r.client.Status().Patch(ctx, next, client.MergeFromWithOptions(cluster, client.MergeFromWithOptimisticLock{}))
 	if apierrors.IsConflict(err) || apierrors.IsNotFound(err) {
 		return nil // The newer version will bring the member here again.

@@ -86,8 +86,13 @@ func New(mgr manager.Manager, fleet *member.Fleet, graveyard Graveyard) (*Contro
 			c.Wake(key)
 			c.sweeper.notice(name, object)
 		},
-		PodsChanged: func(_ string, key observe.Owner) { c.Wake(key) },
-		RoomGrew:    c.waiters.roomGrew,
+		PodsChanged: func(_ string, key observe.Owner) {
+			if s := c.state(key); s != nil && time.Since(time.Unix(0, s.lastWrite.Load())) < aftermath {
+				c.reporter.giveWay() // Each of those pods would make another report out of date.
+			}
+			c.Wake(key)
+		},
+		RoomGrew: c.waiters.roomGrew,
 	})
 	return c, nil
 }

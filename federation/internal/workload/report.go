@@ -18,9 +18,13 @@ import (
 const (
 	reportWorkers = 8
 	// calm is how long no copy must have been written before reports run at full speed.
-	calm = 25 * time.Millisecond
+	calm = 100 * time.Millisecond
+	// aftermath is how long after a write the pods that it starts count as part of it.
+	aftermath = 10 * time.Second
 	// busyPace is the time between reports while copies are being written without a break.
 	busyPace = 200 * time.Millisecond
+	// longestLag is how long a report gives way at most, for some fleets are never calm.
+	longestLag = 3 * time.Minute
 	// gather is how long a report waits for further counts, or for the writes of the same pass.
 	gather = 250 * time.Millisecond
 )
@@ -77,10 +81,16 @@ func (r *reporter) run(ctx context.Context) {
 
 func (r *reporter) process(ctx context.Context, key observe.Owner) {
 	s := r.c.state(key)
-	if s == nil || !s.hasNews() {
+	if s == nil {
 		return
 	}
-	r.awaitTurn(ctx)
+	since := s.newsSince()
+	if since.IsZero() {
+		return
+	}
+	if time.Since(since) < longestLag {
+		r.awaitTurn(ctx)
+	}
 	switch later, err := s.report(ctx); {
 	case err != nil:
 		r.c.logFailure(ctx, err, key)
@@ -92,10 +102,15 @@ func (r *reporter) process(ctx context.Context, key observe.Owner) {
 	}
 }
 
-func (s *state) hasNews() bool {
+// newsSince returns since when there has been something to report, or zero if there is nothing.
+func (s *state) newsSince() time.Time {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.reportable() && (!s.events.empty() || s.savedRevision == "" && len(s.c.host.history(s.stored)) == 0 || !s.statusStored())
+	if !s.reportable() || s.events.empty() && s.statusStored() && (s.savedRevision != "" || len(s.c.host.history(s.stored)) > 0) {
+		s.plannedSince = time.Time{}
+		return s.plannedSince
+	}
+	return earliest(s.plannedSince, time.Now())
 }
 
 func (s *state) reportable() bool {
@@ -131,6 +146,7 @@ func (s *state) report(ctx context.Context) (later time.Duration, err error) {
 		return 0, err
 	}
 	s.flushEvents(ctx)
+	s.plannedSince = time.Time{}
 	return 0, nil
 }
 

@@ -26,6 +26,8 @@ type state struct {
 	key   observe.Owner
 	inbox inbox
 	rank  atomic.Int32
+	// lastWrite is when a write to a member was last sent, in Unix nanoseconds.
+	lastWrite atomic.Int64
 
 	// mu is held through a pass or a report, and guards the rest.
 	mu sync.Mutex
@@ -46,8 +48,9 @@ type incarnation struct {
 	// provisional is true while the status must not be stored, for a member has yet to be read.
 	provisional bool
 	// started is true once that wait is over for good: a member that joins later holds nothing up.
-	started    bool
-	reportedAt time.Time
+	started bool
+	// plannedSince is the time of the first plan since the last report.
+	plannedSince, reportedAt time.Time
 	// savedRevision is the newest revision that is known to be on the host, and lastNumber the highest number there.
 	savedRevision string
 	lastNumber    int64
@@ -85,6 +88,7 @@ func (s *state) reconcile(ctx context.Context) (wakeAt time.Time, err error) {
 	s.declareDependencies(v, &decision)
 
 	retryAt, err := s.write(ctx, v, &decision)
+	s.plannedSince = earliest(s.plannedSince, v.Now)
 	s.c.reporter.queue.Add(s.key)
 	return earliest(wakeAt, earliest(decision.WakeAt, retryAt)), err
 }

@@ -88,6 +88,7 @@ func (s *state) submit(t *track, f *flight, intent string) (retryAt time.Time) {
 		s.c.queue.Add(s.key)
 	}
 	t.flight = f
+	s.lastWrite.Store(f.sentAt.UnixNano())
 	s.c.reporter.giveWay()
 	s.c.updater.Submit(&f.Write)
 	return retryAt
