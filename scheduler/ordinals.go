@@ -143,7 +143,7 @@ func (p *plan) extendTop() {
 	}
 	p.applyPolicy(all)
 	p.applySpread(all)
-	passedOver := slices.ContainsFunc(all, func(b bounds) bool { return b.standing == open && b.start == b.most && b.start < b.site.max })
+	passedOver := slices.ContainsFunc(all, func(b bounds) bool { return b.standing == open && b.start == b.most && b.start < b.max })
 	if settle(all, total) > 0 && passedOver {
 		p.unplacedWhy = "new ordinals go only to the member with the highest range, or to one with none"
 	}

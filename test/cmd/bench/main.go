@@ -15,6 +15,10 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
+
+	"github.com/go-logr/logr"
+	"k8s.io/klog/v2"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 )
 
 type figures map[string]float64
@@ -42,6 +46,9 @@ func main() {
 	if flag.Parse(); flag.NArg() > 0 {
 		names = flag.Args()
 	}
+	// Watches complain whenever a fleet is stopped.
+	klog.SetLogger(logr.Discard())
+	log.SetLogger(logr.Discard())
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	var err error
 	for i := 0; i < len(names) && err == nil; i++ {
