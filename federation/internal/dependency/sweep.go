@@ -14,6 +14,7 @@ import (
 
 	"shoal.dev/shoal/federation/internal/member"
 	"shoal.dev/shoal/federation/internal/observe"
+	"shoal.dev/shoal/internal/protocol"
 	"shoal.dev/shoal/scheduler"
 )
 
@@ -147,7 +148,7 @@ func (v visit) leftovers(namespace string) (found []leftover) {
 // allDeclared is true when it is known what each marked copy in the namespace needs, but for one, and none of them is
 // to be left alone. A copy of another host's, or one whose workload is frozen or gone, may need anything.
 func (v visit) allDeclared(namespace string, except observe.Owner) bool {
-	copies := v.view.Objects.Select(func(key observe.Owner, o *member.Object) bool {
+	copies := v.view.Objects.Select(func(key observe.Owner, o *protocol.Object) bool {
 		return key.Namespace == namespace && key != except && o.Managed && !o.Placeholders
 	})
 	v.keeper.mu.Lock()

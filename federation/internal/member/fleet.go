@@ -18,6 +18,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"shoal.dev/shoal/federation/internal/observe"
+	"shoal.dev/shoal/internal/protocol"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 	"shoal.dev/shoal/scheduler"
 )
@@ -40,7 +41,7 @@ type Listener struct {
 	// MemberChanged is called when a member comes or goes, or its View changes in a way that may change a plan.
 	MemberChanged func(name string)
 	// ObjectChanged is called for an event on a native object.
-	ObjectChanged func(member string, key observe.Owner, object *Object)
+	ObjectChanged func(member string, key observe.Owner, object *protocol.Object)
 	PodsChanged   func(member string, key observe.Owner)
 	RoomGrew      func(member string)
 	// Probed is called with the time that a probe took to be answered.
@@ -124,7 +125,7 @@ func (f *Fleet) newMember(cluster *v1.MemberCluster) *Member {
 	m := &Member{Name: name, fleet: f}
 	m.connectingUntil, m.pulse.Clocks = time.Now().Add(firstSyncLimit), cluster.Status.MemberClocks
 	m.clusterID, m.version = cluster.Status.ClusterID, cluster.Status.Version
-	m.Objects = newObjects(func(key observe.Owner, object *Object) {
+	m.Objects = newObjects(func(key observe.Owner, object *protocol.Object) {
 		for _, l := range f.listeners {
 			if l.ObjectChanged != nil {
 				l.ObjectChanged(name, key, object)

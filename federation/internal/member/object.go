@@ -9,12 +9,11 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 
 	"shoal.dev/shoal/federation/internal/observe"
+	"shoal.dev/shoal/internal/protocol"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
-	"shoal.dev/shoal/scheduler"
 )
 
 // The native kinds.
@@ -30,29 +29,6 @@ type Native interface {
 	runtime.Object
 }
 
-// Object is what Shoal keeps of a native object, whether its own or not. It is never modified.
-type Object struct {
-	scheduler.Copy
-	UID             types.UID
-	ResourceVersion string
-	Generation      int64
-	Managed         bool
-	Deleting        bool
-	// Placeholders is true for a ReplicaSet of standby placeholders.
-	Placeholders bool
-
-	Intent, Fingerprint string
-	// Fields is the set of fields that Shoal owns, in the form of managedFields. Most copies have the same.
-	Fields unique.Handle[string]
-	// Editor names the other field manager that is likeliest to have changed the object.
-	Editor string
-	// Scaled is true when the editor set the replica count through the scale subresource.
-	Scaled bool
-
-	// CurrentPodRevision and UpdatePodRevision are from a StatefulSet's status.
-	CurrentPodRevision, UpdatePodRevision string
-}
-
 // KeyOf names a native object.
 func KeyOf(native Native) observe.Owner {
 	key := observe.Owner{Kind: StatefulSet, Namespace: native.GetNamespace(), Name: native.GetName()}
@@ -65,9 +41,9 @@ func KeyOf(native Native) observe.Owner {
 	return key
 }
 
-// Digest reduces a native object to an Object.
-func Digest(native Native) *Object {
-	o := &Object{
+// Digest reduces a native object to what Shoal keeps of it.
+func Digest(native Native) *protocol.Object {
+	o := &protocol.Object{
 		UID:             native.GetUID(),
 		ResourceVersion: native.GetResourceVersion(),
 		Generation:      native.GetGeneration(),
@@ -76,8 +52,8 @@ func Digest(native Native) *Object {
 		Placeholders:    native.GetLabels()[v1.LabelStandbyFor] != "",
 	}
 	if o.Managed {
-		o.readMarks(native.GetAnnotations())
-		o.readManagers(native.GetManagedFields())
+		readMarks(o, native.GetAnnotations())
+		readManagers(o, native.GetManagedFields())
 	}
 	switch n := native.(type) {
 	case *appsv1.Deployment:
@@ -86,7 +62,7 @@ func Digest(native Native) *Object {
 		o.Total, o.Ready, o.Available, o.Updated = s.Replicas, s.ReadyReplicas, s.AvailableReplicas, s.UpdatedReplicas
 		for _, c := range s.Conditions {
 			if c.Type == appsv1.DeploymentReplicaFailure {
-				o.readRefusal(c.Status, c.Reason, c.Message, c.LastTransitionTime)
+				readRefusal(o, c.Status, c.Reason, c.Message, c.LastTransitionTime)
 			}
 		}
 	case *appsv1.ReplicaSet:
@@ -95,7 +71,7 @@ func Digest(native Native) *Object {
 		o.Total, o.Ready, o.Available, o.Updated = s.Replicas, s.ReadyReplicas, s.AvailableReplicas, s.Replicas
 		for _, c := range s.Conditions {
 			if c.Type == appsv1.ReplicaSetReplicaFailure {
-				o.readRefusal(c.Status, c.Reason, c.Message, c.LastTransitionTime)
+				readRefusal(o, c.Status, c.Reason, c.Message, c.LastTransitionTime)
 			}
 		}
 	case *appsv1.StatefulSet:
@@ -113,7 +89,7 @@ func Digest(native Native) *Object {
 	return o
 }
 
-func (o *Object) readMarks(annotations map[string]string) {
+func readMarks(o *protocol.Object, annotations map[string]string) {
 	shared := func(key string) string { return unique.Make(annotations[key]).Value() }
 	o.HostUID, o.Revision = shared(v1.AnnotationHostUID), shared(v1.AnnotationRevision)
 	o.Intent, o.Fingerprint = annotations[v1.AnnotationIntent], shared(v1.AnnotationFingerprint)
@@ -122,7 +98,7 @@ func (o *Object) readMarks(annotations map[string]string) {
 	o.Serial, _ = strconv.ParseInt(annotations[v1.AnnotationSerial], 10, 64)
 }
 
-func (o *Object) readManagers(entries []metav1.ManagedFieldsEntry) {
+func readManagers(o *protocol.Object, entries []metav1.ManagedFieldsEntry) {
 	o.Fields = unique.Make("")
 	var latest *metav1.Time
 	for _, entry := range entries {
@@ -142,14 +118,8 @@ func (o *Object) readManagers(entries []metav1.ManagedFieldsEntry) {
 	}
 }
 
-func (o *Object) readRefusal(status corev1.ConditionStatus, reason, message string, since metav1.Time) {
+func readRefusal(o *protocol.Object, status corev1.ConditionStatus, reason, message string, since metav1.Time) {
 	if status == corev1.ConditionTrue && reason == "FailedCreate" {
 		o.Refusal, o.RefusedSince = message, since.Time
 	}
-}
-
-// SameSpec is true when nothing but the status can have changed between two versions of an object.
-func (o *Object) SameSpec(other *Object) bool {
-	return o.UID == other.UID && o.Generation == other.Generation && o.Serial == other.Serial && o.Managed == other.Managed &&
-		o.HostUID == other.HostUID && o.HostGeneration == other.HostGeneration
 }

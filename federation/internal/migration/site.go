@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"shoal.dev/shoal/federation/internal/member"
+	"shoal.dev/shoal/internal/protocol"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
 
@@ -40,7 +41,7 @@ type owner struct {
 	// otherController names what controls a ReplicaSet, if that is no Deployment.
 	otherController string
 	// copy is the topmost object, if it is of a kind that Shoal makes.
-	copy *member.Object
+	copy *protocol.Object
 }
 
 func (o *owner) top() (kind, name string) {

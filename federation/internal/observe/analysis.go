@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"shoal.dev/shoal/internal/protocol"
 	"shoal.dev/shoal/scheduler"
 )
 
@@ -53,28 +54,18 @@ func (l *Ledger) Pods(owner Owner) scheduler.Pods {
 	return sum
 }
 
-// StatefulPod is one pod of a StatefulSet.
-type StatefulPod struct {
-	Name    string
-	Ordinal int32
-	// Revision is the pod's controller-revision-hash.
-	Revision string
-	// Ready is false for a pod that is terminating or stranded, whatever its status says.
-	Ready       bool
-	Terminating bool
-}
-
 // StatefulPods lists a StatefulSet's pods by rising ordinal.
-func (l *Ledger) StatefulPods(owner Owner) []StatefulPod {
+func (l *Ledger) StatefulPods(owner Owner) []protocol.StatefulPod {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	var pods []StatefulPod
+	var pods []protocol.StatefulPod
 	for _, p := range l.podsOf(owner) {
 		if d := p.detail; d != nil && d.stateful {
-			pods = append(pods, StatefulPod{fmt.Sprintf("%s-%d", owner.Name, d.ordinal), d.ordinal, d.revision, l.serving(p), p.terminating()})
+			pods = append(pods, protocol.StatefulPod{Name: fmt.Sprintf("%s-%d", owner.Name, d.ordinal), Ordinal: d.ordinal,
+				Revision: d.revision, Ready: l.serving(p), Terminating: p.terminating()})
 		}
 	}
-	slices.SortFunc(pods, func(a, b StatefulPod) int { return cmp.Compare(a.Ordinal, b.Ordinal) })
+	slices.SortFunc(pods, func(a, b protocol.StatefulPod) int { return cmp.Compare(a.Ordinal, b.Ordinal) })
 	return pods
 }
 

@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"shoal.dev/shoal/internal/protocol"
 	"shoal.dev/shoal/scheduler"
 )
 
@@ -88,7 +89,7 @@ func TestStatefulPods(t *testing.T) {
 	if diff := cmp.Diff(ordinals, l.Pods(db).Ordinals); diff != "" {
 		t.Errorf("ordinals (-want +got):\n%s", diff)
 	}
-	pods := []StatefulPod{
+	pods := []protocol.StatefulPod{
 		{Name: "db-2", Ordinal: 2, Terminating: true}, {Name: "db-3", Ordinal: 3}, {Name: "db-4", Ordinal: 4},
 		{Name: "db-10", Ordinal: 10, Revision: "db-1a", Ready: true},
 	}

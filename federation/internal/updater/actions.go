@@ -14,6 +14,7 @@ import (
 
 	"shoal.dev/shoal/federation/internal/member"
 	"shoal.dev/shoal/federation/internal/render"
+	"shoal.dev/shoal/internal/protocol"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 	"shoal.dev/shoal/scheduler"
 )
@@ -26,7 +27,7 @@ type Apply struct {
 	NamespaceLabels func(ctx context.Context, name string) (map[string]string, error)
 }
 
-func (a Apply) attempt(ctx context.Context, w *Write, version string) (*member.Object, error) {
+func (a Apply) attempt(ctx context.Context, w *Write, version string) (*protocol.Object, error) {
 	manifest := a.Manifest()
 	native, err := w.apply(ctx, manifest, version, false)
 	if w.From == nil && apierrors.IsNotFound(err) {
@@ -49,7 +50,7 @@ func (w *Write) apply(ctx context.Context, manifest render.Manifest, version str
 	manifest.Require(uid, version)
 	body, err := manifest.JSON()
 	if err != nil {
-		return nil, refusal{err}
+		return nil, protocol.Refusal{Err: err}
 	}
 	request := w.apps().Patch(types.ApplyPatchType).Param("fieldManager", v1.FieldManager).Param("force", "true").Body(body)
 	if dryRun {
@@ -64,7 +65,7 @@ type Scale struct {
 	Marks render.Marks
 }
 
-func (s Scale) attempt(ctx context.Context, w *Write, version string) (*member.Object, error) {
+func (s Scale) attempt(ctx context.Context, w *Write, version string) (*protocol.Object, error) {
 	spec := map[string]any{"replicas": s.Step.Replicas}
 	if w.Key.Kind == member.StatefulSet {
 		spec["ordinals"] = map[string]any{"start": s.Step.FirstOrdinal}
@@ -86,7 +87,7 @@ func (s Scale) attempt(ctx context.Context, w *Write, version string) (*member.O
 func (w *Write) merge(ctx context.Context, patch map[string]any) (member.Native, error) {
 	body, err := json.Marshal(patch)
 	if err != nil {
-		return nil, refusal{err}
+		return nil, protocol.Refusal{Err: err}
 	}
 	return w.do(ctx, w.apps().Patch(types.MergePatchType).Param("fieldManager", v1.FieldManager).Body(body))
 }
@@ -98,7 +99,7 @@ type Delete struct {
 }
 
 //nolint:unparam // An Action returns no object for one that is gone.
-func (d Delete) attempt(ctx context.Context, w *Write, version string) (*member.Object, error) {
+func (d Delete) attempt(ctx context.Context, w *Write, version string) (*protocol.Object, error) {
 	options := &metav1.DeleteOptions{
 		Preconditions:     &metav1.Preconditions{UID: &w.From.UID, ResourceVersion: &version},
 		PropagationPolicy: new(metav1.DeletePropagationBackground),
@@ -115,7 +116,7 @@ type Unmark struct {
 	First func(context.Context) error
 }
 
-func (u Unmark) attempt(ctx context.Context, w *Write, version string) (*member.Object, error) {
+func (u Unmark) attempt(ctx context.Context, w *Write, version string) (*protocol.Object, error) {
 	if err := u.First(ctx); err != nil {
 		return nil, err
 	}
@@ -129,11 +130,10 @@ func (u Unmark) attempt(ctx context.Context, w *Write, version string) (*member.
 	}}))
 }
 
-// DeleteStuckPod deletes a StatefulSet's pod that is not Ready and runs the wrong revision. Under OrderedReady its
-// controller would wait for it for ever, so that neither a fix nor a rollback could reach it.
+// DeleteStuckPod deletes a StatefulSet's pod that is stuck, unless it has since been replaced or become Ready.
 type DeleteStuckPod struct{ Name, Revision string }
 
-func (d DeleteStuckPod) attempt(ctx context.Context, w *Write, _ string) (*member.Object, error) {
+func (d DeleteStuckPod) attempt(ctx context.Context, w *Write, _ string) (*protocol.Object, error) {
 	pods := w.Member.Connection.Kube.CoreV1().Pods(w.Key.Namespace)
 	pod, err := pods.Get(ctx, d.Name, metav1.GetOptions{})
 	if err != nil {

@@ -14,32 +14,33 @@ import (
 
 	"shoal.dev/shoal/federation/internal/member"
 	"shoal.dev/shoal/federation/internal/render"
+	"shoal.dev/shoal/internal/protocol"
 )
 
 // Adopt is Apply for an object that is not Shoal's yet. It refuses to restart a pod.
 type Adopt struct{ Manifest func() render.Manifest }
 
-func (a Adopt) attempt(ctx context.Context, w *Write, version string) (*member.Object, error) {
+func (a Adopt) attempt(ctx context.Context, w *Write, version string) (*protocol.Object, error) {
 	manifest := a.Manifest()
 	live, err := w.read(ctx)
 	if err != nil {
 		return nil, err
 	}
 	if owner := metav1.GetControllerOfNoCopy(live); owner != nil {
-		return nil, refusal{fmt.Errorf("it is controlled by %s %s, which must release it first", owner.Kind, owner.Name)}
+		return nil, protocol.Refusal{Err: fmt.Errorf("it is controlled by %s %s, which must release it first", owner.Kind, owner.Name)}
 	}
 	adopted, err := w.apply(ctx, manifest, version, true)
 	if err != nil {
 		return nil, err
 	}
 	if paths := differences(templateOf(live), templateOf(adopted)); len(paths) > 0 {
-		return nil, refusal{fmt.Errorf("adopting it would restart its pods, as the template differs in %s; "+
+		return nil, protocol.Refusal{Err: fmt.Errorf("adopting it would restart its pods, as the template differs in %s; "+
 			"make the templates equal, or let shoal adopt write the overrides", strings.Join(paths, ", "))}
 	}
 
 	managers, err := render.SoleOwner(adopted.GetManagedFields())
 	if err != nil {
-		return nil, refusal{err}
+		return nil, protocol.Refusal{Err: err}
 	}
 	released, err := w.merge(ctx, map[string]any{"metadata": map[string]any{"resourceVersion": version, "managedFields": managers}})
 	if err != nil {

@@ -5,56 +5,28 @@ package updater
 import (
 	"context"
 	"sync"
-	"time"
 
 	"shoal.dev/shoal/federation/internal/member"
 	"shoal.dev/shoal/federation/internal/observe"
+	"shoal.dev/shoal/internal/protocol"
 )
 
-const (
-	workersPerMember = 16
-	writeTimeout     = 15 * time.Second
-)
+const workersPerMember = 16
 
 // Write is one change to one native object, conditional on the state from which it was planned.
 type Write struct {
 	Member member.View
 	Key    observe.Owner
-	// From is the object as the plan saw it; nil where there was none.
-	From *member.Object
-	// Strict makes any change to the object void the write, even one to its status.
-	Strict bool
+	protocol.Condition
 	Action Action
 	// Done is called once with the outcome, unless the write is withdrawn. The member's cache holds the result by then.
-	Done func(Result)
+	Done func(protocol.Result)
 }
 
 // Action is what a write does.
 type Action interface {
 	// attempt acts on the object at that version, and returns what has become of it: nil if it is gone.
-	attempt(ctx context.Context, w *Write, resourceVersion string) (*member.Object, error)
-}
-
-// Outcome says how a write ended.
-type Outcome int
-
-const (
-	// Landed writes took effect.
-	Landed Outcome = iota
-	// Stale writes had no effect, because the object had changed or the member was busy. Plan again.
-	Stale
-	// Rejected writes had no effect, because the member refused them.
-	Rejected
-	// Unknown writes may have taken effect, or may yet.
-	Unknown
-)
-
-// Result is the end of a write.
-type Result struct {
-	Outcome Outcome
-	// Object is what a write that landed has left.
-	Object *member.Object
-	Err    error
+	attempt(ctx context.Context, w *Write, resourceVersion string) (*protocol.Object, error)
 }
 
 // Updater holds the members' queues.
@@ -85,7 +57,7 @@ func (u *Updater) Submit(w *Write) {
 	if replaced, waiting := q.inLine[w.Key]; !waiting {
 		q.order = append(q.order, w.Key)
 	} else if replaced != nil {
-		go replaced.Done(Result{Outcome: Stale})
+		go replaced.Done(protocol.Result{Outcome: protocol.Stale})
 	}
 	q.inLine[w.Key] = w
 	if q.workers < workersPerMember {

@@ -19,6 +19,7 @@ import (
 	"shoal.dev/shoal/federation/internal/member"
 	"shoal.dev/shoal/federation/internal/observe"
 	"shoal.dev/shoal/federation/internal/updater"
+	"shoal.dev/shoal/internal/protocol"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
 
@@ -82,7 +83,7 @@ func New(mgr manager.Manager, fleet *member.Fleet, graveyard Graveyard) (*Contro
 			signal(c.fleetChanged)
 			c.sweeper.queue.Add(name)
 		},
-		ObjectChanged: func(name string, key observe.Owner, object *member.Object) {
+		ObjectChanged: func(name string, key observe.Owner, object *protocol.Object) {
 			c.Wake(key)
 			c.sweeper.notice(name, object)
 		},

@@ -10,6 +10,7 @@ import (
 	"shoal.dev/shoal/federation/internal/member"
 	"shoal.dev/shoal/federation/internal/observe"
 	"shoal.dev/shoal/federation/internal/updater"
+	"shoal.dev/shoal/internal/protocol"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 	"shoal.dev/shoal/scheduler"
 )
@@ -20,7 +21,7 @@ const deletionPatience = 45 * time.Second
 // finalize deletes or unmarks the copies, records the deletion for the members where that cannot be done now, and
 // lets the host object go.
 func (s *state) finalize(ctx context.Context) (wakeAt time.Time, err error) {
-	w := s.stored
+	w := s.memory.Stored
 	if !slices.Contains(w.GetFinalizers(), v1.Finalizer) {
 		return wakeAt, nil
 	}
@@ -68,7 +69,7 @@ func (s *state) explainHeldDeletion(ctx context.Context) {
 
 // keepsCopies is true when the pods are to go on running.
 func (s *state) keepsCopies(ctx context.Context) (bool, error) {
-	w := s.stored
+	w := s.memory.Stored
 	if w.GetAnnotations()[v1.AnnotationOrphan] == "true" || slices.Contains(w.GetFinalizers(), metav1.FinalizerOrphanDependents) {
 		s.orphaning = new(true)
 	}
@@ -89,7 +90,7 @@ func (s *state) keepsCopies(ctx context.Context) (bool, error) {
 
 // frozen is true when the copies are another host object's now, and so are not this one's to delete.
 func (s *state) frozen(views []member.View) bool {
-	if frozen := s.subject.workload.WorkloadStatus().Frozen; frozen != nil && frozen.TookOver == s.stored.GetAnnotations()[v1.AnnotationTookOver] {
+	if frozen := s.memory.Planned.WorkloadStatus().Frozen; frozen != nil && frozen.TookOver == s.memory.Stored.GetAnnotations()[v1.AnnotationTookOver] {
 		return true
 	}
 	return slices.ContainsFunc(views, func(view member.View) bool {
@@ -98,14 +99,14 @@ func (s *state) frozen(views []member.View) bool {
 			return false
 		}
 		buried, _ := view.Buried(c.HostUID)
-		return !buried && !scheduler.Owns(s.stored, &c.Copy)
+		return !buried && !scheduler.Owns(s.memory.Stored, &c.Copy)
 	})
 }
 
 // clearMembers returns the members for which the deletion must be recorded or, while some are being cleared, when to
 // look again.
 func (s *state) clearMembers(views []member.View, orphan bool) (deferred []string, wakeAt time.Time) {
-	deadline := s.stored.GetDeletionTimestamp().Add(deletionPatience)
+	deadline := s.memory.Stored.GetDeletionTimestamp().Add(deletionPatience)
 	if s.finalizingSince.IsZero() {
 		s.finalizingSince = time.Now()
 	}
@@ -113,9 +114,9 @@ func (s *state) clearMembers(views []member.View, orphan bool) (deferred []strin
 	if soonest := s.finalizingSince.Add(10 * time.Second); deadline.Before(soonest) {
 		deadline = soonest
 	}
-	overdue, candidate := time.Now().After(deadline), scheduler.Candidates(s.stored)
+	overdue, candidate := time.Now().After(deadline), scheduler.Candidates(s.memory.Stored)
 	for _, view := range views {
-		mayHold := candidate(view.Cluster) || entryOf(s.subject.workload.WorkloadStatus(), view.Name) != nil
+		mayHold := candidate(view.Cluster) || entryOf(s.memory.Planned.WorkloadStatus(), view.Name) != nil
 		switch {
 		case view.Reason == v1.MemberDuplicate:
 		case view.Contact == scheduler.Connecting && mayHold && !overdue:
@@ -126,9 +127,10 @@ func (s *state) clearMembers(views []member.View, orphan bool) (deferred []strin
 			}
 		default:
 			retryAt, left := s.clearMember(view, orphan, overdue || view.Cluster.Spec.Suspend)
-			if t := s.writes[slot{member: view.Name}]; left && !overdue && !view.Cluster.Spec.Suspend {
+			_, inDoubt := s.writes.Open(protocol.Slot{Member: view.Name})
+			if left && !overdue && !view.Cluster.Spec.Suspend {
 				wakeAt = earliest(earliest(wakeAt, deadline), retryAt)
-			} else if left || t != nil && t.doubt != nil {
+			} else if left || inDoubt {
 				deferred = append(deferred, view.Name)
 			}
 		}
@@ -139,29 +141,33 @@ func (s *state) clearMembers(views []member.View, orphan bool) (deferred []strin
 // clearMember reports whether anything of the workload's is left in the member.
 func (s *state) clearMember(view member.View, orphan, onlyLook bool) (retryAt time.Time, left bool) {
 	for _, key := range []observe.Owner{s.key, s.subject.placeholders} {
-		object, t := view.Objects.Get(key), s.writes[slot{view.Name, key != s.key}]
-		left = left || t != nil && t.flight != nil
-		if object == nil || !object.Managed || object.Deleting || !scheduler.Owns(s.stored, &object.Copy) {
+		slot := protocol.Slot{Member: view.Name, Placeholders: key != s.key}
+		underWay, _ := s.writes.Open(slot)
+		left = left || underWay
+		object := view.Objects.Get(key)
+		if object == nil || !object.Managed || object.Deleting || !scheduler.Owns(s.memory.Stored, &object.Copy) {
 			continue
 		}
-		if left = true; !onlyLook {
-			f := &flight{Write: s.c.clearing(view, key, object, orphan)}
-			if f.event = eventDelete; object.Placeholders {
-				f.event = ""
-			} else if orphan {
-				f.event = eventOrphan
-			}
-			retryAt = earliest(retryAt, s.submit(s.track(view.Name, key != s.key), f, "clear"))
+		left = true
+		if onlyLook {
+			continue
 		}
+		event := eventDelete
+		if object.Placeholders {
+			event = ""
+		} else if orphan {
+			event = eventOrphan
+		}
+		w := &protocol.Write{Slot: slot, Condition: protocol.Condition{From: object}, Intent: "clear"}
+		retryAt = earliest(retryAt, s.writes.Submit(time.Now(), s.errand(w, view, s.c.clearing(view, key, object, orphan), event)))
 	}
 	return retryAt, left
 }
 
-// clearing is the write that ends Shoal's hold on an object. Placeholders serve nobody, and always go.
-func (c *Controller) clearing(view member.View, key observe.Owner, object *member.Object, orphan bool) updater.Write {
-	w := updater.Write{Member: view, Key: key, From: object, Action: updater.Delete{}}
+// clearing ends Shoal's hold on an object. Placeholders serve nobody, and always go.
+func (c *Controller) clearing(view member.View, key observe.Owner, object *protocol.Object, orphan bool) updater.Action {
 	if orphan && !object.Placeholders {
-		w.Action = updater.Unmark{First: func(ctx context.Context) error { return c.dependencies.Orphan(ctx, view, key.Namespace, key) }}
+		return updater.Unmark{First: func(ctx context.Context) error { return c.dependencies.Orphan(ctx, view, key.Namespace, key) }}
 	}
-	return w
+	return updater.Delete{}
 }

@@ -139,7 +139,7 @@ func (e *events) take() []event {
 func (s *state) flushEvents(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, hostTimeout)
 	defer cancel()
-	w, now := s.stored, metav1.Now()
+	w, now := s.memory.Stored, metav1.Now()
 	for _, e := range s.events.take() {
 		kind, verbosity := corev1.EventTypeNormal, 1
 		if e.warning {

@@ -68,19 +68,17 @@ func (h *host) replace(ctx context.Context, w v1.Workload, path string, value an
 }
 
 func (s *state) setFinalizers(ctx context.Context, finalizers []string) error {
-	version, err := s.c.host.replace(ctx, s.stored, "/metadata/finalizers", finalizers)
+	version, err := s.c.host.replace(ctx, s.memory.Stored, "/metadata/finalizers", finalizers)
 	if err == nil {
-		s.wrote(version, s.stored.WorkloadStatus()).SetFinalizers(finalizers)
+		s.wrote(version, s.memory.Stored.WorkloadStatus())
+		s.memory.Stored.SetFinalizers(finalizers)
 	}
 	return err
 }
 
-// wrote takes Shoal's own write as the stored object, ahead of the watch.
-func (s *state) wrote(version string, status *v1.WorkloadStatus) v1.Workload {
-	s.stored = withStatus(s.stored, status)
-	s.stored.SetResourceVersion(version)
+func (s *state) wrote(version string, status *v1.WorkloadStatus) {
+	s.memory.Wrote(version, status)
 	s.inbox.wrote(version)
-	return s.stored
 }
 
 func (h *host) namespaceLabels(ctx context.Context, name string) (map[string]string, error) {

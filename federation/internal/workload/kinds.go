@@ -27,17 +27,3 @@ func placeholdersOf(w v1.Workload) observe.Owner {
 func resourceOf(w v1.Workload) schema.GroupVersionResource {
 	return v1.GroupVersion.WithResource(strings.ToLower(w.WorkloadKind()) + "s")
 }
-
-// withStatus returns a shallow copy with another status. Its metadata may be set, but not changed in place.
-func withStatus(w v1.Workload, status *v1.WorkloadStatus) (copied v1.Workload) {
-	switch w := w.(type) {
-	case *v1.FleetDeployment:
-		copied = new(*w)
-	case *v1.FleetReplicaSet:
-		copied = new(*w)
-	case *v1.FleetStatefulSet:
-		copied = new(*w)
-	}
-	*copied.WorkloadStatus() = *status
-	return copied
-}

@@ -7,7 +7,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/util/workqueue"
@@ -106,7 +105,7 @@ func (r *reporter) process(ctx context.Context, key observe.Owner) {
 func (s *state) newsSince() time.Time {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if !s.reportable() || s.events.empty() && s.statusStored() && (s.savedRevision != "" || len(s.c.host.history(s.stored)) > 0) {
+	if !s.reportable() || s.events.empty() && s.memory.Saved() && (s.savedRevision != "" || len(s.c.host.history(s.memory.Stored)) > 0) {
 		s.plannedSince = time.Time{}
 		return s.plannedSince
 	}
@@ -114,12 +113,7 @@ func (s *state) newsSince() time.Time {
 }
 
 func (s *state) reportable() bool {
-	return s.stored != nil && !s.provisional && s.stored.GetDeletionTimestamp() == nil &&
-		s.subject.workload.WorkloadStatus().ObservedGeneration == s.stored.GetGeneration()
-}
-
-func (s *state) statusStored() bool {
-	return equality.Semantic.DeepEqual(s.subject.workload.WorkloadStatus(), s.stored.WorkloadStatus())
+	return s.memory.Storable() && s.memory.Stored.GetDeletionTimestamp() == nil
 }
 
 // report writes what there is to say, or returns how long to wait first.
@@ -129,12 +123,10 @@ func (s *state) report(ctx context.Context) (later time.Duration, err error) {
 	if !s.reportable() {
 		return 0, nil
 	}
-	for _, t := range s.writes {
-		if f := t.flight; f != nil {
-			later = max(later, gather-time.Since(f.sentAt))
-		}
+	if s.writes.Busy() {
+		later = gather - time.Since(time.Unix(0, s.lastWrite.Load()))
 	}
-	status, stored := s.subject.workload.WorkloadStatus(), s.stored.WorkloadStatus()
+	status, stored := s.memory.Planned.WorkloadStatus(), s.memory.Stored.WorkloadStatus()
 	if status.ObservedGeneration == stored.ObservedGeneration && slices.EqualFunc(status.Conditions, stored.Conditions,
 		func(a, b metav1.Condition) bool { return a.Status == b.Status }) {
 		later = max(later, gather-time.Since(s.reportedAt))
@@ -152,7 +144,7 @@ func (s *state) report(ctx context.Context) (later time.Duration, err error) {
 
 // store writes the status by compare-and-swap, after the revisions that it names.
 func (s *state) store(ctx context.Context) error {
-	status := s.subject.workload.WorkloadStatus()
+	status := s.memory.Planned.WorkloadStatus()
 	if err := s.storeRevisions(ctx, status); err != nil {
 		if !apierrors.IsForbidden(err) {
 			return err
@@ -160,14 +152,14 @@ func (s *state) store(ctx context.Context) error {
 		// A quota, or a namespace that is being deleted, must not stop scaling and failover.
 		s.c.logFailure(ctx, err, s.key)
 	}
-	if s.statusStored() {
+	if s.memory.Saved() {
 		return nil
 	}
-	version, err := s.c.host.replace(ctx, s.stored, "/status", status, "status")
+	version, err := s.c.host.replace(ctx, s.memory.Stored, "/status", status, "status")
 	if err != nil {
 		return err
 	}
-	s.events.noteChanges(s.stored.WorkloadStatus(), status)
+	s.events.noteChanges(s.memory.Stored.WorkloadStatus(), status)
 	s.wrote(version, status)
 	s.reportedAt = time.Now()
 	return nil

@@ -60,7 +60,7 @@ func (h *host) history(w v1.Workload) []*appsv1.ControllerRevision {
 func (s *state) storeRevisions(ctx context.Context, status *v1.WorkloadStatus) error {
 	ctx, cancel := context.WithTimeout(ctx, hostTimeout)
 	defer cancel()
-	history, used := s.c.host.history(s.stored), inUse(status)
+	history, used := s.c.host.history(s.memory.Stored), inUse(status)
 	if len(history) > 0 {
 		s.lastNumber = max(s.lastNumber, history[len(history)-1].Revision)
 	}
@@ -69,7 +69,7 @@ func (s *state) storeRevisions(ctx context.Context, status *v1.WorkloadStatus) e
 		newest := name == status.UpdateRevision
 		saved := s.savedRevision == name || i >= 0 && (!newest || history[i].Revision == s.lastNumber)
 		if e := s.subject.catalog.edition(name); e != nil && !saved {
-			if err := s.c.host.saveRevision(ctx, s.stored, e.Revision, s.lastNumber+1, newest); err != nil {
+			if err := s.c.host.saveRevision(ctx, s.memory.Stored, e.Revision, s.lastNumber+1, newest); err != nil {
 				return fmt.Errorf("storing revision %s: %w", name, err)
 			}
 			s.lastNumber++
@@ -79,7 +79,7 @@ func (s *state) storeRevisions(ctx context.Context, status *v1.WorkloadStatus) e
 	s.subject.catalog.keepOnly(used)
 
 	old := slices.DeleteFunc(history, func(r *appsv1.ControllerRevision) bool { return slices.Contains(used, r.Name) })
-	limit := int(ptr.Deref(s.stored.WorkloadSpec().RevisionHistoryLimit, defaultHistoryLimit))
+	limit := int(ptr.Deref(s.memory.Stored.WorkloadSpec().RevisionHistoryLimit, defaultHistoryLimit))
 	for _, r := range old[:max(0, len(old)-limit)] {
 		err := s.c.host.kube.AppsV1().ControllerRevisions(r.Namespace).Delete(ctx, r.Name, *metav1.NewRVDeletionPrecondition(r.ResourceVersion))
 		if err != nil && !overtaken(err) {

@@ -2,23 +2,16 @@ package workload
 
 import (
 	"context"
-	"maps"
 	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	"k8s.io/apimachinery/pkg/api/equality"
-	"k8s.io/apimachinery/pkg/util/resourceversion"
-
-	"shoal.dev/shoal/federation/internal/dependency"
 	"shoal.dev/shoal/federation/internal/observe"
+	"shoal.dev/shoal/internal/protocol"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 	"shoal.dev/shoal/scheduler"
 )
-
-// startPatience keeps growth from going to whichever member is read first after a start, only to move again.
-const startPatience = 3 * time.Second
 
 // state is all that the process holds of one workload. Losing it loses nothing that is needed for safety.
 type state struct {
@@ -36,19 +29,12 @@ type state struct {
 
 // incarnation is the part of a state that ends with its host object.
 type incarnation struct {
-	// stored is the host object as it was last seen or written.
-	stored  v1.Workload
-	subject subject
-	writes  map[slot]*track
-	// arrivals is what the last pass learnt of the dependencies.
-	arrivals dependency.Report
-	// acquainted is true once the dependencies have all been looked at.
-	acquainted bool
-	events     events
-	// provisional is true while the status must not be stored, for a member has yet to be read.
-	provisional bool
-	// started is true once that wait is over for good: a member that joins later holds nothing up.
-	started bool
+	memory   protocol.Memory
+	subject  subject
+	writes   protocol.Writes
+	copies   map[string]*copyNotes
+	arrivals arrivals
+	events   events
 	// plannedSince is the time of the first plan since the last report.
 	plannedSince, reportedAt time.Time
 	// savedRevision is the newest revision that is known to be on the host, and lastNumber the highest number there.
@@ -67,22 +53,22 @@ func (s *state) reconcile(ctx context.Context) (wakeAt time.Time, err error) {
 	if !s.catchUp() {
 		return wakeAt, nil
 	}
-	s.withdrawWrites()
-	if s.stored.GetDeletionTimestamp() != nil {
+	s.writes.Collect(time.Now())
+	if s.memory.Stored.GetDeletionTimestamp() != nil {
 		return s.finalize(ctx)
 	}
-	if !slices.Contains(s.stored.GetFinalizers(), v1.Finalizer) {
+	if !slices.Contains(s.memory.Stored.GetFinalizers(), v1.Finalizer) {
 		s.c.reporter.giveWay()
-		if err := s.setFinalizers(ctx, append(slices.Clone(s.stored.GetFinalizers()), v1.Finalizer)); err != nil {
+		if err := s.setFinalizers(ctx, append(slices.Clone(s.memory.Stored.GetFinalizers()), v1.Finalizer)); err != nil {
 			return wakeAt, err
 		}
 	}
 
 	v := s.subject.survey(s.c.fleet.Views(), s.c.dependencies)
-	if s.provisional, wakeAt = s.awaitsFirstContact(v); s.provisional && !slices.ContainsFunc(v.Members, silent) {
+	plans, wakeAt := s.memory.Begin(v.Now, s.c.startedAt, v.Members)
+	if !plans {
 		return wakeAt, nil
 	}
-	s.started = s.started || !s.provisional
 	s.addOwnKnowledge(v)
 	decision := s.plan(v)
 	s.declareDependencies(v, &decision)
@@ -93,35 +79,64 @@ func (s *state) reconcile(ctx context.Context) (wakeAt time.Time, err error) {
 	return earliest(wakeAt, earliest(decision.WakeAt, retryAt)), err
 }
 
+// catchUp takes in the newest host object, and reports whether the workload still exists.
+func (s *state) catchUp() bool {
+	w, gone := s.inbox.latest()
+	if s.memory.Stored != nil && (gone || w.GetUID() != s.memory.Stored.GetUID()) {
+		s.end()
+	}
+	if gone {
+		s.c.drop(s)
+		return false
+	}
+	if s.memory.Stored == nil {
+		s.subject.catalog.stored = s.c.host.revision
+	}
+	s.memory.CatchUp(w, s.inbox.rewound())
+	s.subject.follow(s.memory.Planned)
+	return true
+}
+
+// addOwnKnowledge tells the plan what only this process knows: its writes under way, refusals and drift.
+func (s *state) addOwnKnowledge(v *survey) {
+	v.Warnings = s.arrivals.Warnings
+	for i := range v.Members {
+		m, seen := &v.Members[i], &v.sightings[i]
+		if m.Contact != scheduler.Answering {
+			continue
+		}
+		m.Note = s.arrivals.Members[seen.Name].Note
+		s.writes.Inform(m, seen.object)
+		if seen.copy == nil {
+			delete(s.copies, seen.Name)
+		} else if seen.copy.Managed && m.Unsettled == nil {
+			m.Copy.DriftBy = s.driftBy(seen)
+		}
+	}
+}
+
 func (s *state) plan(v *survey) scheduler.Decision {
 	s.c.planning.Lock()
 	decision := s.subject.plan(v)
 	s.c.waiters.set(s.key, s.subject.priority, v, decision.Claims)
 	s.c.planning.Unlock()
 	s.rank.Store(s.subject.priority)
-	s.subject.follow(withStatus(s.stored, &decision.Status))
+	s.memory.Remember(&decision.Status)
+	s.subject.follow(s.memory.Planned)
 	return decision
 }
 
-func silent(m scheduler.Member) bool { return m.Contact == scheduler.Silent }
-
-// awaitsFirstContact is true just after a start, while one of the workload's members has yet to be read. A stored
-// status is then better than any that could be made. A new or edited workload waits only until the time returned.
-func (s *state) awaitsFirstContact(v *survey) (waits bool, until time.Time) {
-	status := s.stored.WorkloadStatus()
-	if status.ObservedGeneration != s.stored.GetGeneration() {
-		until = s.c.startedAt.Add(startPatience)
+// end lets go of all that the workload holds.
+func (s *state) end() {
+	s.writes.Collect(time.Now())
+	s.c.planning.Lock()
+	for _, ledger := range s.subject.claimed {
+		s.subject.release(ledger)
 	}
-	if s.started || !until.IsZero() && v.Now.After(until) {
-		return false, time.Time{}
-	}
-	candidate := scheduler.Candidates(s.stored)
-	if !slices.ContainsFunc(v.Members, func(m scheduler.Member) bool {
-		return m.Contact == scheduler.Connecting && (candidate(m.Cluster) || entryOf(status, m.Cluster.Name) != nil)
-	}) {
-		return false, time.Time{}
-	}
-	return true, until
+	s.c.waiters.set(s.key, 0, nil, nil)
+	s.c.planning.Unlock()
+	s.c.dependencies.Forget(s.key)
+	s.incarnation = incarnation{}
 }
 
 func entryOf(status *v1.WorkloadStatus, name string) *v1.ClusterStatus {
@@ -133,144 +148,9 @@ func entryOf(status *v1.WorkloadStatus, name string) *v1.ClusterStatus {
 	return nil
 }
 
-// catchUp takes in the newest host object, and reports whether the workload still exists.
-func (s *state) catchUp() bool {
-	w, gone := s.inbox.latest()
-	if s.stored != nil && (gone || w.GetUID() != s.stored.GetUID()) {
-		s.end()
-	}
-	if gone {
-		s.c.drop(s)
-		return false
-	}
-	if s.stored == nil {
-		s.subject.catalog.stored, s.writes = s.c.host.revision, map[slot]*track{}
-		s.stored = w
-		s.subject.follow(w)
-		return true
-	}
-	if order, err := resourceversion.CompareResourceVersion(w.GetResourceVersion(), s.stored.GetResourceVersion()); err == nil && order <= 0 && !s.inbox.rewound() {
-		return true
-	}
-	// The memory that is not stored yet stays, unless someone else has written the status. A freeze that is not stored
-	// may have come only from this cache being behind another leader's.
-	memory := s.subject.workload.WorkloadStatus()
-	if memory.Frozen != nil && w.WorkloadStatus().Frozen == nil || !equality.Semantic.DeepEqual(w.WorkloadStatus(), s.stored.WorkloadStatus()) {
-		memory = w.WorkloadStatus()
-	}
-	s.stored = w
-	s.subject.follow(withStatus(w, memory))
-	return true
-}
-
-// end lets go of all that the workload holds.
-func (s *state) end() {
-	s.withdrawWrites()
-	s.c.planning.Lock()
-	for _, ledger := range s.subject.claimed {
-		s.subject.release(ledger)
-	}
-	s.c.waiters.set(s.key, 0, nil, nil)
-	s.c.planning.Unlock()
-	s.c.dependencies.Forget(s.key)
-	s.incarnation = incarnation{}
-}
-
-// declareDependencies says what each member that has a copy, or is to get one, needs beside it.
-func (s *state) declareDependencies(v *survey, decision *scheduler.Decision) {
-	wants := make([]dependency.Want, 0, len(decision.Steps))
-	steps := decision.Steps
-	for i := range v.sightings {
-		seen := &v.sightings[i]
-		want, names := dependency.Want{Member: seen.View}, make([]string, 0, 3)
-		if len(steps) > 0 && steps[0].Member == seen.Name {
-			if want.Write = !steps[0].Remove; want.Write {
-				names = append(names, steps[0].Revision)
-			}
-			steps = steps[1:]
-		}
-		if seen.copy != nil {
-			names = append(names, seen.copy.Revision)
-		} else if !want.Write {
-			continue
-		}
-		for i, name := range append(names, decision.Status.CurrentRevision) {
-			if e := s.subject.catalog.edition(name); e != nil && !slices.Contains(names[:i], name) {
-				want.Revisions = append(want.Revisions, e.Revision)
-			}
-		}
-		if len(want.Revisions) == 0 {
-			want.Revisions = append(want.Revisions, s.subject.catalog.edition(s.subject.catalog.target).Revision)
-		}
-		wants = append(wants, want)
-	}
-	before := s.arrivals
-	s.arrivals = s.c.dependencies.Declare(s.key, s.stored, wants)
-	if !slices.Equal(before.Warnings, s.arrivals.Warnings) || !maps.Equal(notesOf(before), notesOf(s.arrivals)) {
-		s.c.queue.Add(s.key) // The status just planned does not say so yet.
-		s.provisional = true
-	}
-	// After a restart, the stored status knows more of the dependencies than this process does.
-	s.acquainted = s.acquainted || !s.arrivals.Provisional || s.stored.WorkloadStatus().ObservedGeneration != s.stored.GetGeneration()
-	s.provisional = s.provisional || !s.acquainted
-}
-
-func notesOf(report dependency.Report) (notes map[string]string) {
-	for name, arrival := range report.Members {
-		if arrival.Note != "" {
-			if notes == nil {
-				notes = map[string]string{}
-			}
-			notes[name] = arrival.Note
-		}
-	}
-	return notes
-}
-
 func earliest(a, b time.Time) time.Time {
 	if a.IsZero() || !b.IsZero() && b.Before(a) {
 		return b
 	}
 	return a
-}
-
-// inbox takes the host's events, without waiting for a pass.
-type inbox struct {
-	mu       sync.Mutex
-	workload v1.Workload
-	gone     bool
-	// written is the version that Shoal's last write gave the object. Its echo is no news.
-	written string
-	// wentBack is set when the host's versions fall, as they do when its storage is restored.
-	wentBack bool
-}
-
-func (in *inbox) deliver(w v1.Workload, gone bool) (news bool) {
-	in.mu.Lock()
-	defer in.mu.Unlock()
-	if in.workload != nil {
-		order, _ := resourceversion.CompareResourceVersion(w.GetResourceVersion(), in.workload.GetResourceVersion())
-		in.wentBack = in.wentBack || order < 0
-	}
-	in.workload, in.gone = w, gone
-	return gone || w.GetResourceVersion() != in.written
-}
-
-func (in *inbox) latest() (w v1.Workload, gone bool) {
-	in.mu.Lock()
-	defer in.mu.Unlock()
-	return in.workload, in.gone
-}
-
-func (in *inbox) rewound() (wentBack bool) {
-	in.mu.Lock()
-	defer in.mu.Unlock()
-	wentBack, in.wentBack = in.wentBack, false
-	return wentBack
-}
-
-func (in *inbox) wrote(version string) {
-	in.mu.Lock()
-	defer in.mu.Unlock()
-	in.written = version
 }

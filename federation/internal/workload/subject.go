@@ -2,12 +2,12 @@ package workload
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"time"
 
 	"shoal.dev/shoal/federation/internal/member"
 	"shoal.dev/shoal/federation/internal/observe"
+	"shoal.dev/shoal/internal/protocol"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 	"shoal.dev/shoal/scheduler"
 )
@@ -26,8 +26,9 @@ type subject struct {
 // sighting is what one plan saw of one member.
 type sighting struct {
 	member.View
-	ledger             *observe.Ledger
-	copy, placeholders *member.Object
+	ledger *observe.Ledger
+	// object is whatever has the workload's name there. Copy is the same, unless it is in the way.
+	object, copy, placeholders *protocol.Object
 	// query has no shape where the member's room was not asked for.
 	query observe.Query
 }
@@ -90,28 +91,22 @@ func (s *subject) sight(m *scheduler.Member, seen *sighting, wanted bool) {
 	}
 
 	object := seen.Objects.Get(s.key)
+	seen.object = object
 	if object == nil {
 		if s.key.Kind == member.StatefulSet {
 			m.Pods = seen.Ledger.Pods(s.key) // A deleted set's pods hold their ordinals until they have stopped.
 		}
 		return
 	}
-	switch buried, _ := seen.Buried(object.HostUID); {
-	case buried:
+	if buried, _ := seen.Buried(object.HostUID); buried {
 		m.Contact, m.Problem = scheduler.Unreadable, "the copy of a deleted workload of this name is being cleared away"
-	case object.Deleting:
-		m.Conflict = fmt.Sprintf("its %s of this name is being deleted", s.key.Kind)
-	case object.Placeholders, !object.Managed && (!wanted || s.workload.GetAnnotations()[v1.AnnotationAdopt] != "true"):
-		m.Conflict = fmt.Sprintf("it has a %s of this name that is not Shoal's", s.key.Kind)
-	default:
-		seen.copy, m.Copy, m.Pods = object, new(object.Copy), seen.Ledger.Pods(s.key)
-		m.Copy.Adopting = !object.Managed
+		return
+	}
+	if m.Copy, m.Conflict = object.AsCopyOf(s.workload, wanted); m.Copy != nil {
+		seen.copy, m.Pods = object, seen.Ledger.Pods(s.key)
 		if object.Managed && object.Revision != s.catalog.target {
 			m.Copy.Unaffected = object.Fingerprint == s.catalog.variant(s.catalog.target, seen.Cluster).fingerprint
 		}
-	}
-	if m.Conflict != "" && s.key.Kind == member.StatefulSet && object.Deleting {
-		m.Pods = seen.Ledger.Pods(s.key)
 	}
 }
 

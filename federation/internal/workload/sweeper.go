@@ -12,6 +12,7 @@ import (
 	"shoal.dev/shoal/federation/internal/member"
 	"shoal.dev/shoal/federation/internal/observe"
 	"shoal.dev/shoal/federation/internal/updater"
+	"shoal.dev/shoal/internal/protocol"
 	"shoal.dev/shoal/scheduler"
 )
 
@@ -30,10 +31,10 @@ type sweeper struct {
 
 func newSweeper(c *Controller) *sweeper {
 	return &sweeper{c: c, emptySince: map[string]map[types.UID]time.Time{},
-		queue: workqueue.NewTypedRateLimitingQueue(workqueue.NewTypedItemExponentialFailureRateLimiter[string](firstRetry, longestRetry))}
+		queue: workqueue.NewTypedRateLimitingQueue(workqueue.NewTypedItemExponentialFailureRateLimiter[string](100*time.Millisecond, time.Minute))}
 }
 
-func (s *sweeper) notice(name string, object *member.Object) {
+func (s *sweeper) notice(name string, object *protocol.Object) {
 	if view, known := s.c.fleet.View(name); known && object.Managed {
 		if buried, _ := view.Buried(object.HostUID); buried {
 			s.queue.Add(name)
@@ -100,14 +101,15 @@ func (s *sweeper) clear(view member.View) (cleared bool) {
 	for _, uid := range view.Cluster.Status.PendingOrphans {
 		orphans[string(uid)] = true
 	}
-	leftovers := view.Objects.Select(func(_ observe.Owner, object *member.Object) bool {
+	leftovers := view.Objects.Select(func(_ observe.Owner, object *protocol.Object) bool {
 		_, buried := orphans[object.HostUID]
 		return buried && object.Managed && !object.Deleting
 	})
-	results := make(chan updater.Result, len(leftovers))
+	results := make(chan protocol.Result, len(leftovers))
 	for key, object := range leftovers {
-		write := s.c.clearing(view, key, object, orphans[object.HostUID])
-		write.Done = func(result updater.Result) {
+		write := updater.Write{Member: view, Key: key, Condition: protocol.Condition{From: object},
+			Action: s.c.clearing(view, key, object, orphans[object.HostUID])}
+		write.Done = func(result protocol.Result) {
 			s.c.Wake(key)
 			results <- result
 		}
@@ -116,7 +118,8 @@ func (s *sweeper) clear(view member.View) (cleared bool) {
 	cleared = true
 	for range leftovers {
 		result := <-results
-		if cleared = cleared && result.Outcome == updater.Landed; result.Outcome == updater.Rejected {
+		cleared = cleared && result.Outcome == protocol.Landed
+		if result.Outcome == protocol.Rejected {
 			s.c.log.Error(result.Err, "Could not clear away the copy of a deleted workload", "member", view.Name)
 		}
 	}

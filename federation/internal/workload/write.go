@@ -3,78 +3,50 @@ package workload
 import (
 	"context"
 	"fmt"
-	"slices"
 	"time"
-
-	appsv1 "k8s.io/api/apps/v1"
-	corev1 "k8s.io/api/core/v1"
 
 	"shoal.dev/shoal/federation/internal/member"
 	"shoal.dev/shoal/federation/internal/render"
 	"shoal.dev/shoal/federation/internal/updater"
-	v1 "shoal.dev/shoal/pkg/apis/v1"
+	"shoal.dev/shoal/internal/protocol"
 	"shoal.dev/shoal/scheduler"
 )
 
-// order is a write that a plan calls for.
-type order struct {
-	track  *track
-	flight *flight
-	intent string
-}
-
-// write sends the steps that differ from what the members have: at once where that is safe, else once the status is
-// stored.
+// write sends the steps that differ from what the members have. It returns when to try again.
 func (s *state) write(ctx context.Context, v *survey, decision *scheduler.Decision) (retryAt time.Time, err error) {
-	var afterStatus []order
-	wanted := make(map[*track]bool, len(decision.Steps))
-	send := func(o order) { retryAt = earliest(retryAt, s.submit(o.track, o.flight, o.intent)) }
+	var writes []*protocol.Write
 	for _, step := range decision.Steps {
 		seen, m := v.find(step.Member)
 		if seen.copy != nil {
-			nudge, next := s.track(seen.Name, false).nudge(m, v.Now)
+			nudge, next := s.notesOn(seen.Name).nudge(m, v.Now)
 			step.Force, retryAt = step.Force || nudge, earliest(retryAt, next)
 		}
-		if o, needed := s.orderPlaceholders(seen, step); needed {
-			wanted[o.track] = true
-			send(o)
+		if w := s.placeholdersWrite(seen, step); w != nil {
+			writes = append(writes, w)
 		}
-		o, needed := s.orderCopy(seen, step, decision.HostGeneration)
-		if !needed {
-			continue
-		}
-		if wanted[o.track] = true; !step.AfterStatus {
-			send(o)
-		} else if o.track.flight == nil {
-			afterStatus = append(afterStatus, o)
+		if w := s.copyWrite(seen, step, decision.HostGeneration); w != nil {
+			writes = append(writes, w)
 		}
 	}
-	for at, t := range s.writes {
-		if seen, _ := v.find(at.member); seen == nil && t.flight == nil {
-			delete(s.writes, at)
-		} else if !wanted[t] {
-			t.rejection = ""
+	again := s.writes.Dispatch(v.Now, v.Members, writes, func() bool {
+		if !s.memory.Storable() {
+			return false
 		}
-	}
-
-	if len(afterStatus) == 0 || s.provisional {
-		return retryAt, nil
-	}
-	if err := s.store(ctx); err != nil {
-		return retryAt, err
-	}
-	for _, o := range afterStatus {
-		send(o)
-	}
-	return retryAt, nil
+		err = s.store(ctx)
+		return err == nil
+	})
+	return earliest(retryAt, again), err
 }
 
-func (s *state) orderCopy(seen *sighting, step scheduler.Step, generation int64) (o order, needed bool) {
+// copyWrite returns nil where the copy is to be left as it is for now.
+func (s *state) copyWrite(seen *sighting, step scheduler.Step, generation int64) *protocol.Write {
 	from := seen.copy
-	f := &flight{Write: updater.Write{Member: seen.View, Key: s.key, From: from, Strict: step.Shrinks}, replicas: step.Replicas, event: eventUpdate}
 	if step.Remove {
-		f.Action, f.event = updater.Delete{KeepDependents: s.key.Kind == member.StatefulSet}, eventDelete
-		return order{s.track(seen.Name, false), f, "remove"}, from != nil
+		w, _ := protocol.ForStep(step, from, "")
+		if w == nil {
+			return nil
+		}
+		return s.errand(w, seen.View, updater.Delete{KeepDependents: s.key.Kind == member.StatefulSet}, eventDelete)
 	}
 
 	catalog := &s.subject.catalog
@@ -83,75 +55,71 @@ func (s *state) orderCopy(seen *sighting, step scheduler.Step, generation int64)
 		step.Revision = catalog.target // The good revision is lost, and nothing runs here that could be kept instead.
 		v = catalog.variant(step.Revision, seen.Cluster)
 	}
-	marks := render.Marks{HostUID: s.stored.GetUID(), HostGeneration: generation}
+	marks := render.Marks{HostUID: s.memory.Stored.GetUID(), HostGeneration: generation}
 	if v == nil || v.err != nil {
-		f.Action = updater.Scale{Step: step, Marks: marks}
-		needed = from != nil && from.Managed && (step.Force || from.Replicas != step.Replicas || from.FirstOrdinal != step.FirstOrdinal)
-		return order{s.track(seen.Name, false), f, fmt.Sprint("scale ", step.Replicas)}, needed
+		return s.scaleWrite(seen, step, marks)
 	}
 
-	marks.Fingerprint = v.fingerprint
-	manifest := func() render.Manifest { return v.base.Copy(step, marks) }
-	o = order{s.track(seen.Name, false), f, v.base.Intent(step)}
-	switch {
-	case from == nil:
-		f.Action, f.event = updater.Apply{Manifest: manifest, NamespaceLabels: s.c.host.namespaceLabels}, eventCreate
-	case !from.Managed:
-		f.Action, f.event = updater.Adopt{Manifest: manifest}, eventAdopt
-	case step.Force || from.Intent != o.intent:
-		f.Action = updater.Apply{Manifest: manifest}
-	default:
-		pod, stuck := s.stuckPod(seen)
-		f.Action, f.Strict, f.event = pod, true, ""
-		return order{o.track, f, "delete " + pod.Name}, stuck
+	w, change := protocol.ForStep(step, from, v.base.Intent(step))
+	if w == nil {
+		return s.stuckPodWrite(seen, step)
 	}
 	startsPods := from == nil || step.Replicas > from.Replicas || step.Revision != from.Revision
-	if arrival, declared := s.arrivals.Members[seen.Name]; startsPods && declared && !arrival.Ready && !step.Shrinks {
-		return o, false
+	if startsPods && !step.Shrinks && s.arrivals.awaited(seen.Name) {
+		return nil
 	}
-	return o, true
+	marks.Fingerprint = v.fingerprint
+	manifest := func() render.Manifest { return v.base.Copy(step, marks) }
+	switch change {
+	case protocol.Create:
+		return s.errand(w, seen.View, updater.Apply{Manifest: manifest, NamespaceLabels: s.c.host.namespaceLabels}, eventCreate)
+	case protocol.Adopt:
+		return s.errand(w, seen.View, updater.Adopt{Manifest: manifest}, eventAdopt)
+	default:
+		return s.errand(w, seen.View, updater.Apply{Manifest: manifest}, eventUpdate)
+	}
 }
 
-// stuckPod finds a StatefulSet's pod that is not Ready, and not of the revision that its ordinal should have. In a
-// fenced member it finds any: under OrderedReady a zeroed set stops at its first pod that cannot end, and the others
-// would start again with their nodes.
-func (s *state) stuckPod(seen *sighting) (updater.DeleteStuckPod, bool) {
-	c := seen.copy
-	set, ok := s.stored.(*v1.FleetStatefulSet)
-	if !ok || !c.Observed {
-		return updater.DeleteStuckPod{}, false
+// scaleWrite is for a copy whose revision cannot be rendered, so that only its count and ordinals can follow the step.
+func (s *state) scaleWrite(seen *sighting, step scheduler.Step, marks render.Marks) *protocol.Write {
+	from := seen.copy
+	if from == nil || !from.Managed || !step.Force && from.Replicas == step.Replicas && from.FirstOrdinal == step.FirstOrdinal {
+		return nil
 	}
-	zeroed := c.Replicas == 0 && slices.ContainsFunc(seen.Cluster.Spec.Taints, func(t corev1.Taint) bool { return t.Key == v1.TaintFenced })
-	if !zeroed && (set.Spec.UpdateStrategy.Type == appsv1.OnDeleteStatefulSetStrategyType || c.Ready >= c.Replicas) {
-		return updater.DeleteStuckPod{}, false
-	}
-	for _, pod := range seen.Ledger.StatefulPods(s.key) {
-		index := pod.Ordinal - c.FirstOrdinal
-		right := pod.Revision == c.UpdatePodRevision || index < c.Partition && pod.Revision == c.CurrentPodRevision
-		if !pod.Ready && !pod.Terminating && (zeroed || !right && index >= 0 && index < c.Replicas) {
-			return updater.DeleteStuckPod{Name: pod.Name, Revision: pod.Revision}, true
-		}
-	}
-	return updater.DeleteStuckPod{}, false
+	w, _ := protocol.ForStep(step, from, fmt.Sprint("scale ", step.Replicas))
+	return s.errand(w, seen.View, updater.Scale{Step: step, Marks: marks}, eventUpdate)
 }
 
-// orderPlaceholders replaces placeholders of another size or owner, for a ReplicaSet changes no pod that it has.
-func (s *state) orderPlaceholders(seen *sighting, step scheduler.Step) (o order, needed bool) {
+func (s *state) stuckPodWrite(seen *sighting, step scheduler.Step) *protocol.Write {
+	w, pod := protocol.ForStuckPod(step, s.memory.Stored, seen.Cluster, seen.copy, func() []protocol.StatefulPod { return seen.Ledger.StatefulPods(s.key) })
+	if w == nil {
+		return nil
+	}
+	return s.errand(w, seen.View, updater.DeleteStuckPod{Name: pod.Name, Revision: pod.Revision}, "")
+}
+
+// placeholdersWrite replaces placeholders of another size or owner, for a ReplicaSet changes no pod that it has.
+func (s *state) placeholdersWrite(seen *sighting, step scheduler.Step) *protocol.Write {
 	from := seen.placeholders
+	write := func(intent string, action updater.Action) *protocol.Write {
+		return s.errand(protocol.ForPlaceholders(step, from, intent), seen.View, action, "")
+	}
+	if step.Placeholders == 0 {
+		if from == nil {
+			return nil
+		}
+		return write("remove", updater.Delete{})
+	}
 	v := s.subject.catalog.variant(step.Revision, seen.Cluster)
-	if from == nil && step.Placeholders == 0 {
-		return o, false
+	if v == nil || v.err != nil {
+		return nil
 	}
-	f := &flight{Write: updater.Write{Member: seen.View, Key: s.subject.placeholders, From: from, Action: updater.Delete{}}}
-	o = order{s.track(seen.Name, true), f, "remove"}
-	if step.Placeholders == 0 || v == nil || v.err != nil {
-		return o, from != nil && step.Placeholders == 0
+	manifest := render.Placeholders(s.memory.Stored, v.base, step.Placeholders)
+	if from != nil && from.Intent == manifest.Intent() {
+		return nil
 	}
-	if from != nil && from.Intent != render.Placeholders(s.stored, v.base, from.Replicas).Intent() {
-		return o, true
+	if from != nil && from.Intent != render.Placeholders(s.memory.Stored, v.base, from.Replicas).Intent() {
+		return write("remove", updater.Delete{})
 	}
-	manifest := render.Placeholders(s.stored, v.base, step.Placeholders)
-	f.Action = updater.Apply{Manifest: func() render.Manifest { return manifest }, NamespaceLabels: s.c.host.namespaceLabels}
-	o.intent = manifest.Intent()
-	return o, from == nil || from.Intent != o.intent
+	return write(manifest.Intent(), updater.Apply{Manifest: func() render.Manifest { return manifest }, NamespaceLabels: s.c.host.namespaceLabels})
 }

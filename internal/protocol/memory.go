@@ -1,0 +1,100 @@
+package protocol
+
+import (
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+
+	v1 "shoal.dev/shoal/pkg/apis/v1"
+	"shoal.dev/shoal/scheduler"
+)
+
+// startPatience keeps growth from going to whichever member is read first after a start, only to move again.
+const startPatience = 3 * time.Second
+
+// Memory holds one host object, with the status that is stored and the one that is to be. The zero value has none.
+type Memory struct {
+	// Stored is the host object as it was last seen or written.
+	Stored v1.Workload
+	// Planned is Stored with the status that the last plan left, from which the next starts.
+	Planned v1.Workload
+	// Provisional is true while the planned status must not be stored, for the stored one knows more.
+	Provisional bool
+	// underWay is true once the wait after a start is over for good: a member that joins later holds nothing up.
+	underWay bool
+}
+
+// CatchUp takes in the host object from the watch, unless a write of Shoal's is newer. Rewound says that the host's
+// versions have fallen, as they do when its storage is restored.
+func (m *Memory) CatchUp(w v1.Workload, rewound bool) {
+	if m.Stored == nil {
+		m.Stored, m.Planned = w, w
+		return
+	}
+	if !rewound && !newer(w.GetResourceVersion(), m.Stored.GetResourceVersion()) {
+		return
+	}
+	// What is not stored yet stays, unless someone else has written the status. A freeze that is not stored may have
+	// come only from this cache being behind another leader's.
+	planned, theirs := m.Planned.WorkloadStatus(), w.WorkloadStatus()
+	if planned.Frozen != nil && theirs.Frozen == nil || !equality.Semantic.DeepEqual(theirs, m.Stored.WorkloadStatus()) {
+		planned = theirs
+	}
+	m.Stored, m.Planned = w, withStatus(w, planned)
+}
+
+// Begin reports whether a pass is to plan at all. Just after a start, while one of the workload's members has yet to
+// be read, a stored status is better than any that could be made: the workload is left alone, or planned provisionally
+// if another member is silent. A new or edited workload waits only until the time returned.
+func (m *Memory) Begin(now, startedAt time.Time, members []scheduler.Member) (plans bool, until time.Time) {
+	status := m.Stored.WorkloadStatus()
+	if status.ObservedGeneration != m.Stored.GetGeneration() {
+		until = startedAt.Add(startPatience)
+	}
+	if !m.underWay {
+		candidate := scheduler.Candidates(m.Stored)
+		m.underWay = !until.IsZero() && now.After(until) || !slices.ContainsFunc(members, func(member scheduler.Member) bool {
+			return member.Contact == scheduler.Connecting && (candidate(member.Cluster) ||
+				slices.ContainsFunc(status.Clusters, func(e v1.ClusterStatus) bool { return e.Name == member.Cluster.Name }))
+		})
+	}
+	m.Provisional = !m.underWay
+	if m.underWay {
+		return true, time.Time{}
+	}
+	return slices.ContainsFunc(members, func(member scheduler.Member) bool { return member.Contact == scheduler.Silent }), until
+}
+
+// Remember keeps the status of a plan.
+func (m *Memory) Remember(status *v1.WorkloadStatus) { m.Planned = withStatus(m.Stored, status) }
+
+// Storable is true when the planned status describes the host object as it is, and may replace the stored one.
+func (m *Memory) Storable() bool {
+	return m.Stored != nil && !m.Provisional && m.Planned.WorkloadStatus().ObservedGeneration == m.Stored.GetGeneration()
+}
+
+// Saved is true when the planned status is the stored one.
+func (m *Memory) Saved() bool {
+	return equality.Semantic.DeepEqual(m.Planned.WorkloadStatus(), m.Stored.WorkloadStatus())
+}
+
+// Wrote takes Shoal's own write as the stored object, ahead of the watch. Its metadata may then be set.
+func (m *Memory) Wrote(version string, status *v1.WorkloadStatus) {
+	m.Stored = withStatus(m.Stored, status)
+	m.Stored.SetResourceVersion(version)
+}
+
+// withStatus returns a shallow copy with another status.
+func withStatus(w v1.Workload, status *v1.WorkloadStatus) (copied v1.Workload) {
+	switch w := w.(type) {
+	case *v1.FleetDeployment:
+		copied = new(*w)
+	case *v1.FleetReplicaSet:
+		copied = new(*w)
+	case *v1.FleetStatefulSet:
+		copied = new(*w)
+	}
+	*copied.WorkloadStatus() = *status
+	return copied
+}

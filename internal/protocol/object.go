@@ -1,0 +1,60 @@
+// Package protocol holds the rules by which plans become writes: what is sent when, on what condition, and what is
+// believed when no answer comes. It has no client, clock or goroutine, so that the controller and the simulation run
+// the same code.
+package protocol
+
+import (
+	"fmt"
+	"strings"
+	"unique"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	v1 "shoal.dev/shoal/pkg/apis/v1"
+	"shoal.dev/shoal/scheduler"
+)
+
+// Object is what Shoal keeps of a native object, whether its own or not. It is never modified.
+type Object struct {
+	scheduler.Copy
+	UID             types.UID
+	ResourceVersion string
+	Generation      int64
+	Managed         bool
+	Deleting        bool
+	// Placeholders is true for a ReplicaSet of standby placeholders.
+	Placeholders bool
+
+	Intent, Fingerprint string
+	// Fields is the set of fields that Shoal owns, in the form of managedFields. Most copies have the same.
+	Fields unique.Handle[string]
+	// Editor names the other field manager that is likeliest to have changed the object.
+	Editor string
+	// Scaled is true when the editor set the replica count through the scale subresource.
+	Scaled bool
+
+	// CurrentPodRevision and UpdatePodRevision are from a StatefulSet's status.
+	CurrentPodRevision, UpdatePodRevision string
+}
+
+// sameSpec is true when nothing but the status can have changed between two versions of an object.
+func (o *Object) sameSpec(other *Object) bool {
+	return o.UID == other.UID && o.Generation == other.Generation && o.Serial == other.Serial && o.Managed == other.Managed &&
+		o.HostUID == other.HostUID && o.HostGeneration == other.HostGeneration
+}
+
+// AsCopyOf takes an object of the workload's name for its copy, or says why it is in the way. Only in a member that
+// the workload may use, a candidate, can an object be adopted.
+func (o *Object) AsCopyOf(w v1.Workload, candidate bool) (c *scheduler.Copy, conflict string) {
+	kind := strings.TrimPrefix(w.WorkloadKind(), "Fleet")
+	adoptable := candidate && w.GetAnnotations()[v1.AnnotationAdopt] == "true"
+	switch {
+	case o.Deleting:
+		return nil, fmt.Sprintf("its %s of this name is being deleted", kind)
+	case o.Placeholders, !o.Managed && !adoptable:
+		return nil, fmt.Sprintf("it has a %s of this name that is not Shoal's", kind)
+	}
+	c = new(o.Copy)
+	c.Adopting = !o.Managed
+	return c, ""
+}
