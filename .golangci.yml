@@ -51,6 +51,7 @@ linters:
             - allowedPackages: [github.com/onsi/ginkgo/v2, github.com/onsi/gomega, github.com/onsi/gomega/gstruct]
 
     # Imports run one way: cmd → pkg/cli → pkg/internal → federation → scheduler → pkg/apis.
+    # The pure packages of internal/ lie between the last two, and internal/render before scheduler.
     # In each rule the longest matching prefix decides.
     depguard:
       rules:
@@ -67,11 +68,15 @@ linters:
             - ${config-path}/cmd/**
             - ${config-path}/config/**
             - ${config-path}/federation/**
+            - ${config-path}/internal/**
             - ${config-path}/pkg/**
             - ${config-path}/scheduler/**
+            - "!${config-path}/internal/{browser,sandbox,stage}/**"
             - "!$test"
           deny:
-            - {pkg: shoal.dev/shoal/internal/sandbox, desc: &tests only tests may import it}
+            - {pkg: shoal.dev/shoal/internal/browser, desc: &tests only tests may import it}
+            - {pkg: shoal.dev/shoal/internal/sandbox, desc: *tests}
+            - {pkg: shoal.dev/shoal/internal/stage, desc: *tests}
             - {pkg: shoal.dev/shoal/test, desc: *tests}
         cmd:
           list-mode: lax
@@ -91,10 +96,25 @@ linters:
           allow: [shoal.dev/shoal/pkg/apis]
           deny:
             - {pkg: shoal.dev/shoal/pkg, desc: *direction}
+        render:
+          list-mode: lax
+          files: ["${config-path}/internal/render/**", "!$test"]
+          allow: [shoal.dev/shoal/internal, shoal.dev/shoal/pkg/apis, shoal.dev/shoal/scheduler]
+          deny:
+            - {pkg: shoal.dev/shoal, desc: *direction}
         scheduler:
           list-mode: lax
-          files: ["${config-path}/scheduler/**", "!$test"]
-          allow: [shoal.dev/shoal/pkg/apis, shoal.dev/shoal/scheduler]
+          files:
+            - ${config-path}/scheduler/**
+            - &shared "${config-path}/internal/{failover,fleetapi,podstatus,times,wording}/**"
+            - "!$test"
+          allow:
+            - shoal.dev/shoal/internal/failover
+            - shoal.dev/shoal/internal/fleetapi
+            - shoal.dev/shoal/internal/podstatus
+            - shoal.dev/shoal/internal/times
+            - shoal.dev/shoal/internal/wording
+            - shoal.dev/shoal/pkg/apis
           deny:
             - {pkg: shoal.dev/shoal, desc: *direction}
         apis:
@@ -105,9 +125,9 @@ linters:
             - {pkg: shoal.dev/shoal, desc: *direction}
         pure:
           list-mode: lax
-          files: ["${config-path}/scheduler/**", "${config-path}/pkg/apis/**", "!$test"]
+          files: ["${config-path}/scheduler/**", *shared, "${config-path}/pkg/apis/**", "!$test"]
           deny:
-            - {pkg: k8s.io/client-go, desc: &client scheduler and pkg/apis import no client}
+            - {pkg: k8s.io/client-go, desc: &client scheduler and what it imports use no client}
             - {pkg: k8s.io/cli-runtime, desc: *client}
             - {pkg: k8s.io/apiextensions-apiserver/pkg/client, desc: *client}
             - {pkg: sigs.k8s.io/controller-runtime, desc: *client}

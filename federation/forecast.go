@@ -3,6 +3,7 @@ package federation
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -17,11 +18,12 @@ import (
 	"shoal.dev/shoal/federation/internal/member"
 	"shoal.dev/shoal/federation/internal/observe"
 	"shoal.dev/shoal/federation/internal/workload"
+	"shoal.dev/shoal/internal/fleetapi"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 	"shoal.dev/shoal/scheduler"
 )
 
-// Question is a change to try out.
+// Question is a change to try out. The zero Question asks where the fleet is heading as it is.
 type Question struct {
 	// Workloads are planned in place of the host's of the same kind, namespace and name, or beside them.
 	Workloads []v1.Workload
@@ -33,15 +35,16 @@ type Question struct {
 
 // Outcome is what would become of one workload.
 type Outcome struct {
-	// Workload has the host's status, which is empty for a new one.
+	// Workload is the host's or the Question's. Its status is the host's, and empty for a new one.
 	Workload v1.Workload
-	// After holds the settled shares.
+	// After is the status that the plan gives it, with the settled shares.
 	After v1.WorkloadStatus
-	// Rooms holds each member's room as the plan saw it.
+	// Rooms holds, by name, each member's room as the plan saw it.
 	Rooms map[string]scheduler.Room
 }
 
-// Forecast plans every workload of the host, higher priority first, against the same room.
+// Forecast plans every workload of the host, higher priority first, against the same room. It first
+// takes up members that have joined or left.
 func (o *Observer) Forecast(ctx context.Context, q Question) ([]Outcome, error) {
 	views, err := o.refresh(ctx)
 	if err != nil {
@@ -76,21 +79,18 @@ func (o *Observer) Forecast(ctx context.Context, q Question) ([]Outcome, error) 
 	return outcomes, nil
 }
 
+const lookUpTimeout = 5 * time.Second
+
 // lookUpLocals returns once the members have said which local dependencies they have, or have had their time.
 func lookUpLocals(ctx context.Context, views []member.View, workloads []v1.Workload) *dependency.Locals {
-	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+	ctx, cancel := context.WithTimeout(ctx, lookUpTimeout)
 	defer cancel()
 	answered := make(chan struct{}, 1)
-	locals := dependency.NewLocals(func(observe.Owner) {
-		select {
-		case answered <- struct{}{}:
-		default:
-		}
-	})
+	locals := dependency.NewLocals(func(observe.Owner) { signal(answered) })
 	for {
 		allKnown := true
 		for _, w := range workloads {
-			candidate := scheduler.Candidates(w)
+			candidate := fleetapi.Candidates(w)
 			for _, view := range views {
 				if view.Contact == scheduler.Answering && candidate(view.Cluster) {
 					_, known := locals.Lacks(workload.KeyOf(w), w, view)
@@ -159,13 +159,9 @@ func withWorkload(all []v1.Workload, asked v1.Workload) []v1.Workload {
 		asked.SetGeneration(1)
 		return append(all, asked)
 	}
-	annotations := all[i].GetAnnotations()
-	for key, value := range asked.GetAnnotations() {
-		if annotations == nil {
-			annotations = map[string]string{}
-		}
-		annotations[key] = value
-	}
+	annotations := map[string]string{}
+	maps.Copy(annotations, all[i].GetAnnotations())
+	maps.Copy(annotations, asked.GetAnnotations())
 	asked.SetAnnotations(annotations)
 	asked.SetUID(all[i].GetUID())
 	asked.SetGeneration(all[i].GetGeneration() + 1)

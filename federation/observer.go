@@ -6,11 +6,13 @@ import (
 	"slices"
 	"sync"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"shoal.dev/shoal/federation/internal/member"
 	"shoal.dev/shoal/federation/internal/roster"
+	"shoal.dev/shoal/internal/failover"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 	"shoal.dev/shoal/scheduler"
 )
@@ -21,7 +23,8 @@ type ObserveOptions struct {
 	AllowExecPlugins []string
 }
 
-// Observer reads the members as the controller does, and writes nothing.
+// Observer reads the members as the controller does, to say what the controller would do. It writes nothing, and is
+// safe for concurrent use.
 type Observer struct {
 	host    client.Client
 	options ObserveOptions
@@ -39,16 +42,13 @@ func Observe(ctx context.Context, host *rest.Config, options ObserveOptions) (*O
 	if err != nil {
 		return nil, err
 	}
-	o := &Observer{host: c, options: options, fleet: member.NewFleet(ctx, scheduler.Timing{}), changed: make(chan struct{}, 1)}
-	o.fleet.Listen(member.Listener{MemberChanged: func(string) {
-		select {
-		case o.changed <- struct{}{}:
-		default:
-		}
-	}})
+	o := &Observer{host: c, options: options, fleet: member.NewFleet(ctx, failover.Timing{}), changed: make(chan struct{}, 1)}
+	o.fleet.Listen(member.Listener{MemberChanged: func(string) { signal(o.changed) }})
 	o.fleet.MarkLoaded()
-	_, err = o.refresh(ctx)
-	return o, err
+	if _, err := o.refresh(ctx); err != nil {
+		return nil, err
+	}
+	return o, nil
 }
 
 // refresh takes up the host's present members, and returns them once none is still connecting.
@@ -59,21 +59,8 @@ func (o *Observer) refresh(ctx context.Context) ([]member.View, error) {
 	if err := o.host.List(ctx, clusters); err != nil {
 		return nil, err
 	}
-	o.configs = map[string]*rest.Config{}
-	for i := range clusters.Items {
-		cluster := &clusters.Items[i]
-		secret, err := roster.ReadSecret(ctx, o.host, cluster)
-		if err != nil {
-			return nil, fmt.Errorf("reading the members takes the right to get Secrets in %s: %w", v1.SystemNamespace, err)
-		}
-		config, problem := roster.ConfigOf(cluster, secret, o.options.AllowExecPlugins)
-		o.configs[cluster.Name] = config
-		o.fleet.Set(cluster, config, problem)
-	}
-	for _, view := range o.fleet.Views() {
-		if _, listed := o.configs[view.Name]; !listed {
-			o.fleet.Remove(view.Name)
-		}
+	if err := o.connect(ctx, clusters.Items); err != nil {
+		return nil, err
 	}
 	for {
 		views := o.fleet.Views()
@@ -88,7 +75,39 @@ func (o *Observer) refresh(ctx context.Context) ([]member.View, error) {
 	}
 }
 
-// Unread returns the members that cannot be read, each with the cause.
+// connect makes the clusters the fleet's members. If a Secret cannot be read it changes nothing.
+func (o *Observer) connect(ctx context.Context, clusters []v1.MemberCluster) error {
+	secrets := make([]*corev1.Secret, len(clusters))
+	for i := range clusters {
+		var err error
+		if secrets[i], err = roster.ReadSecret(ctx, o.host, &clusters[i]); err != nil {
+			return fmt.Errorf("reading the members takes the right to get Secrets in %s: %w", v1.SystemNamespace, err)
+		}
+	}
+	o.configs = make(map[string]*rest.Config, len(clusters))
+	for i := range clusters {
+		cluster := &clusters[i]
+		config, problem := roster.ConfigOf(cluster, secrets[i], o.options.AllowExecPlugins)
+		o.configs[cluster.Name] = config
+		o.fleet.Set(cluster, config, problem)
+	}
+	for _, view := range o.fleet.Views() {
+		if _, listed := o.configs[view.Name]; !listed {
+			o.fleet.Remove(view.Name)
+		}
+	}
+	return nil
+}
+
+// signal leaves a token in a channel with room for one, unless one is there.
+func signal(c chan<- struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
+	}
+}
+
+// Unread maps the name of each member that cannot be read to the cause.
 func (o *Observer) Unread() map[string]string {
 	unread := map[string]string{}
 	for _, view := range o.fleet.Views() {
@@ -99,7 +118,8 @@ func (o *Observer) Unread() map[string]string {
 	return unread
 }
 
-// MemberConfig returns the way to a member, as Shoal's own account there.
+// MemberConfig returns a copy of the configuration with which Shoal reaches a member. It fails for a member that
+// cannot be read.
 func (o *Observer) MemberConfig(name string) (*rest.Config, error) {
 	o.mu.Lock()
 	defer o.mu.Unlock()

@@ -26,8 +26,8 @@ import (
 	"shoal.dev/shoal/federation/internal/migration"
 	"shoal.dev/shoal/federation/internal/roster"
 	"shoal.dev/shoal/federation/internal/workload"
+	"shoal.dev/shoal/internal/failover"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
-	"shoal.dev/shoal/scheduler"
 )
 
 // Options are the controller's settings.
@@ -62,7 +62,7 @@ func Run(ctx context.Context, host *rest.Config, o Options) error {
 
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	fleet := member.NewFleet(ctx, scheduler.Timing{MassFailureHold: o.MassFailureHold, MemberStableAfter: o.MemberStableAfter})
+	fleet := member.NewFleet(ctx, failover.Timing{MassFailureHold: o.MassFailureHold, MemberStableAfter: o.MemberStableAfter})
 	members, err := roster.Add(mgr, fleet, o.AllowExecPlugins)
 	if err != nil {
 		return fmt.Errorf("setting up the members' controller: %w", err)

@@ -8,7 +8,7 @@ import "slices"
 // blockSize is the distance to the next block.
 func (p *plan) blockSize(first int32) int {
 	size := unbounded
-	for _, entry := range p.entries.list {
+	for _, entry := range p.entries.List {
 		if entry.FirstOrdinal != nil && *entry.FirstOrdinal > first {
 			size = min(size, int(*entry.FirstOrdinal-first))
 		}

@@ -6,6 +6,8 @@ import (
 
 	"k8s.io/utils/ptr"
 
+	"shoal.dev/shoal/internal/times"
+	"shoal.dev/shoal/internal/wording"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
 
@@ -61,7 +63,7 @@ func (p *plan) measure(s *site) {
 		s.capacity = max(0, min(s.capacity, s.count)-s.lostPods)
 		s.stuck += s.lostPods
 		if s.capacity == 0 && s.lostAt == nil {
-			s.lostAt = stamp(p.Now)
+			s.lostAt = times.Stamp(p.Now)
 		}
 	}
 	if p.hasData && !p.automatic {
@@ -130,7 +132,7 @@ func (p *plan) rememberFull(s *site, seen *v1.ObservedLimit) bool {
 
 	s.full = ptr.To(*last)
 	if last.RetryAt == nil {
-		s.full.RetryAt = stamp(p.Now.Add(backOff(max(2*p.patience(s), shortestRetry), last.Attempts, longestRetry)))
+		s.full.RetryAt = times.Stamp(p.Now.Add(times.BackOff(max(2*p.patience(s), shortestRetry), last.Attempts, longestRetry)))
 	}
 	return !p.due(s.full.RetryAt.Time)
 }
@@ -139,9 +141,9 @@ func (p *plan) rememberFull(s *site, seen *v1.ObservedLimit) bool {
 func (p *plan) whyNoRoom(s *site) string {
 	switch {
 	case s.lostPods > 0:
-		return fmt.Sprintf("%s on nodes that have not been Ready for %s", counted(s.lostPods, "replica"), p.failoverAfter)
+		return fmt.Sprintf("%s on nodes that have not been Ready for %s", wording.Count(s.lostPods, "replica"), p.failoverAfter)
 	case s.full != nil && s.full.RetryAt != nil && s.full.RetryAt.After(p.Now):
-		return fmt.Sprintf("room for %d; tried again at %s; %s", s.capacity, clock(s.full.RetryAt.Time), s.full.Message)
+		return fmt.Sprintf("room for %d; tried again at %s; %s", s.capacity, wording.Time(s.full.RetryAt.Time), s.full.Message)
 	case s.full != nil && s.full.RetryAt == nil:
 		return fmt.Sprintf("room for %d; %s", s.capacity, s.full.Message)
 	case s.Room.Bound != "":

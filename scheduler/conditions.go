@@ -7,6 +7,8 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"shoal.dev/shoal/internal/times"
+	"shoal.dev/shoal/internal/wording"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
 
@@ -35,7 +37,7 @@ func (p *plan) conditions(status *v1.WorkloadStatus) []metav1.Condition {
 		ready = condition(v1.ConditionReady, false, reason, message)
 	}
 	if warnings := p.warnings(); len(warnings) > 0 {
-		ready.Message += "; warning: " + listed(warnings, "; ")
+		ready.Message += "; warning: " + wording.Clauses(warnings, longestList)
 	}
 
 	conditions := []metav1.Condition{ready, stalled, reconciling, scaling, rolling, moving}
@@ -44,7 +46,7 @@ func (p *plan) conditions(status *v1.WorkloadStatus) []metav1.Condition {
 	}
 	for i := range conditions {
 		c := &conditions[i]
-		c.ObservedGeneration, c.LastTransitionTime = status.ObservedGeneration, *stamp(p.Now)
+		c.ObservedGeneration, c.LastTransitionTime = status.ObservedGeneration, *times.Stamp(p.Now)
 		if last := meta.FindStatusCondition(p.last.Conditions, c.Type); last != nil && last.Status == c.Status {
 			c.LastTransitionTime = last.LastTransitionTime
 		}
@@ -103,7 +105,7 @@ func (p *plan) saying(say func(*site) string) string {
 			parts = append(parts, s.name+": "+shorten(text))
 		}
 	}
-	return listed(parts, "; ")
+	return wording.Clauses(parts, longestList)
 }
 
 func (p *plan) stalled(status *v1.WorkloadStatus) metav1.Condition {
@@ -131,7 +133,7 @@ func (p *plan) stalled(status *v1.WorkloadStatus) metav1.Condition {
 	case rejections != "":
 		return stall(v1.StalledRejected, rejections)
 	case p.unplaced > 0 && !p.anyConnecting():
-		return stall(v1.StalledUnplaced, fmt.Sprintf("no member may take %s: %s", counted(p.unplaced, "replica"), p.whyUnplaced(status)))
+		return stall(v1.StalledUnplaced, fmt.Sprintf("no member may take %s: %s", wording.Count(p.unplaced, "replica"), p.whyUnplaced(status)))
 	}
 	return condition(v1.ConditionStalled, false, "NotStalled", "")
 }
@@ -150,7 +152,7 @@ func (p *plan) whyUnplaced(status *v1.WorkloadStatus) string {
 	for i, entry := range status.Clusters {
 		parts[i] = entry.Name + ": " + entry.Message
 	}
-	return listed(parts, "; ")
+	return wording.Clauses(parts, longestList)
 }
 
 // movement sums up how many replicas are still to be added and to be removed.
@@ -187,7 +189,7 @@ func (p *plan) scaling(status *v1.WorkloadStatus) metav1.Condition {
 	}
 	message := p.availability(status)
 	if fewer {
-		message = counted(toRemove-toAdd, "replica") + " still to stop"
+		message = wording.Count(toRemove-toAdd, "replica") + " still to stop"
 	}
 	message = joined(message, p.saying(p.troubleOf), p.saying(whyUnread))
 	if pending := p.sum(func(s *site) int { return s.pending }); pending > 0 {
@@ -209,7 +211,7 @@ func (p *plan) rebalancing(scaling metav1.Condition) metav1.Condition {
 	if toRemove == 0 || toAdd == 0 && !was && scaling.Reason == scalingDown {
 		return condition(v1.ConditionRebalancing, false, "Settled", "")
 	}
-	return condition(v1.ConditionRebalancing, true, "Moving", joined(counted(toRemove, "replica")+" still to leave", p.saying(p.troubleOf)))
+	return condition(v1.ConditionRebalancing, true, "Moving", joined(wording.Count(toRemove, "replica")+" still to leave", p.saying(p.troubleOf)))
 }
 
 // survivable says whether the shares, as far as they fit in members that answer, outlast the loss of any one domain.

@@ -1,4 +1,5 @@
-// Package scheduler makes every decision of Shoal's. It is pure: values and a time go in, values come out.
+// Package scheduler decides where a workload's replicas run. It is pure: Plan takes values and a time, and returns
+// values. Later versions may add fields to its types.
 package scheduler
 
 import (

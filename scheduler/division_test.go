@@ -220,22 +220,3 @@ func TestTiesAreStableAcrossReleases(t *testing.T) {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }
-
-func TestAllowsNamespace(t *testing.T) {
-	tests := []struct {
-		pattern, namespace string
-		want               bool
-	}{
-		{"shop", "shop", true}, {"shop", "shop2", false}, {"team-*", "team-a", true}, {"*", "shop", true},
-		{"*", "kube-system", false}, {"kube-*", "kube-public", false}, {"*", "shoal-system", false}, {"kube-system", "kube-system", true},
-	}
-	for _, test := range tests {
-		cluster := member("a").Cluster
-		cluster.Spec.AllowedNamespaces = []string{test.pattern}
-		w := deployment("")
-		w.Namespace = test.namespace
-		if scheduler.AllowsNamespace(cluster, test.namespace) != test.want || scheduler.Candidates(w)(cluster) != test.want {
-			t.Errorf("%q allows %q: want %t", test.pattern, test.namespace, test.want)
-		}
-	}
-}

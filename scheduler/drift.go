@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"time"
 
+	"shoal.dev/shoal/internal/times"
+	"shoal.dev/shoal/internal/wording"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
 
@@ -23,20 +25,20 @@ func (p *plan) yieldsToDrift(s *site) bool {
 		return false
 	}
 	if s.drift == nil {
-		s.drift = &v1.Drift{By: s.Copy.DriftBy, Count: 1, Serial: s.Copy.Serial, UndoAt: *stamp(p.Now)}
+		s.drift = &v1.Drift{By: s.Copy.DriftBy, Count: 1, Serial: s.Copy.Serial, UndoAt: *times.Stamp(p.Now)}
 	} else if s.drift.Serial != s.Copy.Serial {
 		s.drift = &v1.Drift{By: s.Copy.DriftBy, Count: s.drift.Count + 1, Serial: s.Copy.Serial,
-			UndoAt: *stamp(p.Now.Add(backOff(firstDriftPause, s.drift.Count-1, driftMemory)))}
+			UndoAt: *times.Stamp(p.Now.Add(times.BackOff(firstDriftPause, s.drift.Count-1, driftMemory)))}
 	}
 	if p.edited() || s.share != int(s.last.DesiredReplicas) || s.revision != s.Copy.Revision {
 		// The pause is no reason to hold back a change of plan.
 		if s.drift.UndoAt.After(p.Now) {
-			s.drift = &v1.Drift{By: s.drift.By, Count: s.drift.Count, Serial: s.drift.Serial, UndoAt: *stamp(p.Now)}
+			s.drift = &v1.Drift{By: s.drift.By, Count: s.drift.Count, Serial: s.drift.Serial, UndoAt: *times.Stamp(p.Now)}
 		}
 	}
 	if p.set != nil || p.due(s.drift.UndoAt.Time) { // A set that was scaled in place may run another member's ordinals.
 		return false
 	}
-	s.waits = fmt.Sprintf("Shoal undoes the change at %s", clock(s.drift.UndoAt.Time))
+	s.waits = fmt.Sprintf("Shoal undoes the change at %s", wording.Time(s.drift.UndoAt.Time))
 	return true
 }

@@ -138,6 +138,8 @@ type OrdinalPod struct {
 }
 
 // Room is how many replicas a member is predicted to hold. Its zero value is unknown room, which bounds nothing.
+// It is for the pods of Input.Revision, or of the status's currentRevision while the workload is paused or the rollout
+// of Input.Revision has halted or was rolled back.
 type Room struct {
 	Known bool
 	// Held counts the workload's bound pods that stand for one replica each.

@@ -6,6 +6,7 @@ import (
 
 	"k8s.io/utils/ptr"
 
+	"shoal.dev/shoal/internal/wording"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
 
@@ -69,13 +70,13 @@ func (p *plan) whyRefuseMove(from, to *site) string {
 	case p.rebalance && !p.adjoining():
 		return "the weights would undo the move: set spec.placement.rebalance to false first, or change the weights instead"
 	case from == nil || from.held < n:
-		return fmt.Sprintf("%s has %s of this workload, fewer than the %d to move", r.From, counted(ptr.Deref(from, site{}).held, "replica"), n)
+		return fmt.Sprintf("%s has %s of this workload, fewer than the %d to move", r.From, wording.Count(ptr.Deref(from, site{}).held, "replica"), n)
 	case to == nil:
 		return r.To + " is not a member that the workload's placement selects"
 	case to.known && to.standing != open && to.reason != v1.ReasonSettling, to.unwanted:
 		return r.To + " takes no replicas: " + to.why
 	case to.held+n > to.max:
-		return fmt.Sprintf("%s may have at most %s", r.To, counted(to.max, "replica"))
+		return fmt.Sprintf("%s may have at most %s", r.To, wording.Count(to.max, "replica"))
 	case from.held-n < from.min:
 		return fmt.Sprintf("%s must keep its minReplicas of %d", r.From, from.min)
 	}

@@ -3,6 +3,8 @@ package scheduler
 import (
 	"fmt"
 	"slices"
+
+	"shoal.dev/shoal/internal/times"
 )
 
 // A StatefulSet is rolled by lowering each member's partition one ordinal at a time, so that every pod waits for the
@@ -40,7 +42,7 @@ func (p *plan) stepPartition(s *site, going bool) {
 	case going && s.partition > floor && s.podReplaced() && p.whyNotReplaceOrdinal() == "":
 		s.partition = min(s.partition, s.count) - 1
 		if p.Now.Sub(s.update.StartedAt.Time) > p.rolloutTimeout()/100 { // Each pod gets the timeout afresh.
-			s.update.StartedAt = *microStamp(p.Now)
+			s.update.StartedAt = *times.MicroStamp(p.Now)
 		}
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"shoal.dev/shoal/internal/fleetapi"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
 
@@ -11,7 +12,7 @@ import (
 // the input refers to.
 func Plan(in Input) Decision {
 	p := &plan{Input: in, rules: rulesOf(in.Workload), last: in.Workload.WorkloadStatus()}
-	p.entries, p.namespace = entriesOf(&p.spec.Placement), in.Workload.GetNamespace()
+	p.entries, p.namespace = fleetapi.EntriesOf(&p.spec.Placement), in.Workload.GetNamespace()
 	storage := sitePool.Get().(*[]site)
 	defer sitePool.Put(storage)
 
@@ -34,7 +35,7 @@ func Plan(in Input) Decision {
 type plan struct {
 	Input
 	rules
-	entries   entries
+	entries   fleetapi.Entries
 	namespace string
 	last      *v1.WorkloadStatus
 	sites     []*site
@@ -80,7 +81,7 @@ const secondLook = time.Second
 // askForSecondLook follows a change of memory on which the next plan acts, since no event may come to prompt that
 // plan: room is predicted for another template once a rollout stops, and pods are known to be stuck once pending.
 func (p *plan) askForSecondLook() {
-	if stopped(p.rollout) != stopped(p.last.Rollout) || p.good != p.last.CurrentRevision && p.spec.Paused ||
+	if fleetapi.RolloutStopped(p.rollout) != fleetapi.RolloutStopped(p.last.Rollout) || p.good != p.last.CurrentRevision && p.spec.Paused ||
 		slices.ContainsFunc(p.sites, func(s *site) bool { return s.known && s.pending != int(s.last.PendingReplicas) }) {
 		p.due(p.Now.Add(secondLook))
 	}
@@ -92,7 +93,7 @@ func (p *plan) edited() bool { return p.last.ObservedGeneration != p.Workload.Ge
 // anyConnecting also counts the members that the placement leaves out: one may run a set that was placed otherwise.
 func (p *plan) anyConnecting() bool {
 	return p.connecting || p.set != nil && slices.ContainsFunc(p.Members, func(m Member) bool {
-		return m.Contact == Connecting && AllowsNamespace(m.Cluster, p.namespace)
+		return m.Contact == Connecting && fleetapi.AllowsNamespace(m.Cluster, p.namespace)
 	})
 }
 

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"testing"
 
+	"shoal.dev/shoal/internal/failover"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 	"shoal.dev/shoal/scheduler"
 	"shoal.dev/shoal/test/simulation"
@@ -55,8 +56,8 @@ func BenchmarkPlanWhenOneOf100MembersIsLost(b *testing.B) {
 		in := atRest(100, holders, false)
 		for i := range in.Members {
 			if m := &in.Members[i]; m.Copy != nil {
-				pulses := []scheduler.Pulse{{ProbedAt: in.Now, Since: in.Now}, {ProbedAt: in.Now, Since: in.Now, Answers: true}}
-				scheduler.SetClocks(in.Now, pulses, scheduler.Timing{})
+				pulses := []failover.Pulse{{ProbedAt: in.Now, Since: in.Now}, {ProbedAt: in.Now, Since: in.Now, Answers: true}}
+				failover.SetClocks(in.Now, pulses, failover.Timing{})
 				m.Contact, m.Clocks, in.Now = scheduler.Silent, pulses[0].Clocks, in.Now.Add(minute)
 				break
 			}

@@ -4,23 +4,10 @@ import (
 	"cmp"
 	"fmt"
 
+	"shoal.dev/shoal/internal/fleetapi"
+	"shoal.dev/shoal/internal/times"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
-
-// RoomRevision names the revision for whose template Plan expects room to be predicted: the spec's, unless its
-// rollout has stopped.
-func RoomRevision(w v1.Workload, revision string) string {
-	status := w.WorkloadStatus()
-	abandoned := status.UpdateRevision == revision && stopped(status.Rollout)
-	if status.CurrentRevision != "" && (abandoned || w.WorkloadSpec().Paused) {
-		return status.CurrentRevision
-	}
-	return revision
-}
-
-func stopped(r *v1.RolloutStatus) bool {
-	return r != nil && (r.Phase == v1.RolloutHalted || r.Phase == v1.RolloutRolledBack)
-}
 
 // rolling is true while a rollout is progressing, which voluntary moves wait for.
 func (p *plan) rolling() bool { return p.rollout != nil && p.rollout.Phase == v1.RolloutProgressing }
@@ -35,11 +22,11 @@ func (p *plan) resumeRollout() {
 				s.update = &r.Clusters[i]
 			}
 		}
-		if p.last.UpdateRevision != p.Revision || stopped(r) && r.Retry != p.retryRequest() {
+		if p.last.UpdateRevision != p.Revision || fleetapi.RolloutStopped(r) && r.Retry != p.retryRequest() {
 			p.beginRollout()
 			for _, s := range p.sites {
 				if s.update != nil {
-					s.update.StartedAt = *microStamp(p.Now)
+					s.update.StartedAt = *times.MicroStamp(p.Now)
 				}
 			}
 		}
@@ -65,7 +52,7 @@ func (p *plan) resumeRollout() {
 func (p *plan) retryRequest() string { return p.Workload.GetAnnotations()[v1.AnnotationRetryRollout] }
 
 func (p *plan) beginRollout() {
-	p.rollout = &v1.RolloutStatus{Phase: v1.RolloutProgressing, StartedAt: *stamp(p.Now), Replicas: int32(p.replicas),
+	p.rollout = &v1.RolloutStatus{Phase: v1.RolloutProgressing, StartedAt: *times.Stamp(p.Now), Replicas: int32(p.replicas),
 		Retry: p.retryRequest(), Growing: p.edited() && p.replicas > int(p.last.ScaleReplicas)}
 }
 
@@ -109,7 +96,7 @@ func (p *plan) blocks(s *site) bool {
 
 // endRollout makes the goal the last good revision once some member has proved it and none is left to update.
 func (p *plan) endRollout() {
-	if stopped(p.rollout) {
+	if fleetapi.RolloutStopped(p.rollout) {
 		return
 	}
 	unfinished := p.connecting && (p.good != p.goal || p.rollout != nil)

@@ -9,7 +9,6 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 
 	v1 "shoal.dev/shoal/pkg/apis/v1"
-	"shoal.dev/shoal/scheduler"
 )
 
 func TestRollouts(t *testing.T) {
@@ -164,14 +163,4 @@ func TestRollouts(t *testing.T) {
 			f.countsAfter(5*minute, "1/1")
 		},
 	}.run(t)
-}
-
-func TestRoomRevision(t *testing.T) {
-	for phase, want := range map[v1.RolloutPhase]string{v1.RolloutProgressing: "v2", v1.RolloutHalted: "v1", v1.RolloutRolledBack: "v1"} {
-		w := deployment("")
-		w.Status = v1.WorkloadStatus{CurrentRevision: "v1", UpdateRevision: "v2", Rollout: &v1.RolloutStatus{Phase: phase}}
-		if got, next := scheduler.RoomRevision(w, "v2"), scheduler.RoomRevision(w, "v3"); got != want || next != "v3" {
-			t.Errorf("%s: got %s, and %s for a new template; want %s and v3", phase, got, next, want)
-		}
-	}
 }

@@ -6,11 +6,11 @@ import (
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/utils/ptr"
 
+	"shoal.dev/shoal/internal/fleetapi"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
 
@@ -53,9 +53,7 @@ func rulesOf(w v1.Workload) rules {
 		rebalance:          ptr.Deref(placement.Rebalance, true),
 		unschedulableAfter: durationOr(placement.UnschedulableAfter, 30*time.Second),
 		failoverAfter:      durationOr(placement.FailoverAfter, 30*time.Second),
-		hasData: slices.ContainsFunc(spec.Template.Spec.Volumes, func(v corev1.Volume) bool {
-			return v.PersistentVolumeClaim != nil
-		}),
+		hasData:            fleetapi.HasData(w),
 	}
 	r.surge = max(1, portion(placement.MaxSurge, "25%", r.replicas, true))
 
@@ -67,7 +65,6 @@ func rulesOf(w v1.Workload) rules {
 				new(intstr.FromString("25%")))
 		}
 	case *v1.FleetStatefulSet:
-		r.hasData = true
 		r.replacesPods = w.Spec.UpdateStrategy.Type != appsv1.OnDeleteStatefulSetStrategyType
 		r.set = setRulesOf(&w.Spec)
 	}

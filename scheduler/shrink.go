@@ -5,6 +5,8 @@ import (
 	"slices"
 	"sort"
 
+	"shoal.dev/shoal/internal/fleetapi"
+	"shoal.dev/shoal/internal/wording"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
 
@@ -71,7 +73,7 @@ func (p *plan) shrink() {
 			if p.unplaced > 0 {
 				until = "another member can take them"
 			}
-			s.waits = fmt.Sprintf("keeps %s until %s", counted(s.target-s.share, "more replica"), until)
+			s.waits = fmt.Sprintf("keeps %s until %s", wording.Count(s.target-s.share, "more replica"), until)
 		}
 	}
 }
@@ -81,7 +83,7 @@ func (p *plan) whyNotShrink(s *site) string {
 	case p.restarting():
 		return "shrinks once every member has been read"
 	case p.replicas == 0:
-	case s.midUpdate() && (p.set == nil || !stopped(p.rollout) || s.revision != p.good):
+	case s.midUpdate() && (p.set == nil || !fleetapi.RolloutStopped(p.rollout) || s.revision != p.good):
 		return waitsForUpdate
 	case p.rolling() && int(p.rollout.Replicas) == p.replicas && !s.overfull():
 		return "shrinks when the rollout ends"

@@ -7,6 +7,9 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"shoal.dev/shoal/internal/fleetapi"
+	"shoal.dev/shoal/internal/times"
+	"shoal.dev/shoal/internal/wording"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
 
@@ -47,7 +50,7 @@ func (p *plan) classify(s *site) {
 	case s.standing == out:
 	case s.lostAt != nil && !p.stable(s):
 		s.writable = false
-		s.stand(out, v1.ReasonSettling, "back, and left as it is until "+clock(s.Clocks.StableAt.Time))
+		s.stand(out, v1.ReasonSettling, "back, and left as it is until "+wording.Time(s.Clocks.StableAt.Time))
 	case s.BadOverride != "":
 		s.writable = false
 		s.stand(fixed, v1.ReasonInvalidOverride, s.BadOverride)
@@ -75,7 +78,7 @@ func (p *plan) classifyByPlacement(s *site) {
 		s.stand(out, v1.ReasonFenced, "fenced")
 	case s.entry == nil:
 		s.stand(out, v1.ReasonNotSelected, "the placement leaves it out")
-	case !AllowsNamespace(s.Cluster, p.namespace):
+	case !fleetapi.AllowsNamespace(s.Cluster, p.namespace):
 		s.stand(out, v1.ReasonNamespaceNotAllowed, "its allowedNamespaces lack "+p.namespace)
 	case taint == nil:
 	case taint.Effect != corev1.TaintEffectNoExecute:
@@ -111,13 +114,13 @@ func (p *plan) classifyUnseen(s *site) {
 
 	since := "silent"
 	if s.Clocks.SilentSince != nil {
-		since += " since " + clock(s.Clocks.SilentSince.Time)
+		since += " since " + wording.Time(s.Clocks.SilentSince.Time)
 	}
 	at, running := p.failoverTime(s)
 	switch {
 	case s.lostAt != nil || p.automatic && running && p.due(at):
 		if s.lostAt == nil && s.held > 0 {
-			s.lostAt = stamp(p.Now)
+			s.lostAt = times.Stamp(p.Now)
 		}
 		s.stand(out, v1.ReasonLost, "lost: "+since)
 	case p.hasData && !p.automatic:
@@ -128,9 +131,9 @@ func (p *plan) classifyUnseen(s *site) {
 		s.stand(anchored, v1.ReasonUnknown, since+"; failover waits until another member answers")
 	case s.Clocks.FailoverHeldUntil != nil:
 		s.stand(anchored, v1.ReasonUnknown, since+"; most regions fell silent together, so failover is held until "+
-			clock(at)+", unless it is drained")
+			wording.Time(at)+", unless it is drained")
 	default:
-		s.stand(anchored, v1.ReasonUnknown, since+"; fails over at "+clock(at))
+		s.stand(anchored, v1.ReasonUnknown, since+"; fails over at "+wording.Time(at))
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"k8s.io/utils/ptr"
 
+	"shoal.dev/shoal/internal/fleetapi"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
 
@@ -36,7 +37,7 @@ func (p *plan) survey(storage *[]site) {
 		if m.Contact != Answering {
 			holds = last.Replicas > 0 || last.DesiredReplicas > 0
 		}
-		if order := p.entries.find(m.Cluster); order >= 0 || holds || holdsOrdinals(last) {
+		if order := p.entries.Find(m.Cluster); order >= 0 || holds || holdsOrdinals(last) {
 			sites = append(sites, site{Member: m, name: name, last: last, order: order})
 		}
 	}
@@ -49,7 +50,7 @@ func (p *plan) survey(storage *[]site) {
 		p.sites[i], s.tie = s, tie.add(s.name).sum()
 		p.read(s)
 		p.classify(s)
-		p.connecting = p.connecting || s.Contact == Connecting && (s.last != &noHistory || AllowsNamespace(s.Cluster, p.namespace))
+		p.connecting = p.connecting || s.Contact == Connecting && (s.last != &noHistory || fleetapi.AllowsNamespace(s.Cluster, p.namespace))
 	}
 }
 
@@ -74,7 +75,7 @@ func (p *plan) history() []v1.ClusterStatus {
 func (p *plan) read(s *site) {
 	s.max = unbounded
 	if s.order >= 0 {
-		s.entry = &p.entries.list[s.order]
+		s.entry = &p.entries.List[s.order]
 		s.weight, s.min, s.tier = int(ptr.Deref(s.entry.Weight, 1)), int(s.entry.MinReplicas), int(s.entry.Tier)
 		s.max = int(ptr.Deref(s.entry.MaxReplicas, unbounded))
 		if s.entry.FirstOrdinal != nil {

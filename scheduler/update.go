@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"time"
 
+	"shoal.dev/shoal/internal/fleetapi"
+	"shoal.dev/shoal/internal/times"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
 
@@ -37,13 +39,13 @@ func (p *plan) checkUpdate(s *site) {
 		u.SoakingSince = nil // It runs an abandoned revision, and is first in line for the new one.
 	case !p.updated(s, returning && (p.rollout.Phase == v1.RolloutHalted || int(s.last.DesiredReplicas) < s.count)):
 		u.SoakingSince = nil
-		if !stopped(p.rollout) && !p.waitsOnFleet(s) && p.due(u.StartedAt.Add(p.rolloutTimeout())) {
+		if !fleetapi.RolloutStopped(p.rollout) && !p.waitsOnFleet(s) && p.due(u.StartedAt.Add(p.rolloutTimeout())) {
 			p.failRollout(s)
 		}
 	case returning:
 		s.update = nil
 	default:
-		u.SoakingSince = cmp.Or(u.SoakingSince, microStamp(p.Now))
+		u.SoakingSince = cmp.Or(u.SoakingSince, times.MicroStamp(p.Now))
 		if p.due(u.SoakingSince.Add(p.stageOf(s).soak)) {
 			s.update = nil
 		}
@@ -89,7 +91,7 @@ func (p *plan) startUpdate(s *site, revision string) {
 	if s.update != nil {
 		before = max(before, s.update.AvailableBefore)
 	}
-	s.update = &v1.ClusterUpdate{Name: s.name, Revision: revision, StartedAt: *microStamp(p.Now), AvailableBefore: before}
+	s.update = &v1.ClusterUpdate{Name: s.name, Revision: revision, StartedAt: *times.MicroStamp(p.Now), AvailableBefore: before}
 	s.revision = revision
 	if s.Copy.Revision == revision {
 		p.due(p.Now.Add(secondLook)) // There may be nothing to write, and so no event.

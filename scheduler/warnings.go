@@ -7,6 +7,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/labels"
 
+	"shoal.dev/shoal/internal/fleetapi"
+	"shoal.dev/shoal/internal/wording"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
 
@@ -27,12 +29,12 @@ func (p *plan) warnings() []string {
 		})
 	}
 	for i, stage := range p.spec.Rollout.Stages {
-		if !matches(stage.Clusters, selectorOf(stage.ClusterSelector)) {
+		if !matches(stage.Clusters, fleetapi.Selector(stage.ClusterSelector)) {
 			warnings = append(warnings, fmt.Sprintf("spec.rollout.stages[%d] matches no member", i))
 		}
 	}
 	for i, override := range p.spec.Overrides {
-		if !matches(override.Clusters, selectorOf(override.ClusterSelector)) {
+		if !matches(override.Clusters, fleetapi.Selector(override.ClusterSelector)) {
 			warnings = append(warnings, fmt.Sprintf("spec.overrides[%d] matches no member", i))
 		}
 	}
@@ -42,10 +44,10 @@ func (p *plan) warnings() []string {
 // notJoined lists the names in the placement that no member has.
 func (p *plan) notJoined() (names []string) {
 	named := p.sum(func(s *site) int { return when(s.entry != nil && s.entry.Name == s.name, 1) })
-	if _, star := p.entries.byName[v1.AnyCluster]; named+when(star, 1) == len(p.entries.byName) {
+	if named == p.entries.Named() {
 		return nil
 	}
-	for _, entry := range p.entries.list {
+	for _, entry := range p.entries.List {
 		_, joined := slices.BinarySearchFunc(p.Members, entry.Name, func(m Member, name string) int {
 			return strings.Compare(m.Cluster.Name, name)
 		})
@@ -64,5 +66,5 @@ func (p *plan) memberNames() string {
 	for i := range p.Members {
 		names[i] = p.Members[i].Cluster.Name
 	}
-	return "the members are " + listed(names, ", ")
+	return "the members are " + wording.List(names, longestList)
 }

@@ -6,6 +6,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/equality"
 
+	"shoal.dev/shoal/internal/fleetapi"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 	"shoal.dev/shoal/scheduler"
 )
@@ -53,7 +54,7 @@ func (m *Memory) Begin(now, startedAt time.Time, members []scheduler.Member) (pl
 		until = startedAt.Add(startPatience)
 	}
 	if !m.underWay {
-		candidate := scheduler.Candidates(m.Stored)
+		candidate := fleetapi.Candidates(m.Stored)
 		m.underWay = !until.IsZero() && now.After(until) || !slices.ContainsFunc(members, func(member scheduler.Member) bool {
 			return member.Contact == scheduler.Connecting && (candidate(member.Cluster) ||
 				slices.ContainsFunc(status.Clusters, func(e v1.ClusterStatus) bool { return e.Name == member.Cluster.Name }))

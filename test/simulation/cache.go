@@ -5,15 +5,16 @@ import (
 	"slices"
 	"time"
 
+	"shoal.dev/shoal/internal/failover"
 	"shoal.dev/shoal/scheduler"
 )
 
-var timing = scheduler.Timing{MassFailureHold: 5 * time.Minute, MemberStableAfter: time.Minute}
+var timing = failover.Timing{MassFailureHold: 5 * time.Minute, MemberStableAfter: time.Minute}
 
 // link is one controller's connection to one member.
 type link struct {
 	contact scheduler.Contact
-	pulse   scheduler.Pulse
+	pulse   failover.Pulse
 	// behindSince is when the caches were last current, or never if they are.
 	behindSince time.Duration
 	delivery    alarm
@@ -63,11 +64,11 @@ func (c *controller) probe(members ...*Member) {
 		}
 	}
 
-	pulses := make([]scheduler.Pulse, len(c.links))
+	pulses := make([]failover.Pulse, len(c.links))
 	for i, l := range c.links {
 		pulses[i] = l.pulse
 	}
-	scheduler.SetClocks(w.Now(), pulses, timing)
+	failover.SetClocks(w.Now(), pulses, timing)
 	for i, l := range c.links {
 		if clocks := pulses[i].Clocks; clocks != l.pulse.Clocks {
 			changed, l.pulse.Clocks = true, clocks

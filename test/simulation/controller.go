@@ -7,6 +7,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"shoal.dev/shoal/internal/failover"
+	"shoal.dev/shoal/internal/fleetapi"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 	"shoal.dev/shoal/scheduler"
 )
@@ -90,7 +92,7 @@ func (c *controller) after(d time.Duration, do func()) {
 func (c *controller) readHost() {
 	w := c.world
 	for _, m := range w.members[len(c.links):] {
-		pulse := scheduler.Pulse{Name: m.object.Name, Clocks: m.clocks}
+		pulse := failover.Pulse{Name: m.object.Name, Clocks: m.clocks}
 		c.links, c.clusters = append(c.links, &link{contact: scheduler.Connecting, pulse: pulse}), append(c.clusters, nil)
 		c.after(time.Duration(1+m.index+20*m.cuts)*50*time.Millisecond, func() { c.probe(m) })
 		if m.cuts > 0 {
@@ -196,7 +198,7 @@ func (c *controller) pass(wl *workload) {
 func (c *controller) input(wl *workload) (in scheduler.Input, seenAt time.Duration) {
 	*wl.object.WorkloadStatus() = *wl.memory
 	in = scheduler.Input{Now: c.world.Now(), Workload: wl.object, Revision: revisionOf(wl.object), Members: c.members[:0]}
-	sized := scheduler.RoomRevision(wl.object, in.Revision)
+	sized := fleetapi.RoomRevision(wl.object, in.Revision)
 	seenAt, wl.connecting = c.world.now, false
 	for i, l := range c.links {
 		if c.clusters[i] == nil {
@@ -230,7 +232,7 @@ func (c *controller) reserve(wl *workload, decision *scheduler.Decision, revisio
 	if len(c.workloads) == 1 {
 		return
 	}
-	sized := scheduler.RoomRevision(wl.object, revision)
+	sized := fleetapi.RoomRevision(wl.object, revision)
 	for i, l := range c.links {
 		v, reserved := l.views[wl.app.index], int32(0)
 		for _, claim := range decision.Claims {

@@ -6,15 +6,15 @@ import (
 
 	"shoal.dev/shoal/federation/internal/member"
 	"shoal.dev/shoal/federation/internal/observe"
-	"shoal.dev/shoal/federation/internal/render"
-	"shoal.dev/shoal/scheduler"
+	"shoal.dev/shoal/internal/failover"
+	"shoal.dev/shoal/internal/render"
 )
 
 // declareNothing returns a pass's declaration for a workload without dependencies. It needs no cluster, having nothing to do.
 func declareNothing(t testing.TB) func() Report {
 	cluster := east.DeepCopy()
 	cluster.Spec.AllowedNamespaces = []string{"*"}
-	fleet := member.NewFleet(t.Context(), scheduler.Timing{})
+	fleet := member.NewFleet(t.Context(), failover.Timing{})
 	fleet.Set(cluster, nil, errors.New("it has no kubeconfig"))
 	k := newKeeper(t.Context(), fleet, func(observe.Owner) { t.Error("the workload was woken") })
 	w := workload(t, false, `template: {metadata: {labels: {app: web}}, spec: {containers: [{name: web}]}}`)

@@ -16,8 +16,8 @@ import (
 
 	"shoal.dev/shoal/federation/internal/member"
 	"shoal.dev/shoal/federation/internal/observe"
+	"shoal.dev/shoal/internal/fleetapi"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
-	"shoal.dev/shoal/scheduler"
 )
 
 // Locals finds out which members have the objects in a workload's dependencies.local. It only reads, and only members.
@@ -52,7 +52,7 @@ func (l *Locals) Lacks(key observe.Owner, w v1.Workload, m member.View) (missing
 	objects := w.WorkloadSpec().Dependencies.Local
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if len(objects) == 0 || !scheduler.AllowsNamespace(m.Cluster, key.Namespace) {
+	if len(objects) == 0 || !fleetapi.AllowsNamespace(m.Cluster, key.Namespace) {
 		l.ask(key, m.Name, nil)
 		return "", true
 	}

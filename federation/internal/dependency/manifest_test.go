@@ -13,6 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"shoal.dev/shoal/internal/render"
 )
 
 func object(t *testing.T, kind, metadata, rest string) *unstructured.Unstructured {
@@ -20,52 +22,10 @@ func object(t *testing.T, kind, metadata, rest string) *unstructured.Unstructure
 	return decode[unstructured.Unstructured](t, "{apiVersion: v1, kind: "+kind+", metadata: {name: web, namespace: shop, "+metadata+"}, "+rest+"}")
 }
 
-func TestPortable(t *testing.T) {
-	const bare = "labels: {}, annotations: {}"
-	for _, c := range []struct{ name, kind, metadata, rest, wantMetadata, want string }{{
-		name: "the host's bookkeeping", kind: "Secret",
-		metadata: `uid: u, resourceVersion: "7", finalizers: [f], ownerReferences: [{name: o}], labels: {app: web, shoal.dev/managed: "true"},
-			annotations: {note: kept, kubectl.kubernetes.io/last-applied-configuration: values}`,
-		rest:         "data: {k: dg==}, immutable: true, status: {}",
-		wantMetadata: "labels: {app: web}, annotations: {note: kept}", want: "data: {k: dg==}, immutable: true",
-	}, {
-		name: "addresses", kind: "Service",
-		rest: `spec: {type: LoadBalancer, clusterIP: 10.0.0.7, clusterIPs: [10.0.0.7], ipFamilies: [IPv4], ipFamilyPolicy: SingleStack,
-			healthCheckNodePort: 30001, ports: [{port: 80, nodePort: 30002}]}`,
-		wantMetadata: bare, want: "spec: {type: LoadBalancer, ports: [{port: 80}]}",
-	}, {
-		name: "a headless Service", kind: "Service", rest: "spec: {clusterIP: None, clusterIPs: [None], ipFamilyPolicy: PreferDualStack}",
-		wantMetadata: bare, want: "spec: {clusterIP: None, ipFamilyPolicy: PreferDualStack}",
-	}, {
-		name: "an account's tokens", kind: "ServiceAccount", rest: "secrets: [{name: token}], imagePullSecrets: [{name: registry}]",
-		wantMetadata: bare, want: "imagePullSecrets: [{name: registry}]",
-	}, {
-		name: "a bound claim of the default class", kind: "PersistentVolumeClaim",
-		metadata: `annotations: {pv.kubernetes.io/bind-completed: "yes", volume.kubernetes.io/selected-node: node},
-			managedFields: [{manager: kubectl, fieldsV1: {"f:spec": {"f:accessModes": {}}}}]`,
-		rest:         "spec: {accessModes: [ReadWriteOnce], volumeName: pv-1, storageClassName: gp3}",
-		wantMetadata: bare, want: "spec: {accessModes: [ReadWriteOnce]}",
-	}, {
-		name: "a claim of a chosen class", kind: "PersistentVolumeClaim",
-		metadata: `managedFields: [{manager: kubectl, fieldsV1: {"f:spec": {"f:storageClassName": {}}}}]`, rest: "spec: {storageClassName: fast}",
-		wantMetadata: bare, want: "spec: {storageClassName: fast}",
-	}} {
-		t.Run(c.name, func(t *testing.T) {
-			source := object(t, c.kind, c.metadata, c.rest)
-			if diff := cmp.Diff(object(t, c.kind, c.wantMetadata, c.want), Portable(source)); diff != "" {
-				t.Error(diff)
-			}
-			if diff := cmp.Diff(object(t, c.kind, c.metadata, c.rest), source); diff != "" {
-				t.Errorf("the source was changed: %s", diff)
-			}
-		})
-	}
-}
-
 func TestIntent(t *testing.T) {
 	intent := func(kind, version, value string) string {
 		source := object(t, kind, `uid: u, resourceVersion: "`+version+`"`, "data: {k: "+value+"}")
-		return intentOf(source, Portable(source), "")
+		return intentOf(source, render.Portable(source), "")
 	}
 	for claim, holds := range map[string]bool{
 		"a Secret's does not depend on its values":     intent("Secret", "1", "a") == intent("Secret", "1", "b"),

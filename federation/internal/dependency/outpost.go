@@ -11,7 +11,7 @@ import (
 
 	"shoal.dev/shoal/federation/internal/member"
 	"shoal.dev/shoal/federation/internal/observe"
-	"shoal.dev/shoal/scheduler"
+	"shoal.dev/shoal/internal/fleetapi"
 )
 
 const (
@@ -157,7 +157,7 @@ func work[T comparable](o *outpost, queue workqueue.TypedRateLimitingInterface[T
 // mayWrite looks at the member as it is now, not as it was when the visit began.
 func (v visit) mayWrite(namespace string) bool {
 	m, _ := v.keeper.fleet.View(v.name)
-	return m.Connection == v.view.Connection && !m.Cluster.Spec.Suspend && scheduler.AllowsNamespace(m.Cluster, namespace) && !v.isHost()
+	return m.Connection == v.view.Connection && !m.Cluster.Spec.Suspend && fleetapi.AllowsNamespace(m.Cluster, namespace) && !v.isHost()
 }
 
 // isHost is true of the member in which the originals lie.

@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"shoal.dev/shoal/federation/internal/member"
-	"shoal.dev/shoal/federation/internal/render"
+	"shoal.dev/shoal/internal/fleetapi"
+	"shoal.dev/shoal/internal/render"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
-	"shoal.dev/shoal/scheduler"
 )
 
 // patience is how long an object may be on its way before status says so.
@@ -48,7 +48,7 @@ func (r *request) update(w v1.Workload, want Want) {
 		}
 		return nil
 	}})
-	if !scheduler.AllowsNamespace(m.Cluster, r.key.Namespace) {
+	if !fleetapi.AllowsNamespace(m.Cluster, r.key.Namespace) {
 		s.uses, s.warnings = nil, nil
 	}
 	r.revisions, r.warnings = s.revisions, s.warnings

@@ -13,7 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"shoal.dev/shoal/federation/internal/observe"
-	"shoal.dev/shoal/federation/internal/render"
+	"shoal.dev/shoal/internal/render"
 )
 
 // party is a need, with what its workload could do when a pass began.
@@ -201,7 +201,7 @@ func (p *pass) choose(found state) *unstructured.Unstructured {
 		if p.failures[party.variant] != nil || !found.exists() && !party.write {
 			continue
 		}
-		desired, err := render.Dependency(Portable(p.source), render.Revision{Overrides: party.overrides}, p.view.Cluster)
+		desired, err := render.Dependency(render.Portable(p.source), render.Revision{Overrides: party.overrides}, p.view.Cluster)
 		if err == nil && isToken(desired) {
 			err = fmt.Errorf("spec.overrides: %s cannot be made a token", p.ref)
 		}

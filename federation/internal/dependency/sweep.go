@@ -14,8 +14,8 @@ import (
 
 	"shoal.dev/shoal/federation/internal/member"
 	"shoal.dev/shoal/federation/internal/observe"
+	"shoal.dev/shoal/internal/fleetapi"
 	"shoal.dev/shoal/internal/protocol"
-	"shoal.dev/shoal/scheduler"
 )
 
 const (
@@ -50,7 +50,7 @@ func (v visit) takeStock(ctx context.Context) (done bool) {
 	for kind, resource := range kinds {
 		list := func(namespace string) error {
 			err := v.eachMarked(ctx, resource, namespace, func(object *metav1.PartialObjectMetadata) {
-				if scheduler.AllowsNamespace(v.view.Cluster, object.Namespace) && v.removable(kind, stateOf(object)) {
+				if fleetapi.AllowsNamespace(v.view.Cluster, object.Namespace) && v.removable(kind, stateOf(object)) {
 					v.shelf(object.Namespace, kind, resource)
 				}
 			})

@@ -2,7 +2,7 @@ package dependency
 
 import (
 	"shoal.dev/shoal/federation/internal/member"
-	"shoal.dev/shoal/federation/internal/render"
+	"shoal.dev/shoal/internal/render"
 )
 
 // Want is what one workload needs in one answering member.

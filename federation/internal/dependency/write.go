@@ -16,7 +16,7 @@ import (
 	"k8s.io/klog/v2"
 
 	"shoal.dev/shoal/federation/internal/member"
-	"shoal.dev/shoal/federation/internal/render"
+	"shoal.dev/shoal/internal/render"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
 

@@ -18,6 +18,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"shoal.dev/shoal/federation/internal/observe"
+	"shoal.dev/shoal/internal/failover"
 	"shoal.dev/shoal/internal/protocol"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 	"shoal.dev/shoal/scheduler"
@@ -53,7 +54,7 @@ type Listener struct {
 // Fleet is the set of members.
 type Fleet struct {
 	ctx       context.Context
-	timing    scheduler.Timing
+	timing    failover.Timing
 	listeners []Listener
 	views     atomic.Pointer[[]View]
 	loaded    chan struct{}
@@ -63,7 +64,7 @@ type Fleet struct {
 }
 
 // NewFleet returns a fleet without members, whose connections end with ctx.
-func NewFleet(ctx context.Context, timing scheduler.Timing) *Fleet {
+func NewFleet(ctx context.Context, timing failover.Timing) *Fleet {
 	f := &Fleet{ctx: ctx, timing: timing, members: map[string]*Member{}, loaded: make(chan struct{})}
 	f.views.Store(&[]View{})
 	return f
@@ -166,7 +167,7 @@ func (f *Fleet) update(ctx context.Context, change func()) {
 
 // afterProbe is update for the commonest event, which changes nothing while all members answer.
 func (f *Fleet) afterProbe(ctx context.Context, m *Member, change func()) {
-	var answered scheduler.Pulse
+	var answered failover.Pulse
 	f.updateIf(ctx, func() bool {
 		reason, connecting := m.reason, m.connectingUntil
 		change()
@@ -245,7 +246,7 @@ func (f *Fleet) setClocks(members []*Member, originals map[string]*Member) {
 		return // The brake counts regions, and must see them all.
 	}
 	var probed []*Member
-	var pulses []scheduler.Pulse
+	var pulses []failover.Pulse
 	for _, m := range members {
 		unusable := m.config == nil || m.reason == v1.MemberBadCredentials && m.pulse.ProbedAt.IsZero()
 		if original := originals[m.clusterID]; !unusable && (original == nil || original == m) {
@@ -253,7 +254,7 @@ func (f *Fleet) setClocks(members []*Member, originals map[string]*Member) {
 			probed, pulses = append(probed, m), append(pulses, m.pulse)
 		}
 	}
-	scheduler.SetClocks(time.Now(), pulses, f.timing)
+	failover.SetClocks(time.Now(), pulses, f.timing)
 	for i, m := range probed {
 		m.pulse.Clocks = pulses[i].Clocks
 	}

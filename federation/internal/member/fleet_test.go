@@ -17,6 +17,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"shoal.dev/shoal/federation/internal/member"
+	"shoal.dev/shoal/internal/failover"
 	"shoal.dev/shoal/internal/sandbox"
 	"shoal.dev/shoal/internal/stage"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
@@ -45,7 +46,7 @@ var _ = Describe("A member", Ordered, func() {
 	join := func(config *rest.Config) {
 		running, stop := context.WithCancel(ctx)
 		DeferCleanup(stop)
-		fleet = member.NewFleet(running, scheduler.Timing{})
+		fleet = member.NewFleet(running, failover.Timing{})
 		fleet.MarkLoaded()
 		fleet.Set(&v1.MemberCluster{ObjectMeta: metav1.ObjectMeta{Name: "a"}}, config, nil)
 	}

@@ -15,8 +15,8 @@ import (
 
 	"shoal.dev/shoal/federation/internal/mirror"
 	"shoal.dev/shoal/federation/internal/observe"
+	"shoal.dev/shoal/internal/failover"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
-	"shoal.dev/shoal/scheduler"
 )
 
 // firstSyncLimit is how long plans wait for a member that answers, but is still being listed for the first time.
@@ -43,7 +43,7 @@ type Member struct {
 type health struct {
 	// connectingUntil is cleared by the first outcome, good or bad.
 	connectingUntil time.Time
-	pulse           scheduler.Pulse
+	pulse           failover.Pulse
 	reason, message string
 	clusterID       string
 	version         string

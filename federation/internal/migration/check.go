@@ -11,14 +11,14 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"shoal.dev/shoal/federation/internal/member"
+	"shoal.dev/shoal/internal/fleetapi"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
-	"shoal.dev/shoal/scheduler"
 )
 
 // closedTo says why Shoal may not write to a namespace of a member.
 func closedTo(cluster *v1.MemberCluster, namespace string) *failure {
 	switch {
-	case !scheduler.AllowsNamespace(cluster, namespace):
+	case !fleetapi.AllowsNamespace(cluster, namespace):
 		return failf(reasonNotAllowed, "%s does not allow the namespace %s; add it with 'shoal join'", cluster.Name, namespace)
 	case cluster.Spec.Suspend:
 		return failf(reasonNotAllowed, "%s is suspended, so Shoal writes nothing to it", cluster.Name)
@@ -88,7 +88,7 @@ func (s site) identify(ctx context.Context, host client.Reader, m *v1.Migration,
 		return nil, err
 	case w != nil && handsOff(w) != nil:
 		return nil, handsOff(w)
-	case w == nil || !scheduler.Owns(w, &c.owner.copy.Copy):
+	case w == nil || !fleetapi.LineageOf(w).Owns(c.owner.copy.HostUID, c.owner.copy.HostGeneration):
 		return nil, failf(reasonNotAllowed, "pod %s belongs to a copy that no workload on this host owns; see 'shoal adopt'", pod.Name)
 	}
 	return c, nil

@@ -6,6 +6,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"shoal.dev/shoal/federation/internal/member"
+	"shoal.dev/shoal/internal/podstatus"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
 
@@ -100,7 +101,7 @@ func (p *podMove) awaitReplacement() decision {
 		return do().as(stepAvailable, "pod %s is Ready on %s", name, pod.Spec.NodeName)
 	}
 	d := waitFor("%s to be Ready on %s%s", name, target, trouble(pod))
-	if c := conditionOf(pod, corev1.PodScheduled); c.Reason == corev1.PodReasonUnschedulable && pod.Status.NominatedNodeName == "" {
+	if c := podstatus.Condition(pod, corev1.PodScheduled); c.Reason == corev1.PodReasonUnschedulable && pod.Status.NominatedNodeName == "" {
 		// A gated pod's condition is as old as the pod, so the time counts from the last step.
 		left := p.m.Status.Steps[len(p.m.Status.Steps)-1].Time.Add(unschedulableFor).Sub(p.now)
 		if left <= 0 {
@@ -115,7 +116,7 @@ func (p *podMove) untilAvailable(pod *corev1.Pod) time.Duration {
 	if p.owner == nil || p.owner.minReadySeconds == 0 {
 		return 0
 	}
-	return conditionOf(pod, corev1.PodReady).LastTransitionTime.Add(time.Duration(p.owner.minReadySeconds) * time.Second).Sub(p.now)
+	return podstatus.Condition(pod, corev1.PodReady).LastTransitionTime.Add(time.Duration(p.owner.minReadySeconds) * time.Second).Sub(p.now)
 }
 
 func (p *podMove) succeed(writes ...write) decision {
@@ -138,7 +139,7 @@ func (p *podMove) restarted(pod *corev1.Pod, writes ...write) decision {
 	switch node := pod.Spec.NodeName; {
 	case node != "":
 		return do(writes...).end(putBack, "pod %s was started again on %s", pod.Name, node)
-	case pinOf(pod) == "" && conditionOf(pod, corev1.PodScheduled).Reason == corev1.PodReasonUnschedulable:
+	case pinOf(pod) == "" && podstatus.Condition(pod, corev1.PodScheduled).Reason == corev1.PodReasonUnschedulable:
 		return do(writes...).end(putBack, "pod %s was made again, and waits for a node%s", pod.Name, trouble(pod))
 	}
 	return waitFor("%s to be scheduled%s", pod.Name, trouble(pod))

@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"shoal.dev/shoal/internal/podstatus"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
 
@@ -193,21 +194,12 @@ func ended(pod *corev1.Pod) bool {
 func active(pod *corev1.Pod) bool { return pod != nil && pod.DeletionTimestamp == nil && !ended(pod) }
 
 func ready(pod *corev1.Pod) bool {
-	return active(pod) && conditionOf(pod, corev1.PodReady).Status == corev1.ConditionTrue
-}
-
-func conditionOf(pod *corev1.Pod, kind corev1.PodConditionType) corev1.PodCondition {
-	for _, c := range pod.Status.Conditions {
-		if c.Type == kind {
-			return c
-		}
-	}
-	return corev1.PodCondition{}
+	return active(pod) && podstatus.Ready(pod)
 }
 
 // trouble says why a pod is not Ready, after a colon. A container's own messages are left out, as they may hold anything.
 func trouble(pod *corev1.Pod) string {
-	if c := conditionOf(pod, corev1.PodScheduled); c.Status == corev1.ConditionFalse && c.Message != "" {
+	if c := podstatus.Condition(pod, corev1.PodScheduled); c.Status == corev1.ConditionFalse && c.Message != "" {
 		why, _, _ := strings.Cut(c.Message, " preemption:")
 		return ": " + why
 	}

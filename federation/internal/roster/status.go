@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"shoal.dev/shoal/federation/internal/member"
+	"shoal.dev/shoal/internal/wording"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 	"shoal.dev/shoal/scheduler"
 )
@@ -60,7 +61,7 @@ func describe(status *v1.MemberClusterStatus, generation int64, view member.View
 		ready.Status = metav1.ConditionTrue
 	case view.Contact == scheduler.Silent && clocks.FailoverHeldUntil != nil:
 		ready.Message += fmt.Sprintf("; most regions fell silent together, so failover is held until %s, unless it is drained",
-			clocks.FailoverHeldUntil.UTC().Format("2006-01-02 15:04:05 UTC"))
+			wording.Time(clocks.FailoverHeldUntil.Time))
 	}
 	set(ready)
 

@@ -13,8 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"shoal.dev/shoal/federation/internal/member"
-	"shoal.dev/shoal/federation/internal/render"
 	"shoal.dev/shoal/internal/protocol"
+	"shoal.dev/shoal/internal/render"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 	"shoal.dev/shoal/scheduler"
 )

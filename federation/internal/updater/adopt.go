@@ -13,8 +13,8 @@ import (
 	"sigs.k8s.io/structured-merge-diff/v6/value"
 
 	"shoal.dev/shoal/federation/internal/member"
-	"shoal.dev/shoal/federation/internal/render"
 	"shoal.dev/shoal/internal/protocol"
+	"shoal.dev/shoal/internal/render"
 )
 
 // Adopt is Apply for an object that is not Shoal's yet. It refuses to restart a pod.

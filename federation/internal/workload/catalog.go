@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"shoal.dev/shoal/federation/internal/observe"
-	"shoal.dev/shoal/federation/internal/render"
+	"shoal.dev/shoal/internal/render"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
 

@@ -13,8 +13,8 @@ import (
 
 	"shoal.dev/shoal/federation/internal/member"
 	"shoal.dev/shoal/federation/internal/observe"
-	"shoal.dev/shoal/federation/internal/render"
 	"shoal.dev/shoal/internal/protocol"
+	"shoal.dev/shoal/internal/render"
 	"shoal.dev/shoal/scheduler"
 )
 

@@ -10,6 +10,7 @@ import (
 	"shoal.dev/shoal/federation/internal/member"
 	"shoal.dev/shoal/federation/internal/observe"
 	"shoal.dev/shoal/federation/internal/updater"
+	"shoal.dev/shoal/internal/fleetapi"
 	"shoal.dev/shoal/internal/protocol"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 	"shoal.dev/shoal/scheduler"
@@ -99,7 +100,7 @@ func (s *state) frozen(views []member.View) bool {
 			return false
 		}
 		buried, _ := view.Buried(c.HostUID)
-		return !buried && !scheduler.Owns(s.memory.Stored, &c.Copy)
+		return !buried && !fleetapi.LineageOf(s.memory.Stored).Owns(c.HostUID, c.HostGeneration)
 	})
 }
 
@@ -114,7 +115,7 @@ func (s *state) clearMembers(views []member.View, orphan bool) (deferred []strin
 	if soonest := s.finalizingSince.Add(10 * time.Second); deadline.Before(soonest) {
 		deadline = soonest
 	}
-	overdue, candidate := time.Now().After(deadline), scheduler.Candidates(s.memory.Stored)
+	overdue, candidate := time.Now().After(deadline), fleetapi.Candidates(s.memory.Stored)
 	for _, view := range views {
 		mayHold := candidate(view.Cluster) || entryOf(s.memory.Planned.WorkloadStatus(), view.Name) != nil
 		switch {
@@ -145,7 +146,7 @@ func (s *state) clearMember(view member.View, orphan, onlyLook bool) (retryAt ti
 		underWay, _ := s.writes.Open(slot)
 		left = left || underWay
 		object := view.Objects.Get(key)
-		if object == nil || !object.Managed || object.Deleting || !scheduler.Owns(s.memory.Stored, &object.Copy) {
+		if object == nil || !object.Managed || object.Deleting || !fleetapi.LineageOf(s.memory.Stored).Owns(object.HostUID, object.HostGeneration) {
 			continue
 		}
 		left = true

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"shoal.dev/shoal/federation/internal/dependency"
-	"shoal.dev/shoal/federation/internal/render"
+	"shoal.dev/shoal/internal/render"
 	"shoal.dev/shoal/scheduler"
 )
 

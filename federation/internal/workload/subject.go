@@ -7,6 +7,7 @@ import (
 
 	"shoal.dev/shoal/federation/internal/member"
 	"shoal.dev/shoal/federation/internal/observe"
+	"shoal.dev/shoal/internal/fleetapi"
 	"shoal.dev/shoal/internal/protocol"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 	"shoal.dev/shoal/scheduler"
@@ -58,7 +59,7 @@ func (s *subject) survey(views []member.View, dependencies lacker) *survey {
 		Input:     scheduler.Input{Now: time.Now(), Workload: s.workload, Revision: s.catalog.target, Members: make([]scheduler.Member, 0, len(views))},
 		sightings: make([]sighting, 0, len(views)),
 	}
-	candidate, roomRevision := scheduler.Candidates(s.workload), scheduler.RoomRevision(s.workload, s.catalog.target)
+	candidate, roomRevision := fleetapi.Candidates(s.workload), fleetapi.RoomRevision(s.workload, s.catalog.target)
 	for i := range views {
 		view := &views[i]
 		if view.Reason == v1.MemberDuplicate {

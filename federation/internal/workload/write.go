@@ -6,9 +6,9 @@ import (
 	"time"
 
 	"shoal.dev/shoal/federation/internal/member"
-	"shoal.dev/shoal/federation/internal/render"
 	"shoal.dev/shoal/federation/internal/updater"
 	"shoal.dev/shoal/internal/protocol"
+	"shoal.dev/shoal/internal/render"
 	"shoal.dev/shoal/scheduler"
 )
 

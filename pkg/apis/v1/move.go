@@ -1,6 +1,8 @@
 package v1
 
 // MoveRequest asks a workload to move replicas between members. A Migration puts it in the annotation shoal.dev/move.
+//
+// +kubebuilder:object:generate=false
 type MoveRequest struct {
 	// id tells one request from the next. It is the Migration's UID.
 	ID string `json:"id"`

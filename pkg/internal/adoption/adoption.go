@@ -11,9 +11,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"shoal.dev/shoal/federation"
+	"shoal.dev/shoal/internal/fleetapi"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 	"shoal.dev/shoal/pkg/internal/fleetview"
-	"shoal.dev/shoal/scheduler"
 )
 
 // mostShown is how many differences one message lists.
@@ -175,7 +175,7 @@ func (a *Adopter) chooseCopies(p *Plan) (leftOut []live) {
 	p.copies = nil
 	for _, c := range found {
 		switch {
-		case !scheduler.AllowsNamespace(c.in.MemberCluster, w.GetNamespace()):
+		case !fleetapi.AllowsNamespace(c.in.MemberCluster, w.GetNamespace()):
 			say := p.warn
 			if c.marked() || len(a.From) > 0 && !c.in.leftOut {
 				say = p.refuse
@@ -203,7 +203,7 @@ func (a *Adopter) chooseCopies(p *Plan) (leftOut []live) {
 
 // checkLeftOut refuses where the controller, which knows nothing of From, would act on an object that was not checked.
 func (p *Plan) checkLeftOut(objects []live) {
-	selects := scheduler.Candidates(p.Workload)
+	selects := fleetapi.Candidates(p.Workload)
 	for _, c := range objects {
 		switch {
 		case c.marked():

@@ -10,10 +10,10 @@ import (
 	"k8s.io/utils/ptr"
 
 	"shoal.dev/shoal/federation"
+	"shoal.dev/shoal/internal/fleetapi"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 	"shoal.dev/shoal/pkg/internal/fleetview"
 	"shoal.dev/shoal/pkg/internal/layout"
-	"shoal.dev/shoal/scheduler"
 )
 
 // planLayouts asks the scheduler what each adoption would do to the counts. With TakeLive it changes as little of a
@@ -62,7 +62,7 @@ func (a *Adopter) forecast(ctx context.Context, plans []*Plan) (map[*Plan]*v1.Wo
 
 // unselected returns the unmarked objects that the controller would not look at.
 func (p *Plan) unselected() []live {
-	selects := scheduler.Candidates(p.Workload)
+	selects := fleetapi.Candidates(p.Workload)
 	return slices.DeleteFunc(slices.Clone(p.copies), func(c live) bool { return c.marked() || selects(c.in.MemberCluster) })
 }
 

@@ -17,9 +17,9 @@ import (
 	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"shoal.dev/shoal/internal/fleetapi"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 	"shoal.dev/shoal/pkg/internal/fleetview"
-	"shoal.dev/shoal/scheduler"
 )
 
 const requestTimeout = 30 * time.Second
@@ -61,7 +61,7 @@ func (a *Adopter) connect(ctx context.Context, namespace string) error {
 			if a.members = append(a.members, m); !m.leftOut {
 				read = append(read, m.Name)
 			}
-		case namespace != "" && !scheduler.AllowsNamespace(m.MemberCluster, namespace):
+		case namespace != "" && !fleetapi.AllowsNamespace(m.MemberCluster, namespace):
 		case m.leftOut:
 			a.Unread = append(a.Unread, m.Name)
 		default:

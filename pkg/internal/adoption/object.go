@@ -9,7 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 
-	"shoal.dev/shoal/federation"
+	"shoal.dev/shoal/internal/render"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
 
@@ -87,10 +87,11 @@ func essence(native *unstructured.Unstructured) (fields, error) {
 
 // rendered is the essence of a workload's copy in a member.
 func rendered(w v1.Workload, in *v1.MemberCluster) (fields, error) {
-	object, err := federation.Render(w, in, nil)
+	base, err := render.NewBase(w, render.RevisionOf(w), in)
 	if err != nil {
 		return nil, err
 	}
+	object := base.Object()
 	spec := at(object.Object, "spec")
 	delete(spec, "replicas")
 	delete(spec, "ordinals")
@@ -105,7 +106,7 @@ func portable(dependency *unstructured.Unstructured) (fields, error) {
 }
 
 func renderedDependency(w v1.Workload, in *v1.MemberCluster, source *unstructured.Unstructured) (fields, error) {
-	object, err := federation.Render(w, in, source)
+	object, err := render.Dependency(render.Portable(source), render.RevisionOf(w), in)
 	if err != nil {
 		return nil, err
 	}

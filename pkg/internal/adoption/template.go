@@ -12,7 +12,7 @@ import (
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"shoal.dev/shoal/federation"
+	"shoal.dev/shoal/internal/render"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 	"shoal.dev/shoal/pkg/internal/layout"
 )
@@ -87,10 +87,11 @@ func (a *Adopter) planTemplate(ctx context.Context, p *Plan) error {
 func tryOut(ctx context.Context, w v1.Workload, copies []live) (t trial, err error) {
 	var restarts, changes, extras byMembers
 	for _, c := range copies {
-		after, err := federation.Render(w, c.in.MemberCluster, nil)
+		base, err := render.NewBase(w, render.RevisionOf(w), c.in.MemberCluster)
 		if err != nil {
 			return t, fmt.Errorf("in %s: %w", c.in.Name, err)
 		}
+		after := base.Object()
 		keepCounts(after, c)
 		if err := c.in.client.Apply(ctx, client.ApplyConfigurationFromUnstructured(after),
 			client.FieldOwner(v1.FieldManager), client.ForceOwnership, client.DryRunAll); err != nil {

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -213,10 +212,4 @@ func Share(status *v1.WorkloadStatus, member string) v1.ClusterStatus {
 		}
 	}
 	return v1.ClusterStatus{}
-}
-
-// HasData reports whether the workload is a FleetStatefulSet, or mounts a claim.
-func HasData(w v1.Workload) bool {
-	return w.WorkloadKind() == v1.KindFleetStatefulSet ||
-		slices.ContainsFunc(w.WorkloadSpec().Template.Spec.Volumes, func(v corev1.Volume) bool { return v.PersistentVolumeClaim != nil })
 }

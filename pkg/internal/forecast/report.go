@@ -12,10 +12,11 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"shoal.dev/shoal/federation"
+	"shoal.dev/shoal/internal/failover"
+	"shoal.dev/shoal/internal/fleetapi"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 	"shoal.dev/shoal/pkg/internal/fleetview"
 	"shoal.dev/shoal/pkg/internal/layout"
-	"shoal.dev/shoal/scheduler"
 )
 
 // Report is the settled result of a plan. Its JSON is a contract, for `shoal plan` and the REST API.
@@ -183,7 +184,7 @@ func whyStays(o *Outcome) (Cause, string) {
 		return CauseFrozen, "the workload is frozen"
 	case o.Workload.WorkloadSpec().Suspend:
 		return CauseSuspended, "the workload is suspended"
-	case fleetview.HasData(o.Workload):
+	case fleetapi.HasData(o.Workload):
 		return CauseHoldsData, "the workload has data and waits for a fence"
 	}
 	return CauseManualFailover, "failover is Manual and waits for a drain or a fence"
@@ -195,13 +196,13 @@ func brake(members []v1.MemberCluster, lose []string) string {
 		return ""
 	}
 	now := time.Now().Truncate(time.Second)
-	pulses := make([]scheduler.Pulse, len(members))
+	pulses := make([]failover.Pulse, len(members))
 	for i := range members {
 		m := &members[i]
-		pulses[i] = scheduler.Pulse{Name: m.Name, Region: m.Labels[corev1.LabelTopologyRegion], ProbedAt: now, Since: now,
+		pulses[i] = failover.Pulse{Name: m.Name, Region: m.Labels[corev1.LabelTopologyRegion], ProbedAt: now, Since: now,
 			Answers: !slices.Contains(lose, m.Name) && m.Status.SilentSince == nil, Clocks: m.Status.MemberClocks}
 	}
-	scheduler.SetClocks(now, pulses, scheduler.Timing{MassFailureHold: time.Minute})
+	failover.SetClocks(now, pulses, failover.Timing{MassFailureHold: time.Minute})
 	for _, p := range pulses {
 		switch {
 		case !slices.Contains(lose, p.Name):

@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/klog/v2"
 
+	"shoal.dev/shoal/internal/fleetapi"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 	"shoal.dev/shoal/pkg/internal/fleetview"
 	"shoal.dev/shoal/pkg/internal/layout"
@@ -104,7 +105,7 @@ func (d Draining) unmoved(w v1.Workload, now, planned v1.ClusterStatus) (Progres
 		return t.ToleratesTaint(klog.Logger{}, &taint, false)
 	}):
 		why = "the workload tolerates " + v1.TaintDrained
-	case fleetview.HasData(w):
+	case fleetapi.HasData(w):
 		why = "replicas with data move only by 'shoal move' or a fence"
 	default:
 		return Progress{}, false

@@ -4,6 +4,7 @@ import (
 	"strconv"
 
 	appsv1 "k8s.io/api/apps/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 
 	v1 "shoal.dev/shoal/pkg/apis/v1"
@@ -43,6 +44,9 @@ func (b *Base) Copy(step scheduler.Step, marks Marks) Manifest {
 	}
 	return m
 }
+
+// Object returns the copy for comparison: its counts and ordinals are zero, and the values of its marks mean nothing.
+func (b *Base) Object() *unstructured.Unstructured { return b.Copy(scheduler.Step{}, Marks{}).Object() }
 
 // setStrategy spells out Kubernetes' defaults. An apply clears only what it owned, and a member refuses a change to
 // Recreate while a defaulted rollingUpdate remains.

@@ -1,11 +1,12 @@
-package scheduler
+// Package failover keeps the members' clocks, from which scheduler.Plan counts failover and failback. It is pure, and
+// holds the one decision that concerns the whole fleet: the brake.
+package failover
 
 import (
 	"cmp"
 	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
+	"shoal.dev/shoal/internal/times"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
 
@@ -16,6 +17,8 @@ const (
 	together = time.Minute
 	// flapWindow is how soon after becoming stable another outage counts as a flap.
 	flapWindow = 10 * time.Minute
+	// fewestRegions is the smallest fleet in which the brake holds.
+	fewestRegions = 3
 )
 
 // Timing holds the controller's settings for the members' clocks.
@@ -39,7 +42,7 @@ type Pulse struct {
 
 // SetClocks brings the Clocks of the pulses up to date.
 func SetClocks(now time.Time, pulses []Pulse, timing Timing) {
-	var firstAnswer, leastRecentProbe time.Time
+	var others answers
 	allProbed := true
 	for i := range pulses {
 		switch p := &pulses[i]; {
@@ -47,42 +50,50 @@ func SetClocks(now time.Time, pulses []Pulse, timing Timing) {
 			allProbed = false
 		case p.Answers:
 			p.Clocks = afterAnswer(now, p.Clocks, timing)
-			firstAnswer, leastRecentProbe = earliest(firstAnswer, p.Since), earliest(leastRecentProbe, p.ProbedAt)
+			others.since = times.Earliest(others.since, p.Since)
+			others.probedAt = times.Earliest(others.probedAt, p.ProbedAt)
 		case p.Clocks.SilentSince == nil:
-			p.Clocks.SilentSince = microStamp(p.Since)
+			p.Clocks.SilentSince = times.MicroStamp(p.Since)
 		}
 	}
 	if !allProbed {
 		return
 	}
-
 	for i := range pulses {
-		p := &pulses[i]
-		c := &p.Clocks
-		switch {
-		case p.Answers:
-			continue
-		case firstAnswer.IsZero():
-			c.FailoverClockStart, c.FailoverHeldUntil = nil, nil
-			continue
-		case c.FailoverClockStart != nil:
-		case leastRecentProbe.Before(c.SilentSince.Time):
-			continue // The others may have fallen silent too, and not have been found out yet.
-		case firstAnswer.Sub(c.SilentSince.Time) > blip:
-			// Nobody answered meanwhile, so all regions were silent together.
-			c.FailoverClockStart = microStamp(firstAnswer)
-			if _, all := silentRegions(pulses, c.SilentSince.Time); all >= 3 {
-				c.FailoverHeldUntil = microStamp(firstAnswer.Add(timing.MassFailureHold))
-			}
-		default:
-			c.FailoverClockStart = c.SilentSince
-		}
-		if c.FailoverHeldUntil == nil {
-			if silent, all := silentRegions(pulses, c.SilentSince.Time); all >= 3 && 2*silent > all {
-				c.FailoverHeldUntil = microStamp(c.FailoverClockStart.Add(timing.MassFailureHold))
-			}
+		if p := &pulses[i]; !p.Answers {
+			p.Clocks = inSilence(p.Clocks, others, pulses, timing)
 		}
 	}
+}
+
+// answers holds the earliest Since and ProbedAt of the members that answer. Both are zero if none does.
+type answers struct{ since, probedAt time.Time }
+
+// inSilence starts, stops or holds the failover clock of a silent member.
+func inSilence(c v1.MemberClocks, others answers, pulses []Pulse, timing Timing) v1.MemberClocks {
+	if others.since.IsZero() {
+		c.FailoverClockStart, c.FailoverHeldUntil = nil, nil
+		return c
+	}
+	switch {
+	case c.FailoverClockStart != nil:
+	case others.probedAt.Before(c.SilentSince.Time):
+		return c // The others may have fallen silent too, and not have been found out yet.
+	case others.since.Sub(c.SilentSince.Time) > blip:
+		// Nobody answered meanwhile, so all regions were silent together.
+		c.FailoverClockStart = times.MicroStamp(others.since)
+		if _, all := silentRegions(pulses, c.SilentSince.Time); all >= fewestRegions {
+			c.FailoverHeldUntil = times.MicroStamp(others.since.Add(timing.MassFailureHold))
+		}
+	default:
+		c.FailoverClockStart = c.SilentSince
+	}
+	if c.FailoverHeldUntil == nil {
+		if silent, all := silentRegions(pulses, c.SilentSince.Time); all >= fewestRegions && 2*silent > all {
+			c.FailoverHeldUntil = times.MicroStamp(c.FailoverClockStart.Add(timing.MassFailureHold))
+		}
+	}
+	return c
 }
 
 func afterAnswer(now time.Time, c v1.MemberClocks, timing Timing) v1.MemberClocks {
@@ -94,7 +105,7 @@ func afterAnswer(now time.Time, c v1.MemberClocks, timing Timing) v1.MemberClock
 	if c.StableAt != nil && c.SilentSince.Sub(c.StableAt.Time) < flapWindow {
 		next.Flaps = c.Flaps + 1
 	}
-	next.StableAt = microStamp(now.Add(backOff(timing.MemberStableAfter, next.Flaps, 16*timing.MemberStableAfter)))
+	next.StableAt = times.MicroStamp(now.Add(times.BackOff(timing.MemberStableAfter, next.Flaps, 16*timing.MemberStableAfter)))
 	return next
 }
 
@@ -107,26 +118,9 @@ func silentRegions(pulses []Pulse, around time.Time) (silent, all int) {
 		spared[region] = spared[region] || p.Answers || p.Clocks.SilentSince.Sub(around).Abs() > together
 	}
 	for _, isSpared := range spared {
-		silent += when(!isSpared, 1)
+		if !isSpared {
+			silent++
+		}
 	}
 	return silent, len(spared)
-}
-
-func earliest(a, b time.Time) time.Time {
-	if a.IsZero() || b.Before(a) {
-		return b
-	}
-	return a
-}
-
-// stamp and microStamp round as storage does, so that a status that is read back equals the one written.
-func stamp(t time.Time) *metav1.Time { return &metav1.Time{Time: t.Truncate(time.Second)} }
-
-func microStamp(t time.Time) *metav1.MicroTime {
-	return &metav1.MicroTime{Time: t.Truncate(time.Microsecond)}
-}
-
-// backOff doubles base for each attempt, up to most.
-func backOff(base time.Duration, attempts int32, most time.Duration) time.Duration {
-	return min(base<<min(attempts, 12), max(base, most))
 }

@@ -1,4 +1,5 @@
-// Package render turns a workload into what is written in a member. It is pure, and changes none of its arguments.
+// Package render turns a workload and its dependencies into what is written in a member. It is pure, and changes none
+// of its arguments.
 package render
 
 import (
@@ -93,6 +94,6 @@ func encodedValue(in any) (out any) {
 // digest hashes JSON values. The encoder sorts keys, so equal values have equal digests.
 func digest(values ...any) string {
 	hash := sha256.New()
-	_ = json.NewEncoder(hash).Encode(values) //nolint:errchkjson // JSON values always encode, and a hash takes every write.
+	_ = json.NewEncoder(hash).Encode(values) // JSON values always encode, and a hash takes every write.
 	return hex.EncodeToString(hash.Sum(nil)[:8])
 }

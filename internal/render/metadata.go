@@ -7,14 +7,10 @@ import (
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
 
-// CopiedLabels returns those of a host object's labels that its copies carry, in a new map that is never nil.
+// CopiedLabels returns those of a host object's labels that its copies carry.
 func CopiedLabels(labels map[string]string) map[string]string { return untracked(labels) }
 
-// CopiedAnnotations returns those of a host object's annotations that its copies carry, in a new map that is never nil.
-func CopiedAnnotations(annotations map[string]string) map[string]string {
-	return untracked(annotations)
-}
-
+// untracked takes labels or annotations. It returns a new map, which is never nil.
 func untracked(all map[string]string) map[string]string {
 	kept := make(map[string]string, len(all))
 	maps.Copy(kept, all)

@@ -97,8 +97,8 @@ func withoutTemplate(w v1.Workload) (runtime.Object, error) {
 	meta := metav1.ObjectMeta{
 		Name:        w.GetName(),
 		Namespace:   w.GetNamespace(),
-		Labels:      CopiedLabels(w.GetLabels()),
-		Annotations: CopiedAnnotations(w.GetAnnotations()),
+		Labels:      untracked(w.GetLabels()),
+		Annotations: untracked(w.GetAnnotations()),
 	}
 	switch w := w.(type) {
 	case *v1.FleetDeployment:

@@ -1,16 +1,18 @@
-package scheduler_test
+package failover_test
 
 import (
 	"fmt"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"shoal.dev/shoal/scheduler"
-	"shoal.dev/shoal/test/simulation"
+	"shoal.dev/shoal/internal/failover"
 )
+
+var epoch = time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
 
 func TestSetClocks(t *testing.T) {
 	// A probe has a letter for each member: + answers, - is silent, and a space is not probed.
@@ -43,12 +45,13 @@ func TestSetClocks(t *testing.T) {
 	}
 	for name, test := range tests {
 		t.Run(name, func(t *testing.T) {
-			pulses := make([]scheduler.Pulse, len(test.regions))
+			pulses := make([]failover.Pulse, len(test.regions))
 			for _, probe := range test.probes {
-				now := simulation.Epoch.Add(time.Duration(probe.second) * time.Second)
+				now := epoch.Add(time.Duration(probe.second) * time.Second)
 				for i, result := range probe.results {
 					p := &pulses[i]
-					if p.Name, p.Region = nameOf(i), strings.TrimSpace(test.regions[i:i+1]); result == ' ' {
+					p.Name, p.Region = strconv.Itoa(i), strings.TrimSpace(test.regions[i:i+1])
+					if result == ' ' {
 						continue
 					}
 					if p.ProbedAt.IsZero() || p.Answers != (result == '+') {
@@ -56,12 +59,12 @@ func TestSetClocks(t *testing.T) {
 					}
 					p.ProbedAt = now
 				}
-				scheduler.SetClocks(now, pulses, scheduler.Timing{MassFailureHold: 5 * time.Minute, MemberStableAfter: time.Minute})
+				failover.SetClocks(now, pulses, failover.Timing{MassFailureHold: 5 * time.Minute, MemberStableAfter: time.Minute})
 			}
 			var got []string
 			note := func(name string, at *metav1.MicroTime) {
 				if at != nil {
-					got = append(got, fmt.Sprint(name, " ", at.Sub(simulation.Epoch).Seconds()))
+					got = append(got, fmt.Sprint(name, " ", at.Sub(epoch).Seconds()))
 				}
 			}
 			c := pulses[0].Clocks

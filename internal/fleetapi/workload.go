@@ -1,0 +1,31 @@
+package fleetapi
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	v1 "shoal.dev/shoal/pkg/apis/v1"
+)
+
+// HasData reports whether the workload is a FleetStatefulSet, or mounts a claim.
+func HasData(w v1.Workload) bool {
+	return w.WorkloadKind() == v1.KindFleetStatefulSet ||
+		slices.ContainsFunc(w.WorkloadSpec().Template.Spec.Volumes, func(v corev1.Volume) bool { return v.PersistentVolumeClaim != nil })
+}
+
+// RoomRevision names the revision for whose template a plan expects room to be predicted: the spec's, unless its
+// rollout is paused or has stopped.
+func RoomRevision(w v1.Workload, revision string) string {
+	status := w.WorkloadStatus()
+	abandoned := status.UpdateRevision == revision && RolloutStopped(status.Rollout)
+	if status.CurrentRevision != "" && (abandoned || w.WorkloadSpec().Paused) {
+		return status.CurrentRevision
+	}
+	return revision
+}
+
+// RolloutStopped is true of a rollout that has failed, and goes no further by itself.
+func RolloutStopped(r *v1.RolloutStatus) bool {
+	return r != nil && (r.Phase == v1.RolloutHalted || r.Phase == v1.RolloutRolledBack)
+}

@@ -1,0 +1,33 @@
+// Package wording writes counts, lists and times alike in statuses, events and the commands' output.
+package wording
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// Count writes a number with its noun, as in "1 replica" and "2 replicas".
+func Count[N int | int32](n N, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return strconv.Itoa(int(n)) + " " + noun + "s"
+}
+
+// List joins the first items with commas, and counts the rest.
+func List(items []string, most int) string { return abridged(items, most, ", ", " ") }
+
+// Clauses is List with semicolons, for items that may hold commas.
+func Clauses(items []string, most int) string { return abridged(items, most, "; ", "; ") }
+
+func abridged(items []string, most int, separator, beforeRest string) string {
+	if len(items) <= most {
+		return strings.Join(items, separator)
+	}
+	return fmt.Sprintf("%s%sand %d more", strings.Join(items[:most], separator), beforeRest, len(items)-most)
+}
+
+// Time writes a time in UTC, to the second.
+func Time(t time.Time) string { return t.UTC().Format("2006-01-02 15:04:05 UTC") }

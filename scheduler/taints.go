@@ -1,0 +1,39 @@
+package scheduler
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/klog/v2"
+
+	v1 "shoal.dev/shoal/pkg/apis/v1"
+)
+
+// worstTaint returns the untolerated taint that asks the most of the workload, or nil.
+func worstTaint(member *v1.MemberCluster, tolerations []corev1.Toleration) *corev1.Taint {
+	var worst *corev1.Taint
+	for i := range member.Spec.Taints {
+		taint := &member.Spec.Taints[i]
+		if taint.Key == v1.TaintFenced {
+			return taint
+		}
+		tolerated := slices.ContainsFunc(tolerations, func(t corev1.Toleration) bool {
+			return t.ToleratesTaint(klog.Logger{}, taint, false)
+		})
+		if !tolerated && (worst == nil || severity(taint) > severity(worst)) {
+			worst = taint
+		}
+	}
+	return worst
+}
+
+func severity(taint *corev1.Taint) int {
+	switch {
+	case taint.Effect != corev1.TaintEffectNoExecute:
+		return 0
+	case taint.Key == v1.TaintDrained: // It spares workloads with data, which other NoExecute taints do not.
+		return 1
+	default:
+		return 2
+	}
+}
