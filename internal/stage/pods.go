@@ -11,6 +11,7 @@ import (
 	"k8s.io/client-go/informers"
 	"k8s.io/client-go/tools/cache"
 
+	"shoal.dev/shoal/internal/podstatus"
 	"shoal.dev/shoal/internal/sandbox"
 )
 
@@ -21,11 +22,7 @@ type Pod struct {
 }
 
 // Ready is true for a pod that reports Ready, and is not terminating.
-func (p Pod) Ready() bool {
-	return p.DeletionTimestamp == nil && slices.ContainsFunc(p.Status.Conditions, func(c corev1.PodCondition) bool {
-		return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
-	})
-}
+func (p Pod) Ready() bool { return p.DeletionTimestamp == nil && podstatus.Ready(p.Pod) }
 
 // PodWatch follows a namespace's pods in the members directly, never through Shoal.
 type PodWatch struct {

@@ -9,6 +9,8 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+
+	"shoal.dev/shoal/internal/podstatus"
 )
 
 const (
@@ -73,17 +75,8 @@ func newPodDetail(object *corev1.Pod, owner Owner, before *podDetail, now func()
 	}
 }
 
-func conditionOf(object *corev1.Pod, kind corev1.PodConditionType) corev1.PodCondition {
-	for _, c := range object.Status.Conditions {
-		if c.Type == kind {
-			return c
-		}
-	}
-	return corev1.PodCondition{}
-}
-
 func newWait(object *corev1.Pod, before *wait, now func() time.Time) *wait {
-	c := conditionOf(object, corev1.PodScheduled)
+	c := podstatus.Condition(object, corev1.PodScheduled)
 	gated := c.Reason == corev1.PodReasonSchedulingGated
 	if c.Status != corev1.ConditionFalse || !gated && c.Reason != corev1.PodReasonUnschedulable {
 		if before != nil && before.gated && c.Status == corev1.ConditionFalse {
@@ -115,7 +108,7 @@ func (w *wait) start() time.Time {
 }
 
 func newFailure(object *corev1.Pod, before *failure) *failure {
-	if conditionOf(object, corev1.PodReady).Status == corev1.ConditionTrue {
+	if podstatus.Ready(object) {
 		return nil
 	}
 	for _, status := range slices.Concat(object.Status.InitContainerStatuses, object.Status.ContainerStatuses) {

@@ -7,6 +7,8 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"shoal.dev/shoal/internal/podstatus"
 )
 
 const (
@@ -136,7 +138,7 @@ func (l *Ledger) putPod(object *corev1.Pod) {
 		}
 	}
 	if owner.Kind != "" {
-		next.ready = conditionOf(object, corev1.PodReady).Status == corev1.ConditionTrue
+		next.ready = podstatus.Ready(object)
 		next.detail = newPodDetail(object, owner, before.detail, l.now)
 	}
 	a.pods[ref.position] = next

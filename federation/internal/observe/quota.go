@@ -8,6 +8,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	resourcehelper "k8s.io/component-helpers/resource"
+
+	"shoal.dev/shoal/internal/wording"
 )
 
 // quota is the part of a ResourceQuota that concerns pods. Its status is not used: that lags behind the pod events,
@@ -176,7 +178,7 @@ func describeLeft(left amount, key corev1.ResourceName) string {
 	case left.name == corev1.ResourcePods && left.value == 0:
 		return "no pods"
 	case left.name == corev1.ResourcePods:
-		return counted(int(left.value), "pod")
+		return wording.Count(int(left.value), "pod")
 	case left.value == 0:
 		return "no " + string(key)
 	default:

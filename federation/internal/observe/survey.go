@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"shoal.dev/shoal/internal/wording"
 )
 
 // survey is the result of a walk over the nodes.
@@ -181,11 +183,11 @@ func (s *survey) explainUnusable(selected int) string {
 	case selected == 1:
 		return fmt.Sprintf("the only %s is %s", s.noun(), state)
 	case unusable == selected:
-		return fmt.Sprintf("all %s are %s", counted(selected, s.noun()), state)
+		return fmt.Sprintf("all %s are %s", wording.Count(selected, s.noun()), state)
 	case unusable == 1:
-		return fmt.Sprintf("1 of %s is %s", counted(selected, s.noun()), state)
+		return fmt.Sprintf("1 of %s is %s", wording.Count(selected, s.noun()), state)
 	default:
-		return fmt.Sprintf("%d of %s are %s", unusable, counted(selected, s.noun()), state)
+		return fmt.Sprintf("%d of %s are %s", unusable, wording.Count(selected, s.noun()), state)
 	}
 }
 
@@ -196,16 +198,9 @@ func (s *survey) explainSpacing(d *demand) string {
 		}
 	}
 	if len(d.shape.apart) == 0 {
-		return fmt.Sprintf("one per node for %s, on %s", d.ports[0], counted(s.verdicts[usable], s.noun()))
+		return fmt.Sprintf("one per node for %s, on %s", d.ports[0], wording.Count(s.verdicts[usable], s.noun()))
 	}
-	return "one per node, on " + counted(s.verdicts[usable], s.noun())
-}
-
-func counted(count int, noun string) string {
-	if count == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", count, noun)
+	return "one per node, on " + wording.Count(s.verdicts[usable], s.noun())
 }
 
 func listed(items []string) string {

@@ -12,6 +12,7 @@ import (
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"shoal.dev/shoal/internal/wording"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 	"shoal.dev/shoal/pkg/internal/layout"
 )
@@ -94,12 +95,10 @@ func judgeLease(lease *coordinationv1.LeaseSpec, now time.Time) string {
 		return nobody + "; unless one runs with --leader-elect=false, status is stale and nothing moves"
 	}
 	if now.Sub(lease.RenewTime.Time) > time.Duration(ptr.Deref(lease.LeaseDurationSeconds, 0))*time.Second+clockSkew {
-		return fmt.Sprintf("%s, last renewed at %s; status is stale and nothing moves", nobody, clock(lease.RenewTime.Time))
+		return fmt.Sprintf("%s, last renewed at %s; status is stale and nothing moves", nobody, wording.Time(lease.RenewTime.Time))
 	}
 	return ""
 }
-
-func clock(t time.Time) string { return t.UTC().Format("2006-01-02 15:04:05 UTC") }
 
 // FindMember returns the member of that name, or an error that lists those that exist.
 func FindMember(members []v1.MemberCluster, name string) (*v1.MemberCluster, error) {

@@ -15,6 +15,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/duration"
 
+	"shoal.dev/shoal/internal/wording"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 	"shoal.dev/shoal/pkg/internal/layout"
 )
@@ -171,7 +172,7 @@ func memberNotes(m *v1.MemberCluster, now time.Time) (notes []string) {
 // moment writes a time, and how far it is from now.
 func moment(t, now time.Time) string {
 	if t.After(now) {
-		return fmt.Sprintf("%s (in %s)", clock(t), duration.HumanDuration(t.Sub(now)))
+		return fmt.Sprintf("%s (in %s)", wording.Time(t), duration.HumanDuration(t.Sub(now)))
 	}
-	return fmt.Sprintf("%s (%s ago)", clock(t), duration.HumanDuration(now.Sub(t)))
+	return fmt.Sprintf("%s (%s ago)", wording.Time(t), duration.HumanDuration(now.Sub(t)))
 }
