@@ -1,7 +1,5 @@
 package scheduler
 
-import "slices"
-
 // With firstOrdinal on each entry, a set's replicas are divided like any others, and each member counts its share
 // from the start of its own block.
 
@@ -31,12 +29,16 @@ func (s *site) block(n int) span {
 // layOutBlocks turns shares into ordinals. Only a scale-down may delete claims, never a move.
 func (p *plan) layOutBlocks() {
 	scaledDown := p.desired < int(p.last.DesiredReplicas) &&
-		!slices.ContainsFunc(p.sites, func(s *site) bool { return s.share > s.held })
+		!p.anySite(func(s *site) bool { return s.share > s.held })
 	for _, s := range p.sites {
 		s.ordinals = s.block(s.share)
 		lastKnown := spanOf(s.last.Ordinals)
-		moves := !s.ordinals.holds(lastKnown) && !scaledDown || !s.ordinals.hull(lastKnown).holds(s.claimed) && s.last.Write == nil
-		s.keepsClaims = s.keepsClaims || s.fenced || moves && (!s.handedOver() || s.running() != s.ordinals)
+		givesUp := !s.ordinals.holds(lastKnown) && !scaledDown
+		runsUnrecorded := !s.ordinals.hull(lastKnown).holds(s.claimed) && s.last.Write == nil
+		arrived := s.handedOver() && s.running() == s.ordinals
+		if s.fenced || (givesUp || runsUnrecorded) && !arrived {
+			s.keepsClaims = true
+		}
 	}
 }
 

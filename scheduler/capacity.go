@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"time"
 
-	"k8s.io/utils/ptr"
-
 	"shoal.dev/shoal/internal/times"
 	"shoal.dev/shoal/internal/wording"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
@@ -29,7 +27,7 @@ func (p *plan) measureCapacity() {
 }
 
 func (p *plan) measure(s *site) {
-	if p.automatic {
+	if p.autoFailover {
 		for _, pod := range s.Pods.Stranded {
 			if p.due(pod.Since.Add(p.failoverAfter)) {
 				s.lostPods++
@@ -66,7 +64,7 @@ func (p *plan) measure(s *site) {
 			s.lostAt = times.Stamp(p.Now)
 		}
 	}
-	if p.hasData && !p.automatic {
+	if p.hasData && !p.autoFailover {
 		s.capacity = max(s.capacity, granted)
 	}
 }
@@ -113,7 +111,7 @@ func (p *plan) rememberFull(s *site, seen *v1.ObservedLimit) bool {
 
 	switch {
 	case seen != nil:
-		if predicted := s.Room.Known && s.Room.Free == 0; predicted && !seen.Rejected {
+		if s.Room.Known && s.Room.Free == 0 && !seen.Rejected {
 			return false // The prediction explains it, and will say at once when there is room again.
 		}
 		if last != nil {
@@ -130,7 +128,7 @@ func (p *plan) rememberFull(s *site, seen *v1.ObservedLimit) bool {
 		return false
 	}
 
-	s.full = ptr.To(*last)
+	s.full = new(*last)
 	if last.RetryAt == nil {
 		s.full.RetryAt = times.Stamp(p.Now.Add(times.BackOff(max(2*p.patience(s), shortestRetry), last.Attempts, longestRetry)))
 	}
@@ -150,4 +148,16 @@ func (p *plan) whyNoRoom(s *site) string {
 		return fmt.Sprintf("room for %d: %s", s.capacity, s.Room.Bound)
 	}
 	return fmt.Sprintf("room for %d", s.capacity)
+}
+
+// roomClaims asks for the room of what was found to fit.
+func (p *plan) roomClaims() []Claim {
+	claims := make([]Claim, 0, p.countSites(func(s *site) bool { return s.share > 0 }))
+	for _, s := range p.sites {
+		claim := Claim{Member: s.name, Replicas: int32(s.share - s.pending), Placeholders: int32(s.placeholders), WantsMore: s.wantsRoom}
+		if s.known && !p.handsOff() && (claim.Replicas+claim.Placeholders > 0 || claim.WantsMore) {
+			claims = append(claims, claim)
+		}
+	}
+	return claims
 }

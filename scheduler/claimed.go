@@ -2,7 +2,6 @@ package scheduler
 
 import (
 	"fmt"
-	"slices"
 
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
@@ -19,7 +18,9 @@ func (s *site) running() span {
 func (p *plan) readOrdinals() {
 	outdated := p.recordOutdated()
 	for _, s := range p.sites {
-		s.ordinals, s.claimed, s.nextRange = spanOf(s.last.Ordinals), s.claim(), s.running()
+		s.ordinals = spanOf(s.last.Ordinals)
+		s.claimed = s.mayRun()
+		s.nextRange = s.running()
 		if outdated && s.known && s.Conflict == "" {
 			s.ordinals = s.running().intersect(s.claimed)
 		}
@@ -36,7 +37,7 @@ func (p *plan) readOrdinals() {
 			p.invalid = fmt.Sprintf("%s and %s both run %s; give each member's StatefulSet its own spec.ordinals.start",
 				a.name, b.name, a.ordinals.intersect(b.ordinals))
 			if !outdated {
-				p.due(p.Now.Add(secondLook)) // The next plan reads the members.
+				p.wakeBy(p.Now.Add(secondLook)) // The next plan reads the members.
 			}
 		}
 	}
@@ -48,28 +49,29 @@ func (p *plan) recordOutdated() bool {
 	if p.frozen != nil || p.last.Frozen != nil || p.wasUnsafe() && p.anyOrdinals() {
 		return true
 	}
-	return slices.ContainsFunc(p.sites, func(s *site) bool {
+	return p.anySite(func(s *site) bool {
 		excused := s.Copy == nil || s.Copy.DriftBy != "" || s.fenced || s.last.Reason == v1.ReasonFenced || s.last.KeepsClaims
 		return !excused && !spanOf(s.last.ClaimedOrdinals).holds(s.running())
 	})
 }
 
 func (p *plan) anyOrdinals() bool {
-	return slices.ContainsFunc(p.sites, func(s *site) bool { return s.last.ClaimedOrdinals != nil || s.count > 0 })
+	return p.anySite(func(s *site) bool { return s.last.ClaimedOrdinals != nil || s.count > 0 })
 }
 
 // mayHoldStrangers is true for an unread member of a set that has started nothing yet, unless the member is known to
 // this host and nothing is being taken over.
 func (p *plan) mayHoldStrangers(s *site) bool {
-	if s.standing == out || s.Contact == Connecting || slices.ContainsFunc(p.sites, func(s *site) bool { return s.last.Write != nil || s.last.Ordinals != nil }) {
+	started := p.anySite(func(s *site) bool { return s.last.Write != nil || s.last.Ordinals != nil })
+	if s.standing == out || s.Contact == Connecting || started {
 		return false
 	}
 	annotations := p.Workload.GetAnnotations()
 	return s.Cluster.Status.ClusterID == "" || annotations[v1.AnnotationAdopt] == "true" || annotations[v1.AnnotationTookOver] != ""
 }
 
-// claim is every ordinal that may be running in the member.
-func (s *site) claim() (claimed span) {
+// mayRun is every ordinal that may be running in the member.
+func (s *site) mayRun() (claimed span) {
 	// A fence is believed, unless pods are seen on nodes that are Ready.
 	nodesOff := s.fenced && int(s.Pods.Bound+s.Pods.Terminating) == len(s.Pods.Stranded)
 	for _, pod := range s.Pods.Ordinals {

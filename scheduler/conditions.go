@@ -155,96 +155,9 @@ func (p *plan) whyUnplaced(status *v1.WorkloadStatus) string {
 	return wording.Clauses(parts, longestList)
 }
 
-// movement sums up how many replicas are still to be added and to be removed.
-func (p *plan) movement() (toAdd, toRemove int) {
-	for _, s := range p.sites {
-		if s.counts() {
-			toAdd, toRemove = toAdd+max(0, s.share-s.count), toRemove+max(0, s.count-s.share)
-		}
-	}
-	return toAdd, toRemove
-}
-
-const scalingUp, scalingDown = "Up", "Down"
-
 func (p *plan) lastReason(conditionType string) string {
 	if c := meta.FindStatusCondition(p.last.Conditions, conditionType); c != nil {
 		return c.Reason
 	}
 	return ""
-}
-
-func (p *plan) scaling(status *v1.WorkloadStatus) metav1.Condition {
-	toAdd, toRemove := p.movement()
-	// A surplus beside a move is that move's surge, unless it came with a lower count.
-	was := p.lastReason(v1.ConditionScaling)
-	fewer := toRemove > toAdd+p.unplaced && (p.desired < int(p.last.DesiredReplicas) || was == scalingDown)
-	more := toAdd > toRemove || status.UnavailableReplicas > 0 && (was == scalingDown || was == scalingUp || p.desired > int(p.last.DesiredReplicas))
-	if !fewer && !more {
-		return condition(v1.ConditionScaling, false, "Settled", "")
-	}
-	reason := scalingUp
-	if fewer {
-		reason = scalingDown
-	}
-	message := p.availability(status)
-	if fewer {
-		message = wording.Count(toRemove-toAdd, "replica") + " still to stop"
-	}
-	message = joined(message, p.saying(p.troubleOf), p.saying(whyUnread))
-	if pending := p.sum(func(s *site) int { return s.pending }); pending > 0 {
-		message += fmt.Sprintf("; %d pending until a member has room", pending)
-	}
-	return condition(v1.ConditionScaling, true, reason, message)
-}
-
-func (p *plan) rollingUpdate() metav1.Condition {
-	if p.rollout == nil {
-		return condition(v1.ConditionRollingUpdate, false, "Settled", "")
-	}
-	return condition(v1.ConditionRollingUpdate, p.rolling(), string(p.rollout.Phase), p.rollout.Message)
-}
-
-func (p *plan) rebalancing(scaling metav1.Condition) metav1.Condition {
-	toAdd, toRemove := p.movement()
-	was := meta.IsStatusConditionTrue(p.last.Conditions, v1.ConditionRebalancing)
-	if toRemove == 0 || toAdd == 0 && !was && scaling.Reason == scalingDown {
-		return condition(v1.ConditionRebalancing, false, "Settled", "")
-	}
-	return condition(v1.ConditionRebalancing, true, "Moving", joined(wording.Count(toRemove, "replica")+" still to leave", p.saying(p.troubleOf)))
-}
-
-// survivable says whether the shares, as far as they fit in members that answer, outlast the loss of any one domain.
-func (p *plan) survivable() metav1.Condition {
-	held, total, largest := map[string]int{}, 0, ""
-	for _, s := range p.sites {
-		if s.known && !s.fenced {
-			name := p.domainOf(s)
-			held[name] += s.share - s.pending
-			total += s.share - s.pending
-			if held[name] > held[largest] {
-				largest = name
-			}
-		}
-	}
-	left, needed := total-held[largest], p.minSurviving()
-	if left >= needed {
-		return condition(v1.ConditionSurvivable, true, "Spread",
-			fmt.Sprintf("after the loss of any one domain at least %d of the %d needed remain", left, needed))
-	}
-
-	short := fmt.Sprintf("the loss of %s would leave %d of the %d needed", largest, left, needed)
-	if total == 0 {
-		short = "no replica has a place"
-	}
-	switch lost := p.lostDomain(); {
-	case lost != "":
-		return condition(v1.ConditionSurvivable, false, "DomainLost", lost+" is lost; "+short)
-	case p.sum(func(s *site) int { return when(!s.known, s.share) }) > 0:
-		return condition(v1.ConditionSurvivable, false, "MemberUnknown", "a member cannot be read; without it, "+short)
-	case p.set != nil:
-		return condition(v1.ConditionSurvivable, false, "NoExtras", short+"; a FleetStatefulSet gets no extra replicas")
-	}
-	return condition(v1.ConditionSurvivable, false, "TooLittleRoom",
-		fmt.Sprintf("%s; other domains need room for %d more", short, needed-left))
 }

@@ -2,7 +2,6 @@ package scheduler
 
 import (
 	"cmp"
-	"slices"
 
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
@@ -56,7 +55,8 @@ func (p *plan) boundsOf(keep bool) []bounds {
 		case out:
 			b.most = 0
 		}
-		if b.start = b.floor; keep {
+		b.start = b.floor
+		if keep {
 			b.start, b.kept = max(b.floor, min(s.held, b.fits())), s.held
 		}
 		s.spreadCap = unbounded
@@ -89,7 +89,7 @@ func (p *plan) keepsInPlace() bool {
 	}
 	if p.rebalance && p.policy != v1.PolicyWeighted {
 		// Changes in free room move nothing, but a member that is back from being lost gets its part again.
-		return !slices.ContainsFunc(p.sites, func(s *site) bool { return s.lostAt != nil && s.writable && s.capacity > 0 })
+		return !p.anySite(func(s *site) bool { return s.lostAt != nil && s.writable && s.capacity > 0 })
 	}
 	return !p.rebalance
 }

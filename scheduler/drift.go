@@ -1,7 +1,6 @@
 package scheduler
 
 import (
-	"fmt"
 	"time"
 
 	"shoal.dev/shoal/internal/times"
@@ -30,15 +29,15 @@ func (p *plan) yieldsToDrift(s *site) bool {
 		s.drift = &v1.Drift{By: s.Copy.DriftBy, Count: s.drift.Count + 1, Serial: s.Copy.Serial,
 			UndoAt: *times.Stamp(p.Now.Add(times.BackOff(firstDriftPause, s.drift.Count-1, driftMemory)))}
 	}
-	if p.edited() || s.share != int(s.last.DesiredReplicas) || s.revision != s.Copy.Revision {
-		// The pause is no reason to hold back a change of plan.
-		if s.drift.UndoAt.After(p.Now) {
-			s.drift = &v1.Drift{By: s.drift.By, Count: s.drift.Count, Serial: s.drift.Serial, UndoAt: *times.Stamp(p.Now)}
-		}
+	// The pause is no reason to hold back a change of plan.
+	planChanged := p.edited() || s.share != int(s.last.DesiredReplicas) || s.revision != s.Copy.Revision
+	if planChanged && s.drift.UndoAt.After(p.Now) {
+		s.drift = new(*s.drift)
+		s.drift.UndoAt = *times.Stamp(p.Now)
 	}
 	if p.set != nil || p.due(s.drift.UndoAt.Time) { // A set that was scaled in place may run another member's ordinals.
 		return false
 	}
-	s.waits = fmt.Sprintf("Shoal undoes the change at %s", wording.Time(s.drift.UndoAt.Time))
+	s.waits = "Shoal undoes the change at " + wording.Time(s.drift.UndoAt.Time)
 	return true
 }

@@ -4,8 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 
-	"k8s.io/utils/ptr"
-
 	"shoal.dev/shoal/internal/wording"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
@@ -24,7 +22,7 @@ func (p *plan) beginMove() {
 	}
 	p.request, p.move = request, &v1.MoveStatus{ID: request.ID, Phase: v1.MoveWaiting}
 	if last := p.last.Move; last != nil && last.ID == request.ID {
-		p.move = ptr.To(*last)
+		p.move = new(*last)
 	}
 
 	from, to := p.site(request.From), p.site(request.To)
@@ -63,21 +61,24 @@ func (p *plan) startMove(from, to *site) {
 
 func (p *plan) whyRefuseMove(from, to *site) string {
 	r := p.request
-	n := int(r.Replicas)
+	n, held := int(r.Replicas), 0
+	if from != nil {
+		held = from.held
+	}
 	switch {
 	case p.policy == v1.PolicyDuplicated:
 		return "the policy Duplicated runs all replicas in every member, so none can move"
 	case p.rebalance && !p.adjoining():
 		return "the weights would undo the move: set spec.placement.rebalance to false first, or change the weights instead"
-	case from == nil || from.held < n:
-		return fmt.Sprintf("%s has %s of this workload, fewer than the %d to move", r.From, wording.Count(ptr.Deref(from, site{}).held, "replica"), n)
+	case held < n:
+		return fmt.Sprintf("%s has %s of this workload, fewer than the %d to move", r.From, wording.Count(held, "replica"), n)
 	case to == nil:
 		return r.To + " is not a member that the workload's placement selects"
 	case to.known && to.standing != open && to.reason != v1.ReasonSettling, to.unwanted:
 		return r.To + " takes no replicas: " + to.why
 	case to.held+n > to.max:
 		return fmt.Sprintf("%s may have at most %s", r.To, wording.Count(to.max, "replica"))
-	case from.held-n < from.min:
+	case held-n < from.min:
 		return fmt.Sprintf("%s must keep its minReplicas of %d", r.From, from.min)
 	}
 	return ""
@@ -117,7 +118,8 @@ func (p *plan) undoMove(from, to *site) {
 			p.move.Phase, p.move.Message = v1.MoveUndone, "the ranges have changed since, so the ordinals stay in "+to.name
 			return
 		}
-		from.ordinals, to.ordinals, back = from.ordinals.hull(moved), to.ordinals.without(moved), moved.size()
+		from.ordinals, to.ordinals = from.ordinals.hull(moved), to.ordinals.without(moved)
+		back = moved.size()
 	}
 	from.held, to.held = from.held+back, to.held-back
 }

@@ -75,7 +75,10 @@ func (p *plan) top() (top *site, next int) {
 
 // spareRoom is how many more ordinals the site may be handed.
 func (s *site) spareRoom() int {
-	return when(s.standing == open && s.writable, max(0, min(s.max, s.capacity)-s.ordinals.size()))
+	if s.standing != open || !s.writable {
+		return 0
+	}
+	return max(0, min(s.max, s.capacity)-s.ordinals.size())
 }
 
 // fillVacancies hands the ordinals of fenced members, and gaps between ranges, to empty or adjoining members.
@@ -135,7 +138,8 @@ func (p *plan) extendTop() {
 	all := make([]bounds, len(p.sites))
 	for i, s := range p.sites {
 		size := s.ordinals.size()
-		all[i], s.spreadCap = bounds{site: s, floor: size, start: size, most: size}, unbounded
+		all[i] = bounds{site: s, floor: size, start: size, most: size}
+		s.spreadCap = unbounded
 		total += size
 		if s.standing == open && (s == top || size == 0 && (s.count == 0 || s.running().start == p.allOrdinals().end)) {
 			all[i].most = max(size, s.max)
@@ -144,13 +148,15 @@ func (p *plan) extendTop() {
 	p.applyPolicy(all)
 	p.applySpread(all)
 	passedOver := slices.ContainsFunc(all, func(b bounds) bool { return b.standing == open && b.start == b.most && b.start < b.max })
-	if settle(all, total) > 0 && passedOver {
+	unplaced := settle(all, total)
+	if unplaced > 0 && passedOver {
 		p.unplacedWhy = "new ordinals go only to the member with the highest range, or to one with none"
 	}
 
 	growers := slices.Clone(p.sites)
 	slices.SortStableFunc(growers, func(a, b *site) int {
-		return cmp.Or(cmp.Compare(when(a != top, 1), when(b != top, 1)), cmp.Compare(a.tier, b.tier), cmp.Compare(a.order, b.order))
+		topFirst := when(b == top, 1) - when(a == top, 1)
+		return cmp.Or(topFirst, cmp.Compare(a.tier, b.tier), cmp.Compare(a.order, b.order))
 	})
 	for _, s := range growers {
 		if added := s.share - s.ordinals.size(); added > 0 {

@@ -26,15 +26,8 @@ func (p *plan) pace() {
 
 // grow makes up for missing replicas at once, and adds those of a move at most maxSurge at a time.
 func (p *plan) grow() {
-	allowed := p.desired - p.sum(func(s *site) int {
-		if s.Contact == Connecting {
-			return max(s.share, when(s.lostAt == nil, int(s.last.Replicas)))
-		} else if !s.known {
-			return s.share
-		}
-		return when(s.counts(), s.high-min(s.stuck, max(0, s.high-s.share)))
-	})
-	waitsForRollout := p.rolling() && p.sum(func(s *site) int { return when(s.overfull(), 1) }) == 0
+	allowed := p.desired - p.sum((*site).provided)
+	waitsForRollout := p.rolling() && !p.anySite((*site).overfull)
 	switch {
 	case p.policy == v1.PolicyDuplicated:
 		allowed = unbounded
@@ -58,7 +51,8 @@ func (p *plan) grow() {
 	}
 	fill(seats, max(0, allowed))
 	for i, s := range growers {
-		switch s.target += seats[i].count; {
+		s.target += seats[i].count
+		switch {
 		case s.target == s.share:
 		case waitsForRollout:
 			s.waits = "grows when the rollout ends"
@@ -66,6 +60,20 @@ func (p *plan) grow() {
 			s.waits = fmt.Sprintf("grows as replicas become available, at most %d at a time", p.surge)
 		}
 	}
+}
+
+// provided is how many of the fleet's replicas need no growth elsewhere: those that the member is asked for, less a
+// surplus that is stuck. An unread member is taken to run its share.
+func (s *site) provided() int {
+	switch {
+	case s.Contact == Connecting && s.lostAt == nil:
+		return max(s.share, int(s.last.Replicas))
+	case !s.known:
+		return s.share
+	case !s.counts():
+		return 0
+	}
+	return s.high - min(s.stuck, max(0, s.high-s.share))
 }
 
 func (p *plan) whyNotGrow(s *site) string {

@@ -11,8 +11,13 @@ import (
 // Plan decides where a workload's replicas belong, and what can safely be done about it now. It changes nothing that
 // the input refers to.
 func Plan(in Input) Decision {
-	p := &plan{Input: in, rules: rulesOf(in.Workload), last: in.Workload.WorkloadStatus()}
-	p.entries, p.namespace = fleetapi.EntriesOf(&p.spec.Placement), in.Workload.GetNamespace()
+	p := &plan{
+		Input:     in,
+		rules:     rulesOf(in.Workload),
+		entries:   fleetapi.EntriesOf(&in.Workload.WorkloadSpec().Placement),
+		namespace: in.Workload.GetNamespace(),
+		last:      in.Workload.WorkloadStatus(),
+	}
 	storage := sitePool.Get().(*[]site)
 	defer sitePool.Put(storage)
 
@@ -28,7 +33,8 @@ func Plan(in Input) Decision {
 	steps := p.steps()
 	p.followMove()
 	p.askForSecondLook()
-	return Decision{Steps: steps, Status: p.status(), Claims: p.claims(), HostGeneration: p.generation, WakeAt: p.wakeAt}
+	status := p.status()
+	return Decision{Steps: steps, Status: status, Claims: p.roomClaims(), HostGeneration: p.generation, WakeAt: p.wakeAt}
 }
 
 // plan is the working state of one call of Plan.
@@ -37,13 +43,15 @@ type plan struct {
 	rules
 	entries   fleetapi.Entries
 	namespace string
-	last      *v1.WorkloadStatus
-	sites     []*site
+	// last is the status that the last plan left.
+	last  *v1.WorkloadStatus
+	sites []*site
 
 	// connecting is true while the controller has only just started, and has yet to hear from one of the
 	// workload's members.
 	connecting bool
 
+	// generation is the mark for the copies.
 	generation int64
 	frozen     *v1.Freeze
 	// invalid says why the workload cannot be planned as it stands.
@@ -56,36 +64,16 @@ type plan struct {
 	desired, unplaced int
 	// unplacedWhy explains unplaced replicas where the members' reasons do not.
 	unplacedWhy string
-	request     *v1.MoveRequest
-	move        *v1.MoveStatus
+
+	// request is the move that a Migration asks for, and move its state.
+	request *v1.MoveRequest
+	move    *v1.MoveStatus
 
 	wakeAt time.Time
 }
 
 // handsOff is true when nothing may be written to any member.
 func (p *plan) handsOff() bool { return p.spec.Suspend || p.frozen != nil || p.invalid != "" }
-
-// due reports whether the time has come, and otherwise asks to be woken then.
-func (p *plan) due(at time.Time) bool {
-	if !at.After(p.Now) {
-		return true
-	}
-	if p.wakeAt.IsZero() || at.Before(p.wakeAt) {
-		p.wakeAt = at
-	}
-	return false
-}
-
-const secondLook = time.Second
-
-// askForSecondLook follows a change of memory on which the next plan acts, since no event may come to prompt that
-// plan: room is predicted for another template once a rollout stops, and pods are known to be stuck once pending.
-func (p *plan) askForSecondLook() {
-	if fleetapi.RolloutStopped(p.rollout) != fleetapi.RolloutStopped(p.last.Rollout) || p.good != p.last.CurrentRevision && p.spec.Paused ||
-		slices.ContainsFunc(p.sites, func(s *site) bool { return s.known && s.pending != int(s.last.PendingReplicas) }) {
-		p.due(p.Now.Add(secondLook))
-	}
-}
 
 // edited is true until a status describes the workload's present generation.
 func (p *plan) edited() bool { return p.last.ObservedGeneration != p.Workload.GetGeneration() }
@@ -116,18 +104,18 @@ func (p *plan) sum(of func(*site) int) (total int) {
 	return total
 }
 
-// claims asks for the room of what was found to fit.
-func (p *plan) claims() []Claim {
-	claims := make([]Claim, 0, p.sum(func(s *site) int { return when(s.share > 0, 1) }))
+func (p *plan) countSites(holds func(*site) bool) (n int) {
 	for _, s := range p.sites {
-		claim := Claim{Member: s.name, Replicas: int32(s.share - s.pending), Placeholders: int32(s.placeholders), WantsMore: s.wantsRoom}
-		if s.known && !p.handsOff() && (claim.Replicas+claim.Placeholders > 0 || claim.WantsMore) {
-			claims = append(claims, claim)
+		if holds(s) {
+			n++
 		}
 	}
-	return claims
+	return n
 }
 
+func (p *plan) anySite(holds func(*site) bool) bool { return slices.ContainsFunc(p.sites, holds) }
+
+// when is a term of a sum: n if it holds, and else nothing.
 func when(holds bool, n int) int {
 	if holds {
 		return n

@@ -50,7 +50,8 @@ func (p *plan) weighByRoom(takers []*bounds) {
 	var rooms, measured int64
 	for _, b := range takers {
 		if b.capacity < unbounded {
-			rooms, measured = rooms+int64(b.capacity), measured+1
+			rooms += int64(b.capacity)
+			measured++
 		}
 	}
 	// Unknown or unbounded room counts as the average of the rest.

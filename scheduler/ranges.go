@@ -25,7 +25,8 @@ func (p *plan) paceRanges() {
 		case p.handsOver(s):
 			s.nextRange, s.keepsClaims = have.intersect(want), true
 		default:
-			if p.scaleRangeDown(s, &spare); s.nextRange == have && !want.empty() {
+			p.scaleRangeDown(s, &spare)
+			if s.nextRange == have && !want.empty() {
 				// What it keeps may wait for the very ordinals that it is to take, so it runs any between them meanwhile.
 				p.extendRange(s, want.hull(have))
 			}

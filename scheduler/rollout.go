@@ -16,23 +16,8 @@ func (p *plan) rolling() bool { return p.rollout != nil && p.rollout.Phase == v1
 func (p *plan) resumeRollout() {
 	p.good, p.goal = cmp.Or(p.last.CurrentRevision, p.Revision), p.Revision
 	p.rollout = p.last.Rollout.DeepCopy()
-	if r := p.rollout; r != nil {
-		for i := range r.Clusters {
-			if s := p.site(r.Clusters[i].Name); s != nil && (!s.known || s.count > 0) {
-				s.update = &r.Clusters[i]
-			}
-		}
-		if p.last.UpdateRevision != p.Revision || fleetapi.RolloutStopped(r) && r.Retry != p.retryRequest() {
-			p.beginRollout()
-			for _, s := range p.sites {
-				if s.update != nil {
-					s.update.StartedAt = *times.MicroStamp(p.Now)
-				}
-			}
-		}
-		if p.rollout.Phase == v1.RolloutRolledBack {
-			p.goal = p.good
-		}
+	if p.rollout != nil {
+		p.resumeUpdates()
 	}
 	for _, s := range p.sites {
 		p.readRevision(s)
@@ -49,6 +34,27 @@ func (p *plan) resumeRollout() {
 	}
 }
 
+// resumeUpdates gives the sites their updates back, and starts the clocks again for a new revision or a retry.
+func (p *plan) resumeUpdates() {
+	r := p.rollout
+	for i := range r.Clusters {
+		if s := p.site(r.Clusters[i].Name); s != nil && (!s.known || s.count > 0) {
+			s.update = &r.Clusters[i]
+		}
+	}
+	if p.last.UpdateRevision != p.Revision || fleetapi.RolloutStopped(r) && r.Retry != p.retryRequest() {
+		p.beginRollout()
+		for _, s := range p.sites {
+			if s.update != nil {
+				s.update.StartedAt = *times.MicroStamp(p.Now)
+			}
+		}
+	}
+	if p.rollout.Phase == v1.RolloutRolledBack {
+		p.goal = p.good
+	}
+}
+
 func (p *plan) retryRequest() string { return p.Workload.GetAnnotations()[v1.AnnotationRetryRollout] }
 
 func (p *plan) beginRollout() {
@@ -58,9 +64,11 @@ func (p *plan) beginRollout() {
 
 func (p *plan) failRollout(s *site) {
 	cause := cmp.Or(s.Rejection, s.Pods.Failure, s.Copy.Refusal, s.Pods.UnschedulableMessage, s.Note)
-	if cause == "" && !s.Copy.Observed {
+	switch {
+	case cause != "":
+	case !s.Copy.Observed:
 		cause = "its controller has not seen the change"
-	} else if cause == "" {
+	default:
 		cause = fmt.Sprintf("%d of %d updated, %d available", s.Copy.Updated, s.count, s.available)
 	}
 	p.rollout.Phase = v1.RolloutHalted
@@ -82,13 +90,18 @@ func (p *plan) behind(s *site) bool {
 	return s.revision != p.goal
 }
 
-// blocks is true for a member whose update must end before the next starts. One that cannot be read is given the
-// time to come back, for the new revision may be what silenced it.
-func (p *plan) blocks(s *site) bool {
-	if s.update == nil || s.writable && !s.fenced {
-		return s.update != nil
+// holdsUpRollout is true for a member whose update must end before the next starts. One that cannot be read is given
+// the time to come back, for the new revision may be what silenced it.
+func (p *plan) holdsUpRollout(s *site) bool {
+	switch {
+	case s.update == nil:
+		return false
+	case s.writable && !s.fenced:
+		return true
+	case s.known || s.standing == out:
+		return false
 	}
-	if at, running := p.failoverTime(s); s.known || s.standing == out || running && p.due(at) {
+	if at, running := p.failoverTime(s); running && p.due(at) {
 		return false
 	}
 	return !p.due(s.update.StartedAt.Add(p.rolloutTimeout()))
@@ -102,7 +115,7 @@ func (p *plan) endRollout() {
 	unfinished := p.connecting && (p.good != p.goal || p.rollout != nil)
 	proved, running, partitioned := false, false, false
 	for _, s := range p.sites {
-		unfinished = unfinished || p.behind(s) || p.blocks(s)
+		unfinished = unfinished || p.behind(s) || p.holdsUpRollout(s)
 		proved = proved || s.count > 0 && s.revision == p.goal && s.update == nil
 		running = running || s.high > 0 || !s.known && (s.held > 0 || s.last.Replicas > 0)
 		partitioned = partitioned || s.count > 0 && p.partitionOf(s) > 0 && (s.revision != p.goal || s.partition > 0)

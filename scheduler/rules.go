@@ -23,7 +23,7 @@ type rules struct {
 	rebalance          bool
 	surge              int
 	unschedulableAfter time.Duration
-	automatic          bool
+	autoFailover       bool
 	failoverAfter      time.Duration
 	hasData            bool
 
@@ -68,9 +68,8 @@ func rulesOf(w v1.Workload) rules {
 		r.replacesPods = w.Spec.UpdateStrategy.Type != appsv1.OnDeleteStatefulSetStrategyType
 		r.set = setRulesOf(&w.Spec)
 	}
-	r.automatic = placement.Failover == v1.FailoverAutomatic || placement.Failover == "" && !r.hasData
-	if r.adjoining() {
-		r.automatic = false // Only a fence proves that an ordinal has stopped.
+	if !r.adjoining() { // Only a fence proves that an ordinal has stopped.
+		r.autoFailover = placement.Failover == v1.FailoverAutomatic || placement.Failover == "" && !r.hasData
 	}
 	return r
 }

@@ -36,22 +36,32 @@ func settle(all []bounds, total int) (unplaced int) {
 	})
 	left = round(left, func(b *bounds) int { return min(b.fits(), b.spreadCap) })
 	left = round(left, (*bounds).fits)
-	var lastServed *seat
 	for _, b := range all {
-		if b.share = b.seat.count; b.share > b.start && (lastServed == nil || lastServed.turn(-1).before(b.turn(-1))) {
-			lastServed = &b.seat
-		}
+		b.share = b.seat.count
 	}
-	for _, b := range all {
-		b.atCapacity = b.share >= b.capacity && b.share < b.most && (b.weight > 0 || b.share < b.min)
-		b.wantsRoom = b.atCapacity && (left > 0 || lastServed != nil && b.turn(0).before(lastServed.turn(-1)))
-	}
+	noteWhoLacksRoom(all, left > 0)
+
 	left = round(left, func(b *bounds) int { return min(b.most, b.kept) })
 	left = round(left, func(b *bounds) int { return b.most })
 	for _, b := range all {
 		b.share, b.pending = b.seat.count, b.seat.count-b.share
 	}
 	return left
+}
+
+// noteWhoLacksRoom finds the sites that more room would have given more: all full ones if the division fell short, and
+// else those whose next turn comes before the last one that was served.
+func noteWhoLacksRoom(all []bounds, short bool) {
+	var lastServed *seat
+	for _, b := range all {
+		if b.share > b.start && (lastServed == nil || lastServed.turn(-1).before(b.turn(-1))) {
+			lastServed = &b.seat
+		}
+	}
+	for _, b := range all {
+		b.atCapacity = b.share >= b.capacity && b.share < b.most && (b.weight > 0 || b.share < b.min)
+		b.wantsRoom = b.atCapacity && (short || lastServed != nil && b.turn(0).before(lastServed.turn(-1)))
+	}
 }
 
 // keepStarts raises each seat from its floor toward its start, as far as total goes, and returns what is left.

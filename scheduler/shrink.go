@@ -7,11 +7,7 @@ import (
 
 	"shoal.dev/shoal/internal/fleetapi"
 	"shoal.dev/shoal/internal/wording"
-	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
-
-// counts is true when the site's replicas are part of the fleet's total.
-func (s *site) counts() bool { return s.known && !s.fenced && s.reason != v1.ReasonSettling }
 
 // availableAt is the fewest available replicas that the site may be left with at a count no higher than its own.
 func (p *plan) availableAt(s *site, count int) int {

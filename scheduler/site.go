@@ -13,7 +13,7 @@ type site struct {
 	// last is the member's entry in the last status; never nil.
 	last  *v1.ClusterStatus
 	entry *v1.ClusterEntry
-	// order is the entry's place in the placement.
+	// order is the entry's place in the placement, or -1 without one.
 	order int
 
 	standing standing
@@ -40,18 +40,31 @@ type site struct {
 
 	// capacity is the most replicas that fit, and stuck the number asked of the member that will not run there.
 	capacity, stuck int
-	lostPods        int
-	full            *v1.ObservedLimit
+	// lostPods have been on nodes that are not Ready for failoverAfter.
+	lostPods int
+	full     *v1.ObservedLimit
 
+	// seat has the entry's weight, minimum and tier. Its count is the division's, not the copy's.
 	seat
-	max, spreadCap               int
-	share, pending               int
-	hotStandby, placeholders     int
-	atCapacity, wantsRoom        bool
-	ordinals, claimed, nextRange span
-	keepsClaims, startsEmpty     bool
+	// max is the entry's limit on the share, and spreadCap the spread's.
+	max, spreadCap int
+	// share is the settled count, and pending the part of it for which no member has room.
+	share, pending           int
+	hotStandby, placeholders int
+	// atCapacity is true when the share takes all the room, and wantsRoom when more would change the plan.
+	atCapacity, wantsRoom bool
 
-	update    *v1.ClusterUpdate
+	// ordinals are those that the member is to run, claimed all that may be running there, and nextRange those that
+	// are safe now.
+	ordinals, claimed, nextRange span
+	// keepsClaims is true while its volume claims must outlast its pods.
+	keepsClaims bool
+	// startsEmpty asks for a copy at zero replicas, which a later plan grows.
+	startsEmpty bool
+
+	// update is set while a rollout attends to the member.
+	update *v1.ClusterUpdate
+	// revision and partition are what the copy is to have now.
 	revision  string
 	partition int
 	// target is the count that is safe now.
@@ -68,3 +81,6 @@ func (s *site) strandedReady() (n int) {
 	}
 	return n
 }
+
+// counts is true when the site's replicas are part of the fleet's total.
+func (s *site) counts() bool { return s.known && !s.fenced && s.reason != v1.ReasonSettling }

@@ -1,9 +1,7 @@
 package scheduler
 
 import (
-	"fmt"
-	"strconv"
-
+	"shoal.dev/shoal/internal/wording"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
 
@@ -60,9 +58,4 @@ func (a span) toRange() *v1.OrdinalRange {
 	return &v1.OrdinalRange{Start: int32(a.start), Count: int32(a.size())}
 }
 
-func (a span) String() string {
-	if a.size() == 1 {
-		return "ordinal " + strconv.Itoa(a.start)
-	}
-	return fmt.Sprintf("ordinals %d-%d", a.start, a.end-1)
-}
+func (a span) String() string { return wording.Ordinals(a.start, a.end-a.start) }

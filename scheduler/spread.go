@@ -1,6 +1,13 @@
 package scheduler
 
-import "sort"
+import (
+	"fmt"
+	"sort"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	v1 "shoal.dev/shoal/pkg/apis/v1"
+)
 
 // minSurviving is how many replicas must outlast the loss of a domain.
 func (p *plan) minSurviving() int {
@@ -30,7 +37,8 @@ func (p *plan) applySpread(all []bounds) int {
 	whole := make([]bounds, len(all))
 	for i, b := range all {
 		if b.lostAt != nil && !b.unwanted {
-			b.site, b.most = &site{Member: b.Member, name: b.name, seat: b.seat, capacity: unbounded, spreadCap: unbounded}, b.max
+			b.most = b.max
+			b.site = &site{Member: b.Member, name: b.name, seat: b.seat, capacity: unbounded, spreadCap: unbounded}
 		}
 		whole[i] = b
 	}
@@ -107,4 +115,39 @@ func (p *plan) capDomains(all []bounds) (total int) {
 		}
 	}
 	return each + surviving
+}
+
+// survivable says whether the shares, as far as they fit in members that answer, outlast the loss of any one domain.
+func (p *plan) survivable() metav1.Condition {
+	held, total, largest := map[string]int{}, 0, ""
+	for _, s := range p.sites {
+		if s.known && !s.fenced {
+			name := p.domainOf(s)
+			held[name] += s.share - s.pending
+			total += s.share - s.pending
+			if held[name] > held[largest] {
+				largest = name
+			}
+		}
+	}
+	left, needed := total-held[largest], p.minSurviving()
+	if left >= needed {
+		return condition(v1.ConditionSurvivable, true, "Spread",
+			fmt.Sprintf("after the loss of any one domain at least %d of the %d needed remain", left, needed))
+	}
+
+	short := fmt.Sprintf("the loss of %s would leave %d of the %d needed", largest, left, needed)
+	if total == 0 {
+		short = "no replica has a place"
+	}
+	switch lost := p.lostDomain(); {
+	case lost != "":
+		return condition(v1.ConditionSurvivable, false, "DomainLost", lost+" is lost; "+short)
+	case p.anySite(func(s *site) bool { return !s.known && s.share > 0 }):
+		return condition(v1.ConditionSurvivable, false, "MemberUnknown", "a member cannot be read; without it, "+short)
+	case p.set != nil:
+		return condition(v1.ConditionSurvivable, false, "NoExtras", short+"; a FleetStatefulSet gets no extra replicas")
+	}
+	return condition(v1.ConditionSurvivable, false, "TooLittleRoom",
+		fmt.Sprintf("%s; other domains need room for %d more", short, needed-left))
 }

@@ -52,7 +52,7 @@ func (p *plan) advanceRollout() {
 		if s.update != nil && s.writable && !s.fenced {
 			p.steerUpdate(s, going)
 		}
-		if p.blocks(s) {
+		if p.holdsUpRollout(s) {
 			active = append(active, s)
 		} else if p.behind(s) {
 			next = append(next, s)
@@ -93,15 +93,19 @@ func (p *plan) startNext(next []*site) (started []*site, waits string) {
 		stages[s] = p.stageOf(s)
 	}
 	slices.SortStableFunc(next, func(a, b *site) int {
-		return cmp.Or(cmp.Compare(stages[a].index, stages[b].index), cmp.Compare(b.Copy.FirstOrdinal, a.Copy.FirstOrdinal),
-			cmp.Compare(min(b.available, 1), min(a.available, 1)))
+		return cmp.Or(
+			cmp.Compare(stages[a].index, stages[b].index),
+			cmp.Compare(b.Copy.FirstOrdinal, a.Copy.FirstOrdinal),
+			cmp.Compare(min(b.available, 1), min(a.available, 1)), // A member with nothing available proves nothing.
+		)
 	})
 	first := stages[next[0]]
 	for _, s := range next {
 		if stages[s].index != first.index || len(started) == first.maxClusters {
 			break
 		}
-		if s.overfull() && s.refitting() && !p.due(p.rollout.StartedAt.Add(p.rolloutTimeout())) || s.inDoubt && s.low != s.high {
+		shrinksFirst := s.overfull() && s.refitting() && !p.due(p.rollout.StartedAt.Add(p.rolloutTimeout()))
+		if shrinksFirst || s.inDoubt && s.low != s.high {
 			waits = "waiting for " + s.name + " to reach a count that fits"
 			continue
 		}

@@ -2,7 +2,6 @@ package scheduler
 
 import (
 	"fmt"
-	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -91,13 +90,6 @@ func (p *plan) classifyByPlacement(s *site) {
 	s.unwanted = s.standing == out
 }
 
-func describeTaint(taint *corev1.Taint) string {
-	if word, ours := strings.CutPrefix(taint.Key, "shoal.dev/"); ours {
-		return word
-	}
-	return "has the taint " + taint.ToString()
-}
-
 // classifyUnseen keeps an unread member's share until it is lost.
 func (p *plan) classifyUnseen(s *site) {
 	if s.standing == out {
@@ -118,14 +110,14 @@ func (p *plan) classifyUnseen(s *site) {
 	}
 	at, running := p.failoverTime(s)
 	switch {
-	case s.lostAt != nil || p.automatic && running && p.due(at):
+	case s.lostAt != nil || p.autoFailover && running && p.due(at):
 		if s.lostAt == nil && s.held > 0 {
 			s.lostAt = times.Stamp(p.Now)
 		}
 		s.stand(out, v1.ReasonLost, "lost: "+since)
-	case p.hasData && !p.automatic:
+	case p.hasData && !p.autoFailover:
 		s.stand(anchored, v1.ReasonUnknown, since+"; its share has data, and waits for a fence")
-	case !p.automatic:
+	case !p.autoFailover:
 		s.stand(anchored, v1.ReasonUnknown, since+"; failover is Manual, so its share waits for a drain or a fence")
 	case !running:
 		s.stand(anchored, v1.ReasonUnknown, since+"; failover waits until another member answers")

@@ -7,7 +7,7 @@ func (p *plan) steps() []Step {
 	if p.handsOff() {
 		return nil
 	}
-	steps := make([]Step, 0, p.sum(func(s *site) int { return when(p.needsStep(s), 1) }))
+	steps := make([]Step, 0, p.countSites(p.needsStep))
 	for _, s := range p.sites {
 		if s.writable && p.needsStep(s) && !p.yieldsToDrift(s) {
 			steps = append(steps, p.step(s))

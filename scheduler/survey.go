@@ -11,6 +11,7 @@ import (
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
 
+// noHistory is the last entry of every member that had none.
 var noHistory = v1.ClusterStatus{}
 
 // sitePool saves allocating and collecting the sites, which would be most of a plan's cost.
@@ -19,6 +20,7 @@ var sitePool = sync.Pool{New: func() any { return new([]site) }}
 // survey makes a site of each member that concerns the workload, in the order of their names.
 func (p *plan) survey(storage *[]site) {
 	sites, history := slices.Grow((*storage)[:0], len(p.Members)), p.history()
+	// A member that has left the fleet keeps a site for as long as its ordinals are reserved.
 	takeRemoved := func(before string) {
 		for ; len(history) > 0 && (before == "" || history[0].Name < before); history = history[1:] {
 			if last := &history[0]; last.Reason != v1.ReasonFenced && holdsOrdinals(last) {
@@ -30,7 +32,8 @@ func (p *plan) survey(storage *[]site) {
 	for i := range p.Members {
 		m, last := &p.Members[i], &noHistory
 		name := m.Cluster.Name
-		if takeRemoved(name); len(history) > 0 && history[0].Name == name {
+		takeRemoved(name)
+		if len(history) > 0 && history[0].Name == name {
 			last, history = &history[0], history[1:]
 		}
 		holds := m.Copy != nil || m.Unsettled != nil || m.Placeholders.Replicas > 0
@@ -43,14 +46,19 @@ func (p *plan) survey(storage *[]site) {
 	}
 	takeRemoved("")
 
-	*storage, p.sites = sites, make([]*site, len(sites))
+	*storage = sites
+	p.sites = make([]*site, len(sites))
 	tie := newHash(p.Workload.GetNamespace(), p.Workload.GetName())
 	for i := range sites {
 		s := &sites[i]
-		p.sites[i], s.tie = s, tie.add(s.name).sum()
-		p.read(s)
+		p.sites[i] = s
+		s.tie = tie.add(s.name).sum()
+		p.readEntry(s)
+		p.readCopy(s)
 		p.classify(s)
-		p.connecting = p.connecting || s.Contact == Connecting && (s.last != &noHistory || fleetapi.AllowsNamespace(s.Cluster, p.namespace))
+		if s.Contact == Connecting && (s.last != &noHistory || fleetapi.AllowsNamespace(s.Cluster, p.namespace)) {
+			p.connecting = true
+		}
 	}
 }
 
@@ -71,8 +79,8 @@ func (p *plan) history() []v1.ClusterStatus {
 	return entries
 }
 
-// read takes the site's figures from its entry, its copy and the last status.
-func (p *plan) read(s *site) {
+// readEntry takes the site's weight and bounds from the placement.
+func (p *plan) readEntry(s *site) {
 	s.max = unbounded
 	if s.order >= 0 {
 		s.entry = &p.entries.List[s.order]
@@ -82,6 +90,10 @@ func (p *plan) read(s *site) {
 			s.max = min(s.max, p.blockSize(*s.entry.FirstOrdinal))
 		}
 	}
+}
+
+// readCopy takes the site's figures from its copy and the last status.
+func (p *plan) readCopy(s *site) {
 	s.held = int(s.last.DesiredReplicas - s.last.StandbyReplicas)
 	s.lostAt, s.write, s.full, s.drift = s.last.LostAt, s.last.Write, s.last.Full, s.last.Drift
 	s.known = s.Contact == Answering

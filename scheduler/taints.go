@@ -2,6 +2,7 @@ package scheduler
 
 import (
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/klog/v2"
@@ -36,4 +37,11 @@ func severity(taint *corev1.Taint) int {
 	default:
 		return 2
 	}
+}
+
+func describeTaint(taint *corev1.Taint) string {
+	if word, ours := strings.CutPrefix(taint.Key, "shoal.dev/"); ours {
+		return word
+	}
+	return "has the taint " + taint.ToString()
 }

@@ -34,10 +34,11 @@ func (p *plan) readRevision(s *site) {
 func (p *plan) checkUpdate(s *site) {
 	u := s.update
 	returning := u.Revision != p.Revision && u.Revision == p.good
+	waived := returning && (p.rollout.Phase == v1.RolloutHalted || int(s.last.DesiredReplicas) < s.count)
 	switch {
 	case u.Revision != p.goal && !returning:
 		u.SoakingSince = nil // It runs an abandoned revision, and is first in line for the new one.
-	case !p.updated(s, returning && (p.rollout.Phase == v1.RolloutHalted || int(s.last.DesiredReplicas) < s.count)):
+	case !p.updated(s, waived):
 		u.SoakingSince = nil
 		if !fleetapi.RolloutStopped(p.rollout) && !p.waitsOnFleet(s) && p.due(u.StartedAt.Add(p.rolloutTimeout())) {
 			p.failRollout(s)
@@ -68,8 +69,8 @@ func (p *plan) updated(s *site, waiveAvailability bool) bool {
 	case p.set != nil:
 		return s.partition <= p.partitionOf(s) && (s.podReplaced() || waiveAvailability && int(c.Updated) >= s.count)
 	}
-	return c.Total == c.Updated && int(c.Updated) >= min(s.count, int(s.update.AvailableBefore)) &&
-		(waiveAvailability || s.available >= min(s.count, int(s.update.AvailableBefore)))
+	needed := min(s.count, int(s.update.AvailableBefore))
+	return c.Total == c.Updated && int(c.Updated) >= needed && (waiveAvailability || s.available >= needed)
 }
 
 // steerUpdate looks after a member that has been started.
@@ -94,7 +95,7 @@ func (p *plan) startUpdate(s *site, revision string) {
 	s.update = &v1.ClusterUpdate{Name: s.name, Revision: revision, StartedAt: *times.MicroStamp(p.Now), AvailableBefore: before}
 	s.revision = revision
 	if s.Copy.Revision == revision {
-		p.due(p.Now.Add(secondLook)) // There may be nothing to write, and so no event.
+		p.wakeBy(p.Now.Add(secondLook)) // There may be nothing to write, and so no event.
 	}
 	if p.set != nil {
 		p.stepPartition(s, true)

@@ -43,7 +43,7 @@ func (p *plan) warnings() []string {
 
 // notJoined lists the names in the placement that no member has.
 func (p *plan) notJoined() (names []string) {
-	named := p.sum(func(s *site) int { return when(s.entry != nil && s.entry.Name == s.name, 1) })
+	named := p.countSites(func(s *site) bool { return s.entry != nil && s.entry.Name == s.name })
 	if named == p.entries.Named() {
 		return nil
 	}

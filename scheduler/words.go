@@ -3,6 +3,8 @@ package scheduler
 import (
 	"slices"
 	"strings"
+
+	"shoal.dev/shoal/internal/wording"
 )
 
 // These keep members' words, and a large fleet, from swelling the status.
@@ -11,12 +13,7 @@ const (
 	longestList    = 8
 )
 
-func shorten(message string) string {
-	if len(message) <= longestMessage {
-		return message
-	}
-	return strings.ToValidUTF8(message[:longestMessage], "") + "…"
-}
+func shorten(message string) string { return wording.Shorten(message, longestMessage) }
 
 // joined puts together the parts of a message that are not empty.
 func joined(parts ...string) string {

@@ -29,5 +29,21 @@ func abridged(items []string, most int, separator, beforeRest string) string {
 	return fmt.Sprintf("%s%sand %d more", strings.Join(items[:most], separator), beforeRest, len(items)-most)
 }
 
+// Ordinals writes a range, as in "ordinal 3" and "ordinals 3-5".
+func Ordinals[N int | int32](first, count N) string {
+	if count == 1 {
+		return "ordinal " + strconv.Itoa(int(first))
+	}
+	return fmt.Sprintf("ordinals %d-%d", first, first+count-1)
+}
+
+// Shorten cuts off what goes beyond so many bytes, and marks the cut.
+func Shorten(text string, most int) string {
+	if len(text) <= most {
+		return text
+	}
+	return strings.ToValidUTF8(text[:most], "") + "…"
+}
+
 // Time writes a time in UTC, to the second.
 func Time(t time.Time) string { return t.UTC().Format("2006-01-02 15:04:05 UTC") }
