@@ -51,7 +51,7 @@ linters:
             - allowedPackages: [github.com/onsi/ginkgo/v2, github.com/onsi/gomega, github.com/onsi/gomega/gstruct]
 
     # Imports run one way: cmd → pkg/cli → pkg/internal → federation → scheduler → pkg/apis.
-    # The pure packages of internal/ lie between the last two, and internal/render before scheduler.
+    # The pure packages of internal/ lie between the last two, and the others before scheduler.
     # In each rule the longest matching prefix decides.
     depguard:
       rules:
@@ -96,9 +96,9 @@ linters:
           allow: [shoal.dev/shoal/pkg/apis]
           deny:
             - {pkg: shoal.dev/shoal/pkg, desc: *direction}
-        render:
+        shared:
           list-mode: lax
-          files: ["${config-path}/internal/render/**", "!$test"]
+          files: ["${config-path}/internal/{fleetclient,render}/**", "!$test"]
           allow: [shoal.dev/shoal/internal, shoal.dev/shoal/pkg/apis, shoal.dev/shoal/scheduler]
           deny:
             - {pkg: shoal.dev/shoal, desc: *direction}

@@ -9,9 +9,7 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"shoal.dev/shoal/federation/internal/dependency"
@@ -19,6 +17,7 @@ import (
 	"shoal.dev/shoal/federation/internal/observe"
 	"shoal.dev/shoal/federation/internal/workload"
 	"shoal.dev/shoal/internal/fleetapi"
+	"shoal.dev/shoal/internal/fleetclient"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 	"shoal.dev/shoal/scheduler"
 )
@@ -53,10 +52,11 @@ func (o *Observer) Forecast(ctx context.Context, q Question) ([]Outcome, error) 
 	if views, err = supposing(views, q); err != nil {
 		return nil, err
 	}
-	workloads, err := o.workloads(ctx)
+	workloads, err := fleetclient.ListWorkloads(ctx, o.host)
 	if err != nil {
 		return nil, err
 	}
+	workloads = slices.DeleteFunc(workloads, func(w v1.Workload) bool { return w.GetDeletionTimestamp() != nil })
 	for _, asked := range q.Workloads {
 		workloads = withWorkload(workloads, asked.DeepCopyObject().(v1.Workload))
 	}
@@ -132,23 +132,6 @@ func supposing(views []member.View, q Question) ([]member.View, error) {
 		}
 	}
 	return views, nil
-}
-
-func (o *Observer) workloads(ctx context.Context) (all []v1.Workload, err error) {
-	for _, list := range []client.ObjectList{&v1.FleetDeploymentList{}, &v1.FleetReplicaSetList{}, &v1.FleetStatefulSetList{}} {
-		if err := o.host.List(ctx, list); err != nil {
-			return nil, err
-		}
-		if err := meta.EachListItem(list, func(item runtime.Object) error {
-			if w := item.(v1.Workload); w.GetDeletionTimestamp() == nil {
-				all = append(all, w)
-			}
-			return nil
-		}); err != nil {
-			return nil, err
-		}
-	}
-	return all, nil
 }
 
 // withWorkload does to the list what applying the workload would do to the host.

@@ -8,6 +8,11 @@ import (
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
 
+// EmptyWorkloads returns a new object of each kind.
+func EmptyWorkloads() []v1.Workload {
+	return []v1.Workload{&v1.FleetDeployment{}, &v1.FleetReplicaSet{}, &v1.FleetStatefulSet{}}
+}
+
 // HasData reports whether the workload is a FleetStatefulSet, or mounts a claim.
 func HasData(w v1.Workload) bool {
 	return w.WorkloadKind() == v1.KindFleetStatefulSet ||

@@ -17,6 +17,7 @@ import (
 // share memory with the workload and the revision.
 type Base struct {
 	object runtime.Object
+	// digest changes with the revision, and with anything else in the base.
 	digest string
 	// registries are the imageRegistry overrides that were applied, in order.
 	registries []string
@@ -48,7 +49,7 @@ func NewBase(w v1.Workload, rev Revision, member *v1.MemberCluster) (*Base, erro
 		}
 		content = append(content, override.index)
 	}
-	base.digest = digest(content...)
+	base.digest = Digest(content...)
 	return base, nil
 }
 
@@ -63,9 +64,6 @@ func (b *Base) Template() *corev1.PodTemplateSpec {
 		return &object.(*appsv1.ReplicaSet).Spec.Template
 	}
 }
-
-// Digest changes with the revision, and with anything else in the base.
-func (b *Base) Digest() string { return b.digest }
 
 func (b *Base) apply(override v1.Override, selector *metav1.LabelSelector) error {
 	if override.ImageRegistry != "" {

@@ -20,7 +20,7 @@ type Marks struct {
 
 // Intent is a digest of what Copy returns for the step, less the marks and the serial.
 func (b *Base) Intent(step scheduler.Step) string {
-	return digest(b.digest, step.Revision, step.Replicas, step.MaxUnavailable, step.FirstOrdinal, step.Partition, step.KeepClaims)
+	return Digest(b.digest, step.Revision, step.Replicas, step.MaxUnavailable, step.FirstOrdinal, step.Partition, step.KeepClaims)
 }
 
 // Copy returns what to apply in the member for a step.

@@ -76,7 +76,8 @@ func itemKeys(owned map[string]any) map[string]any {
 	keys := make(map[string]any, len(owned))
 	for element := range owned {
 		var key any
-		if form, text, _ := strings.Cut(element, ":"); (form == "k" || form == "v") && utiljson.Unmarshal([]byte(text), &key) == nil {
+		form, text, _ := strings.Cut(element, ":")
+		if (form == "k" || form == "v") && utiljson.Unmarshal([]byte(text), &key) == nil {
 			keys[element] = key
 		}
 	}
@@ -90,7 +91,8 @@ func hasKey(item, key any, defaulted bool) bool {
 		return reflect.DeepEqual(item, key)
 	}
 	for name, want := range fields {
-		if got, given := members[name]; given && !reflect.DeepEqual(got, want) || !given && !defaulted {
+		got, given := members[name]
+		if given && !reflect.DeepEqual(got, want) || !given && !defaulted {
 			return false
 		}
 	}

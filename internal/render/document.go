@@ -91,8 +91,8 @@ func encodedValue(in any) (out any) {
 	return out
 }
 
-// digest hashes JSON values. The encoder sorts keys, so equal values have equal digests.
-func digest(values ...any) string {
+// Digest hashes JSON values. The encoder sorts keys, so equal values have equal digests.
+func Digest(values ...any) string {
 	hash := sha256.New()
 	_ = json.NewEncoder(hash).Encode(values) // JSON values always encode, and a hash takes every write.
 	return hex.EncodeToString(hash.Sum(nil)[:8])

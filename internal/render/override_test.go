@@ -36,7 +36,7 @@ func TestSharesBase(t *testing.T) {
 	if SharesBase(rev, east) || !SharesBase(rev, west) {
 		t.Errorf("east shares: %t, west shares: %t", SharesBase(rev, east), SharesBase(rev, west))
 	}
-	if base, err := NewBase(w, rev, west); err != nil || base.Digest() == baseOf(t, w).Digest() {
+	if base, err := NewBase(w, rev, west); err != nil || base.digest == baseOf(t, w).digest {
 		t.Errorf("error %v, or one digest for different bases", err)
 	}
 }

@@ -94,7 +94,8 @@ func operate(data []byte, operation v1.PatchOperation) ([]byte, error) {
 	if err != nil {
 		return nil, errors.New("add and replace need a value; move and copy need from")
 	}
-	switch data, err = patch.ApplyWithOptions(data, &jsonpatch.ApplyOptions{}); {
+	data, err = patch.ApplyWithOptions(data, &jsonpatch.ApplyOptions{})
+	switch {
 	case errors.Is(err, jsonpatch.ErrTestFailed):
 		return nil, errors.New("the object has another value there")
 	case err != nil:

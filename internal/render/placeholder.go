@@ -14,8 +14,7 @@ import (
 )
 
 const (
-	// PauseImage is what a placeholder runs.
-	PauseImage = "registry.k8s.io/pause:3.10"
+	pauseImage = "registry.k8s.io/pause:3.10"
 	pauseUser  = 65535
 )
 
@@ -46,7 +45,7 @@ func Placeholders(w v1.Workload, base *Base, replicas int32) Manifest {
 			Template: corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: selector.MatchLabels}, Spec: pod},
 		},
 	}))
-	m.at("metadata", "annotations")[v1.AnnotationIntent] = digest(m)
+	m.at("metadata", "annotations")[v1.AnnotationIntent] = Digest(m)
 	return m
 }
 
@@ -54,7 +53,7 @@ func placeholderPod(template *corev1.PodTemplateSpec, placeholders *metav1.Label
 	return corev1.PodSpec{
 		Containers: []corev1.Container{{
 			Name:      "placeholder",
-			Image:     PauseImage,
+			Image:     pauseImage,
 			Resources: effectiveResources(&template.Spec),
 			SecurityContext: &corev1.SecurityContext{
 				AllowPrivilegeEscalation: new(false),

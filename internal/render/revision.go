@@ -36,7 +36,7 @@ func derivedName(name, separator string, content ...any) string {
 		content = append(content, name)
 		name = strings.TrimRight(name[:room], ".-")
 	}
-	return name + separator + digest(content...)[:suffixLength]
+	return name + separator + Digest(content...)[:suffixLength]
 }
 
 // Data returns the revision as a ControllerRevision holds it: {"spec":{"template":…,"overrides":…}}.
@@ -64,12 +64,13 @@ func RevisionFrom(stored *appsv1.ControllerRevision) (Revision, error) {
 func Fingerprint(rev Revision, member *v1.MemberCluster) string {
 	seen := Revision{Template: rev.Template}
 	for _, override := range rev.Overrides {
-		if applies, err := appliesIn(override, member); applies || err != nil {
-			if err == nil {
-				override.Clusters, override.ClusterSelector = nil, nil
-			}
+		switch applies, err := appliesIn(override, member); {
+		case err != nil: // Its bad selector concerns every member.
+			seen.Overrides = append(seen.Overrides, override)
+		case applies:
+			override.Clusters, override.ClusterSelector = nil, nil
 			seen.Overrides = append(seen.Overrides, override)
 		}
 	}
-	return digest(document(&seen))
+	return Digest(document(&seen))
 }

@@ -124,7 +124,7 @@ func TestToken(t *testing.T) {
 func TestAWeeksTokenIsRenewedDailyAndWarnsAtHalf(t *testing.T) {
 	issued := time.Unix(1e9, 0)
 	token := TokenInfo{IssuedAt: issued, ExpiresAt: issued.Add(7 * 24 * time.Hour)}
-	got := []time.Duration{RenewAt(token).Sub(issued), WarnAt(token).Sub(issued)}
+	got := []time.Duration{token.RenewAt().Sub(issued), token.WarnAt().Sub(issued)}
 	if diff := cmp.Diff([]time.Duration{24 * time.Hour, 84 * time.Hour}, got); diff != "" {
 		t.Error(diff)
 	}

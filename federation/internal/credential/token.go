@@ -64,13 +64,13 @@ func describe(token string) (TokenInfo, bool) {
 
 // RenewAt is when a seventh of the token's life has passed: a week's token is renewed daily. It is early because only
 // a valid token can get the next one, so what is left is the longest outage that needs no new join.
-func RenewAt(token TokenInfo) time.Time {
-	return token.IssuedAt.Add(token.lifetime() / 7)
+func (t TokenInfo) RenewAt() time.Time {
+	return t.IssuedAt.Add(t.lifetime() / 7)
 }
 
 // WarnAt is when half of the token's life has passed, by which time renewal has long been failing.
-func WarnAt(token TokenInfo) time.Time {
-	return token.IssuedAt.Add(token.lifetime() / 2)
+func (t TokenInfo) WarnAt() time.Time {
+	return t.IssuedAt.Add(t.lifetime() / 2)
 }
 
 // Renew asks the member for a new token of the same account and lifetime, and returns the kubeconfig with that token.

@@ -9,6 +9,8 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"shoal.dev/shoal/internal/wording"
 )
 
 const longestCause = 300
@@ -24,6 +26,9 @@ func statusOf(err error) (metav1.Status, bool) {
 	}
 	return status.Status(), true
 }
+
+// outOfReach is true of a list of a kind that the member does not serve, or does not let Shoal read.
+func outOfReach(err error) bool { return apierrors.IsForbidden(err) || apierrors.IsNotFound(err) }
 
 // explainRead words the failure of a list in a member.
 func explainRead(err error) string {
@@ -46,16 +51,14 @@ func explain(r ref, err error) string {
 		return "no answer"
 	case r.kind == secretKind:
 		return discreetly(status)
-	case len(status.Message) > longestCause:
-		return strings.ToValidUTF8(status.Message[:longestCause], "") + "…"
 	}
-	return status.Message
+	return wording.Shorten(status.Message, longestCause)
 }
 
 // discreetly passes on none of a server's words, for validation and webhooks may quote a Secret's values.
 func discreetly(status metav1.Status) string {
 	text := fmt.Sprintf("%d %s", status.Code, http.StatusText(int(status.Code)))
-	for _, known := range [][2]string{
+	for _, known := range []struct{ inMessage, cause string }{
 		{"exceeded quota", "a ResourceQuota is used up"},
 		{"cannot patch resource", noRights},
 		{"cannot create resource", noRights},
@@ -64,12 +67,13 @@ func discreetly(status metav1.Status) string {
 		{"ValidatingAdmissionPolicy", "a ValidatingAdmissionPolicy denied it"},
 		{"immutable", "it is immutable"},
 	} {
-		if strings.Contains(status.Message, known[0]) {
-			return text + ": " + known[1]
+		if strings.Contains(status.Message, known.inMessage) {
+			return text + ": " + known.cause
 		}
 	}
 	for _, field := range []string{"data", "type", "metadata"} {
-		if status.Details != nil && slices.ContainsFunc(status.Details.Causes, func(c metav1.StatusCause) bool { return strings.HasPrefix(c.Field, field) }) {
+		blames := func(c metav1.StatusCause) bool { return strings.HasPrefix(c.Field, field) }
+		if status.Details != nil && slices.ContainsFunc(status.Details.Causes, blames) {
 			return text + ": its " + field + " is not valid"
 		}
 	}

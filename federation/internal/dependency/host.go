@@ -3,8 +3,6 @@ package dependency
 import (
 	"context"
 	"fmt"
-	"maps"
-	"slices"
 	"sync"
 
 	corev1 "k8s.io/api/core/v1"
@@ -12,8 +10,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/metadata"
@@ -29,7 +25,6 @@ type host struct {
 	// id is the UID of the host's kube-system.
 	id       string
 	keeper   *Keeper
-	kube     kubernetes.Interface
 	dynamic  dynamic.Interface
 	metadata metadata.Interface
 	followed sync.Map // of schema.GroupVersionResource
@@ -56,7 +51,7 @@ func connectHost(ctx context.Context, config *rest.Config, k *Keeper) (*host, er
 	if err != nil {
 		return nil, fmt.Errorf("identifying the host: %w", err)
 	}
-	h.id, h.host = string(system.UID), h.kube
+	h.id = string(system.UID)
 	return h, nil
 }
 
@@ -87,49 +82,6 @@ func (k *Keeper) logFailure(kind schema.GroupKind) func(error) {
 	}
 }
 
-// sourceSink queues the items whose object on the host has changed.
-type sourceSink[T metav1.Object] struct {
-	keeper  *Keeper
-	kind    schema.GroupKind
-	listing int
-}
-
-func (s *sourceSink[T]) Put(object T) { s.seen(object, object.GetResourceVersion()) }
-
-func (s *sourceSink[T]) Remove(object T) { s.seen(object, "gone") }
-
-func (s *sourceSink[T]) seen(object T, version string) {
-	s.keeper.mu.Lock()
-	defer s.keeper.mu.Unlock()
-	at := address{object.GetNamespace(), ref{s.kind, object.GetName()}}
-	for _, post := range s.keeper.outposts {
-		if it := post.item(at); it != nil {
-			if it.listing = s.listing; it.sourceVersion != version {
-				post.queue.Add(at)
-			}
-		}
-	}
-}
-
-func (s *sourceSink[T]) Relist() (done func()) {
-	s.listing++
-	return func() {
-		s.keeper.mu.Lock()
-		defer s.keeper.mu.Unlock()
-		for _, post := range s.keeper.outposts {
-			for namespace, bays := range post.bays {
-				if b := bays[s.kind]; b != nil {
-					for name, it := range b.items {
-						if it.listing != s.listing { // It may have been deleted unseen.
-							post.queue.Add(address{namespace, ref{s.kind, name}})
-						}
-					}
-				}
-			}
-		}
-	}
-}
-
 // followServices returns once the Services have been listed. Their selectors decide what each workload needs.
 func (k *Keeper) followServices() error {
 	first := make(chan error, 1)
@@ -149,52 +101,5 @@ func (k *Keeper) followServices() error {
 		return err
 	case <-k.ctx.Done():
 		return k.ctx.Err()
-	}
-}
-
-// serviceSink also keeps the index of selectors.
-type serviceSink struct {
-	sourceSink[*corev1.Service]
-	unseen sets.Set[types.NamespacedName]
-}
-
-func (s *serviceSink) Put(service *corev1.Service) {
-	s.index(types.NamespacedName{Namespace: service.Namespace, Name: service.Name}, selectorOf(service.Spec.Selector))
-	s.sourceSink.Put(service)
-}
-
-func (s *serviceSink) Remove(service *corev1.Service) {
-	s.index(types.NamespacedName{Namespace: service.Namespace, Name: service.Name}, nil)
-	s.sourceSink.Remove(service)
-}
-
-func (s *serviceSink) Relist() (done func()) {
-	s.keeper.mu.Lock()
-	s.unseen = sets.KeySet(s.keeper.services.services)
-	s.keeper.mu.Unlock()
-	sourcesDone := s.sourceSink.Relist()
-	return func() {
-		for service := range s.unseen {
-			s.index(service, nil)
-		}
-		sourcesDone()
-	}
-}
-
-func (s *serviceSink) index(service types.NamespacedName, now selector) {
-	k := s.keeper
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	s.unseen.Delete(service)
-	old := k.services.set(service, now)
-	if maps.Equal(old, now) {
-		return
-	}
-	for _, d := range k.declarations[service.Namespace] {
-		for _, r := range d.requests {
-			if slices.ContainsFunc(r.revisions, func(rev revision) bool { return old.selects(rev.labels) != now.selects(rev.labels) }) {
-				r.unsettle()
-			}
-		}
 	}
 }

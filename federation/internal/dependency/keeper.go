@@ -76,13 +76,10 @@ func (k *Keeper) Declare(key observe.Owner, w v1.Workload, wants []Want) Report 
 	defer k.mu.Unlock()
 	d := k.declarationOf(key, w)
 	d.requests = slices.DeleteFunc(d.requests, func(r *request) bool {
-		if slices.ContainsFunc(wants, func(want Want) bool { return want.Member.Name == r.post.name }) && k.outposts[r.post.name] == r.post {
+		if k.outlasts(r, wants) {
 			return false
 		}
-		if m, joined := k.fleet.View(r.post.name); joined && m.Connection == nil && k.outposts[m.Name] == r.post {
-			return false
-		}
-		r.replaceNeeds(nil, false)
+		r.releaseNeeds()
 		return true
 	})
 
@@ -99,6 +96,19 @@ func (k *Keeper) Declare(key observe.Owner, w v1.Workload, wants []Want) Report 
 	return report
 }
 
+// outlasts is true of a request whose member is still the same, and is either wanted or does not answer.
+func (k *Keeper) outlasts(r *request, wants []Want) bool {
+	name := r.post.name
+	if k.outposts[name] != r.post {
+		return false
+	}
+	if slices.ContainsFunc(wants, func(want Want) bool { return want.Member.Name == name }) {
+		return true
+	}
+	m, joined := k.fleet.View(name)
+	return joined && m.Connection == nil
+}
+
 // Forget drops all that a workload has declared.
 func (k *Keeper) Forget(key observe.Owner) {
 	k.Locals.Forget(key)
@@ -106,9 +116,10 @@ func (k *Keeper) Forget(key observe.Owner) {
 	defer k.mu.Unlock()
 	if d := k.declarations[key.Namespace][key]; d != nil {
 		for _, r := range d.requests {
-			r.replaceNeeds(nil, false)
+			r.releaseNeeds()
 		}
-		if delete(k.declarations[key.Namespace], key); len(k.declarations[key.Namespace]) == 0 {
+		delete(k.declarations[key.Namespace], key)
+		if len(k.declarations[key.Namespace]) == 0 {
 			delete(k.declarations, key.Namespace)
 		}
 	}
@@ -124,7 +135,12 @@ func (k *Keeper) declarationOf(key observe.Owner, w v1.Workload) *declaration {
 		k.declarations[key.Namespace][key] = d
 	}
 	annotations := w.GetAnnotations()
-	now := basis{w.GetUID(), w.GetGeneration(), annotations[v1.AnnotationAdopt] == "true", annotations[v1.AnnotationTookOver] != ""}
+	now := basis{
+		uid:        w.GetUID(),
+		generation: w.GetGeneration(),
+		adopts:     annotations[v1.AnnotationAdopt] == "true",
+		succeeds:   annotations[v1.AnnotationTookOver] != "",
+	}
 	if now != d.basis {
 		for _, r := range d.requests {
 			r.stale = true

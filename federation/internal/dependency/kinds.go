@@ -93,7 +93,7 @@ var (
 
 // catalog knows the kinds that may be copied from the host.
 type catalog struct {
-	host kubernetes.Interface
+	kube kubernetes.Interface
 
 	mu                   sync.Mutex
 	granted              resources
@@ -110,10 +110,13 @@ func (c *catalog) resourceOf(ctx context.Context, kind schema.GroupKind) (schema
 		return resource, errBarred
 	}
 	all, err := c.all(ctx)
-	if resource, found = all[kind]; err == nil && !found {
-		err = errNotGranted
+	if err != nil {
+		return resource, err
 	}
-	return resource, err
+	if resource, found = all[kind]; !found {
+		return resource, errNotGranted
+	}
+	return resource, nil
 }
 
 // all returns the built-in and the granted kinds, each in the version that the host prefers.
@@ -123,14 +126,14 @@ func (c *catalog) all(ctx context.Context) (resources, error) {
 	if time.Since(c.readAt) < grantsLast {
 		return c.granted, nil
 	}
-	role, err := c.host.RbacV1().ClusterRoles().Get(ctx, includeRole, metav1.GetOptions{})
+	role, err := c.kube.RbacV1().ClusterRoles().Get(ctx, includeRole, metav1.GetOptions{})
 	switch {
 	case apierrors.IsNotFound(err), apierrors.IsForbidden(err), err == nil && len(role.Rules) == 0:
 		c.granted, c.roleVersion = builtIn, ""
 	case err != nil:
 		return nil, fmt.Errorf("reading ClusterRole %s: %w", includeRole, err)
 	case role.ResourceVersion != c.roleVersion || time.Since(c.discoveredAt) > discoveryLasts:
-		served, err := c.host.Discovery().ServerPreferredNamespacedResources()
+		served, err := c.kube.Discovery().ServerPreferredNamespacedResources()
 		if err != nil && !discovery.IsGroupDiscoveryFailedError(err) {
 			return nil, fmt.Errorf("listing the host's kinds: %w", err)
 		}

@@ -60,7 +60,8 @@ func surveyOf(w v1.Workload, revisions []render.Revision, cluster *v1.MemberClus
 		template := templateIn(cluster, w, rev)
 		pod, labels := template.Spec, template.Labels
 		if set, stateful := w.(*v1.FleetStatefulSet); stateful {
-			labels, pod.Volumes = setLabels(set.Name, labels), unclaimed(pod.Volumes, set.Spec.VolumeClaimTemplates)
+			labels = setLabels(set.Name, labels)
+			pod.Volumes = unclaimed(pod.Volumes, set.Spec.VolumeClaimTemplates)
 			if set.Spec.ServiceName != "" {
 				add(ref{serviceKind, set.Spec.ServiceName}, required)
 			}
@@ -76,7 +77,7 @@ func surveyOf(w v1.Workload, revisions []render.Revision, cluster *v1.MemberClus
 		for _, name := range around.services.selecting(w.GetNamespace(), labels) {
 			add(ref{serviceKind, name}, selecting)
 		}
-		visitor(func(r ref, isOptional bool) {
+		refFinder(func(r ref, isOptional bool) {
 			if isOptional {
 				add(r, optional)
 			} else {

@@ -7,10 +7,10 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"shoal.dev/shoal/federation/internal/member"
 	"shoal.dev/shoal/federation/internal/observe"
@@ -42,7 +42,7 @@ func (k *Keeper) Orphan(ctx context.Context, m member.View, namespace string, ke
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	if r != nil && k.declarations[namespace][key].find(post) == r {
-		r.replaceNeeds(nil, false)
+		r.releaseNeeds()
 		r.requests = slices.DeleteFunc(r.requests, func(other *request) bool { return other == r })
 	}
 	return nil
@@ -65,7 +65,8 @@ func (v visit) orphan(ctx context.Context, key observe.Owner, used sets.Set[ref]
 				objects = append(objects, object)
 			}
 		})
-		if _, usual := builtIn[kind]; err != nil && (usual || !apierrors.IsForbidden(err) && !apierrors.IsNotFound(err)) {
+		_, usual := builtIn[kind]
+		if err != nil && (usual || !outOfReach(err)) {
 			return err
 		}
 		for _, object := range objects {
@@ -100,14 +101,14 @@ func (v visit) leave(ctx context.Context, key observe.Owner, kind schema.GroupKi
 func (v visit) addUses(ctx context.Context, key observe.Owner, used sets.Set[ref]) error {
 	spec, err := v.specOf(ctx, key)
 	if err != nil {
-		return ignoreNotFound(err)
+		return client.IgnoreNotFound(err)
 	}
 	labels := spec.Template.Labels
 	if key.Kind == member.StatefulSet {
 		labels = setLabels(key.Name, labels)
 		used.Insert(ref{serviceKind, spec.ServiceName})
 	}
-	visitor(func(r ref, _ bool) { used.Insert(r) }).pod(&spec.Template.Spec)
+	refFinder(func(r ref, _ bool) { used.Insert(r) }).pod(&spec.Template.Spec)
 	ofPods, err := v.namedByPods(ctx, key.Namespace, metav1.FormatLabelSelector(spec.Selector)) // Some may be of an older revision.
 	if err != nil {
 		return err
@@ -120,7 +121,7 @@ func (v visit) addUses(ctx context.Context, key observe.Owner, used sets.Set[ref
 			continue
 		}
 		account, err := core.ServiceAccounts(key.Namespace).Get(ctx, r.name, metav1.GetOptions{})
-		if ignoreNotFound(err) != nil {
+		if client.IgnoreNotFound(err) != nil {
 			return err
 		}
 		for _, secret := range account.ImagePullSecrets {

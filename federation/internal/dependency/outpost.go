@@ -5,13 +5,10 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/util/workqueue"
 	"k8s.io/klog/v2"
 
 	"shoal.dev/shoal/federation/internal/member"
-	"shoal.dev/shoal/federation/internal/observe"
-	"shoal.dev/shoal/internal/fleetapi"
 )
 
 const (
@@ -34,48 +31,6 @@ type outpost struct {
 	// connection is the one on which the shelves are open.
 	connection *member.Connection
 	bays       map[string]map[schema.GroupKind]*bay // by namespace
-}
-
-// bay holds the items of one kind in one namespace.
-type bay struct {
-	items map[string]*item
-	// shelf is nil until it is first needed on a connection.
-	shelf    *shelf
-	resource schema.GroupVersionResource
-	// idle holds since when each marked object has been without an item.
-	idle map[string]time.Time
-	// removing names the object that a sweep is removing.
-	removing string
-}
-
-// item is one object in one member, with the needs for it.
-type item struct {
-	needs map[observe.Owner]*need
-	// sourceVersion is that of the host's object when it was last read, and listing the last list that showed it.
-	sourceVersion string
-	listing       int
-	// pullSecrets are those of a ServiceAccount.
-	pullSecrets []string
-	// history belongs to the worker that is settling the item.
-	history history
-}
-
-// need is one workload's for one item. A change of its use makes a new need, so that an old verdict cannot settle it.
-type need struct {
-	ref
-	use
-	request *request
-	since   time.Time
-	settled bool
-	verdict
-}
-
-// verdict is what a workload is told of one need.
-type verdict struct {
-	// blocks is true when pods should not start yet.
-	blocks bool
-	// note is about this member, and warning about all.
-	note, warning string
 }
 
 func (k *Keeper) outpostOf(name string) *outpost {
@@ -122,18 +77,6 @@ func (k *Keeper) memberChanged(name string) {
 	}
 }
 
-// visit is one piece of work in an answering member.
-type visit struct {
-	*outpost
-	view     member.View
-	metadata metadata.Interface
-}
-
-func (o *outpost) visit(m member.View) (visit, error) {
-	client, err := metadata.NewForConfigAndClient(m.Connection.Config, m.Connection.HTTP)
-	return visit{o, m, client}, err
-}
-
 // work runs tasks until the queue is shut down. One that is not done is tried again, with back-off.
 func work[T comparable](o *outpost, queue workqueue.TypedRateLimitingInterface[T], timeout time.Duration, do func(visit, context.Context, T) (done bool)) {
 	log := klog.FromContext(o.keeper.ctx).WithValues("member", o.name)
@@ -152,97 +95,4 @@ func work[T comparable](o *outpost, queue workqueue.TypedRateLimitingInterface[T
 		}
 		queue.Done(task)
 	}
-}
-
-// mayWrite looks at the member as it is now, not as it was when the visit began.
-func (v visit) mayWrite(namespace string) bool {
-	m, _ := v.keeper.fleet.View(v.name)
-	return m.Connection == v.view.Connection && !m.Cluster.Spec.Suspend && fleetapi.AllowsNamespace(m.Cluster, namespace) && !v.isHost()
-}
-
-// isHost is true of the member in which the originals lie.
-func (v visit) isHost() bool { return v.view.ClusterID == v.keeper.host.id }
-
-func (o *outpost) item(at address) *item {
-	if b := o.bays[at.namespace][at.kind]; b != nil {
-		return b.items[at.name]
-	}
-	return nil
-}
-
-func (o *outpost) bay(namespace string, kind schema.GroupKind) *bay {
-	if o.bays[namespace] == nil {
-		o.bays[namespace] = map[schema.GroupKind]*bay{}
-	}
-	if o.bays[namespace][kind] == nil {
-		o.bays[namespace][kind] = &bay{items: map[string]*item{}, idle: map[string]time.Time{}}
-	}
-	return o.bays[namespace][kind]
-}
-
-func (o *outpost) add(n *need) {
-	key := n.request.key
-	b := o.bay(key.Namespace, n.kind)
-	if b.items[n.name] == nil {
-		b.items[n.name] = &item{needs: map[observe.Owner]*need{}}
-	}
-	b.items[n.name].needs[key] = n
-	delete(b.idle, n.name)
-	o.queue.Add(address{key.Namespace, n.ref})
-}
-
-func (o *outpost) release(n *need) {
-	key := n.request.key
-	b := o.bay(key.Namespace, n.kind)
-	it := b.items[n.name]
-	if delete(it.needs, key); len(it.needs) == 0 {
-		delete(b.items, n.name)
-		b.idle[n.name] = time.Now()
-	} else if n.variant != "" {
-		o.queue.Add(address{key.Namespace, n.ref})
-	}
-	o.chores.Forget(key.Namespace)
-	o.chores.AddAfter(key.Namespace, grace)
-}
-
-// shelf returns a bay's shelf on this visit's connection, and opens it if need be.
-func (v visit) shelf(namespace string, kind schema.GroupKind, resource schema.GroupVersionResource) *shelf {
-	k, connection := v.keeper, v.view.Connection
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	if connection.Context().Err() != nil {
-		return &shelf{err: errNotListed}
-	}
-	if v.connection != connection {
-		v.connection = connection
-		for _, bays := range v.bays {
-			for _, b := range bays {
-				b.shelf = nil
-				clear(b.idle)
-			}
-		}
-	}
-	b := v.bay(namespace, kind)
-	if b.shelf != nil && b.resource == resource {
-		return b.shelf
-	}
-	if b.shelf != nil {
-		b.shelf.close()
-	}
-	b.resource = resource
-	b.shelf = openShelf(connection.Context(), v.metadata.Resource(resource).Namespace(namespace), func(name string) {
-		k.mu.Lock()
-		defer k.mu.Unlock()
-		if b.items[name] != nil {
-			v.queue.Add(address{namespace, ref{kind, name}})
-			return
-		}
-		v.chores.AddAfter(namespace, time.Second)
-		if name == "" {
-			for name := range b.items {
-				v.queue.Add(address{namespace, ref{kind, name}})
-			}
-		}
-	})
-	return b.shelf
 }

@@ -45,101 +45,101 @@ type address struct {
 	ref
 }
 
-// visitor is told of one reference. The pods start without an optional one.
-type visitor func(r ref, optional bool)
+// refFinder is told of each reference that its methods find. The pods start without an optional one.
+type refFinder func(r ref, optional bool)
 
-func (visit visitor) object(kind schema.GroupKind, name string, optional *bool) {
+func (found refFinder) object(kind schema.GroupKind, name string, optional *bool) {
 	if name != "" {
-		visit(ref{kind, name}, ptr.Deref(optional, false))
+		found(ref{kind, name}, ptr.Deref(optional, false))
 	}
 }
 
-func (visit visitor) secret(reference *corev1.LocalObjectReference) {
+func (found refFinder) secret(reference *corev1.LocalObjectReference) {
 	if reference != nil {
-		visit.object(secretKind, reference.Name, nil)
+		found.object(secretKind, reference.Name, nil)
 	}
 }
 
-// pod visits all that a pod names in its namespace, some of it more than once.
-func (visit visitor) pod(spec *corev1.PodSpec) {
-	visit.object(accountKind, cmp.Or(spec.ServiceAccountName, spec.DeprecatedServiceAccount), nil)
-	visit.object(serviceKind, spec.Subdomain, ptr.To(true))
+// pod finds all that a pod names in its namespace, some of it more than once.
+func (found refFinder) pod(spec *corev1.PodSpec) {
+	found.object(accountKind, cmp.Or(spec.ServiceAccountName, spec.DeprecatedServiceAccount), nil)
+	found.object(serviceKind, spec.Subdomain, new(true))
 	for i := range spec.ImagePullSecrets {
-		visit.secret(&spec.ImagePullSecrets[i])
+		found.secret(&spec.ImagePullSecrets[i])
 	}
 	for _, containers := range [][]corev1.Container{spec.InitContainers, spec.Containers} {
 		for i := range containers {
-			visit.environment(containers[i].Env, containers[i].EnvFrom)
+			found.environment(containers[i].Env, containers[i].EnvFrom)
 		}
 	}
 	for i := range spec.EphemeralContainers {
-		visit.environment(spec.EphemeralContainers[i].Env, spec.EphemeralContainers[i].EnvFrom)
+		found.environment(spec.EphemeralContainers[i].Env, spec.EphemeralContainers[i].EnvFrom)
 	}
 	for i := range spec.Volumes {
-		visit.volume(&spec.Volumes[i].VolumeSource)
+		found.volume(&spec.Volumes[i].VolumeSource)
 	}
 	for _, claim := range spec.ResourceClaims {
-		visit.object(deviceClaimKind, ptr.Deref(claim.ResourceClaimName, ""), nil)
-		visit.object(deviceTemplateKind, ptr.Deref(claim.ResourceClaimTemplateName, ""), nil)
+		found.object(deviceClaimKind, ptr.Deref(claim.ResourceClaimName, ""), nil)
+		found.object(deviceTemplateKind, ptr.Deref(claim.ResourceClaimTemplateName, ""), nil)
 	}
 }
 
-func (visit visitor) environment(variables []corev1.EnvVar, sources []corev1.EnvFromSource) {
+func (found refFinder) environment(variables []corev1.EnvVar, sources []corev1.EnvFromSource) {
 	for _, variable := range variables {
 		if variable.ValueFrom == nil {
 			continue
 		}
 		if key := variable.ValueFrom.ConfigMapKeyRef; key != nil {
-			visit.object(configMapKind, key.Name, key.Optional)
+			found.object(configMapKind, key.Name, key.Optional)
 		}
 		if key := variable.ValueFrom.SecretKeyRef; key != nil {
-			visit.object(secretKind, key.Name, key.Optional)
+			found.object(secretKind, key.Name, key.Optional)
 		}
 	}
 	for _, source := range sources {
 		if whole := source.ConfigMapRef; whole != nil {
-			visit.object(configMapKind, whole.Name, whole.Optional)
+			found.object(configMapKind, whole.Name, whole.Optional)
 		}
 		if whole := source.SecretRef; whole != nil {
-			visit.object(secretKind, whole.Name, whole.Optional)
+			found.object(secretKind, whole.Name, whole.Optional)
 		}
 	}
 }
 
-func (visit visitor) volume(v *corev1.VolumeSource) {
+func (found refFinder) volume(v *corev1.VolumeSource) {
 	switch {
 	case v.ConfigMap != nil:
-		visit.object(configMapKind, v.ConfigMap.Name, v.ConfigMap.Optional)
+		found.object(configMapKind, v.ConfigMap.Name, v.ConfigMap.Optional)
 	case v.Secret != nil:
-		visit.object(secretKind, v.Secret.SecretName, v.Secret.Optional)
+		found.object(secretKind, v.Secret.SecretName, v.Secret.Optional)
 	case v.PersistentVolumeClaim != nil:
-		visit.object(claimKind, v.PersistentVolumeClaim.ClaimName, nil)
+		found.object(claimKind, v.PersistentVolumeClaim.ClaimName, nil)
 	case v.Projected != nil:
 		for _, source := range v.Projected.Sources {
 			if source.ConfigMap != nil {
-				visit.object(configMapKind, source.ConfigMap.Name, source.ConfigMap.Optional)
+				found.object(configMapKind, source.ConfigMap.Name, source.ConfigMap.Optional)
 			}
 			if source.Secret != nil {
-				visit.object(secretKind, source.Secret.Name, source.Secret.Optional)
+				found.object(secretKind, source.Secret.Name, source.Secret.Optional)
 			}
 		}
 	case v.CSI != nil:
-		visit.secret(v.CSI.NodePublishSecretRef)
+		found.secret(v.CSI.NodePublishSecretRef)
 	case v.AzureFile != nil:
-		visit.object(secretKind, v.AzureFile.SecretName, nil)
+		found.object(secretKind, v.AzureFile.SecretName, nil)
 	case v.CephFS != nil:
-		visit.secret(v.CephFS.SecretRef)
+		found.secret(v.CephFS.SecretRef)
 	case v.Cinder != nil:
-		visit.secret(v.Cinder.SecretRef)
+		found.secret(v.Cinder.SecretRef)
 	case v.FlexVolume != nil:
-		visit.secret(v.FlexVolume.SecretRef)
+		found.secret(v.FlexVolume.SecretRef)
 	case v.ISCSI != nil:
-		visit.secret(v.ISCSI.SecretRef)
+		found.secret(v.ISCSI.SecretRef)
 	case v.RBD != nil:
-		visit.secret(v.RBD.SecretRef)
+		found.secret(v.RBD.SecretRef)
 	case v.ScaleIO != nil:
-		visit.secret(v.ScaleIO.SecretRef)
+		found.secret(v.ScaleIO.SecretRef)
 	case v.StorageOS != nil:
-		visit.secret(v.StorageOS.SecretRef)
+		found.secret(v.StorageOS.SecretRef)
 	}
 }

@@ -1,20 +1,23 @@
 package dependency
 
 import (
-	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"shoal.dev/shoal/federation/internal/member"
 	"shoal.dev/shoal/internal/fleetapi"
 	"shoal.dev/shoal/internal/render"
+	"shoal.dev/shoal/internal/wording"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
 
-// patience is how long an object may be on its way before status says so.
-const patience = 10 * time.Second
+const (
+	// patience is how long an object may be on its way before status says so.
+	patience = 10 * time.Second
+	// mostNotes keeps a status short.
+	mostNotes = 4
+)
 
 // request is a workload's part in one member.
 type request struct {
@@ -33,26 +36,33 @@ type request struct {
 
 func (r *request) update(w v1.Workload, want Want) {
 	m := want.Member
-	void := r.connection != m.Connection || r.write != want.Write ||
-		len(r.revisions) > 0 && len(want.Revisions) > 0 && r.revisions[0].name != want.Revisions[0].Name
-	if !r.stale && !void &&
-		(r.cluster == m.Cluster || r.cluster.Generation == m.Cluster.Generation && maps.Equal(r.cluster.Labels, m.Cluster.Labels)) &&
-		slices.EqualFunc(r.revisions, want.Revisions, func(a revision, b render.Revision) bool { return a.name == b.Name }) {
+	otherFirst := len(r.revisions) > 0 && len(want.Revisions) > 0 && r.revisions[0].name != want.Revisions[0].Name
+	void := otherFirst || r.connection != m.Connection || r.write != want.Write
+	if !r.stale && !void && r.workedOutFor(want) {
 		r.cluster = m.Cluster
 		return
 	}
 	r.cluster, r.connection, r.write, r.stale = m.Cluster, m.Connection, want.Write, false
-	s := surveyOf(w, want.Revisions, m.Cluster, surroundings{r.post.keeper.services, func(account string) []string {
-		if it := r.post.item(address{r.key.Namespace, ref{accountKind, account}}); it != nil {
-			return it.pullSecrets
-		}
-		return nil
-	}})
+	s := surveyOf(w, want.Revisions, m.Cluster, surroundings{r.post.keeper.services, r.pullSecretsOf})
 	if !fleetapi.AllowsNamespace(m.Cluster, r.key.Namespace) {
 		s.uses, s.warnings = nil, nil
 	}
 	r.revisions, r.warnings = s.revisions, s.warnings
 	r.replaceNeeds(s.uses, void)
+}
+
+// workedOutFor is true when the needs come from the same revisions, and the same spec and labels of the member.
+func (r *request) workedOutFor(want Want) bool {
+	cluster := want.Member.Cluster
+	sameCluster := r.cluster == cluster || r.cluster.Generation == cluster.Generation && maps.Equal(r.cluster.Labels, cluster.Labels)
+	return sameCluster && slices.EqualFunc(r.revisions, want.Revisions, func(a revision, b render.Revision) bool { return a.name == b.Name })
+}
+
+func (r *request) pullSecretsOf(account string) []string {
+	if it := r.post.item(address{r.key.Namespace, ref{accountKind, account}}); it != nil {
+		return it.pullSecrets
+	}
+	return nil
 }
 
 // replaceNeeds keeps the verdicts on needs that are as they were, unless all are void.
@@ -62,7 +72,8 @@ func (r *request) replaceNeeds(uses map[ref]use, void bool) {
 	}
 	before := make(map[ref]*need, len(r.needs))
 	for _, n := range r.needs {
-		if before[n.ref] = n; uses[n.ref].reason == 0 {
+		before[n.ref] = n
+		if _, used := uses[n.ref]; !used {
 			r.post.release(n)
 		}
 	}
@@ -85,6 +96,8 @@ func (r *request) replaceNeeds(uses map[ref]use, void bool) {
 		time.AfterFunc(patience, r.losePatience)
 	}
 }
+
+func (r *request) releaseNeeds() { r.replaceNeeds(nil, false) }
 
 func (r *request) losePatience() {
 	k := r.post.keeper
@@ -111,13 +124,15 @@ func (r *request) answer(m member.View, report *Report) {
 		case n.settled:
 			blocked = blocked || vital && n.blocks
 		case time.Since(n.since) < patience:
-			unsettled, report.Provisional = unsettled || n.current, true
+			unsettled = unsettled || n.current
+			report.Provisional = true
 		default:
-			unsettled, late = unsettled || vital, append(late, n.String())
+			unsettled = unsettled || vital
+			late = append(late, n.String())
 		}
 	}
 	if len(late) > 0 {
-		notes = append(notes, "waiting for "+fewOf(late, ", "))
+		notes = append(notes, "waiting for "+wording.List(late, mostNotes))
 	}
 	ready := !unsettled && !blocked
 	if !ready {
@@ -129,21 +144,23 @@ func (r *request) answer(m member.View, report *Report) {
 		if report.Members == nil {
 			report.Members = map[string]Arrival{}
 		}
-		report.Members[m.Name] = Arrival{Ready: ready, Note: fewOf(notes, "; ")}
+		report.Members[m.Name] = Arrival{Ready: ready, Note: wording.Clauses(notes, mostNotes)}
 	}
 }
 
-// fewOf keeps a status short.
-func fewOf(parts []string, separator string) string {
-	const most = 4
-	if len(parts) > most {
-		return fmt.Sprintf("%s%sand %d more", strings.Join(parts[:most], separator), separator, len(parts)-most)
-	}
-	return strings.Join(parts, separator)
-}
-
-// unsettle has the workload declare again, because its needs may have changed.
-func (r *request) unsettle() {
+// invalidate has the workload declare again, because its needs may have changed.
+func (r *request) invalidate() {
 	r.stale = true
 	r.post.keeper.wake(r.key)
+}
+
+func (r *request) writesOn(connection *member.Connection) bool {
+	return r.write && r.connection == connection
+}
+
+// knowsNeedsOf is true when the needs include all those of the revision. An account's pull secrets are unknown until
+// it is settled.
+func (r *request) knowsNeedsOf(name string) bool {
+	return !r.stale && slices.ContainsFunc(r.revisions, func(rev revision) bool { return rev.name == name }) &&
+		!slices.ContainsFunc(r.needs, func(n *need) bool { return n.kind == accountKind && !n.settled })
 }

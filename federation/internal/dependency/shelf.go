@@ -124,7 +124,8 @@ func (s *shelf) report(err error) {
 	}
 	s.mu.Lock()
 	news := !s.listed && (err == nil || err.Error() != s.err.Error())
-	s.listed, s.err = s.listed || err == nil, err
+	s.listed = s.listed || err == nil
+	s.err = err
 	s.mu.Unlock()
 	if news {
 		s.changed("")
@@ -139,8 +140,10 @@ func (s *shelf) set(name string, object state) {
 	s.mu.Lock()
 	news := s.listed && (s.objects[name] != object || !object.exists())
 	delete(s.unseen, name)
-	if delete(s.objects, name); object.exists() {
+	if object.exists() {
 		s.objects[name] = object
+	} else {
+		delete(s.objects, name)
 	}
 	s.mu.Unlock()
 	if news {

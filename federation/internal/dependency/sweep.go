@@ -16,6 +16,7 @@ import (
 	"shoal.dev/shoal/federation/internal/observe"
 	"shoal.dev/shoal/internal/fleetapi"
 	"shoal.dev/shoal/internal/protocol"
+	"shoal.dev/shoal/internal/times"
 )
 
 const (
@@ -54,7 +55,7 @@ func (v visit) takeStock(ctx context.Context) (done bool) {
 					v.shelf(object.Namespace, kind, resource)
 				}
 			})
-			done = done && (err == nil || apierrors.IsForbidden(err) || apierrors.IsNotFound(err))
+			done = done && (err == nil || outOfReach(err))
 			return err
 		}
 		if len(names) == len(namespaces) || apierrors.IsForbidden(list(metav1.NamespaceAll)) {
@@ -117,9 +118,7 @@ func (v visit) leftovers(namespace string) (found []leftover) {
 			if b.items[name] != nil {
 				continue
 			}
-			if idle[name] = b.idle[name]; idle[name].IsZero() {
-				idle[name] = time.Now()
-			}
+			idle[name] = times.Earliest(b.idle[name], time.Now())
 			if wait := grace - time.Since(idle[name]); wait > 0 {
 				v.chores.AddAfter(namespace, wait)
 			} else {
@@ -155,9 +154,7 @@ func (v visit) allDeclared(namespace string, except observe.Owner) bool {
 	defer v.keeper.mu.Unlock()
 	for key, c := range copies {
 		r := v.keeper.declarations[namespace][key].find(v.outpost)
-		if r == nil || r.stale || !r.writesOn(v.view.Connection) ||
-			!slices.ContainsFunc(r.revisions, func(rev revision) bool { return rev.name == c.Revision }) ||
-			slices.ContainsFunc(r.needs, func(n *need) bool { return n.kind == accountKind && !n.settled }) { // Its pull secrets are unknown.
+		if r == nil || !r.writesOn(v.view.Connection) || !r.knowsNeedsOf(c.Revision) {
 			return false
 		}
 	}
@@ -186,8 +183,10 @@ func (v visit) remove(ctx context.Context, namespace string, l leftover, inUse b
 
 	found, version, err := v.look(ctx, l.resource, at)
 	switch {
-	case err != nil || !v.removable(l.kind, found) || !v.mayWrite(namespace):
-		return err == nil, err
+	case err != nil:
+		return false, err
+	case !v.removable(l.kind, found) || !v.mayWrite(namespace):
+		return true, nil
 	case found.spared:
 		err = v.unmark(ctx, l.resource, at, version)
 	default:

@@ -15,46 +15,9 @@ import (
 	"k8s.io/client-go/dynamic"
 	"k8s.io/klog/v2"
 
-	"shoal.dev/shoal/federation/internal/member"
 	"shoal.dev/shoal/internal/render"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
-
-const (
-	// No more than mostRepairs are made to one object within repairWindow, lest Shoal race a controller in the member.
-	mostRepairs  = 5
-	repairWindow = time.Minute
-)
-
-// history is what keeps an item from being written over and over.
-type history struct {
-	// written is the object as the last write left it, which is as good as it gets even if the member dropped a field.
-	written state
-	// refusal is the member's lasting answer to writing the marks refused on the object refusedOn.
-	refusal   string
-	refused   marks
-	refusedOn state
-	repairs   []time.Time
-}
-
-// mayRepair counts a write of what has been written before.
-func (h *history) mayRepair(now time.Time) bool {
-	h.repairs = slices.DeleteFunc(h.repairs, func(t time.Time) bool { return now.Sub(t) >= repairWindow })
-	if len(h.repairs) >= mostRepairs {
-		return false
-	}
-	h.repairs = append(h.repairs, now)
-	return true
-}
-
-func (h *history) satisfied(found state, manifest render.Manifest) bool {
-	return found.managed && found.marks == stateOf(manifest.Object()).marks &&
-		(found == h.written || render.Covers([]byte(found.fields.Value()), manifest))
-}
-
-func (r *request) writesOn(connection *member.Connection) bool {
-	return r.write && r.connection == connection
-}
 
 func (p *pass) client() dynamic.ResourceInterface {
 	return p.view.Connection.Dynamic.Resource(p.resource).Namespace(p.namespace)
@@ -72,7 +35,7 @@ func (p *pass) permitted() bool {
 // reconcile makes the member's object what it should be.
 func (p *pass) reconcile(ctx context.Context, found state) {
 	h := &p.item.history
-	manifest := p.plan(ctx, found)
+	manifest := p.desiredOver(ctx, found)
 	if manifest == nil || h.satisfied(found, manifest) {
 		return
 	}
@@ -84,7 +47,7 @@ func (p *pass) reconcile(ctx context.Context, found state) {
 	}
 	if live != found {
 		found = live
-		if manifest = p.plan(ctx, found); manifest == nil || h.satisfied(found, manifest) {
+		if manifest = p.desiredOver(ctx, found); manifest == nil || h.satisfied(found, manifest) {
 			return
 		}
 	}
@@ -97,7 +60,8 @@ func (p *pass) reconcile(ctx context.Context, found state) {
 		p.note = h.refusal
 		return
 	case h.written.marks == intended && !h.mayRepair(time.Now()):
-		p.again, p.note = true, fmt.Sprintf("something in the member keeps changing %s; stop it, or list the object in dependencies.local", p.ref)
+		p.again = true
+		p.note = fmt.Sprintf("something in the member keeps changing %s; stop it, or list the object in dependencies.local", p.ref)
 		return
 	}
 
@@ -106,8 +70,10 @@ func (p *pass) reconcile(ctx context.Context, found state) {
 		written, err = p.replace(ctx, manifest, found, version)
 	}
 	if err != nil {
-		if p.fail(found, err); found.exists() && apierrors.IsInvalid(err) {
-			p.again, h.refusal, h.refused, h.refusedOn = false, p.note, intended, found
+		p.fail(found, err)
+		if found.exists() && apierrors.IsInvalid(err) {
+			p.again = false
+			h.refusal, h.refused, h.refusedOn = p.note, intended, found
 		}
 		return
 	}

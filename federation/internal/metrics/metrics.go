@@ -22,6 +22,7 @@ import (
 	runtimemetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	"shoal.dev/shoal/federation/internal/member"
+	"shoal.dev/shoal/internal/fleetapi"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
 
@@ -75,14 +76,15 @@ func workQueues() ([]*dto.MetricFamily, error) {
 
 func (m *Metrics) lead(ctx context.Context, informers cache.Informers) error {
 	var stores []toolscache.Store
-	for _, kind := range []v1.Workload{&v1.FleetDeployment{}, &v1.FleetReplicaSet{}, &v1.FleetStatefulSet{}} {
+	for _, kind := range fleetapi.EmptyWorkloads() {
 		informer, err := informers.GetInformer(ctx, kind)
 		if err != nil {
 			return err
 		}
-		if _, err := informer.AddEventHandler(toolscache.ResourceEventHandlerFuncs{UpdateFunc: func(before, after any) {
+		updated := func(before, after any) {
 			m.tallies.countFailovers(before.(v1.Workload).WorkloadStatus(), after.(v1.Workload).WorkloadStatus())
-		}}); err != nil {
+		}
+		if _, err := informer.AddEventHandler(toolscache.ResourceEventHandlerFuncs{UpdateFunc: updated}); err != nil {
 			return err
 		}
 		stores = append(stores, informer.(toolscache.SharedIndexInformer).GetStore())

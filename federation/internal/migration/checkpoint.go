@@ -3,6 +3,7 @@ package migration
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"strconv"
 	"strings"
 	"time"
@@ -62,7 +63,7 @@ func complaint(body []byte, err error) string {
 		status.Message = strings.TrimSpace(string(body))
 	}
 	if status.Message != "" {
-		err = &failure{message: status.Message}
+		err = errors.New(status.Message)
 	}
 	return brief(err)
 }

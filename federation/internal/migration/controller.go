@@ -89,9 +89,11 @@ func (r *reconciler) attend(ctx context.Context, m *v1.Migration) (wake time.Dur
 	if d.step == stepChecked {
 		r.starting.Lock()
 		defer r.starting.Unlock()
-		if queued, err := r.queue(ctx, r.live, m); err != nil {
+		queued, err := awaitTurn(ctx, r.live, m)
+		if err != nil {
 			return 0, err
-		} else if queued != nil {
+		}
+		if queued != nil {
 			d = *queued
 		}
 	}
@@ -117,9 +119,11 @@ func (r *reconciler) advance(ctx context.Context, m *v1.Migration) decision {
 		m.Status.Subject = subjectOf(*m.Spec.Workload)
 	}
 	if !hasStep(m, stepChecked) {
-		if queued, err := r.queue(ctx, r.host, m); err != nil {
+		queued, err := awaitTurn(ctx, r.host, m)
+		if err != nil {
 			return retry(err)
-		} else if queued != nil {
+		}
+		if queued != nil {
 			return *queued
 		}
 		if m.Status.StartTime == nil {
@@ -133,7 +137,8 @@ func (r *reconciler) advance(ctx context.Context, m *v1.Migration) decision {
 	d, err := move(ctx, m)
 	if f, final := errors.AsType[*failure](err); final && m.Status.Failure == nil {
 		return decision{failure: f}
-	} else if err != nil {
+	}
+	if err != nil {
 		log.FromContext(ctx).V(1).Info("Will try again", "cause", brief(err))
 		d = retry(err)
 	}
@@ -148,20 +153,6 @@ func retry(err error) decision {
 		return decision{verdict: wait, wake: 10 * atOnce}
 	}
 	return decision{verdict: wait, message: "trying again: " + brief(err), wake: retryAfter}
-}
-
-// queue returns the decision to wait, if it is not m's turn. The timeout does not run meanwhile.
-func (r *reconciler) queue(ctx context.Context, host client.Reader, m *v1.Migration) (*decision, error) {
-	var all v1.MigrationList
-	if err := host.List(ctx, &all, client.InNamespace(m.Namespace)); err != nil {
-		return nil, err
-	}
-	other := ahead(m, all.Items)
-	if other == nil {
-		return nil, nil
-	}
-	m.Status.StartTime, m.Status.Pod = nil, nil
-	return new(waitFor("Migration %s, which moves the same pods", other.Name)), nil
 }
 
 func (r *reconciler) save(ctx context.Context, before, m *v1.Migration) error {
@@ -215,21 +206,4 @@ func (r *reconciler) uninstalling(ctx context.Context, m *v1.Migration) (bool, e
 	crd.SetGroupVersionKind(schema.GroupVersionKind{Group: "apiextensions.k8s.io", Version: "v1", Kind: "CustomResourceDefinition"})
 	err := r.live.Get(ctx, client.ObjectKey{Name: "migrations." + v1.GroupVersion.Group}, crd)
 	return crd.DeletionTimestamp != nil, err
-}
-
-// getWorkload returns nil where there is none.
-func getWorkload(ctx context.Context, host client.Reader, namespace string, ref v1.WorkloadRef) (v1.Workload, error) {
-	var w v1.Workload
-	switch ref.Kind {
-	case v1.KindFleetDeployment:
-		w = &v1.FleetDeployment{}
-	case v1.KindFleetReplicaSet:
-		w = &v1.FleetReplicaSet{}
-	default:
-		w = &v1.FleetStatefulSet{}
-	}
-	if err := host.Get(ctx, client.ObjectKey{Namespace: namespace, Name: ref.Name}, w); err != nil {
-		return nil, client.IgnoreNotFound(err)
-	}
-	return w, nil
 }

@@ -8,8 +8,6 @@ import (
 	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	resourcehelper "k8s.io/component-helpers/resource"
 	schedulinghelper "k8s.io/component-helpers/scheduling/corev1"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
@@ -49,6 +47,11 @@ func (n node) whyUnfit(pod *corev1.Pod) string {
 		return "does not match the pod's node selector or affinity"
 	}
 
+	return n.whyCrowded(pod)
+}
+
+// whyCrowded is the part of whyUnfit that the other pods cause.
+func (n node) whyCrowded(pod *corev1.Pod) string {
 	free := n.Status.Allocatable.DeepCopy()
 	for i := range n.pods {
 		other := &n.pods[i]
@@ -96,9 +99,4 @@ func (n node) keepsApart(a, b *corev1.Pod) bool {
 		})
 	}
 	return a.Namespace == b.Namespace && (shuns(a, b) || shuns(b, a))
-}
-
-func selects(selector *metav1.LabelSelector, pod *corev1.Pod) bool {
-	parsed, err := metav1.LabelSelectorAsSelector(selector)
-	return err == nil && parsed.Matches(labels.Set(pod.Labels))
 }

@@ -32,9 +32,9 @@ func (p *podMove) recreate() decision {
 	case !p.stoppedByMove() && !active(p.original):
 		return vanished(p.m)
 	case !p.did(stepSaved):
-		return do(savePod{stashName(p.m), string(p.m.UID), likeness(pod, p.owner)}).as(stepSaved, "saved pod %s in Secret %s", name, stashName(p.m))
+		return do(p.save(pod)).as(stepSaved, "saved pod %s in Secret %s", name, savedName(p.m))
 	case p.saved == nil:
-		return fail(reasonVanished, "the Secret %s was deleted", stashName(p.m))
+		return fail(reasonVanished, "the Secret %s was deleted", savedName(p.m))
 	case active(p.original) && p.budget != "":
 		return p.waitForBudget()
 	case active(p.original):
@@ -55,15 +55,19 @@ func (p *podMove) recreate() decision {
 	return do(hold(pod), evictPod{pod})
 }
 
+func (p *podMove) save(pod *corev1.Pod) write {
+	return savePod{name: savedName(p.m), migration: string(p.m.UID), pod: likeness(pod, p.owner)}
+}
+
 func (p *podMove) finishRecreate() decision {
 	if pod := p.replacement; p.owner != nil && active(pod) && !controlledBy(pod, p.owner.UID) && p.m.Status.Failure == nil {
 		return waitFor("%s %s to adopt %s", p.owner.Kind, p.owner.Name, pod.Name)
 	}
-	return p.succeed(dropSaved{stashName(p.m)})
+	return p.succeed(dropSaved{savedName(p.m)})
 }
 
 func (p *podMove) undoRecreate() decision {
-	pod, drop := p.replacement, dropSaved{stashName(p.m)}
+	pod, drop := p.replacement, dropSaved{savedName(p.m)}
 	switch {
 	case p.did(stepAvailable), p.original == nil && ready(pod) && p.atTarget(pod) && !held(pod):
 		return p.finishRecreate()
@@ -75,7 +79,7 @@ func (p *podMove) undoRecreate() decision {
 	case p.saved == nil && p.did(stepRestarted) && pod != nil:
 		return p.restarted(pod)
 	case p.saved == nil && held(pod):
-		return do(savePod{stashName(p.m), string(p.m.UID), likeness(pod, p.owner)})
+		return do(p.save(pod))
 	case p.saved == nil:
 		return do().end(putBack, "pod %s is left as it is", p.m.Spec.From.Pod)
 	case pod == nil || pod.DeletionTimestamp != nil:

@@ -3,11 +3,13 @@ package migration
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"k8s.io/client-go/kubernetes"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"shoal.dev/shoal/internal/fleetclient"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
 
@@ -59,9 +61,11 @@ func (r Rehearsal) pod(ctx context.Context, m *v1.Migration) ([]string, error) {
 		return nil, err
 	}
 	m.Status.Subject, m.Status.Pod = found.subject, &found.move
-	if d, err := site.check(ctx, m, found); err != nil {
+	d, err := site.check(ctx, m, found)
+	if err != nil {
 		return nil, err
-	} else if d.verdict == moved {
+	}
+	if d.verdict == moved {
 		return []string{"do nothing: " + d.message}, nil
 	}
 	budget, err := site.evictionRefusal(ctx, found.pod)
@@ -101,11 +105,11 @@ func outline(m *v1.Migration, budget string) (plan []string) {
 
 func (r Rehearsal) replicas(ctx context.Context, m *v1.Migration) ([]string, error) {
 	m.Status.Subject = subjectOf(*m.Spec.Workload)
-	w, err := getWorkload(ctx, r.Host, m.Namespace, *m.Spec.Workload)
-	if err == nil {
-		_, err = checkReplicas(ctx, r.Host, m, w)
-	}
+	w, err := fleetclient.GetWorkload(ctx, r.Host, m.Namespace, *m.Spec.Workload)
 	if err != nil {
+		return nil, err
+	}
+	if _, err := checkReplicas(ctx, r.Host, m, w); err != nil {
 		return nil, err
 	}
 	request := requestOf(m)
@@ -120,9 +124,10 @@ func (r Rehearsal) replicas(ctx context.Context, m *v1.Migration) ([]string, err
 	case move.Phase == v1.MoveWaiting:
 		return nil, failf(reasonTimedOut, "the move would wait, and time out unless this changes: %s", move.Message)
 	}
-	start, stop := "start %s in "+request.To+", and wait until available", "stop %s in "+request.From
+	what := describeReplicas(m, after.Move.Ordinals)
+	steps := []string{"start " + what + " in " + request.To + ", and wait until available", "stop " + what + " in " + request.From}
 	if request.StopFirst || after.Move.Ordinals != nil {
-		start, stop = stop, start
+		slices.Reverse(steps)
 	}
 	var shares []string
 	for _, c := range after.Clusters {
@@ -130,6 +135,5 @@ func (r Rehearsal) replicas(ctx context.Context, m *v1.Migration) ([]string, err
 			shares = append(shares, fmt.Sprintf("%s=%d", c.Name, c.DesiredReplicas))
 		}
 	}
-	what := describe(m, after.Move.Ordinals)
-	return []string{fmt.Sprintf(start, what), fmt.Sprintf(stop, what), "leave the shares at " + strings.Join(shares, ", ")}, nil
+	return append(steps, "leave the shares at "+strings.Join(shares, ", ")), nil
 }

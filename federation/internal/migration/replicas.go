@@ -3,61 +3,18 @@ package migration
 import (
 	"cmp"
 	"context"
-	"encoding/json"
-	"fmt"
-	"slices"
 	"time"
 
-	"k8s.io/apimachinery/pkg/api/meta"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"shoal.dev/shoal/internal/fleetclient"
+	"shoal.dev/shoal/internal/wording"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
 
-// requestOn returns nil for a workload without a request. One that does not parse has no ID.
-func requestOn(workload client.Object) *v1.MoveRequest {
-	text, found := workload.GetAnnotations()[v1.AnnotationMove]
-	if !found {
-		return nil
-	}
-	request := &v1.MoveRequest{}
-	if json.Unmarshal([]byte(text), request) != nil {
-		return &v1.MoveRequest{}
-	}
-	return request
-}
-
-// withRequest returns a copy of the workload with the request, or with none for nil.
-func withRequest(w v1.Workload, request *v1.MoveRequest) v1.Workload {
-	w = w.DeepCopyObject().(v1.Workload)
-	annotations := w.GetAnnotations()
-	if delete(annotations, v1.AnnotationMove); request != nil {
-		if annotations == nil {
-			annotations = map[string]string{}
-		}
-		text, _ := json.Marshal(request) // It has only strings, numbers and booleans.
-		annotations[v1.AnnotationMove] = string(text)
-	}
-	w.SetAnnotations(annotations)
-	return w
-}
-
-func requestOf(m *v1.Migration) *v1.MoveRequest {
-	return &v1.MoveRequest{ID: string(m.UID), From: m.Spec.From.Cluster, To: m.Spec.To.Cluster,
-		Replicas: ptr.Deref(m.Spec.Replicas, 1), StopFirst: m.Spec.Strategy == v1.StopFirst, Undo: m.Status.Failure != nil}
-}
-
-func (r *reconciler) setRequest(ctx context.Context, w v1.Workload, request *v1.MoveRequest) error {
-	if ptr.Equal(requestOn(w), request) {
-		return nil
-	}
-	return r.host.Patch(ctx, withRequest(w, request), client.MergeFromWithOptions(w, client.MergeFromWithOptimisticLock{}))
-}
-
 func (r *reconciler) moveReplicas(ctx context.Context, m *v1.Migration) (decision, error) {
-	w, err := getWorkload(ctx, r.live, m.Namespace, *m.Spec.Workload)
+	w, err := fleetclient.GetWorkload(ctx, r.live, m.Namespace, *m.Spec.Workload)
 	if err != nil {
 		return decision{}, err
 	}
@@ -106,15 +63,15 @@ func nextForReplicas(m *v1.Migration, w v1.Workload, uninstalling bool, now time
 	if seen := w.WorkloadStatus().Move; seen != nil && seen.ID == request.ID {
 		move = *seen
 	}
-	what := describe(m, move.Ordinals)
-
-	switch {
-	case hasStep(m, stepMoved), hasStep(m, stepUndone):
-		last := m.Status.Steps[slices.IndexFunc(m.Status.Steps, func(s v1.MigrationStep) bool { return s.Name == stepMoved || s.Name == stepUndone })]
-		if last.Name == stepMoved {
-			return do().end(moved, "%s", last.Message), nil
+	for _, step := range m.Status.Steps {
+		switch step.Name {
+		case stepMoved:
+			return do().end(moved, "%s", step.Message), nil
+		case stepUndone:
+			return do().end(putBack, "%s", step.Message), nil
 		}
-		return do().end(putBack, "%s", last.Message), nil
+	}
+	switch {
 	case !undoing && !hasStep(m, stepRequested):
 		// It is this Migration's turn, so any other request has lost its Migration.
 		return do().as(stepRequested, "asked %s for the move", m.Status.Subject), request
@@ -131,7 +88,7 @@ func nextForReplicas(m *v1.Migration, w v1.Workload, uninstalling bool, now time
 	case move.Phase != v1.MoveWaiting && !hasStep(m, stepStarted):
 		return do().as(stepStarted, "%s now has a share of %d", request.To, move.Goal), request
 	case move.Phase == v1.MoveDone:
-		return do().as(stepMoved, "moved %s from %s to %s", what, request.From, request.To), request
+		return do().as(stepMoved, "moved %s from %s to %s", describeReplicas(m, move.Ordinals), request.From, request.To), request
 	}
 	return decision{verdict: wait, message: cmp.Or(move.Message, "waiting for the workload to take up the move")}, request
 }
@@ -151,51 +108,10 @@ func undoReplicas(m *v1.Migration, move v1.MoveStatus, now time.Time) decision {
 	return do().as(stepUndone, "%s has not taken the move back; see 'shoal status %s'", m.Status.Subject, m.Spec.Workload.Name)
 }
 
-func describe(m *v1.Migration, ordinals *v1.OrdinalRange) string {
-	what := "1 replica"
-	switch n := ptr.Deref(m.Spec.Replicas, 1); {
-	case ordinals != nil && ordinals.Count == 1:
-		what = fmt.Sprintf("ordinal %d", ordinals.Start)
-	case ordinals != nil:
-		what = fmt.Sprintf("ordinals %d-%d", ordinals.Start, ordinals.Start+ordinals.Count-1)
-	case n > 1:
-		what = fmt.Sprintf("%d replicas", n)
+func describeReplicas(m *v1.Migration, ordinals *v1.OrdinalRange) string {
+	what := wording.Count(ptr.Deref(m.Spec.Replicas, 1), "replica")
+	if ordinals != nil {
+		what = wording.Ordinals(ordinals.Start, ordinals.Count)
 	}
 	return what + " of " + m.Spec.Workload.Name
-}
-
-// sweep removes the requests whose Migration has gone without removing them.
-func (r *reconciler) sweep(ctx context.Context, namespace string) error {
-	var asked []v1.Workload
-	for _, list := range []client.ObjectList{&v1.FleetDeploymentList{}, &v1.FleetReplicaSetList{}, &v1.FleetStatefulSetList{}} {
-		if err := r.host.List(ctx, list, client.InNamespace(namespace), client.UnsafeDisableDeepCopy); err != nil {
-			return err
-		}
-		if err := meta.EachListItem(list, func(item runtime.Object) error {
-			if w := item.(v1.Workload); requestOn(w) != nil {
-				asked = append(asked, w)
-			}
-			return nil
-		}); err != nil {
-			return err
-		}
-	}
-	if len(asked) == 0 {
-		return nil
-	}
-	var all v1.MigrationList
-	if err := r.live.List(ctx, &all, client.InNamespace(namespace)); client.IgnoreNotFound(err) != nil {
-		return err
-	}
-	for _, w := range asked {
-		id := requestOn(w).ID
-		if slices.ContainsFunc(all.Items, func(m v1.Migration) bool { return string(m.UID) == id && !settled(&m) }) {
-			continue
-		}
-		// A conflict means that the cache is behind, and its next event asks again.
-		if err := r.setRequest(ctx, w, nil); err != nil && !stale(err) {
-			return err
-		}
-	}
-	return nil
 }

@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"shoal.dev/shoal/federation/internal/member"
+	"shoal.dev/shoal/internal/fleetapi"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
 
@@ -52,7 +53,7 @@ func Setup(mgr manager.Manager, fleet *member.Fleet) error {
 				r.wakeQueued(ctx, e.Object.GetNamespace(), q)
 			},
 		})
-	for _, kind := range []client.Object{&v1.FleetDeployment{}, &v1.FleetReplicaSet{}, &v1.FleetStatefulSet{}} {
+	for _, kind := range fleetapi.EmptyWorkloads() {
 		b = b.Watches(kind, handler.EnqueueRequestsFromMapFunc(r.requesterOf))
 	}
 	return b.Complete(r)

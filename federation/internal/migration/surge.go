@@ -61,15 +61,15 @@ func (p *podMove) wouldShedAnother() (decision, bool) {
 		return p.waitForOwner("end its scaling"), true
 	}
 	for i := range p.siblings {
-		if other := &p.siblings[i]; active(other) && other.UID != p.original.UID && standing(other) < standing(p.original) {
+		if other := &p.siblings[i]; active(other) && other.UID != p.original.UID && removalRank(other) < removalRank(p.original) {
 			return waitFor("%s to be Ready, as its owner would remove it in place of %s", other.Name, p.original.Name), true
 		}
 	}
 	return decision{}, false
 }
 
-// standing orders pods as a ReplicaSet does before it looks at their deletion cost. The lowest goes first.
-func standing(pod *corev1.Pod) int {
+// removalRank orders pods as a ReplicaSet does before it looks at their deletion cost. The lowest goes first.
+func removalRank(pod *corev1.Pod) int {
 	switch {
 	case pod.Spec.NodeName == "":
 		return 0
@@ -113,8 +113,10 @@ func (p *podMove) undoSurge() decision {
 	var writes []write
 	if active(original) && original.Annotations[corev1.PodDeletionCost] == lowestCost && p.record.DeletionCost != lowestCost {
 		writes = append(writes, change(original, func(pod *corev1.Pod) {
-			if pod.Annotations[corev1.PodDeletionCost] = p.record.DeletionCost; p.record.DeletionCost == "" {
+			if p.record.DeletionCost == "" {
 				delete(pod.Annotations, corev1.PodDeletionCost)
+			} else {
+				pod.Annotations[corev1.PodDeletionCost] = p.record.DeletionCost
 			}
 		}))
 	}

@@ -2,7 +2,10 @@ package migration
 
 import (
 	"cmp"
+	"context"
 	"strings"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
@@ -37,4 +40,18 @@ func conflict(a, b *v1.Migration) bool {
 
 func older(a, b *v1.Migration) bool {
 	return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), strings.Compare(a.Name, b.Name)) < 0
+}
+
+// awaitTurn returns the decision to wait, if it is not m's turn. The timeout does not run meanwhile.
+func awaitTurn(ctx context.Context, host client.Reader, m *v1.Migration) (*decision, error) {
+	var all v1.MigrationList
+	if err := host.List(ctx, &all, client.InNamespace(m.Namespace)); err != nil {
+		return nil, err
+	}
+	other := ahead(m, all.Items)
+	if other == nil {
+		return nil, nil
+	}
+	m.Status.StartTime, m.Status.Pod = nil, nil
+	return new(waitFor("Migration %s, which moves the same pods", other.Name)), nil
 }

@@ -92,7 +92,8 @@ func (w *watches) follow(m *v1.Migration, c *member.Connection, what awaited) {
 	}
 	var ctx context.Context
 	ctx, set.stops[what] = context.WithCancel(c.Context())
-	wake, namespace, move := func() { w.queue.Add(request) }, m.Namespace, m.Status.Pod.DeepCopy()
+	wake := func() { w.queue.Add(request) }
+	namespace, move := m.Namespace, m.Status.Pod.DeepCopy()
 	named := func(name string) metav1.ListOptions {
 		return metav1.ListOptions{FieldSelector: "metadata.name=" + name}
 	}
@@ -144,30 +145,3 @@ func (b bell[T]) Put(object T) {
 func (b bell[T]) Remove(object T) { b.Put(object) }
 
 func (b bell[T]) Relist() (done func()) { return func() {} }
-
-// slotsPerMember is how many workers one member can keep waiting.
-const slotsPerMember = 4
-
-// slots keeps a slow member from taking all workers.
-type slots struct {
-	mu    sync.Mutex
-	taken map[string]int
-}
-
-// take returns nil if the member has no free slot.
-func (s *slots) take(member string) (release func()) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.taken[member] == slotsPerMember {
-		return nil
-	}
-	if s.taken == nil {
-		s.taken = map[string]int{}
-	}
-	s.taken[member]++
-	return func() {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		s.taken[member]--
-	}
-}

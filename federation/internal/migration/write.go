@@ -3,12 +3,9 @@ package migration
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -62,9 +59,9 @@ func (w deletePod) send(ctx context.Context, s site) error {
 	return client.IgnoreNotFound(s.CoreV1().Pods(s.namespace).Delete(ctx, w.pod.Name, *metav1.NewPreconditionDeleteOptions(string(w.pod.UID))))
 }
 
-const stashKey = "pod.json"
+const savedKey = "pod.json"
 
-func stashName(m *v1.Migration) string { return "shoal-move-" + string(m.UID) }
+func savedName(m *v1.Migration) string { return "shoal-move-" + string(m.UID) }
 
 // savePod keeps a pod in a Secret beside it, so that its environment never leaves its namespace and member.
 type savePod struct {
@@ -77,7 +74,7 @@ func (w savePod) send(ctx context.Context, s site) error {
 	if err == nil {
 		_, err = s.CoreV1().Secrets(s.namespace).Create(ctx, &corev1.Secret{
 			ObjectMeta: metav1.ObjectMeta{Name: w.name, Labels: map[string]string{mark: w.migration}},
-			Immutable:  new(true), Data: map[string][]byte{stashKey: data},
+			Immutable:  new(true), Data: map[string][]byte{savedKey: data},
 		}, metav1.CreateOptions{FieldManager: fieldManager})
 	}
 	return client.IgnoreAlreadyExists(err)
@@ -125,31 +122,4 @@ func (w gateOwner) send(ctx context.Context, s site) error {
 		_, err = s.CoreV1().ReplicationControllers(s.namespace).Patch(ctx, w.owner.Name, types.MergePatchType, patch, patchOptions)
 	}
 	return err
-}
-
-// stale is true for an error that says only that the state has changed since it was read.
-func stale(err error) bool {
-	return apierrors.IsConflict(err) || apierrors.IsNotFound(err) || apierrors.IsAlreadyExists(err)
-}
-
-func overQuota(err error) bool {
-	return apierrors.IsForbidden(err) && strings.Contains(err.Error(), "exceeded quota")
-}
-
-// judge turns a member's refusal into a failure. A stopped pod's quota comes free only after a moment.
-func judge(err error, m *v1.Migration) error {
-	refused := apierrors.IsForbidden(err) || apierrors.IsInvalid(err) || apierrors.IsBadRequest(err)
-	if !refused || overQuota(err) && hasStep(m, stepStopped) {
-		return err
-	}
-	return failf(reasonRefused, "%s refuses: %s", m.Spec.From.Cluster, brief(err))
-}
-
-// brief keeps an error's first line. The others may quote a pod's spec.
-func brief(err error) string {
-	if errors.Is(err, context.DeadlineExceeded) {
-		return "no answer in time"
-	}
-	line, _, _ := strings.Cut(err.Error(), "\n")
-	return fmt.Sprintf("%.500s", line)
 }

@@ -56,7 +56,7 @@ func (r *Roster) TokenExpiries() map[string]time.Time {
 
 func (r *Roster) renewToken(ctx context.Context, view member.View, e *entry) {
 	t, now := e.token, time.Now()
-	if t == nil || !t.renewable() || view.Connection == nil || now.Before(credential.RenewAt(t.TokenInfo)) || now.Before(t.retryAt) {
+	if t == nil || !t.renewable() || view.Connection == nil || now.Before(t.RenewAt()) || now.Before(t.retryAt) {
 		return
 	}
 	ctx, cancel := context.WithTimeout(ctx, renewTimeout)
@@ -76,7 +76,7 @@ func (r *Roster) renewToken(ctx context.Context, view member.View, e *entry) {
 
 // condition names no time while all is well, so that a renewal is no reason to write.
 func (t *token) condition() metav1.Condition {
-	if t.replaced || time.Now().Before(credential.WarnAt(t.TokenInfo)) {
+	if t.replaced || time.Now().Before(t.WarnAt()) {
 		return metav1.Condition{Type: v1.ConditionCredentialsFresh, Status: metav1.ConditionTrue, Reason: "Fresh"}
 	}
 	cause := "the member could not be asked for a new one"

@@ -2,17 +2,13 @@ package dependency
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"sync"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/watch"
-	"k8s.io/client-go/metadata"
 
 	"shoal.dev/shoal/federation/internal/member"
 	"shoal.dev/shoal/federation/internal/observe"
@@ -95,14 +91,18 @@ func (l *Locals) Forget(key observe.Owner) {
 // ask replaces a workload's questions about one member.
 func (l *Locals) ask(key observe.Owner, memberName string, questions map[lookoutKey][]string) {
 	for _, old := range l.asked[key][memberName] {
-		if out := l.lookouts[old]; questions[old] == nil {
-			if delete(out.askers, key); len(out.askers) == 0 {
-				out.close()
-				delete(l.lookouts, old)
-			}
+		if questions[old] != nil {
+			continue
+		}
+		out := l.lookouts[old]
+		delete(out.askers, key)
+		if len(out.askers) == 0 {
+			out.close()
+			delete(l.lookouts, old)
 		}
 	}
-	if delete(l.asked[key], memberName); len(l.asked[key]) == 0 {
+	delete(l.asked[key], memberName)
+	if len(l.asked[key]) == 0 {
 		delete(l.asked, key)
 	}
 	for where, names := range questions {
@@ -129,55 +129,4 @@ func (l *Locals) open(where lookoutKey) *lookout {
 		}
 	})
 	return out
-}
-
-// discovered lists and watches a kind wherever the member serves it.
-type discovered struct {
-	lookoutKey
-	client metadata.ResourceInterface
-}
-
-var errNotServed = errors.New("the member has no such namespaced kind; check kind and apiVersion")
-
-func (d *discovered) List(ctx context.Context, options metav1.ListOptions) (*metav1.PartialObjectMetadataList, error) {
-	if d.client == nil {
-		resource, err := d.resource(ctx)
-		if err != nil {
-			return nil, err
-		}
-		client, err := metadata.NewForConfigAndClient(d.connection.Config, d.connection.HTTP)
-		if err != nil {
-			return nil, err
-		}
-		d.client = client.Resource(resource).Namespace(d.namespace)
-	}
-	return d.client.List(ctx, options)
-}
-
-func (d *discovered) Watch(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
-	return d.client.Watch(ctx, options)
-}
-
-func (d *discovered) resource(ctx context.Context) (schema.GroupVersionResource, error) {
-	resource, found := builtIn[d.kind.GroupKind()]
-	switch {
-	case found:
-		return resource, nil
-	case barred(d.kind.GroupKind()):
-		return resource, errBarred
-	}
-	path := "/apis/" + d.kind.GroupVersion().String()
-	if d.kind.Group == "" {
-		path = "/api/" + d.kind.Version
-	}
-	var served metav1.APIResourceList
-	if err := d.connection.Kube.Discovery().RESTClient().Get().AbsPath(path).Do(ctx).Into(&served); err != nil {
-		return resource, err
-	}
-	for _, r := range served.APIResources {
-		if r.Kind == d.kind.Kind && r.Namespaced && !strings.Contains(r.Name, "/") {
-			return d.kind.GroupVersion().WithResource(r.Name), nil
-		}
-	}
-	return resource, errNotServed
 }

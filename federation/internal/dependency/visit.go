@@ -3,33 +3,99 @@ package dependency
 import (
 	"context"
 	"encoding/json"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
-	"k8s.io/utils/ptr"
+	"k8s.io/client-go/metadata"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"shoal.dev/shoal/federation/internal/member"
 	"shoal.dev/shoal/federation/internal/mirror"
+	"shoal.dev/shoal/internal/fleetapi"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
+
+// visit is one piece of work in an answering member.
+type visit struct {
+	*outpost
+	view     member.View
+	metadata metadata.Interface
+}
+
+func (o *outpost) visit(m member.View) (visit, error) {
+	client, err := metadata.NewForConfigAndClient(m.Connection.Config, m.Connection.HTTP)
+	return visit{o, m, client}, err
+}
+
+// mayWrite looks at the member as it is now, not as it was when the visit began.
+func (v visit) mayWrite(namespace string) bool {
+	m, _ := v.keeper.fleet.View(v.name)
+	return m.Connection == v.view.Connection && !m.Cluster.Spec.Suspend && fleetapi.AllowsNamespace(m.Cluster, namespace) && !v.isHost()
+}
+
+// isHost is true of the member in which the originals lie.
+func (v visit) isHost() bool { return v.view.ClusterID == v.keeper.host.id }
+
+// shelf returns a bay's shelf on this visit's connection, and opens it if need be.
+func (v visit) shelf(namespace string, kind schema.GroupKind, resource schema.GroupVersionResource) *shelf {
+	k, connection := v.keeper, v.view.Connection
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if connection.Context().Err() != nil {
+		return &shelf{err: errNotListed}
+	}
+	if v.connection != connection {
+		v.connection = connection
+		for _, bays := range v.bays {
+			for _, b := range bays {
+				b.shelf = nil
+				clear(b.idle)
+			}
+		}
+	}
+	b := v.bay(namespace, kind)
+	if b.shelf != nil && b.resource == resource {
+		return b.shelf
+	}
+	if b.shelf != nil {
+		b.shelf.close()
+	}
+	b.resource = resource
+	b.shelf = openShelf(connection.Context(), v.metadata.Resource(resource).Namespace(namespace), func(name string) {
+		k.mu.Lock()
+		defer k.mu.Unlock()
+		if b.items[name] != nil {
+			v.queue.Add(address{namespace, ref{kind, name}})
+			return
+		}
+		v.chores.AddAfter(namespace, time.Second)
+		if name == "" {
+			for name := range b.items {
+				v.queue.Add(address{namespace, ref{kind, name}})
+			}
+		}
+	})
+	return b.shelf
+}
 
 // look reads an object's state and resourceVersion from the member itself.
 func (v visit) look(ctx context.Context, resource schema.GroupVersionResource, at address) (found state, version string, err error) {
 	object, err := v.metadata.Resource(resource).Namespace(at.namespace).Get(ctx, at.name, metav1.GetOptions{})
 	if err != nil {
-		return state{}, "", ignoreNotFound(err)
+		return state{}, "", client.IgnoreNotFound(err)
 	}
 	return stateOf(object), object.ResourceVersion, nil
 }
 
 func (v visit) delete(ctx context.Context, resource schema.GroupVersionResource, at address, uid types.UID, version string) error {
-	return ignoreNotFound(v.metadata.Resource(resource).Namespace(at.namespace).Delete(ctx, at.name, metav1.DeleteOptions{
+	return client.IgnoreNotFound(v.metadata.Resource(resource).Namespace(at.namespace).Delete(ctx, at.name, metav1.DeleteOptions{
 		Preconditions:     &metav1.Preconditions{UID: &uid, ResourceVersion: &version},
-		PropagationPolicy: ptr.To(metav1.DeletePropagationBackground),
+		PropagationPolicy: new(metav1.DeletePropagationBackground),
 	}))
 }
 
@@ -46,7 +112,7 @@ func (v visit) patch(ctx context.Context, resource schema.GroupVersionResource, 
 		_, err = v.metadata.Resource(resource).Namespace(at.namespace).
 			Patch(ctx, at.name, types.MergePatchType, body, metav1.PatchOptions{FieldManager: v1.FieldManager})
 	}
-	return ignoreNotFound(err)
+	return client.IgnoreNotFound(err)
 }
 
 // unmark makes an object the member's own.
@@ -60,14 +126,7 @@ func (v visit) unmark(ctx context.Context, resource schema.GroupVersionResource,
 
 // spare has an object unmarked, not deleted, once no workload needs it. Later applies leave the annotation alone.
 func (v visit) spare(ctx context.Context, resource schema.GroupVersionResource, at address, version string) error {
-	return v.patch(ctx, resource, at, metadataPatch{ResourceVersion: version, Annotations: map[string]*string{v1.AnnotationOrphan: ptr.To("true")}})
-}
-
-func ignoreNotFound(err error) error {
-	if apierrors.IsNotFound(err) {
-		return nil
-	}
-	return err
+	return v.patch(ctx, resource, at, metadataPatch{ResourceVersion: version, Annotations: map[string]*string{v1.AnnotationOrphan: new("true")}})
 }
 
 // pagedList is a list that may have a next page.
@@ -109,7 +168,7 @@ func (v visit) namedByPods(ctx context.Context, namespace, selector string) (set
 	unfinished := metav1.ListOptions{LabelSelector: selector, FieldSelector: "status.phase!=Succeeded,status.phase!=Failed"}
 	return named, eachPage(ctx, v.view.Connection.Kube.CoreV1().Pods(namespace), unfinished, func(page *corev1.PodList) {
 		for i := range page.Items {
-			visitor(func(r ref, _ bool) { named.Insert(r) }).pod(&page.Items[i].Spec)
+			refFinder(func(r ref, _ bool) { named.Insert(r) }).pod(&page.Items[i].Spec)
 		}
 	})
 }

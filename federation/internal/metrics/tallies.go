@@ -1,60 +1,15 @@
 package metrics
 
 import (
-	"net/http"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
-	coordinationv1 "k8s.io/api/coordination/v1"
 
 	"shoal.dev/shoal/federation/internal/member"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
-
-// The outcomes of a write.
-const (
-	done      = "ok"
-	overtaken = "conflict"
-	throttled = "throttled"
-	rejected  = "rejected"
-	failed    = "failed"
-)
-
-// outcomeOf takes an HTTP status, or 0 where there was no answer.
-func outcomeOf(status int) string {
-	switch {
-	case status/100 == 2:
-		return done
-	case status == http.StatusConflict, status == http.StatusNotFound:
-		return overtaken
-	case status == http.StatusTooManyRequests:
-		return throttled
-	case status/100 == 4:
-		return rejected
-	}
-	return failed
-}
-
-// newWrites starts each outcome at zero, or rate() would miss the first of it.
-func newWrites(name, help string, labels prometheus.Labels) *prometheus.CounterVec {
-	writes := prometheus.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help, ConstLabels: labels}, []string{"outcome"})
-	for _, outcome := range []string{done, overtaken, throttled, rejected, failed} {
-		writes.WithLabelValues(outcome)
-	}
-	return writes
-}
-
-// CountHostWrites wraps the transport to the host.
-func (m *Metrics) CountHostWrites(next http.RoundTripper) http.RoundTripper {
-	return member.ReportWrites(next, func(request *http.Request, status int) {
-		if !strings.Contains(request.URL.Path, "/apis/"+coordinationv1.GroupName+"/") {
-			m.hostWrites.WithLabelValues(outcomeOf(status)).Inc()
-		}
-	})
-}
 
 // tally is what has been counted of one member.
 type tally struct {
@@ -93,10 +48,10 @@ func (t *tallies) follow(fleet *member.Fleet) {
 			}
 		},
 		Probed: func(name string, took time.Duration) {
-			t.with(name, func(t *tally) { t.probes.Observe(took.Seconds()) })
+			t.with(name, func(one *tally) { one.probes.Observe(took.Seconds()) })
 		},
 		Wrote: func(name string, status int) {
-			t.with(name, func(t *tally) { t.writes.WithLabelValues(outcomeOf(status)).Inc() })
+			t.with(name, func(one *tally) { one.writes.WithLabelValues(outcomeOf(status)).Inc() })
 		},
 	})
 }
@@ -113,8 +68,9 @@ func (t *tallies) with(name string, count func(*tally)) {
 func (t *tallies) countFailovers(before, after *v1.WorkloadStatus) {
 	for i := range after.Clusters {
 		now := &after.Clusters[i]
-		if now.LostAt != nil && !slices.ContainsFunc(before.Clusters, func(was v1.ClusterStatus) bool { return was.Name == now.Name && was.LostAt != nil }) {
-			t.with(now.Name, func(t *tally) { t.failovers.Inc() })
+		lostBefore := func(was v1.ClusterStatus) bool { return was.Name == now.Name && was.LostAt != nil }
+		if now.LostAt != nil && !slices.ContainsFunc(before.Clusters, lostBefore) {
+			t.with(now.Name, func(one *tally) { one.failovers.Inc() })
 		}
 	}
 }
