@@ -43,11 +43,15 @@ func (r *Roster) Bury(ctx context.Context, name string, uid types.UID, orphan bo
 	g.mu.Lock()
 	batch := maps.Clone(g.waiting)
 	g.mu.Unlock()
-	if _, unwritten := batch[uid]; !unwritten {
-		return nil
+	inBatch := func(uid types.UID) bool {
+		_, listed := batch[uid]
+		return listed
+	}
+	if !inBatch(uid) {
+		return nil // Another call has written it meanwhile.
 	}
 	err := r.editStatus(ctx, name, func(status *v1.MemberClusterStatus) {
-		forget(status, func(uid types.UID) bool { _, listed := batch[uid]; return listed })
+		forget(status, inBatch)
 		for _, uid := range slices.Sorted(maps.Keys(batch)) {
 			if batch[uid] {
 				status.PendingOrphans = append(status.PendingOrphans, uid)
@@ -58,7 +62,7 @@ func (r *Roster) Bury(ctx context.Context, name string, uid types.UID, orphan bo
 	})
 	if err == nil {
 		g.mu.Lock()
-		maps.DeleteFunc(g.waiting, func(uid types.UID, _ bool) bool { _, written := batch[uid]; return written })
+		maps.DeleteFunc(g.waiting, func(uid types.UID, _ bool) bool { return inBatch(uid) })
 		g.mu.Unlock()
 	}
 	return err
@@ -81,7 +85,8 @@ func (r *Roster) editStatus(ctx context.Context, name string, edit func(*v1.Memb
 			return err
 		}
 		next := cluster.DeepCopy()
-		if edit(&next.Status); equality.Semantic.DeepEqual(&next.Status, &cluster.Status) {
+		edit(&next.Status)
+		if equality.Semantic.DeepEqual(&next.Status, &cluster.Status) {
 			return nil
 		}
 		return r.client.Status().Patch(ctx, next, client.MergeFromWithOptions(cluster, client.MergeFromWithOptimisticLock{}))

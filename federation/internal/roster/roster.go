@@ -3,7 +3,6 @@ package roster
 
 import (
 	"context"
-	"fmt"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -12,7 +11,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
@@ -23,7 +21,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
-	"shoal.dev/shoal/federation/internal/credential"
 	"shoal.dev/shoal/federation/internal/member"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
@@ -46,17 +43,6 @@ type Roster struct {
 	entries map[string]*entry
 }
 
-// entry is what the roster knows of one member.
-type entry struct {
-	// versions are those of the MemberCluster and the Secret that the fleet was given.
-	versions [2]string
-	secret   *corev1.Secret
-	token    *token
-	graves   graves
-	// reportedAt is changed only by the member's own reconciliation.
-	reportedAt *time.Time
-}
-
 // Add registers the roster with the manager.
 func Add(mgr manager.Manager, fleet *member.Fleet, allowedExec []string) (*Roster, error) {
 	secrets, err := cache.New(mgr.GetConfig(), cache.Options{
@@ -73,7 +59,8 @@ func Add(mgr manager.Manager, fleet *member.Fleet, allowedExec []string) (*Roste
 			(*q).Add(request(name))
 		}
 	}})
-	for _, runnable := range []manager.RunnableFunc{secrets.Start, func(ctx context.Context) error { return r.load(ctx, secrets) }} {
+	load := func(ctx context.Context) error { return r.load(ctx, secrets) }
+	for _, runnable := range []manager.RunnableFunc{secrets.Start, load} {
 		if err := mgr.Add(runnable); err != nil {
 			return nil, err
 		}
@@ -110,10 +97,10 @@ func (r *Roster) usersOf(_ context.Context, secret *corev1.Secret) (requests []r
 
 // load gives the fleet all members before any workload is planned.
 func (r *Roster) load(ctx context.Context, secrets cache.Cache) error {
-	clusters := &v1.MemberClusterList{}
 	if !secrets.WaitForCacheSync(ctx) {
 		return nil
 	}
+	clusters := &v1.MemberClusterList{}
 	if err := r.client.List(ctx, clusters); err != nil {
 		return err
 	}
@@ -129,15 +116,18 @@ func (r *Roster) load(ctx context.Context, secrets cache.Cache) error {
 // Reconcile passes a member's spec to the fleet, and what the fleet has seen to the member's status.
 func (r *Roster) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
 	cluster, e, err := r.sync(ctx, req.Name)
-	view, known := r.fleet.View(req.Name)
-	if err != nil || cluster == nil || !known {
+	if err != nil || cluster == nil {
 		return reconcile.Result{}, err
 	}
-	r.renewToken(ctx, view, e)
+	view, known := r.fleet.View(req.Name)
+	if !known {
+		return reconcile.Result{}, nil
+	}
+	r.renewToken(ctx, view, e.credentials.Load())
 	return reconcile.Result{RequeueAfter: refreshEvery}, r.report(ctx, cluster, view, e)
 }
 
-// sync returns the member and a copy of its entry, or nil for a member that is gone.
+// sync gives the fleet the member as the host has it. It returns the member and its entry, or nil for one that is gone.
 func (r *Roster) sync(ctx context.Context, name string) (*v1.MemberCluster, *entry, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -155,41 +145,13 @@ func (r *Roster) sync(ctx context.Context, name string) (*v1.MemberCluster, *ent
 	}
 	e := r.entries[name]
 	if e == nil {
-		e = &entry{reportedAt: &time.Time{}}
+		e = &entry{}
 		r.entries[name] = e
 	}
-	if versions := [2]string{cluster.ResourceVersion, secret.ResourceVersion}; versions != e.versions {
+	if !e.current(cluster, secret) {
 		config, problem := ConfigOf(cluster, secret, r.allowedExec)
-		if versions[1] != e.versions[1] {
-			e.token = tokenOf(config)
-		}
-		e.versions, e.secret = versions, secret
+		e.update(cluster, secret, config)
 		r.fleet.Set(cluster, config, problem)
 	}
-	return cluster, &entry{secret: e.secret, token: e.token, reportedAt: e.reportedAt}, nil
-}
-
-// ReadSecret returns the member's Secret, which is empty if there is none.
-func ReadSecret(ctx context.Context, host client.Reader, cluster *v1.MemberCluster) (*corev1.Secret, error) {
-	secret := &corev1.Secret{}
-	key := types.NamespacedName{Namespace: v1.SystemNamespace, Name: cluster.Spec.KubeconfigSecretRef.Name}
-	return secret, client.IgnoreNotFound(host.Get(ctx, key, secret))
-}
-
-// ConfigOf returns the way to a member, or else what is wrong with its Secret.
-func ConfigOf(cluster *v1.MemberCluster, secret *corev1.Secret, allowedExec []string) (*rest.Config, error) {
-	ref := cluster.Spec.KubeconfigSecretRef
-	where := fmt.Sprintf("Secret %s/%s", v1.SystemNamespace, ref.Name)
-	if secret.Name == "" {
-		return nil, fmt.Errorf("%s does not exist; run shoal join again", where)
-	}
-	kubeconfig, ok := secret.Data[ref.Key]
-	if !ok {
-		return nil, fmt.Errorf("%s has no key %q; add it, or set spec.kubeconfigSecretRef.key", where, ref.Key)
-	}
-	config, err := credential.Parse(kubeconfig, allowedExec)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", where, err)
-	}
-	return config, nil
+	return cluster, e, nil
 }

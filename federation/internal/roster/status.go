@@ -24,27 +24,30 @@ func (r *Roster) report(ctx context.Context, cluster *v1.MemberCluster, view mem
 		return nil
 	}
 	next := cluster.DeepCopy()
-	describe(&next.Status, cluster.Generation, view, e.token)
-	apartFromRequests := next.Status
-	if time.Since(*e.reportedAt) < refreshEvery {
-		apartFromRequests.Requested = cluster.Status.Requested
+	describe(&next.Status, cluster.Generation, view, e.credentials.Load().token)
+	due := next.Status
+	if time.Since(e.reportedAt) < refreshEvery {
+		due.Requested = cluster.Status.Requested
 	}
-	if equality.Semantic.DeepEqual(&apartFromRequests, &cluster.Status) {
+	if equality.Semantic.DeepEqual(&due, &cluster.Status) {
 		return nil
 	}
-	*e.reportedAt = time.Now()
+	e.reportedAt = time.Now()
 	err := r.client.Status().Patch(ctx, next, client.MergeFromWithOptions(cluster, client.MergeFromWithOptimisticLock{}))
 	if apierrors.IsConflict(err) || apierrors.IsNotFound(err) {
 		return nil // The newer version will bring the member here again.
 	}
-	if was := meta.FindStatusCondition(cluster.Status.Conditions, v1.ConditionReady); err == nil && (was == nil || was.Reason != view.Reason) {
+	if err != nil {
+		return err
+	}
+	if was := meta.FindStatusCondition(cluster.Status.Conditions, v1.ConditionReady); was == nil || was.Reason != view.Reason {
 		logger := log.FromContext(ctx)
 		if view.Reason == v1.MemberSyncing {
 			logger = logger.V(1) // Each outage begins and ends with a moment of this.
 		}
 		logger.Info("The member's health changed", "reason", view.Reason, "problem", view.Problem)
 	}
-	return err
+	return nil
 }
 
 func describe(status *v1.MemberClusterStatus, generation int64, view member.View, t *token) {
@@ -74,7 +77,8 @@ func describe(status *v1.MemberClusterStatus, generation int64, view member.View
 		return // The totals stay as they were last seen.
 	}
 	totals := view.Ledger.Totals()
-	status.Nodes, status.ReadyNodes, status.Allocatable, status.Requested = totals.Nodes, totals.ReadyNodes, totals.Allocatable, totals.Requested
+	status.Nodes, status.ReadyNodes = totals.Nodes, totals.ReadyNodes
+	status.Allocatable, status.Requested = totals.Allocatable, totals.Requested
 	if totals.Unknown != "" {
 		set(metav1.Condition{Type: v1.ConditionRoomKnown, Status: metav1.ConditionFalse, Reason: "Unreadable",
 			Message: totals.Unknown + "; replicas go there by weight, and move if they do not fit"})

@@ -47,31 +47,39 @@ func (r *Roster) TokenExpiries() map[string]time.Time {
 	defer r.mu.Unlock()
 	expiries := map[string]time.Time{}
 	for name, e := range r.entries {
-		if e.token != nil {
-			expiries[name] = e.token.ExpiresAt
+		if t := e.credentials.Load().token; t != nil {
+			expiries[name] = t.ExpiresAt
 		}
 	}
 	return expiries
 }
 
-func (r *Roster) renewToken(ctx context.Context, view member.View, e *entry) {
-	t, now := e.token, time.Now()
+func (r *Roster) renewToken(ctx context.Context, view member.View, c *credentials) {
+	t, now := c.token, time.Now()
 	if t == nil || !t.renewable() || view.Connection == nil || now.Before(t.RenewAt()) || now.Before(t.retryAt) {
 		return
 	}
-	ctx, cancel := context.WithTimeout(ctx, renewTimeout)
-	defer cancel()
-	secret, key := e.secret.DeepCopy(), view.Cluster.Spec.KubeconfigSecretRef.Key
 	t.retryAt = now.Add(renewRetry)
-	if secret.Data[key], t.failure = credential.Renew(ctx, view.Connection.Kube, secret.Data[key]); t.failure == nil {
-		t.failure = r.client.Update(ctx, secret)
-	}
+	t.failure = r.replaceToken(ctx, view.Connection, c)
 	if t.failure != nil {
 		log.FromContext(ctx).Error(t.failure, "Could not renew the member's token", "expires", t.ExpiresAt)
 		return
 	}
 	t.replaced = true
 	log.FromContext(ctx).Info("Renewed the member's token")
+}
+
+// replaceToken stores a new token from the member in the Secret, unless that has changed meanwhile.
+func (r *Roster) replaceToken(ctx context.Context, connection *member.Connection, c *credentials) error {
+	ctx, cancel := context.WithTimeout(ctx, renewTimeout)
+	defer cancel()
+	kubeconfig, err := credential.Renew(ctx, connection.Kube, c.secret.Data[c.key])
+	if err != nil {
+		return err
+	}
+	secret := c.secret.DeepCopy()
+	secret.Data[c.key] = kubeconfig
+	return r.client.Update(ctx, secret)
 }
 
 // condition names no time while all is well, so that a renewal is no reason to write.
