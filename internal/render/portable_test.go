@@ -1,9 +1,9 @@
 package render
 
 import (
-	"cmp"
 	"testing"
 
+	"github.com/google/go-cmp/cmp"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
 
