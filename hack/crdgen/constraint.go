@@ -81,7 +81,8 @@ func between(least, most float64) constraint {
 
 func items(least, most int64) constraint {
 	return func(s *schema) {
-		if s.MaxItems = &most; least > 0 {
+		s.MaxItems = &most
+		if least > 0 {
 			s.MinItems = &least
 		}
 	}
@@ -89,7 +90,8 @@ func items(least, most int64) constraint {
 
 func length(least, most int64) constraint {
 	return func(s *schema) {
-		if s.MaxLength = &most; least > 0 {
+		s.MaxLength = &most
+		if least > 0 {
 			s.MinLength = &least
 		}
 	}

@@ -30,7 +30,8 @@ var memberCluster = constraints{
 	"spec.taints[].effect":         {oneOf("NoSchedule", "NoExecute")},
 	"spec.nodeAutoscaling.timeout": duration,
 	"spec.nodeAutoscaling.limits{}": {func(s *schema) {
-		s.Minimum, s.Pattern = new(0.0), "^[+]?"+s.Pattern[len("^[-+]?"):]
+		s.Minimum = new(0.0)
+		s.Pattern = "^[+]?" + s.Pattern[len("^[-+]?"):]
 	}},
 }
 

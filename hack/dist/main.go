@@ -84,7 +84,8 @@ func contents(system, arch, ldflags string) ([]file, error) {
 		name += ".exe"
 	}
 	build := exec.Command("go", "build", "-trimpath", "-ldflags", "-s -w "+ldflags, "-o", filepath.Join(dir, name), "./cmd/shoal")
-	build.Env, build.Stderr = append(os.Environ(), "GOOS="+system, "GOARCH="+arch, "CGO_ENABLED=0"), os.Stderr
+	build.Env = append(os.Environ(), "GOOS="+system, "GOARCH="+arch, "CGO_ENABLED=0")
+	build.Stderr = os.Stderr
 	if err := build.Run(); err != nil {
 		return nil, fmt.Errorf("building for %s/%s: %w", system, arch, err)
 	}

@@ -130,7 +130,8 @@ func (a *Adopter) discover(ctx context.Context, namespace string) ([]*Plan, erro
 		w := blankWorkload(native.Unstructured)
 		key := fleetview.Key(w)
 		if byKey[key] == nil {
-			byKey[key], workloads = &Plan{Workload: w}, append(workloads, w)
+			byKey[key] = &Plan{Workload: w}
+			workloads = append(workloads, w)
 		}
 		byKey[key].copies = append(byKey[key].copies, native)
 	}

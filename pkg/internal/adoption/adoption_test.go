@@ -133,7 +133,8 @@ func TestDescribeCopies(t *testing.T) {
 			for _, c := range p.copies {
 				want, _ := essence(c.Unstructured)
 				got, err := rendered(w, c.in.MemberCluster)
-				if equal(t, want, got); err != nil {
+				equal(t, want, got)
+				if err != nil {
 					t.Error(err)
 				}
 			}
@@ -167,7 +168,8 @@ func TestTakeLayout(t *testing.T) {
 				texts = append(texts, fmt.Sprintf("{spec: {ordinals: {start: %d}, replicas: %d}}", r[0], r[1]))
 			}
 			p := &Plan{copies: inMembers(t, texts...)}
-			if p.checkOrdinals(); p.Pending() != (test.overlap == "") || !strings.Contains(p.Refusal(), test.overlap) {
+			p.checkOrdinals()
+			if p.Pending() != (test.overlap == "") || !strings.Contains(p.Refusal(), test.overlap) {
 				t.Fatalf("refusal: %q; want %q", p.Refusal(), test.overlap)
 			}
 			if test.overlap != "" {
@@ -181,7 +183,8 @@ func TestTakeLayout(t *testing.T) {
 			}
 			got := fmt.Sprintf("%d from %d:", *set.Spec.Replicas, first)
 			for _, entry := range set.Spec.Placement.Clusters {
-				if got += fmt.Sprint(" ", ptr.Deref(entry.Weight, 1)); entry.FirstOrdinal != nil {
+				got += fmt.Sprint(" ", ptr.Deref(entry.Weight, 1))
+				if entry.FirstOrdinal != nil {
 					got += fmt.Sprint("@", *entry.FirstOrdinal)
 				}
 			}
@@ -298,7 +301,8 @@ func TestDependencies(t *testing.T) {
 				p.stored = &v1.FleetDeployment{}
 			}
 			n := &need{by: []*member{p.copies[0].in, p.copies[1].in}, found: inMembers(t, test.found...)}
-			n.ref, test.adopter.planned = refTo(n.found[0].Unstructured), map[string]*unstructured.Unstructured{}
+			n.ref = refTo(n.found[0].Unstructured)
+			test.adopter.planned = map[string]*unstructured.Unstructured{}
 			d := &dependency{Adopter: &test.adopter, need: n, plan: p, onHost: test.host != ""}
 			if d.onHost {
 				d.source = inMembers(t, test.host)[0].Unstructured
@@ -319,7 +323,8 @@ func TestDependencies(t *testing.T) {
 			if err := WriteManifests(&said, []*Plan{p}); err != nil {
 				t.Fatal(err)
 			}
-			if fmt.Fprint(&said, p.Steps(), p.Warnings, p.Refusals); strings.Contains(said.String(), "hush") {
+			fmt.Fprint(&said, p.Steps(), p.Warnings, p.Refusals)
+			if strings.Contains(said.String(), "hush") {
 				t.Errorf("a Secret's value is shown:\n%s", said.String())
 			}
 		})

@@ -57,11 +57,13 @@ func (a *Adopter) look(ctx context.Context, v *vigil) (done bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	if v.plan.Workload = w; frozen(w) {
+	v.plan.Workload = w
+	if frozen(w) {
 		return false, fmt.Errorf("it is frozen again: %s", w.WorkloadStatus().Frozen.Message)
 	}
 	v.left = slices.DeleteFunc(v.left, func(object live) bool { return taken(ctx, w, object) })
-	if done = len(v.left) == 0 && w.WorkloadStatus().Frozen == nil && fleetview.Current(w); !done || !startedHere(w) {
+	done = len(v.left) == 0 && w.WorkloadStatus().Frozen == nil && fleetview.Current(w)
+	if !done || !startedHere(w) {
 		return done, nil
 	}
 	patch := fields{"metadata": fields{"annotations": fields{v1.AnnotationAdopt: nil}}}

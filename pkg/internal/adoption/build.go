@@ -31,7 +31,8 @@ func (p *Plan) describeCopies() (v1.Workload, error) {
 	for i, c := range p.copies {
 		want := essences[i]
 		// One update strategy holds across the fleet. The checks tell what that does to this member.
-		if delete(at(want, "spec"), "updateStrategy"); at(base, "spec", "updateStrategy") != nil {
+		delete(at(want, "spec"), "updateStrategy")
+		if at(base, "spec", "updateStrategy") != nil {
 			at(want, "spec")["updateStrategy"] = at(base, "spec", "updateStrategy")
 		}
 		differing := differences(base, want)
@@ -44,7 +45,8 @@ func (p *Plan) describeCopies() (v1.Workload, error) {
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", c, err)
 		}
-		if set.add(c.in.Name, overrides); len(differing) > 0 {
+		set.add(c.in.Name, overrides)
+		if len(differing) > 0 {
 			p.change("override for %s: %s", c.in.Name, layout.List(paths(differing), mostShown))
 		}
 		if slices.ContainsFunc(differing, func(d difference) bool { return strings.HasSuffix(d.path, ".image") }) && overrides[0].ImageRegistry == "" {
@@ -66,10 +68,12 @@ func takeTemplate(w, described v1.Workload) {
 	switch w := w.(type) {
 	case *v1.FleetDeployment:
 		from := &described.(*v1.FleetDeployment).Spec
-		w.Spec.Strategy, w.Spec.ProgressDeadlineSeconds = from.Strategy, from.ProgressDeadlineSeconds
+		w.Spec.Strategy = from.Strategy
+		w.Spec.ProgressDeadlineSeconds = from.ProgressDeadlineSeconds
 	case *v1.FleetStatefulSet:
 		from := &described.(*v1.FleetStatefulSet).Spec
-		w.Spec.UpdateStrategy, w.Spec.PersistentVolumeClaimRetentionPolicy = from.UpdateStrategy, from.PersistentVolumeClaimRetentionPolicy
+		w.Spec.UpdateStrategy = from.UpdateStrategy
+		w.Spec.PersistentVolumeClaimRetentionPolicy = from.PersistentVolumeClaimRetentionPolicy
 	}
 }
 

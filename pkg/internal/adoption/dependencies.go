@@ -18,7 +18,8 @@ import (
 
 // onHost returns the host's object or, as planned is true, the one that an earlier plan creates. It may be nil.
 func (a *Adopter) onHost(ctx context.Context, namespace string, ref v1.ObjectRef) (object *unstructured.Unstructured, planned bool, err error) {
-	if object = a.planned[namespace+"/"+ref.Kind+"/"+ref.Name]; object != nil {
+	object = a.planned[namespace+"/"+ref.Kind+"/"+ref.Name]
+	if object != nil {
 		return object, true, nil
 	}
 	object, err = get(ctx, a.Host, namespace, ref)
@@ -54,7 +55,8 @@ func (a *Adopter) planNamespace(ctx context.Context, p *Plan) error {
 		return err
 	}
 	namespace := &unstructured.Unstructured{Object: fields{"apiVersion": "v1", "kind": ref.Kind}}
-	if namespace.SetName(ref.Name); theirs != nil {
+	namespace.SetName(ref.Name)
+	if theirs != nil {
 		labels := theirs.GetLabels()
 		maps.DeleteFunc(labels, func(key, _ string) bool { return !strings.HasPrefix(key, "pod-security.kubernetes.io/") })
 		namespace.SetLabels(labels)
@@ -109,7 +111,8 @@ func (d *dependency) decide() error {
 		if err != nil {
 			return err
 		}
-		d.others, d.contents = append(d.others, object), append(d.contents, content)
+		d.others = append(d.others, object)
+		d.contents = append(d.contents, content)
 	}
 	if len(d.others) == 0 {
 		return nil

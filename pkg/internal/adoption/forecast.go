@@ -48,7 +48,8 @@ func (a *Adopter) forecast(ctx context.Context, plans []*Plan) (map[*Plan]*v1.Wo
 	var question federation.Question
 	byKey := map[string]*Plan{}
 	for _, p := range plans {
-		question.Workloads, byKey[fleetview.Key(p.Workload)] = append(question.Workloads, p.annotated()), p
+		question.Workloads = append(question.Workloads, p.annotated())
+		byKey[fleetview.Key(p.Workload)] = p
 	}
 	outcomes, err := a.Observer.Forecast(ctx, question)
 	after := map[*Plan]*v1.WorkloadStatus{}
@@ -112,9 +113,11 @@ func movesOf(copies []live, after *v1.WorkloadStatus) (moves []string, stops boo
 		if has := c.ordinals(); c.GetKind() == kindStatefulSet && has.Count > 0 {
 			gets := ptr.Deref(share.Ordinals, v1.OrdinalRange{})
 			from, to = describeRange(has), describeRange(gets)
-			same, loses = has == gets, loses || gets.Start > has.Start || end(gets) < end(has)
+			same = has == gets
+			loses = loses || gets.Start > has.Start || end(gets) < end(has)
 		}
-		if stops = stops || loses; !same {
+		stops = stops || loses
+		if !same {
 			moves = append(moves, strings.TrimSuffix(fmt.Sprintf("%s goes from %s to %s (%s)", c.in.Name, from, to, share.Reason), " ()"))
 		}
 	}
@@ -131,7 +134,8 @@ func describeLayout(copies []live) string {
 	var total int32
 	parts := make([]string, len(copies))
 	for i, c := range copies {
-		total, parts[i] = total+c.replicas(), fmt.Sprint(c.in.Name, " ", c.replicas())
+		total += c.replicas()
+		parts[i] = fmt.Sprint(c.in.Name, " ", c.replicas())
 	}
 	if len(copies) == 0 {
 		return "0"

@@ -23,7 +23,8 @@ func tookOver(w v1.Workload) (marks map[string]int64, highest int64) {
 	for entry := range strings.SplitSeq(w.GetAnnotations()[v1.AnnotationTookOver], ",") {
 		uid, number, _ := strings.Cut(strings.TrimSpace(entry), "/")
 		if generation, err := strconv.ParseInt(number, 10, 64); err == nil {
-			marks[uid], highest = max(marks[uid], generation), max(highest, generation)
+			marks[uid] = max(marks[uid], generation)
+			highest = max(highest, generation)
 		}
 	}
 	return marks, highest
@@ -49,7 +50,8 @@ func succession(w v1.Workload, copies []live) string {
 	highest += w.GetGeneration()
 	for _, c := range copies {
 		if uid, generation := c.mark(); c.marked() {
-			marks[uid], highest = max(marks[uid], generation), max(highest, generation)
+			marks[uid] = max(marks[uid], generation)
+			highest = max(highest, generation)
 		}
 	}
 	if own := string(w.GetUID()); own != "" {

@@ -53,12 +53,15 @@ func (a *Adopter) connect(ctx context.Context, namespace string) error {
 		m.leftOut = len(a.From) > 0 && !slices.Contains(a.From, m.Name)
 		config, err := a.Observer.MemberConfig(m.Name)
 		if err == nil {
-			config.QPS, config.Timeout, config.WarningHandler = -1, requestTimeout, rest.NoWarnings{}
+			config.QPS = -1
+			config.Timeout = requestTimeout
+			config.WarningHandler = rest.NoWarnings{}
 			m.client, err = client.New(config, client.Options{Log: klog.Background()})
 		}
 		switch {
 		case err == nil:
-			if a.members = append(a.members, m); !m.leftOut {
+			a.members = append(a.members, m)
+			if !m.leftOut {
 				read = append(read, m.Name)
 			}
 		case namespace != "" && !fleetapi.AllowsNamespace(m.MemberCluster, namespace):

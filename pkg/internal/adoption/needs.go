@@ -67,7 +67,8 @@ func (p *Plan) needsOf(ctx context.Context) ([]*need, error) {
 			if err != nil {
 				return nil, err
 			}
-			if needs[key], n.by = n, append(n.by, c.in); object != nil {
+			needs[key], n.by = n, append(n.by, c.in)
+			if object != nil {
 				n.found = append(n.found, live{object, c.in})
 				refs = append(refs, pullSecretsOf(object)...)
 			}

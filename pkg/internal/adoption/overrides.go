@@ -52,7 +52,8 @@ func plainMerge(base, want fields) []byte {
 	removes := false
 	walk(merge, "", func(_ string, object fields) {
 		for key, value := range object {
-			if removes = removes || value == nil; strings.HasPrefix(key, "$") {
+			removes = removes || value == nil
+			if strings.HasPrefix(key, "$") {
 				delete(object, key)
 			}
 		}

@@ -17,7 +17,8 @@ const spareBlock = 100
 func takeReplicas(w v1.Workload, copies []live) {
 	var total, highest int32
 	for _, c := range copies {
-		total, highest = total+c.replicas(), max(highest, c.replicas())
+		total += c.replicas()
+		highest = max(highest, c.replicas())
 	}
 	if w.WorkloadSpec().Placement.Policy == v1.PolicyDuplicated {
 		total = highest
@@ -30,7 +31,10 @@ func takeReplicas(w v1.Workload, copies []live) {
 func takeLayout(w v1.Workload, copies []live) {
 	spec := w.WorkloadSpec()
 	placement := &spec.Placement
-	placement.Policy, placement.ClusterSelector, placement.Spread, placement.Clusters = "", nil, nil, nil
+	placement.Policy = ""
+	placement.ClusterSelector = nil
+	placement.Spread = nil
+	placement.Clusters = nil
 	takeReplicas(w, copies)
 	for _, c := range copies {
 		entry := v1.ClusterEntry{Name: c.in.Name}
@@ -50,7 +54,8 @@ func takeOrdinals(set *v1.FleetStatefulSet, copies []live) {
 	for i := 1; i < len(holders); i++ {
 		adjoining = adjoining && end(holders[i-1].ordinals()) == holders[i].ordinals().Start
 	}
-	if set.Spec.Ordinals = nil; adjoining {
+	set.Spec.Ordinals = nil
+	if adjoining {
 		first := slices.MinFunc(copies, compareStarts).ordinals().Start
 		if len(holders) > 0 {
 			first = holders[0].ordinals().Start
@@ -64,7 +69,8 @@ func takeOrdinals(set *v1.FleetStatefulSet, copies []live) {
 	var taken []v1.OrdinalRange
 	var top int32
 	for _, c := range copies {
-		if top = max(top, end(c.ordinals())); c.replicas() > 0 {
+		top = max(top, end(c.ordinals()))
+		if c.replicas() > 0 {
 			taken = append(taken, c.ordinals())
 		}
 	}

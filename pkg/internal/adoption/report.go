@@ -51,7 +51,8 @@ func WriteManifests(out io.Writer, plans []*Plan) error {
 			if written[key] {
 				continue
 			}
-			if written[key] = true; object.GetKind() == kindSecret {
+			written[key] = true
+			if object.GetKind() == kindSecret {
 				fmt.Fprintf(out, "---\n# Secret %s/%s is copied from the members to the host. Its values are not shown.\n", object.GetNamespace(), object.GetName())
 				continue
 			}

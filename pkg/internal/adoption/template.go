@@ -69,7 +69,8 @@ func (a *Adopter) planTemplate(ctx context.Context, p *Plan) error {
 	if err != nil {
 		return err
 	}
-	p.Changes, p.Warnings = append(p.Changes, t.changes...), append(p.Warnings, t.extras...)
+	p.Changes = append(p.Changes, t.changes...)
+	p.Warnings = append(p.Warnings, t.extras...)
 	if len(t.restarts) == 0 {
 		return nil
 	}
@@ -116,7 +117,8 @@ func tryOut(ctx context.Context, w v1.Workload, copies []live) (t trial, err err
 			}
 		}
 	}
-	t.restarts, t.changes = restarts.lines("  %s: %s"), changes.lines("in %s: %s")
+	t.restarts = restarts.lines("  %s: %s")
+	t.changes = changes.lines("in %s: %s")
 	t.extras = extras.lines("%s will keep %s, which the host's template lacks; other members will not have it")
 	return t, nil
 }

@@ -158,7 +158,8 @@ func (c *adoptCommand) adopt(ctx context.Context, plans []*adoption.Plan) error 
 	var started []*adoption.Plan
 	var failures []error
 	for _, p := range plans {
-		if c.printf("%s", c.describe(p)); p.Done {
+		c.printf("%s", c.describe(p))
+		if p.Done {
 			continue
 		}
 		if err := c.Apply(ctx, p); err != nil {

@@ -15,7 +15,8 @@ import (
 
 // memberCommand completes a command that acts on one member.
 func memberCommand(env *environment, cmd *cobra.Command, run func(context.Context, *v1.MemberCluster) error) *cobra.Command {
-	cmd.Args, cmd.ValidArgsFunction = exactArgs("MEMBER"), env.completeOneMember
+	cmd.Args = exactArgs("MEMBER")
+	cmd.ValidArgsFunction = env.completeOneMember
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		member, err := env.member(cmd.Context(), args[0])
 		if err != nil {

@@ -43,7 +43,8 @@ func report(ctx context.Context, out io.Writer, err error) int {
 	}
 	code := 1
 	if exit, ok := errors.AsType[*exitError](err); ok {
-		if code = exit.code; exit.err == nil {
+		code = exit.code
+		if exit.err == nil {
 			return code
 		}
 	} else if ctx.Err() != nil && (errors.Is(err, context.Canceled) || errors.Is(err, context.Cause(ctx))) {

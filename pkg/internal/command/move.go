@@ -114,7 +114,8 @@ func (o *moveOptions) run(cmd *cobra.Command, env *environment, args []string) e
 		return followMove(ctx, env, host, m)
 	}
 
-	if m.GenerateName = o.spec.From.Pod + "-"; o.spec.Workload != nil {
+	m.GenerateName = o.spec.From.Pod + "-"
+	if o.spec.Workload != nil {
 		m.GenerateName = o.spec.Workload.Name + "-"
 	}
 	if o.dryRun {
@@ -164,7 +165,8 @@ func (o *moveOptions) complete(cmd *cobra.Command, env *environment, args []stri
 	}
 	w, err := env.workload(cmd.Context(), ref)
 	if err == nil {
-		spec.Workload, spec.Replicas = &v1.WorkloadRef{Kind: w.WorkloadKind(), Name: w.GetName()}, &o.replicas
+		spec.Workload = &v1.WorkloadRef{Kind: w.WorkloadKind(), Name: w.GetName()}
+		spec.Replicas = &o.replicas
 	}
 	return err
 }
@@ -207,7 +209,8 @@ func followMove(ctx context.Context, env *environment, host client.WithWatch, m 
 	for printed, said := 0, ""; ; {
 		for _, step := range m.Status.Steps[min(printed, len(m.Status.Steps)):] {
 			env.printf("%-13s %s\n", step.Name, step.Message)
-			printed, said = printed+1, step.Message
+			printed++
+			said = step.Message
 		}
 		switch m.Status.Phase {
 		case v1.MigrationSucceeded:

@@ -63,7 +63,8 @@ func newPlanCommand(env *environment) *cobra.Command {
 		Args:              optionalWorkloadArg,
 		ValidArgsFunction: env.completeWorkload,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if o.ref, _ = workloadRef(args); cmd.Flags().Changed("replicas") {
+			o.ref, _ = workloadRef(args)
+			if cmd.Flags().Changed("replicas") {
 				o.replicas = &replicas
 			}
 			if cmd.Flags().Changed("lose") && len(o.lose) == 0 {

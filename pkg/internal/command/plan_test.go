@@ -220,7 +220,8 @@ func TestPlanDividesAsOtherPlannersDo(t *testing.T) {
 			w := decodePlan(t, out, errOut).Workloads[0]
 			total := w.UnplacedReplicas
 			for _, c := range w.Clusters {
-				if total += c.DesiredReplicas; slices.Contains(tc.Members, c.Name) {
+				total += c.DesiredReplicas
+				if slices.Contains(tc.Members, c.Name) {
 					got[c.Name] = c.DesiredReplicas - c.PendingReplicas
 				}
 			}

@@ -77,7 +77,8 @@ func (o *rolloutWatch) checkRevision(ctx context.Context, w v1.Workload) error {
 		if err != nil {
 			return err
 		}
-		if o.pinned = revision.Name; o.pinned == running {
+		o.pinned = revision.Name
+		if o.pinned == running {
 			return nil
 		}
 	}

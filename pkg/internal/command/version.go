@@ -34,7 +34,8 @@ func recordedBuild(info *debug.BuildInfo) build {
 	for _, setting := range info.Settings {
 		settings[setting.Key] = setting.Value
 	}
-	if b.Commit = settings["vcs.revision"]; b.Commit != "" && settings["vcs.modified"] == "true" {
+	b.Commit = settings["vcs.revision"]
+	if b.Commit != "" && settings["vcs.modified"] == "true" {
 		b.Commit += "-dirty"
 	}
 	return b

@@ -118,10 +118,12 @@ func madeUpMember(n int) *v1.MemberCluster {
 // madeUpWorkload returns a workload with four replicas in each of its members. One in twenty lacks one.
 func madeUpWorkload(n, members int) *v1.FleetDeployment {
 	w := &v1.FleetDeployment{}
-	w.Namespace, w.Name = fmt.Sprintf("team-%02d", n%40), fmt.Sprintf("service-%04d", n)
+	w.Namespace = fmt.Sprintf("team-%02d", n%40)
+	w.Name = fmt.Sprintf("service-%04d", n)
 	w.Spec.Placement.Policy = v1.PolicyWeighted
 	w.Spec.Template.Spec.Containers = []corev1.Container{{Image: "example.com/" + w.Name + ":1.2.3"}}
-	w.Status.DesiredReplicas, w.Status.ReadyReplicas = int32(4*members), int32(4*members)
+	w.Status.DesiredReplicas = int32(4 * members)
+	w.Status.ReadyReplicas = int32(4 * members)
 	for i := range members {
 		w.Status.Clusters = append(w.Status.Clusters, v1.ClusterStatus{Name: fmt.Sprintf("member-%02d", (n+i)%benchmarkMembers),
 			DesiredReplicas: 4, Replicas: 4, ReadyReplicas: 4, Reason: v1.ReasonWeight, Message: fmt.Sprint("weight 1 of ", members)})
@@ -131,7 +133,9 @@ func madeUpWorkload(n, members int) *v1.FleetDeployment {
 	if n%20 == 7 {
 		w.Status.ReadyReplicas--
 		w.Status.Clusters[0].ReadyReplicas--
-		ready.Status, ready.Reason, ready.Message = metav1.ConditionFalse, "Unavailable", w.Status.Clusters[0].Name+": 3 of 4 available"
+		ready.Status = metav1.ConditionFalse
+		ready.Reason = "Unavailable"
+		ready.Message = w.Status.Clusters[0].Name + ": 3 of 4 available"
 	}
 	w.Status.Conditions = []metav1.Condition{ready}
 	return w

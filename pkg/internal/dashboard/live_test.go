@@ -61,7 +61,8 @@ var _ = Describe("The page", Ordered, ContinueOnFailure, func() {
 
 	BeforeAll(func() {
 		var err error
-		if chromium, err = browser.Start(); errors.Is(err, browser.ErrMissing) {
+		chromium, err = browser.Start()
+		if errors.Is(err, browser.ErrMissing) {
 			Skip(err.Error())
 		}
 		Expect(err).NotTo(HaveOccurred())
@@ -90,7 +91,8 @@ var _ = Describe("The page", Ordered, ContinueOnFailure, func() {
 		texts(".notice").Should(ContainElement(ContainSubstring("shoal dashboard has not answered")))
 		texts("tbody .name").Should(ConsistOf("index", "queue", "web"))
 
-		options.Port, options.Namespaces = first.listener.Addr().(*net.TCPAddr).Port, []string{"search"}
+		options.Port = first.listener.Addr().(*net.TCPAddr).Port
+		options.Namespaces = []string{"search"}
 		second := serve(options)
 		texts(".notice").Should(ContainElement(ContainSubstring("no valid token")))
 		Expect(chromium.Do(chromedp.Evaluate[chromedp.Void](`location.hash = "token=` + second.token + `"`))).To(Succeed())

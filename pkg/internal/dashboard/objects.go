@@ -65,7 +65,8 @@ func (s *Server) list(ctx context.Context, r *http.Request, kinds ...kind) (*obj
 			list := kind.list()
 			err := s.host.List(ctx, list, client.InNamespace(namespace), client.MatchingLabelsSelector{Selector: selector})
 			if apierrors.IsForbidden(err) {
-				if result.Forbidden = append(result.Forbidden, kind.in(namespace)); len(result.Forbidden) < len(kinds)*len(namespaces) {
+				result.Forbidden = append(result.Forbidden, kind.in(namespace))
+				if len(result.Forbidden) < len(kinds)*len(namespaces) {
 					continue
 				}
 			}

@@ -91,7 +91,8 @@ func checkResponse(response *http.Response, body []byte) error {
 			mux.Handle(line, http.NotFoundHandler())
 		}
 		_, line := mux.Handler(response.Request)
-		if described = operations()[line].Responses.StatusCodeResponses[response.StatusCode]; described == nil {
+		described = operations()[line].Responses.StatusCodeResponses[response.StatusCode]
+		if described == nil {
 			return fmt.Errorf("%s has no response %d", line, response.StatusCode)
 		}
 	} else if status := strconv.Itoa(response.StatusCode); !strings.Contains(described.Description, status) ||
@@ -112,7 +113,8 @@ func checkResponse(response *http.Response, body []byte) error {
 // strict follows references, and allows no field that a schema of openapi.yaml leaves out.
 func strict(schema spec.Schema) *spec.Schema {
 	if name, found := strings.CutPrefix(schema.Ref.String(), "#/components/schemas/"); found {
-		if schema = *document().Components.Schemas[name]; slices.ContainsFunc(allKinds, func(k kind) bool { return k.name == name }) {
+		schema = *document().Components.Schemas[name]
+		if slices.ContainsFunc(allKinds, func(k kind) bool { return k.name == name }) {
 			return &schema
 		}
 	}
@@ -120,7 +122,8 @@ func strict(schema spec.Schema) *spec.Schema {
 	for name, property := range schema.Properties {
 		properties[name] = *strict(property)
 	}
-	if schema.Properties = properties; len(properties) > 0 && schema.AdditionalProperties == nil {
+	schema.Properties = properties
+	if len(properties) > 0 && schema.AdditionalProperties == nil {
 		schema.AdditionalProperties = &spec.SchemaOrBool{Allows: false}
 	}
 	if schema.Items != nil {

@@ -148,7 +148,8 @@ func (p *planner) answerWhileAsked(ctx context.Context, pending pendingPlan) {
 	defer disconnect()
 	stuck := time.AfterFunc(disconnectAfter, disconnect)
 	observer, err := federation.Observe(ctx, p.host, p.options)
-	if stuck.Stop(); errors.Is(err, context.Canceled) {
+	stuck.Stop()
+	if errors.Is(err, context.Canceled) {
 		err = errPlanOverdue
 	}
 	if err != nil {

@@ -63,7 +63,10 @@ func Listen(ctx context.Context, options Options) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	server.host, server.scope, server.watcher, server.planner = options.Client, scope, watcher, newPlanner(options)
+	server.host = options.Client
+	server.scope = scope
+	server.watcher = watcher
+	server.planner = newPlanner(options)
 	return server, nil
 }
 

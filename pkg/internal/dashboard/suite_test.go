@@ -229,7 +229,8 @@ func (s *stream) apply(delta rows) {
 			s.rows[section] = map[string]string{}
 		}
 		for key, row := range changed {
-			if s.rows[section][key] = string(row); string(row) == "null" {
+			s.rows[section][key] = string(row)
+			if string(row) == "null" {
 				delete(s.rows[section], key)
 			}
 		}

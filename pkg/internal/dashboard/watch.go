@@ -72,7 +72,8 @@ func (w *watcher) watchWhileAnswering(ctx context.Context) {
 		}
 	}
 	running.Go(func() {
-		if loading.Wait(); ctx.Err() == nil {
+		loading.Wait()
+		if ctx.Err() == nil {
 			w.board.setLoaded()
 			w.board.setNotice(topicHost, nil)
 		}

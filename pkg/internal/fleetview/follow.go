@@ -107,7 +107,8 @@ func (f *follower) follow(ctx context.Context, object runtime.Object, list func(
 		},
 		Handler: cache.ResourceEventHandlerFuncs{AddFunc: notify, DeleteFunc: notify, UpdateFunc: func(_, now any) { notify(now) }},
 	})
-	f.stores, f.synced = append(f.stores, store), append(f.synced, informer.HasSyncedChecker())
+	f.stores = append(f.stores, store)
+	f.synced = append(f.synced, informer.HasSyncedChecker())
 	f.running.Go(func() { informer.RunWithContext(ctx) })
 }
 

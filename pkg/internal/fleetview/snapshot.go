@@ -60,10 +60,12 @@ func Read(ctx context.Context, host client.Reader, scope Scope) (Snapshot, error
 	}
 	var members v1.MemberClusterList
 	err = host.List(ctx, &members)
-	if snapshot.MembersHidden = apierrors.IsForbidden(err); err != nil && !snapshot.MembersHidden {
+	snapshot.MembersHidden = apierrors.IsForbidden(err)
+	if err != nil && !snapshot.MembersHidden {
 		return Snapshot{}, err
 	}
-	snapshot.Members, snapshot.NoController = sortMembers(members.Items), NoController(ctx, host)
+	snapshot.Members = sortMembers(members.Items)
+	snapshot.NoController = NoController(ctx, host)
 	return snapshot, nil
 }
 

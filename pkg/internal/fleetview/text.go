@@ -110,7 +110,8 @@ func sharesText(status *v1.WorkloadStatus) string {
 		if groups[c.Reason] == nil {
 			reasons = append(reasons, c.Reason)
 		}
-		groups[c.Reason], total = append(groups[c.Reason], fmt.Sprintf("%s=%d", c.Name, c.DesiredReplicas)), total+1
+		groups[c.Reason] = append(groups[c.Reason], fmt.Sprintf("%s=%d", c.Name, c.DesiredReplicas))
+		total++
 	}
 	parts := make([]string, len(reasons))
 	for i, reason := range reasons {

@@ -79,7 +79,8 @@ func sum(members []*v1.MemberCluster) *v1.MemberClusterStatus {
 		if m.Status.Version != total.Version {
 			total.Version = "various"
 		}
-		total.Nodes, total.ReadyNodes = total.Nodes+m.Status.Nodes, total.ReadyNodes+m.Status.ReadyNodes
+		total.Nodes += m.Status.Nodes
+		total.ReadyNodes += m.Status.ReadyNodes
 		add(total.Allocatable, m.Status.Allocatable)
 		add(total.Requested, m.Status.Requested)
 	}

@@ -47,7 +47,8 @@ func TestText(t *testing.T) {
 	one := Snapshot{Members: all.Members, Workloads: all.Workloads[len(all.Workloads)-1:]}
 
 	large, wide := Snapshot{Members: all.Members[1:2:2], NoController: judgeLease(&coordinationv1.LeaseSpec{}, noon)}, &v1.FleetDeployment{}
-	wide.Name, wide.Status = "edge", v1.WorkloadStatus{ObservedGeneration: 1, DesiredReplicas: 198, ReadyReplicas: 198,
+	wide.Name = "edge"
+	wide.Status = v1.WorkloadStatus{ObservedGeneration: 1, DesiredReplicas: 198, ReadyReplicas: 198,
 		Conditions: []metav1.Condition{{Type: v1.ConditionReady, Status: metav1.ConditionTrue}},
 		Clusters:   []v1.ClusterStatus{{Name: "north", Reason: v1.ReasonNoRoom}}}
 	for i := range 99 {

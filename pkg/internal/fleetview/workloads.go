@@ -84,7 +84,8 @@ func Names(workloads []v1.Workload) []string {
 	}
 	names := make([]string, len(workloads))
 	for i, w := range workloads {
-		if names[i] = w.GetName(); uses[client.ObjectKeyFromObject(w)] > 1 {
+		names[i] = w.GetName()
+		if uses[client.ObjectKeyFromObject(w)] > 1 {
 			names[i] = Ref(w)
 		}
 	}

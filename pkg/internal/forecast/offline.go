@@ -105,8 +105,11 @@ func (o Offline) plan(w v1.Workload, running []v1.ClusterStatus, lose []string) 
 	shares := map[string]v1.ClusterStatus{}
 	for _, entry := range running {
 		if entry.DesiredReplicas > 0 {
-			entry.Replicas, entry.ClaimedOrdinals, entry.Write = entry.DesiredReplicas, entry.Ordinals, nil
-			status.Clusters, shares[entry.Name] = append(status.Clusters, entry), entry
+			entry.Replicas = entry.DesiredReplicas
+			entry.ClaimedOrdinals = entry.Ordinals
+			entry.Write = nil
+			status.Clusters = append(status.Clusters, entry)
+			shares[entry.Name] = entry
 		}
 	}
 
@@ -117,7 +120,8 @@ func (o Offline) plan(w v1.Workload, running []v1.ClusterStatus, lose []string) 
 		m.Cluster = o.Members[i].DeepCopy()
 		m.Cluster.Status = v1.MemberClusterStatus{ClusterID: m.Cluster.Name}
 		if slices.Contains(lose, m.Cluster.Name) {
-			m.Contact, m.Clocks.FailoverClockStart = scheduler.Silent, &metav1.MicroTime{Time: in.Now.Add(math.MinInt64)}
+			m.Contact = scheduler.Silent
+			m.Clocks.FailoverClockStart = &metav1.MicroTime{Time: in.Now.Add(math.MinInt64)}
 			continue
 		}
 		if share, runs := shares[m.Cluster.Name]; runs {

@@ -163,7 +163,8 @@ func shortfall(o *Outcome, clusters []Cluster, lose []string) (short []Shortfall
 			held = max(held, c.Replicas) // The shares move on paper only.
 		}
 		if held > 0 {
-			stays, holders = stays+held, append(holders, c.Name)
+			stays += held
+			holders = append(holders, c.Name)
 		}
 	}
 	add := func(n int32, cause Cause, message string) {

@@ -40,7 +40,8 @@ func (c *conversion) retarget(o *object) bool {
 		c.warn(o.doc, "spec.scaleTargetRef", "left as it is, for %s %s is not in the input; import the two together", kind, target.name)
 		return false
 	}
-	ref["apiVersion"], ref["kind"] = v1.GroupVersion.String(), fleetID(target).kind
+	ref["apiVersion"] = v1.GroupVersion.String()
+	ref["kind"] = fleetID(target).kind
 	return true
 }
 

@@ -97,7 +97,8 @@ func keepItems(fields map[string]any, key string, keep func(item any) bool) {
 	if len(items) == 0 {
 		return
 	}
-	if items = slices.DeleteFunc(items, func(item any) bool { return !keep(item) }); len(items) > 0 {
+	items = slices.DeleteFunc(items, func(item any) bool { return !keep(item) })
+	if len(items) > 0 {
 		fields[key] = items
 	} else {
 		delete(fields, key)

@@ -42,7 +42,8 @@ func Convert(docs []*manifest.Document, namespace string) (Result, error) {
 		c.retargetAutoscalers,
 		c.finishWorkloads,
 	} {
-		if step(); len(c.errs) > maxErrors {
+		step()
+		if len(c.errs) > maxErrors {
 			c.errs = append(c.errs[:maxErrors], fmt.Errorf("and %d more errors", len(c.errs)-maxErrors))
 		}
 		if len(c.errs) > 0 {

@@ -72,14 +72,17 @@ func (c *conversion) readKarmadaPolicies(index *selectorIndex[*karmadaSelector])
 		p := &karmadaPolicy{at: c.at(o.doc, "spec"), name: o.id.name, clusterWide: strings.HasPrefix(o.id.kind, "Cluster")}
 		var selectors []resourceSelector
 		if strings.HasSuffix(o.id.kind, "OverridePolicy") {
-			if p.override = (&overrideSpec{}); !c.decodeSpec(o.doc, p.override) {
+			p.override = &overrideSpec{}
+			if !c.decodeSpec(o.doc, p.override) {
 				continue
 			}
-			if selectors = p.override.ResourceSelectors; len(selectors) == 0 {
+			selectors = p.override.ResourceSelectors
+			if len(selectors) == 0 {
 				selectors = []resourceSelector{{}}
 			}
 		} else {
-			if p.propagation = (&propagationSpec{}); !c.decodeSpec(o.doc, p.propagation) {
+			p.propagation = &propagationSpec{}
+			if !c.decodeSpec(o.doc, p.propagation) {
 				continue
 			}
 			selectors = p.propagation.ResourceSelectors

@@ -29,7 +29,8 @@ func (p *karmadaPolicy) propagate(o *object, overrides []*karmadaPolicy) {
 	scheduling := placement.ReplicaScheduling
 	switch {
 	case scheduling == nil || scheduling.Type == "Duplicated":
-		if o.placed = &groups[0]; len(groups) > 1 {
+		o.placed = &groups[0]
+		if len(groups) > 1 {
 			at.in("clusterAffinities").warn("only the first group is kept, for Duplicated has no fallback")
 		}
 		duplicate(at, o)
@@ -200,7 +201,8 @@ func (l *entryList) finish() []v1.ClusterEntry {
 func (p *karmadaPolicy) convertOptions(o *object) {
 	spec, w := p.propagation, o.workload
 	w.fleet.Suspend = spec.Suspension.Dispatching
-	w.fromKarmada, w.copiesDependencies = true, spec.PropagateDeps || spec.Association
+	w.fromKarmada = true
+	w.copiesDependencies = spec.PropagateDeps || spec.Association
 	if spec.PreserveResourcesOnDeletion {
 		o.annotate(v1.AnnotationOrphan, "true")
 	}

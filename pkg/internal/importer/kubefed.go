@@ -139,7 +139,8 @@ func (c *conversion) placeKubeFed() {
 		var bounds members
 		var boundsSelector *metav1.LabelSelector
 		if namespace := c.byID[nativeID(kindNamespace, "", o.id.namespace)]; namespace != nil && namespace.federated != nil {
-			bounds, boundsSelector = namespace.federated.members(c.at(namespace.doc, "spec.placement")), namespace.federated.Placement.ClusterSelector
+			bounds = namespace.federated.members(c.at(namespace.doc, "spec.placement"))
+			boundsSelector = namespace.federated.Placement.ClusterSelector
 		} else if o.workload != nil {
 			at.warn("KubeFed kept this within the members of FederatedNamespace %s, which is not in the input; add it, if there is one", o.id.namespace)
 			boundsSelector = &metav1.LabelSelector{}

@@ -19,7 +19,8 @@ func (c *conversion) load(docs []*manifest.Document) {
 	present := map[identity]bool{}
 	for i, doc := range docs {
 		id := identify(doc.GetAPIVersion(), doc.GetKind(), cmp.Or(doc.GetNamespace(), c.namespace), doc.GetName())
-		all[i], present[id] = &object{Unstructured: doc.Unstructured, id: id, doc: doc}, true
+		all[i] = &object{Unstructured: doc.Unstructured, id: id, doc: doc}
+		present[id] = true
 	}
 	slices.SortStableFunc(all, func(a, b *object) int {
 		return cmp.Or(a.id.compare(b.id), cmp.Compare(a.GetGenerateName(), b.GetGenerateName()))

@@ -169,13 +169,15 @@ func edited(target any, op string, steps []string, value any) (any, bool) {
 	child, exists := lookUp(target, steps[:1])
 	if len(steps) > 1 {
 		var ok bool
-		if value, ok = edited(child, op, steps[1:], value); !ok {
+		value, ok = edited(child, op, steps[1:], value)
+		if !ok {
 			return target, false
 		}
 		op = opReplace
 	}
 	if fields := mapAt(target); fields != nil && (exists || op == opAdd) {
-		if fields[steps[0]] = value; op == opRemove {
+		fields[steps[0]] = value
+		if op == opRemove {
 			delete(fields, steps[0])
 		}
 		return fields, true

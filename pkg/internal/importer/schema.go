@@ -86,7 +86,8 @@ func dropNulls(value any) any {
 		return slices.DeleteFunc(value, func(item any) bool { return item == nil })
 	case map[string]any:
 		for key, field := range value {
-			if value[key] = dropNulls(field); field == nil {
+			value[key] = dropNulls(field)
+			if field == nil {
 				delete(value, key)
 			}
 		}
@@ -107,7 +108,8 @@ func (c *conversion) dropRepeats(o *object, parent map[string]any, path, field, 
 		left[keyOf(item)]++
 	}
 	keepItems(parent, field, func(item any) bool {
-		if left[keyOf(item)]--; left[keyOf(item)] == 0 {
+		left[keyOf(item)]--
+		if left[keyOf(item)] == 0 {
 			return true
 		}
 		c.warn(o.doc, o.field(path+"."+field), "%s is listed more than once, which Shoal cannot apply; only the last is kept, so the template changes", keyOf(item))

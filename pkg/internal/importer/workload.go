@@ -67,13 +67,19 @@ func (c *conversion) readWorkload(o *object) {
 	switch o.id.kind {
 	case kindDeployment:
 		ok = c.decode(o.doc, o.root, o.Object, &deployment)
-		replicas, selector, template = deployment.Spec.Replicas, deployment.Spec.Selector, &deployment.Spec.Template
+		replicas = deployment.Spec.Replicas
+		selector = deployment.Spec.Selector
+		template = &deployment.Spec.Template
 	case kindReplicaSet:
 		ok = c.decode(o.doc, o.root, o.Object, &replicaSet)
-		replicas, selector, template = replicaSet.Spec.Replicas, replicaSet.Spec.Selector, &replicaSet.Spec.Template
+		replicas = replicaSet.Spec.Replicas
+		selector = replicaSet.Spec.Selector
+		template = &replicaSet.Spec.Template
 	default:
 		ok = c.decode(o.doc, o.root, o.Object, &statefulSet)
-		replicas, selector, template = statefulSet.Spec.Replicas, statefulSet.Spec.Selector, &statefulSet.Spec.Template
+		replicas = statefulSet.Spec.Replicas
+		selector = statefulSet.Spec.Selector
+		template = &statefulSet.Spec.Template
 	}
 	if !ok {
 		return

@@ -33,7 +33,8 @@ func WriteYAML(w io.Writer, object runtime.Object) error {
 	}
 	dropStatus(fields)
 	if workload, ok := object.(v1.Workload); ok {
-		fields["apiVersion"], fields["kind"] = v1.GroupVersion.String(), workload.WorkloadKind()
+		fields["apiVersion"] = v1.GroupVersion.String()
+		fields["kind"] = workload.WorkloadKind()
 	}
 	if _, asWritten := object.(runtime.Unstructured); !asWritten {
 		dropUnset(fields)

@@ -53,7 +53,8 @@ func (m Mark) Set(ctx context.Context, host client.Client, member *v1.MemberClus
 		}
 		before.DeepCopyInto(member)
 		taints := slices.DeleteFunc(slices.Clone(before.Spec.Taints), func(t corev1.Taint) bool { return t.Key == m.key })
-		if changed = on && !m.On(member) || !on && len(taints) < len(before.Spec.Taints); !changed {
+		changed = on && !m.On(member) || !on && len(taints) < len(before.Spec.Taints)
+		if !changed {
 			return nil
 		}
 		if on {

@@ -45,7 +45,8 @@ func (m aliasMeter) sizes(node *yaml.Node) (written, added int, err error) {
 		if err != nil {
 			return 0, 0, err
 		}
-		written, added = written+childWritten, min(added+childAdded, 2*MaxBytes)
+		written += childWritten
+		added = min(added+childAdded, 2*MaxBytes)
 	}
 	if node.Anchor != "" {
 		m[node] = written + added

@@ -90,7 +90,8 @@ func (f *Files) expand(name string) ([]string, error) {
 	if _, err := os.Stat(name); err != nil {
 		// Not every shell expands patterns.
 		matches, _ = filepath.Glob(name)
-		if matches = slices.DeleteFunc(matches, isAttributeFile); len(matches) == 0 {
+		matches = slices.DeleteFunc(matches, isAttributeFile)
+		if len(matches) == 0 {
 			return nil, pathError(name, err)
 		}
 	}
@@ -187,7 +188,8 @@ func (r *reader) read(name string, from io.Reader) error {
 }
 
 func (r *reader) parse(name string, data []byte) error {
-	if r.left -= len(data); r.left < 0 {
+	r.left -= len(data)
+	if r.left < 0 {
 		return fmt.Errorf("%s: %w", name, errTooLarge)
 	}
 	text, err := toText(name, data)

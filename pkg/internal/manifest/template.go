@@ -49,7 +49,8 @@ func likelyCause(text []byte, near int) (line int, cause error) {
 		if blockIndent >= 0 && (indent > blockIndent || indent == len(content)) {
 			continue
 		}
-		if blockIndent = -1; blockStart.Match(content) {
+		blockIndent = -1
+		if blockStart.Match(content) {
 			blockIndent = indent
 		}
 		for _, fault := range lineFaults {
@@ -97,7 +98,8 @@ func searchStrings(value any, key string, matches func(key, text string) bool) (
 	case map[string]any:
 		for key, field := range value {
 			if path, ok := searchStrings(field, key, matches); ok && (!found || "."+key+path < first) {
-				first, found = "."+key+path, true
+				first = "." + key + path
+				found = true
 			}
 		}
 	}

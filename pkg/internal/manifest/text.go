@@ -14,7 +14,8 @@ const byteOrderMark = "\ufeff"
 func toText(name string, data []byte) ([]byte, error) {
 	if order := utf16Order(data); order != nil {
 		var whole bool
-		if data, whole = fromUTF16(data, order); !whole {
+		data, whole = fromUTF16(data, order)
+		if !whole {
 			return nil, fmt.Errorf("%s: broken UTF-16; save the file as UTF-8", Source{File: name, Line: lineAt(data, len(data))})
 		}
 	}
@@ -60,10 +61,12 @@ func fromUTF16(data []byte, order binary.ByteOrder) (text []byte, whole bool) {
 	for ; len(data) >= 2; data = data[2:] {
 		char := rune(order.Uint16(data))
 		if utf16.IsSurrogate(char) {
-			if data = data[2:]; len(data) < 2 {
+			data = data[2:]
+			if len(data) < 2 {
 				return text, false
 			}
-			if char = utf16.DecodeRune(char, rune(order.Uint16(data))); char == utf8.RuneError {
+			char = utf16.DecodeRune(char, rune(order.Uint16(data)))
+			if char == utf8.RuneError {
 				return text, false
 			}
 		}

@@ -49,7 +49,8 @@ func (r *reader) parseYAML(name string, text []byte) ([]parsed, error) {
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", source, err)
 		}
-		if r.left -= added; r.left < 0 {
+		r.left -= added
+		if r.left < 0 {
 			return nil, fmt.Errorf("%s: with aliases expanded, %w", source, errTooLarge)
 		}
 		value, err := yamlValue(root, 0)

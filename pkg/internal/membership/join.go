@@ -120,7 +120,8 @@ func (j *joining) tryToken(ctx context.Context, token string) error {
 	}
 	var last error
 	_ = wait.PollUntilContextTimeout(ctx, pollInterval, 2*probeTimeout, true, func(context.Context) (bool, error) {
-		if _, last = asShoal.id(ctx); last != nil {
+		_, last = asShoal.id(ctx)
+		if last != nil {
 			return !apierrors.IsForbidden(last) && !apierrors.IsUnauthorized(last), nil
 		}
 		return j.policyAdmits(ctx, asShoal), nil

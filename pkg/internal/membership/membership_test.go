@@ -84,7 +84,8 @@ func TestLeftover(t *testing.T) {
 	} {
 		set, member := &v1.FleetStatefulSet{}, &v1.MemberCluster{}
 		set.Status.Clusters = []v1.ClusterStatus{test.share}
-		member.Name, member.Spec.Taints = "east", []corev1.Taint{{Key: test.taint}}
+		member.Name = "east"
+		member.Spec.Taints = []corev1.Taint{{Key: test.taint}}
 		if got := leftover(set, member); !strings.HasPrefix(got, test.want) || (got == "") != (test.want == "") {
 			t.Errorf("%s: got %q, want %q", name, got, test.want)
 		}

@@ -83,7 +83,9 @@ func (h Host) find(ctx context.Context, name string) (*leaving, error) {
 	// The Secret and the account of a cluster that another entry names as well are that entry's to keep.
 	shared := slices.ContainsFunc(others, func(m v1.MemberCluster) bool { return m.Spec.KubeconfigSecretRef.Name == ref.Name })
 	if err == nil && !shared {
-		l.secret, l.secretKey, l.account = secret, ref.Key, secret.Labels[labelAccount]
+		l.secret = secret
+		l.secretKey = ref.Key
+		l.account = secret.Labels[labelAccount]
 		l.clusterID = cmp.Or(l.clusterID, secret.Annotations[annotationClusterID])
 	}
 	switch {

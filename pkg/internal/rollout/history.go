@@ -53,7 +53,9 @@ func ReadHistory(ctx context.Context, host client.Reader, w v1.Workload) (Histor
 			return History{}, fmt.Errorf("reading ControllerRevision %s: %w", item.Name, err)
 		}
 		r := &h.Revisions[i]
-		r.Number, r.Name, r.ChangeCause = item.Revision, item.Name, item.Annotations[annotationChangeCause]
+		r.Number = item.Revision
+		r.Name = item.Name
+		r.ChangeCause = item.Annotations[annotationChangeCause]
 	}
 	slices.SortFunc(h.Revisions, func(a, b Revision) int { return cmp.Compare(a.Number, b.Number) })
 	return h, nil

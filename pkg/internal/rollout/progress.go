@@ -59,9 +59,11 @@ func ProgressOf(w v1.Workload) Progress {
 	case status.AvailableReplicas < status.DesiredReplicas:
 		p.Summary = fmt.Sprintf("%s%d of %d replicas are available...", waiting, status.AvailableReplicas, status.DesiredReplicas)
 	case r != nil:
-		p.Summary, p.Done = fmt.Sprintf("%s partitioned roll out complete: %s", title, r.Message), true
+		p.Summary = fmt.Sprintf("%s partitioned roll out complete: %s", title, r.Message)
+		p.Done = true
 	default:
-		p.Summary, p.Done = title+" successfully rolled out", true
+		p.Summary = title + " successfully rolled out"
+		p.Done = true
 	}
 	return p
 }
