@@ -51,13 +51,13 @@ func sectionOf(top field) section {
 	var s section
 	top.walk(func(f field) {
 		if name, ok := f.schema.Properties["name"]; ok && f.path == "metadata" {
-			s.fields = append(s.fields, row("`metadata.name`", "string", "", limits(&name), "The object's name."))
+			s.fields = append(s.fields, row("`metadata.name`", "string", "", limitsOf(&name), "The object's name."))
 		}
 		if !strings.HasPrefix(f.path, "spec") && !strings.HasPrefix(f.path, "status") {
 			return
 		}
 		if !f.foreign && strings.Contains(f.path, ".") && !strings.HasSuffix(f.path, "[]") && !strings.HasSuffix(f.path, "{}") {
-			s.fields = append(s.fields, row("`"+f.path+"`", typeName(f.goType), defaultOf(f), limits(f.schema), oneLine(f.schema.Description)))
+			s.fields = append(s.fields, row("`"+f.path+"`", typeName(f.goType), defaultOf(f), limitsOf(f.schema), oneLine(f.schema.Description)))
 		}
 		for _, rule := range f.schema.XValidations {
 			// The rules that all selectors and durations share are in the introduction.
@@ -116,7 +116,7 @@ func defaultOf(f field) string {
 	}
 }
 
-func limits(s *schema) string {
+func limitsOf(s *schema) string {
 	var parts []string
 	for _, value := range s.Enum {
 		parts = append(parts, strings.Trim(string(value.Raw), `"`))

@@ -9,16 +9,13 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"shoal.dev/shoal/internal/limits"
 )
 
 const (
-	maxCount   = 1_000_000
-	maxOrdinal = 1_000_000_000
-	// maxEntries is what CEL's budget allows for comparing each entry with each other.
-	maxEntries    = 250
+	maxOrdinal    = 1_000_000_000
 	maxListed     = 1000
-	maxItems      = 100
-	maxMemberName = 63
 	maxObjectName = 253
 	maxLabelKey   = 317
 	maxLabelValue = 63
@@ -30,8 +27,8 @@ const (
 )
 
 var (
-	count      = []constraint{between(0, maxCount)}
-	memberName = []constraint{length(1, maxMemberName)}
+	count      = []constraint{between(0, limits.Count)}
+	memberName = []constraint{length(1, limits.MemberName)}
 	objectName = []constraint{length(1, maxObjectName)}
 
 	duration = []constraint{length(0, 32), rule(
@@ -39,10 +36,10 @@ var (
 		"must be a duration from 0s to 100000h, such as 30s, 5m or 1h30m; write a day as 24h")}
 	timeout = append([]constraint{rule(`!self.matches('^[^1-9]*$')`, "must be longer than 0s, such as 10m")}, duration...)
 
-	countOrPercent = []constraint{between(0, maxCount), rule(
+	countOrPercent = []constraint{between(0, limits.Count), rule(
 		`type(self) == int || self.matches('^[0-9]{1,4}%$')`,
 		"must be a count without quotes, such as 2, or a percentage, such as 25%")}
-	countOrShare = []constraint{between(0, maxCount), rule(
+	countOrShare = []constraint{between(0, limits.Count), rule(
 		`type(self) == int || self.matches('^(100|[1-9]?[0-9])%$')`,
 		"must be a count without quotes, such as 2, or a percentage from 0% to 100%")}
 

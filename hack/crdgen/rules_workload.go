@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"math"
 	"strings"
+
+	"shoal.dev/shoal/internal/limits"
 )
 
 var workload = constraints{
@@ -43,7 +45,7 @@ var placement = constraints{
 	".spread.topologyKey":  {length(0, maxLabelKey), matches(labelKey, "must be a label's key, such as topology.kubernetes.io/region")},
 	".spread.minSurviving": countOrShare,
 
-	".tolerations": {items(0, maxItems)},
+	".tolerations": {items(0, limits.Items)},
 	".tolerations[]": {
 		ruleFor(".tolerationSeconds", `!has(self.tolerationSeconds)`,
 			"is not supported; remove it, and use failoverAfter to time a failover"),
@@ -55,7 +57,7 @@ var placement = constraints{
 	".tolerations[].operator": {oneOf("Equal", "Exists", "")},
 	".tolerations[].effect":   {oneOf("NoSchedule", "NoExecute", "")},
 
-	".clusters": {items(0, maxEntries), costlyRule(
+	".clusters": {items(0, limits.Entries), costlyRule(
 		`self.all(a, !has(a.name) || self.exists_one(b, has(b.name) && b.name == a.name))`,
 		"a member is listed twice; keep one entry for each name")},
 	".clusters[]": {
@@ -63,14 +65,14 @@ var placement = constraints{
 		ruleFor(".minReplicas", `!has(self.minReplicas) || !has(self.maxReplicas) || self.minReplicas <= self.maxReplicas`,
 			"must not be above maxReplicas; lower it, or raise maxReplicas"),
 	},
-	".clusters[].name": {length(1, maxMemberName), matches(`^([*]|[a-z0-9]([-a-z0-9.]*[a-z0-9])?)$`,
+	".clusters[].name": {length(1, limits.MemberName), matches(`^([*]|[a-z0-9]([-a-z0-9.]*[a-z0-9])?)$`,
 		`must be a MemberCluster's name or "*"; use a selector for a group of members`)},
 	".clusters[].weight":      count,
 	".clusters[].tier":        count,
 	".clusters[].minReplicas": count,
 	".clusters[].maxReplicas": count,
 	// CEL takes an int-or-string to be of any length, so a rule for each entry would be over its budget.
-	".clusters[].standby.replicas": {between(0, maxCount), pattern(`^[0-9]{1,4}%$`)},
+	".clusters[].standby.replicas": {between(0, limits.Count), pattern(`^[0-9]{1,4}%$`)},
 }.
 	with(labelSelector.under(".clusterSelector")).
 	with(labelSelector.under(".clusters[].selector"))
@@ -84,11 +86,11 @@ var someMembers = constraints{
 }.with(labelSelector.under(".clusterSelector"))
 
 var rollout = constraints{
-	".maxClusters":          {between(1, maxCount)},
+	".maxClusters":          {between(1, limits.Count)},
 	".soak":                 duration,
 	".timeout":              timeout,
-	".stages":               {items(0, maxItems)},
-	".stages[].maxClusters": {between(1, maxCount)},
+	".stages":               {items(0, limits.Items)},
+	".stages[].maxClusters": {between(1, limits.Count)},
 	".stages[].soak":        duration,
 }.with(someMembers.under(".stages[]"))
 
@@ -102,14 +104,14 @@ var dependencies = constraints{
 	"": {ruleFor(".local",
 		`!has(self.include) || !has(self.local) || self.local.all(a, !self.include.exists(b, a.name == b.name && a.kind == b.kind))`,
 		"an object is both included and local; remove it from one list")},
-	".include": {items(0, maxItems)},
-	".local":   {items(0, maxItems)},
+	".include": {items(0, limits.Items)},
+	".local":   {items(0, limits.Items)},
 }.
 	with(objectRef.under(".include[]")).
 	with(objectRef.under(".local[]"))
 
 var overrides = constraints{
-	"": {items(0, maxEntries)},
+	"": {items(0, limits.Entries)},
 	"[]": {
 		rule(`[has(self.merge), has(self.patch), has(self.imageRegistry)].exists_one(given, given)`,
 			"give exactly one of merge, patch and imageRegistry; use several overrides for more"),
@@ -118,9 +120,9 @@ var overrides = constraints{
 			avoidsCounts("o.path"), avoidsCounts("o.from")),
 			"cannot touch the copy's selector, replicas or ordinals, or all of /spec; use placement for counts, and a narrower path"),
 	},
-	"[].imageRegistry": {length(1, 255), matches(`^[A-Za-z0-9][-A-Za-z0-9.]*(:[0-9]+)?(/[a-z0-9][-a-z0-9._]*)*/?$`,
+	"[].imageRegistry": {length(1, 255), matches(limits.ImageRegistry,
 		"must be a host with an optional port and path, such as registry.example.com:5000/mirror, without https://")},
-	"[].patch": {items(1, maxItems)},
+	"[].patch": {items(1, limits.Items)},
 	"[].patch[]": {ruleFor(".from", `(self.op in ['move', 'copy']) == has(self.from)`,
 		"give from with move and copy, and with no other op")},
 	"[].patch[].path": pointer,

@@ -3,16 +3,13 @@ package updater
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 
-	appsv1 "k8s.io/api/apps/v1"
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	"sigs.k8s.io/structured-merge-diff/v6/value"
 
 	"shoal.dev/shoal/federation/internal/member"
+	"shoal.dev/shoal/internal/jsontree"
 	"shoal.dev/shoal/internal/protocol"
 	"shoal.dev/shoal/internal/render"
 )
@@ -33,7 +30,7 @@ func (a Adopt) attempt(ctx context.Context, w *Write, version string) (*protocol
 	if err != nil {
 		return nil, err
 	}
-	if paths := differences(templateOf(live), templateOf(adopted)); len(paths) > 0 {
+	if paths := jsontree.Paths(jsontree.Differences(templateOf(live), templateOf(adopted))); len(paths) > 0 {
 		return nil, protocol.Refusal{Err: fmt.Errorf("adopting it would restart its pods, as the template differs in %s; "+
 			"make the templates equal, or let shoal adopt write the overrides", strings.Join(paths, ", "))}
 	}
@@ -49,46 +46,8 @@ func (a Adopt) attempt(ctx context.Context, w *Write, version string) (*protocol
 	return digest(w.apply(ctx, manifest, released.GetResourceVersion(), false))
 }
 
-func templateOf(native member.Native) *corev1.PodTemplateSpec {
-	switch n := native.(type) {
-	case *appsv1.Deployment:
-		return &n.Spec.Template
-	case *appsv1.ReplicaSet:
-		return &n.Spec.Template
-	}
-	return &native.(*appsv1.StatefulSet).Spec.Template
-}
-
-// differences lists the paths at which two templates differ, without their values, which may be secret.
-func differences(a, b *corev1.PodTemplateSpec) (paths []string) {
-	var walk func(path string, a, b any)
-	walk = func(path string, a, b any) {
-		mapA, isMapA := a.(map[string]any)
-		mapB, isMapB := b.(map[string]any)
-		listA, _ := a.([]any)
-		listB, _ := b.([]any)
-		switch {
-		case isMapA && isMapB:
-			for key := range mapA {
-				walk(path+"."+key, mapA[key], mapB[key])
-			}
-			for key := range mapB {
-				if _, both := mapA[key]; !both {
-					paths = append(paths, path+"."+key)
-				}
-			}
-		case len(listA) > 0 && len(listA) == len(listB):
-			for i := range listA {
-				walk(fmt.Sprintf("%s[%d]", path, i), listA[i], listB[i])
-			}
-		case !value.Equals(value.NewValueInterface(a), value.NewValueInterface(b)):
-			paths = append(paths, path)
-		}
-	}
-	// A pod template always converts.
-	fieldsA, _ := runtime.DefaultUnstructuredConverter.ToUnstructured(a)
-	fieldsB, _ := runtime.DefaultUnstructuredConverter.ToUnstructured(b)
-	walk("spec.template", fieldsA, fieldsB)
-	slices.Sort(paths)
-	return paths
+// templateOf returns an object that has only the pod template, in its place.
+func templateOf(native member.Native) map[string]any {
+	fields, _ := runtime.DefaultUnstructuredConverter.ToUnstructured(native) // A built-in kind always converts.
+	return map[string]any{"spec": map[string]any{"template": jsontree.Map(fields, "spec", "template")}}
 }

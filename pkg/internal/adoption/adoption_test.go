@@ -15,7 +15,9 @@ import (
 	"pgregory.net/rapid"
 	"sigs.k8s.io/yaml"
 
+	"shoal.dev/shoal/internal/jsontree"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
+	"shoal.dev/shoal/pkg/internal/builtin"
 )
 
 func parse(t *testing.T, text string) (object fields) {
@@ -67,8 +69,8 @@ func TestDifferencesMakeAPatch(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		from, to := fields{"spec": value(t, 3)}, fields{"spec": value(t, 3)}
 		operations := []v1.PatchOperation{}
-		for _, d := range differences(from, to) {
-			operations = append(operations, d.operation())
+		for _, d := range jsontree.Differences(from, to) {
+			operations = append(operations, patchOperation(d))
 		}
 		patch, err := jsonpatch.DecodePatch(encode(operations))
 		if err != nil {
@@ -267,7 +269,7 @@ func TestDependencies(t *testing.T) {
 			return fmt.Sprintf("{apiVersion: v1, kind: %s, metadata: {name: x, %s}, data: {key: %s}}", kind, metadata, value)
 		}
 	}
-	settings, secret, claim := object(kindConfigMap), object(kindSecret), object(kindClaim)
+	settings, secret, claim := object(builtin.ConfigMap), object(builtin.Secret), object(builtin.PersistentVolumeClaim)
 	const karmada = `labels: {karmada.io/managed: "true"}`
 	for name, test := range map[string]struct {
 		found   []string

@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "shoal.dev/shoal/pkg/apis/v1"
+	"shoal.dev/shoal/pkg/internal/builtin"
 	"shoal.dev/shoal/pkg/internal/fleetview"
 )
 
@@ -42,7 +43,7 @@ func (a *Adopter) checkOnHost(ctx context.Context, p *Plan) {
 
 // refusedOnHost passes on none of a server's words about a Secret, for they may quote its values.
 func refusedOnHost(kind, name string, err error) error {
-	if status, answered := errors.AsType[*apierrors.StatusError](err); answered && kind == kindSecret {
+	if status, answered := errors.AsType[*apierrors.StatusError](err); answered && kind == builtin.Secret {
 		return fmt.Errorf("the host refuses Secret %s: %s; check your rights and the namespace's quota", name, status.ErrStatus.Reason)
 	}
 	return fmt.Errorf("the host refuses %s %s: %w", kind, name, err)

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"shoal.dev/shoal/internal/jsontree"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 	"shoal.dev/shoal/pkg/internal/layout"
 )
@@ -31,14 +32,14 @@ func (p *Plan) describeCopies() (v1.Workload, error) {
 	for i, c := range p.copies {
 		want := essences[i]
 		// One update strategy holds across the fleet. The checks tell what that does to this member.
-		delete(at(want, "spec"), "updateStrategy")
-		if at(base, "spec", "updateStrategy") != nil {
-			at(want, "spec")["updateStrategy"] = at(base, "spec", "updateStrategy")
+		delete(jsontree.Map(want, "spec"), "updateStrategy")
+		if jsontree.Map(base, "spec", "updateStrategy") != nil {
+			jsontree.Map(want, "spec")["updateStrategy"] = jsontree.Map(base, "spec", "updateStrategy")
 		}
-		differing := differences(base, want)
-		if j := slices.IndexFunc(differing, func(d difference) bool { return slices.ContainsFunc(unoverridable, d.under) }); j >= 0 {
+		differing := jsontree.Differences(base, want)
+		if j := slices.IndexFunc(differing, func(d jsontree.Difference) bool { return slices.ContainsFunc(unoverridable, d.Under) }); j >= 0 {
 			p.refuse("%s differs from the others in a field that must be the same everywhere, and cannot be changed:\n  %s\n"+
-				"Leave %s out with --from, or create the object there anew", c, differing[j], c.in.Name)
+				"Leave %s out with --from, or create the object there anew", c, describeDifference(differing[j]), c.in.Name)
 			continue
 		}
 		overrides, err := copyOverrides(w, c.in.MemberCluster, want)
@@ -47,9 +48,9 @@ func (p *Plan) describeCopies() (v1.Workload, error) {
 		}
 		set.add(c.in.Name, overrides)
 		if len(differing) > 0 {
-			p.change("override for %s: %s", c.in.Name, layout.List(paths(differing), mostShown))
+			p.change("override for %s: %s", c.in.Name, layout.List(jsontree.Paths(differing), mostShown))
 		}
-		if slices.ContainsFunc(differing, func(d difference) bool { return strings.HasSuffix(d.path, ".image") }) && overrides[0].ImageRegistry == "" {
+		if slices.ContainsFunc(differing, func(d jsontree.Difference) bool { return strings.HasSuffix(d.Path, ".image") }) && overrides[0].ImageRegistry == "" {
 			p.warn("an override keeps the image that %s runs; a new image in the template reaches it only once you remove that", c.in.Name)
 		}
 	}

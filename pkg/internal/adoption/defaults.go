@@ -3,6 +3,8 @@ package adoption
 import (
 	"reflect"
 	"strings"
+
+	"shoal.dev/shoal/internal/jsontree"
 )
 
 var (
@@ -47,7 +49,7 @@ var (
 
 // dropDefaults removes from a built-in object what its server would fill in.
 func dropDefaults(object fields) {
-	walk(object, "", func(key string, parent fields) {
+	jsontree.Walk(object, func(key string, parent fields) {
 		for name, value := range serverDefaults[key] {
 			if reflect.DeepEqual(parent[name], value) {
 				delete(parent, name)
@@ -63,7 +65,7 @@ func dropDefaults(object fields) {
 				delete(parent, "targetPort")
 			}
 		case "containers", "initContainers":
-			if image, _ := parent["image"].(string); parent["imagePullPolicy"] == defaultPullPolicy(image) {
+			if parent["imagePullPolicy"] == defaultPullPolicy(jsontree.String(parent, "image")) {
 				delete(parent, "imagePullPolicy")
 			}
 		}

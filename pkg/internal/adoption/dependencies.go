@@ -3,7 +3,6 @@ package adoption
 import (
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -12,7 +11,9 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 
+	"shoal.dev/shoal/internal/jsontree"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
+	"shoal.dev/shoal/pkg/internal/builtin"
 	"shoal.dev/shoal/pkg/internal/layout"
 )
 
@@ -36,14 +37,14 @@ func (a *Adopter) create(p *Plan, object *unstructured.Unstructured) {
 		dropDefaults(fields{"metadata": object.Object["metadata"]})
 	}
 	p.Objects = append(p.Objects, object)
-	if at(object.Object, "spec")["type"] == string(corev1.ServiceTypeLoadBalancer) {
+	if jsontree.Map(object.Object, "spec")["type"] == string(corev1.ServiceTypeLoadBalancer) {
 		p.warn("Service %s is of type LoadBalancer, so the host may get a load balancer for it too", object.GetName())
 	}
 }
 
 // planNamespace keeps a member's Pod Security level, which further members get from the host.
 func (a *Adopter) planNamespace(ctx context.Context, p *Plan) error {
-	ref := v1.ObjectRef{Kind: "Namespace", Name: p.Workload.GetNamespace()}
+	ref := v1.ObjectRef{Kind: builtin.Namespace, Name: p.Workload.GetNamespace()}
 	if p.stored != nil {
 		return nil
 	}
@@ -57,9 +58,7 @@ func (a *Adopter) planNamespace(ctx context.Context, p *Plan) error {
 	namespace := &unstructured.Unstructured{Object: fields{"apiVersion": "v1", "kind": ref.Kind}}
 	namespace.SetName(ref.Name)
 	if theirs != nil {
-		labels := theirs.GetLabels()
-		maps.DeleteFunc(labels, func(key, _ string) bool { return !strings.HasPrefix(key, "pod-security.kubernetes.io/") })
-		namespace.SetLabels(labels)
+		namespace.SetLabels(builtin.PodSecurityLabels(theirs))
 	}
 	a.create(p, namespace)
 	return nil
@@ -124,7 +123,7 @@ func (d *dependency) decide() error {
 	}
 	if d.source == nil {
 		d.source = &unstructured.Unstructured{Object: runtime.DeepCopyJSON(commonest(d.others, d.contents))}
-		if d.ref.Kind == kindSecret {
+		if d.ref.Kind == builtin.Secret {
 			d.source.SetAnnotations(nil) // Tools keep whole copies of an object there.
 		}
 	}
@@ -134,7 +133,7 @@ func (d *dependency) decide() error {
 	case err != nil:
 		return err
 	case len(changes) == 0:
-	case d.ref.Kind == kindSecret && (editable || !d.onHost):
+	case d.ref.Kind == builtin.Secret && (editable || !d.onHost):
 		d.leave("it is not the same everywhere, and an override would show its values", editable)
 		return nil
 	case editable:
@@ -158,7 +157,7 @@ func (d *dependency) decide() error {
 
 // whyLeft says why an object is not for Shoal to keep, whatever it holds.
 func (d *dependency) whyLeft() string {
-	if d.ref.Kind == kindClaim {
+	if d.ref.Kind == builtin.PersistentVolumeClaim {
 		return "it holds data"
 	}
 	for _, object := range d.others {
@@ -214,15 +213,15 @@ func (d *dependency) changes(exact bool) ([]string, error) {
 		if err != nil {
 			return nil, err
 		}
-		for _, difference := range differences(d.contents[i], after) {
-			secret, inMetadata := d.ref.Kind == kindSecret, difference.under("metadata")
-			kept := difference.to == nil && (inMetadata || d.ref.Kind == kindClaim || !object.marked())
+		for _, difference := range jsontree.Differences(d.contents[i], after) {
+			secret, inMetadata := d.ref.Kind == builtin.Secret, difference.Under("metadata")
+			kept := difference.To == nil && (inMetadata || d.ref.Kind == builtin.PersistentVolumeClaim || !object.marked())
 			switch {
 			case kept && (secret && inMetadata || !exact && d.onHost):
 			case secret:
-				changes.add(difference.path+" differs", object)
+				changes.add(difference.Path+" differs", object)
 			default:
-				changes.add(difference.String(), object)
+				changes.add(describeDifference(difference), object)
 			}
 		}
 	}
@@ -236,9 +235,9 @@ func (d *dependency) override() error {
 	}
 	var set overrideSet
 	for i, object := range d.others {
-		if differing := differences(base, d.contents[i]); len(differing) > 0 {
+		if differing := jsontree.Differences(base, d.contents[i]); len(differing) > 0 {
 			set.add(object.in.Name, overridesBetween(base, d.contents[i]))
-			d.plan.change("override of %s for %s: %s", d.title, object.in.Name, layout.List(paths(differing), mostShown))
+			d.plan.change("override of %s for %s: %s", d.title, object.in.Name, layout.List(jsontree.Paths(differing), mostShown))
 		}
 	}
 	set.replace(d.plan.Workload.WorkloadSpec(), &d.ref)

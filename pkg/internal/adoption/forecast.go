@@ -12,6 +12,7 @@ import (
 	"shoal.dev/shoal/federation"
 	"shoal.dev/shoal/internal/fleetapi"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
+	"shoal.dev/shoal/pkg/internal/builtin"
 	"shoal.dev/shoal/pkg/internal/fleetview"
 	"shoal.dev/shoal/pkg/internal/layout"
 )
@@ -110,7 +111,7 @@ func movesOf(copies []live, after *v1.WorkloadStatus) (moves []string, stops boo
 		share := fleetview.Share(after, c.in.Name)
 		from, to := fmt.Sprint(c.replicas()), layout.Count(share.DesiredReplicas, "replica")
 		same, loses := share.DesiredReplicas == c.replicas(), share.DesiredReplicas < c.replicas()
-		if has := c.ordinals(); c.GetKind() == kindStatefulSet && has.Count > 0 {
+		if has := c.ordinals(); c.GetKind() == builtin.StatefulSet && has.Count > 0 {
 			gets := ptr.Deref(share.Ordinals, v1.OrdinalRange{})
 			from, to = describeRange(has), describeRange(gets)
 			same = has == gets

@@ -7,6 +7,8 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"shoal.dev/shoal/internal/jsontree"
 )
 
 // manager is something other than Shoal that would undo its writes, or delete the object.
@@ -68,7 +70,7 @@ func (p *Plan) checkManagers(ctx context.Context) error {
 			return err
 		}
 		for _, autoscaler := range autoscalers {
-			if target := at(autoscaler.Object, "spec", "scaleTargetRef"); target["kind"] == c.GetKind() && target["name"] == c.GetName() {
+			if target := jsontree.Map(autoscaler.Object, "spec", "scaleTargetRef"); target["kind"] == c.GetKind() && target["name"] == c.GetName() {
 				object("%s is scaled by HorizontalPodAutoscaler %s, which would fight Shoal over its replicas\n"+
 					"Delete that in the member, or what made it; an autoscaler on the host can scale the workload:\n  kubectl -n %s delete hpa %[2]s",
 					c, autoscaler.GetName(), c.GetNamespace())

@@ -19,6 +19,7 @@ import (
 
 	"shoal.dev/shoal/internal/fleetapi"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
+	"shoal.dev/shoal/pkg/internal/builtin"
 	"shoal.dev/shoal/pkg/internal/fleetview"
 )
 
@@ -87,7 +88,7 @@ func (a *Adopter) natives(ctx context.Context, options ...client.ListOption) ([]
 	group, ctx := errgroup.WithContext(ctx)
 	for i, m := range a.members {
 		group.Go(func() error {
-			for _, kind := range []string{kindDeployment, kindReplicaSet, kindStatefulSet} {
+			for _, kind := range []string{builtin.Deployment, builtin.ReplicaSet, builtin.StatefulSet} {
 				objects, err := m.read(ctx, "apps/v1", kind, options...)
 				if err != nil {
 					return err

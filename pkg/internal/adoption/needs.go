@@ -13,16 +13,17 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 
+	"shoal.dev/shoal/internal/jsontree"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
-	"shoal.dev/shoal/pkg/internal/importer"
+	"shoal.dev/shoal/pkg/internal/builtin"
 )
 
-// includable holds the kinds that dependencies.include reaches out of the box, with their API versions.
-var includable = map[string]string{
-	"Ingress": "networking.k8s.io/v1", "NetworkPolicy": "networking.k8s.io/v1", "PodDisruptionBudget": "policy/v1",
-}
+// includable are the kinds that dependencies.include reaches out of the box.
+var includable = []string{builtin.Ingress, builtin.NetworkPolicy, builtin.PodDisruptionBudget}
 
-func apiVersionOf(ref v1.ObjectRef) string { return cmp.Or(ref.APIVersion, includable[ref.Kind], "v1") }
+func apiVersionOf(ref v1.ObjectRef) string {
+	return cmp.Or(ref.APIVersion, builtin.APIVersions[ref.Kind], "v1")
+}
 
 // need is an object that some of the copies depend on.
 type need struct {
@@ -37,7 +38,7 @@ func (p *Plan) needsOf(ctx context.Context) ([]*need, error) {
 	// A Service that one member has would, once on the host, be copied to all.
 	var services []v1.ObjectRef
 	for _, c := range p.copies {
-		all, err := c.in.list(ctx, c.GetNamespace(), "v1", kindService)
+		all, err := c.in.list(ctx, c.GetNamespace(), "v1", builtin.Service)
 		if err != nil {
 			return nil, err
 		}
@@ -54,12 +55,12 @@ func (p *Plan) needsOf(ctx context.Context) ([]*need, error) {
 	dependencies := p.Workload.WorkloadSpec().Dependencies
 	needs := map[string]*need{}
 	for _, c := range p.copies {
-		refs := slices.Concat(dependencies.Include, services, importer.Named(c.Object))
+		refs := slices.Concat(dependencies.Include, services, builtin.References(c.Object))
 		for i := 0; i < len(refs); i++ {
 			ref := refs[i]
 			key := ref.Kind + "/" + ref.Name
 			n := cmp.Or(needs[key], &need{ref: ref})
-			if key == kindAccount+"/default" || key == kindConfigMap+"/kube-root-ca.crt" || slices.Contains(n.by, c.in) ||
+			if key == builtin.ServiceAccount+"/default" || key == builtin.ConfigMap+"/kube-root-ca.crt" || slices.Contains(n.by, c.in) ||
 				slices.ContainsFunc(dependencies.Local, func(local v1.ObjectRef) bool { return sameObject(local, ref) }) {
 				continue
 			}
@@ -67,7 +68,8 @@ func (p *Plan) needsOf(ctx context.Context) ([]*need, error) {
 			if err != nil {
 				return nil, err
 			}
-			needs[key], n.by = n, append(n.by, c.in)
+			needs[key] = n
+			n.by = append(n.by, c.in)
 			if object != nil {
 				n.found = append(n.found, live{object, c.in})
 				refs = append(refs, pullSecretsOf(object)...)
@@ -82,11 +84,12 @@ func (p *Plan) needsOf(ctx context.Context) ([]*need, error) {
 }
 
 func pullSecretsOf(object *unstructured.Unstructured) (refs []v1.ObjectRef) {
-	if secrets, _ := object.Object["imagePullSecrets"].([]any); object.GetKind() == kindAccount {
-		for _, secret := range secrets {
-			if name, _ := at(secret)["name"].(string); name != "" {
-				refs = append(refs, v1.ObjectRef{Kind: kindSecret, Name: name})
-			}
+	if object.GetKind() != builtin.ServiceAccount {
+		return nil
+	}
+	for _, secret := range jsontree.List(object.Object, "imagePullSecrets") {
+		if name := jsontree.String(secret, "name"); name != "" {
+			refs = append(refs, v1.ObjectRef{Kind: builtin.Secret, Name: name})
 		}
 	}
 	return refs
@@ -102,7 +105,9 @@ func selectsPods(service, native *unstructured.Unstructured) bool {
 	selector, _, _ := unstructured.NestedStringMap(service.Object, "spec", "selector")
 	delete(selector, appsv1.PodIndexLabel)
 	selects := len(selector) > 0
-	if pod := selector[appsv1.StatefulSetPodNameLabel]; native.GetKind() == kindStatefulSet && pod[:max(0, strings.LastIndex(pod, "-"))] == native.GetName() {
+	pod := selector[appsv1.StatefulSetPodNameLabel]
+	set := pod[:max(0, strings.LastIndex(pod, "-"))]
+	if native.GetKind() == builtin.StatefulSet && set == native.GetName() {
 		delete(selector, appsv1.StatefulSetPodNameLabel)
 	}
 	return selects && labels.SelectorFromSet(selector).Matches(podLabels(native))
@@ -115,8 +120,8 @@ func (p *Plan) recallIncluded(ctx context.Context, services []v1.ObjectRef) erro
 		if p.stored != nil || !c.marked() {
 			continue
 		}
-		for _, kind := range slices.Sorted(maps.Keys(includable)) {
-			all, err := c.in.list(ctx, c.GetNamespace(), includable[kind], kind)
+		for _, kind := range includable {
+			all, err := c.in.list(ctx, c.GetNamespace(), builtin.APIVersions[kind], kind)
 			if err != nil {
 				return err
 			}
@@ -131,14 +136,14 @@ func (p *Plan) recallIncluded(ctx context.Context, services []v1.ObjectRef) erro
 }
 
 func concerns(object, c live, services []v1.ObjectRef) (found bool) {
-	walk(object.Object["spec"], "spec", func(key string, value fields) {
-		if name, _ := value["name"].(string); key == "service" {
-			found = found || slices.Contains(services, v1.ObjectRef{Kind: kindService, Name: name})
+	jsontree.Walk(object.Object["spec"], func(key string, value fields) {
+		if key == "service" && slices.Contains(services, v1.ObjectRef{Kind: builtin.Service, Name: jsontree.String(value, "name")}) {
+			found = true
 		}
 	})
 	for _, key := range []string{"selector", "podSelector"} {
 		var selector metav1.LabelSelector
-		if given := at(object.Object, "spec", key); given != nil && runtime.DefaultUnstructuredConverter.FromUnstructured(given, &selector) == nil {
+		if given := jsontree.Map(object.Object, "spec", key); given != nil && runtime.DefaultUnstructuredConverter.FromUnstructured(given, &selector) == nil {
 			parsed, err := metav1.LabelSelectorAsSelector(&selector)
 			found = found || err == nil && parsed.Matches(podLabels(c.Unstructured))
 		}

@@ -1,6 +1,7 @@
 package adoption
 
 import (
+	"encoding/json"
 	"fmt"
 	"maps"
 	"strings"
@@ -9,19 +10,10 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 
+	"shoal.dev/shoal/internal/jsontree"
 	"shoal.dev/shoal/internal/render"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
-)
-
-const (
-	kindDeployment  = "Deployment"
-	kindReplicaSet  = "ReplicaSet"
-	kindStatefulSet = "StatefulSet"
-	kindConfigMap   = "ConfigMap"
-	kindSecret      = "Secret"
-	kindService     = "Service"
-	kindAccount     = "ServiceAccount"
-	kindClaim       = "PersistentVolumeClaim"
+	"shoal.dev/shoal/pkg/internal/builtin"
 )
 
 // live is an object as a member has it.
@@ -57,9 +49,9 @@ func membersOf(objects []live) []string {
 func blankWorkload(native *unstructured.Unstructured) v1.Workload {
 	meta := metav1.ObjectMeta{Namespace: native.GetNamespace(), Name: native.GetName()}
 	switch native.GetKind() {
-	case kindDeployment:
+	case builtin.Deployment:
 		return &v1.FleetDeployment{ObjectMeta: meta}
-	case kindReplicaSet:
+	case builtin.ReplicaSet:
 		return &v1.FleetReplicaSet{ObjectMeta: meta}
 	}
 	return &v1.FleetStatefulSet{ObjectMeta: meta}
@@ -71,7 +63,7 @@ func workloadOf(native fields) (v1.Workload, error) {
 	w := blankWorkload(object)
 	err := runtime.DefaultUnstructuredConverter.FromUnstructured(fields{"spec": native["spec"], "metadata": fields{
 		"namespace": object.GetNamespace(), "name": object.GetName(),
-		"labels": at(native, "metadata")["labels"], "annotations": at(native, "metadata")["annotations"],
+		"labels": jsontree.Map(native, "metadata")["labels"], "annotations": jsontree.Map(native, "metadata")["annotations"],
 	}}, w)
 	return w, err
 }
@@ -92,10 +84,10 @@ func rendered(w v1.Workload, in *v1.MemberCluster) (fields, error) {
 		return nil, err
 	}
 	object := base.Object()
-	spec := at(object.Object, "spec")
+	spec := jsontree.Map(object.Object, "spec")
 	delete(spec, "replicas")
 	delete(spec, "ordinals")
-	delete(at(spec, "updateStrategy"), "rollingUpdate")
+	delete(jsontree.Map(spec, "updateStrategy"), "rollingUpdate")
 	dropDefaults(object.Object)
 	return withoutMarks(object.Object), nil
 }
@@ -116,10 +108,10 @@ func renderedDependency(w v1.Workload, in *v1.MemberCluster, source *unstructure
 // withoutMarks removes the keys of fleet controllers, Shoal among them. It leaves both maps in place, for an override
 // can name only single labels and annotations.
 func withoutMarks(object fields) fields {
-	metadata := at(object, "metadata")
+	metadata := jsontree.Map(object, "metadata")
 	for _, name := range []string{"labels", "annotations"} {
 		kept := fields{}
-		maps.Copy(kept, at(metadata, name))
+		maps.Copy(kept, jsontree.Map(metadata, name))
 		maps.DeleteFunc(kept, func(key string, _ any) bool {
 			domain, _, qualified := strings.Cut("."+key, "/")
 			for _, marks := range []string{v1.GroupVersion.Group, "kubefed.io", "karmada.io", "deployment.kubernetes.io"} {
@@ -149,4 +141,12 @@ func commonest(objects []live, documents []fields) fields {
 		}
 	}
 	return documents[best]
+}
+
+// fields is an object as JSON values.
+type fields = map[string]any
+
+func encode(value any) []byte {
+	data, _ := json.Marshal(value) // JSON values always encode.
+	return data
 }

@@ -12,26 +12,25 @@ import (
 	"k8s.io/apimachinery/pkg/util/strategicpatch"
 	"k8s.io/client-go/kubernetes/scheme"
 
+	"shoal.dev/shoal/internal/jsontree"
+	"shoal.dev/shoal/internal/limits"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
-
-// mostOperations is how many the API takes in one patch.
-const mostOperations = 100
 
 // overridesBetween returns what turns one document into the other. A merge is preferred: it names items rather than
 // counting them, and so outlasts edits of the template.
 func overridesBetween(base, want fields) (overrides []v1.Override) {
-	steps := differences(base, want)
+	steps := jsontree.Differences(base, want)
 	if len(steps) == 0 {
 		return nil
 	}
 	if merge := plainMerge(base, want); merge != nil {
 		return []v1.Override{{Merge: &runtime.RawExtension{Raw: merge}}}
 	}
-	for chunk := range slices.Chunk(steps, mostOperations) {
+	for chunk := range slices.Chunk(steps, limits.Items) {
 		var override v1.Override
 		for _, step := range chunk {
-			override.Patch = append(override.Patch, step.operation())
+			override.Patch = append(override.Patch, patchOperation(step))
 		}
 		overrides = append(overrides, override)
 	}
@@ -50,7 +49,7 @@ func plainMerge(base, want fields) []byte {
 		return nil
 	}
 	removes := false
-	walk(merge, "", func(_ string, object fields) {
+	jsontree.Walk(merge, func(_ string, object fields) {
 		for key, value := range object {
 			removes = removes || value == nil
 			if strings.HasPrefix(key, "$") {
@@ -89,10 +88,8 @@ func copyOverrides(w v1.Workload, in *v1.MemberCluster, want fields) ([]v1.Overr
 
 func images(native fields) (all []string) {
 	for _, list := range []string{"containers", "initContainers"} {
-		containers, _ := at(native, "spec", "template", "spec")[list].([]any)
-		for _, container := range containers {
-			image, _ := at(container)["image"].(string)
-			all = append(all, image)
+		for _, container := range jsontree.List(native, "spec", "template", "spec", list) {
+			all = append(all, jsontree.String(container, "image"))
 		}
 	}
 	return all

@@ -10,7 +10,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	v1 "shoal.dev/shoal/pkg/apis/v1"
-	"shoal.dev/shoal/pkg/internal/importer"
+	"shoal.dev/shoal/pkg/internal/builtin"
+	"shoal.dev/shoal/pkg/internal/manifest"
 )
 
 // Layout says how many replicas run, and where, as in "5 (a 3, b 2)".
@@ -52,17 +53,17 @@ func WriteManifests(out io.Writer, plans []*Plan) error {
 				continue
 			}
 			written[key] = true
-			if object.GetKind() == kindSecret {
+			if object.GetKind() == builtin.Secret {
 				fmt.Fprintf(out, "---\n# Secret %s/%s is copied from the members to the host. Its values are not shown.\n", object.GetNamespace(), object.GetName())
 				continue
 			}
 			fmt.Fprintln(out, "---")
-			if err := importer.WriteYAML(out, object); err != nil {
+			if err := manifest.Write(out, object); err != nil {
 				return err
 			}
 		}
 		fmt.Fprintln(out, "---")
-		if err := importer.WriteYAML(out, committable(p.Workload)); err != nil {
+		if err := manifest.Write(out, committable(p.Workload)); err != nil {
 			return err
 		}
 	}

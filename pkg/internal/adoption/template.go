@@ -12,8 +12,10 @@ import (
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"shoal.dev/shoal/internal/jsontree"
 	"shoal.dev/shoal/internal/render"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
+	"shoal.dev/shoal/pkg/internal/builtin"
 	"shoal.dev/shoal/pkg/internal/layout"
 )
 
@@ -23,7 +25,7 @@ func checkCopies(ctx context.Context, p *Plan) error {
 		if c.in.Spec.Suspend {
 			p.refuse("%s cannot be written, for that member is suspended; set its spec.suspend to false, or leave it out with --from", c)
 		}
-		if at(c.Object, "spec")["paused"] == true && !c.marked() {
+		if jsontree.Map(c.Object, "spec")["paused"] == true && !c.marked() {
 			p.refuse("%s is paused, and would take no later template; first run in the member:\n  kubectl -n %s rollout resume deployment %s",
 				c, c.GetNamespace(), c.GetName())
 		}
@@ -98,11 +100,11 @@ func tryOut(ctx context.Context, w v1.Workload, copies []live) (t trial, err err
 			client.FieldOwner(v1.FieldManager), client.ForceOwnership, client.DryRunAll); err != nil {
 			return t, fmt.Errorf("the copy would be refused %w", c.in.blame(err))
 		}
-		for _, d := range differences(settings(c.Unstructured), settings(after)) {
-			if d.under("spec.template") {
-				restarts.add(d.String(), c)
+		for _, d := range jsontree.Differences(settings(c.Unstructured), settings(after)) {
+			if d.Under("spec.template") {
+				restarts.add(describeDifference(d), c)
 			} else {
-				changes.add(d.String(), c)
+				changes.add(describeDifference(d), c)
 			}
 		}
 		if held := heldBack(c); held > spared(w, c) {
@@ -111,9 +113,9 @@ func tryOut(ctx context.Context, w v1.Workload, copies []live) (t trial, err err
 		// Both have been rendered before.
 		has, _ := essence(c.Unstructured)
 		gets, _ := rendered(w, c.in.MemberCluster)
-		for _, d := range differences(has, gets) {
-			if d.to == nil && d.under("spec.template") && !c.marked() {
-				extras.add(d.path, c)
+		for _, d := range jsontree.Differences(has, gets) {
+			if d.To == nil && d.Under("spec.template") && !c.marked() {
+				extras.add(d.Path, c)
 			}
 		}
 	}
@@ -125,9 +127,9 @@ func tryOut(ctx context.Context, w v1.Workload, copies []live) (t trial, err err
 
 // keepCounts leaves to the copy what the controller sets step by step.
 func keepCounts(manifest *unstructured.Unstructured, c live) {
-	spec := at(manifest.Object, "spec")
+	spec := jsontree.Map(manifest.Object, "spec")
 	spec["replicas"] = int64(c.replicas())
-	if c.GetKind() == kindStatefulSet {
+	if c.GetKind() == builtin.StatefulSet {
 		spec["ordinals"] = fields{"start": int64(c.ordinals().Start)}
 	}
 	manifest.SetUID(c.GetUID())
@@ -136,19 +138,19 @@ func keepCounts(manifest *unstructured.Unstructured, c live) {
 // settings is what an operator may have set in a native object, counts aside.
 func settings(native *unstructured.Unstructured) fields {
 	object := native.DeepCopy().Object
-	delete(at(object, "spec"), "ordinals")
-	delete(at(object, "spec"), "replicas")
-	metadata := at(withoutMarks(object), "metadata")
-	delete(at(metadata, "annotations"), corev1.LastAppliedConfigAnnotation)
+	delete(jsontree.Map(object, "spec"), "ordinals")
+	delete(jsontree.Map(object, "spec"), "replicas")
+	metadata := jsontree.Map(withoutMarks(object), "metadata")
+	delete(jsontree.Map(metadata, "annotations"), corev1.LastAppliedConfigAnnotation)
 	return fields{"metadata": fields{"labels": metadata["labels"], "annotations": metadata["annotations"]}, "spec": object["spec"]}
 }
 
 // heldBack counts a set's lowest pods that only its update strategy may keep from being replaced.
 func heldBack(c live) int32 {
 	switch {
-	case c.GetKind() != kindStatefulSet || c.number("status", "updatedReplicas") >= c.number("status", "replicas"):
+	case c.GetKind() != builtin.StatefulSet || c.number("status", "updatedReplicas") >= c.number("status", "replicas"):
 		return 0
-	case at(c.Object, "spec", "updateStrategy")["type"] == string(appsv1.OnDeleteStatefulSetStrategyType):
+	case jsontree.Map(c.Object, "spec", "updateStrategy")["type"] == string(appsv1.OnDeleteStatefulSetStrategyType):
 		return c.replicas()
 	}
 	return min(c.replicas(), c.number("spec", "updateStrategy", "rollingUpdate", "partition"))

@@ -63,7 +63,7 @@ func runImport(env *environment, files manifest.Files, strict bool) error {
 	var out bytes.Buffer
 	for _, object := range result.Objects {
 		out.WriteString("---\n")
-		if err := importer.WriteYAML(&out, object); err != nil {
+		if err := manifest.Write(&out, object); err != nil {
 			return fmt.Errorf("%s %s: %w", object.GetKind(), object.GetName(), err)
 		}
 	}

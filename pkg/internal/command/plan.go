@@ -12,18 +12,15 @@ import (
 	"github.com/spf13/cobra"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"shoal.dev/shoal/internal/limits"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 	"shoal.dev/shoal/pkg/internal/fleetview"
 	"shoal.dev/shoal/pkg/internal/forecast"
 	"shoal.dev/shoal/pkg/internal/manifest"
 )
 
-const (
-	// exitShortfall tells a fleet that would not survive from a plan that could not be made.
-	exitShortfall = 3
-	// mostReplicas is the API's limit.
-	mostReplicas = 1_000_000
-)
+// exitShortfall tells a fleet that would not survive from a plan that could not be made.
+const exitShortfall = 3
 
 type planOptions struct {
 	ref                    string
@@ -90,8 +87,8 @@ func newPlanCommand(env *environment) *cobra.Command {
 func (o *planOptions) run(ctx context.Context, env *environment) error {
 	plan := o.planLive
 	switch {
-	case o.replicas != nil && (*o.replicas < 0 || *o.replicas > mostReplicas):
-		return fmt.Errorf("--replicas must be from 0 to %d", mostReplicas)
+	case o.replicas != nil && (*o.replicas < 0 || *o.replicas > limits.Count):
+		return fmt.Errorf("--replicas must be from 0 to %d", limits.Count)
 	case o.offline:
 		plan = o.planOffline
 	case len(o.current)+len(o.capacity) > 0:
@@ -196,8 +193,8 @@ func (m *memberCounts) Set(value string) error {
 		member, number, _ := strings.Cut(pair, "=")
 		member = strings.TrimSpace(member)
 		n, err := strconv.ParseInt(strings.TrimSpace(number), 10, 32)
-		if err != nil || n < 0 || n > mostReplicas || member == "" {
-			return fmt.Errorf("%q is not a member and a count from 0 to %d, such as east=3", pair, mostReplicas)
+		if err != nil || n < 0 || n > limits.Count || member == "" {
+			return fmt.Errorf("%q is not a member and a count from 0 to %d, such as east=3", pair, limits.Count)
 		}
 		if slices.ContainsFunc(*m, func(c forecast.Count) bool { return c.Member == member }) {
 			return fmt.Errorf("%s is given twice", member)

@@ -10,17 +10,14 @@ import (
 	"k8s.io/client-go/rest"
 
 	"shoal.dev/shoal/federation"
+	"shoal.dev/shoal/internal/limits"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 	"shoal.dev/shoal/pkg/internal/fleetview"
 	"shoal.dev/shoal/pkg/internal/forecast"
 )
 
-const (
-	// mostReplicas is the API's limit.
-	mostReplicas = 1_000_000
-	// disconnectAfter spares the members the watches of a dashboard that was left open.
-	disconnectAfter = 10 * time.Minute
-)
+// disconnectAfter spares the members the watches of a dashboard that was left open.
+const disconnectAfter = 10 * time.Minute
 
 type planRequest struct {
 	Lose      []string `json:"lose"`
@@ -49,8 +46,8 @@ func (s *Server) question(ctx context.Context, request planRequest) (q forecast.
 	switch {
 	case request.Replicas != nil && request.Workload == "":
 		return q, problemf(http.StatusBadRequest, "replicas is for one workload; name it in workload")
-	case request.Replicas != nil && (*request.Replicas < 0 || *request.Replicas > mostReplicas):
-		return q, problemf(http.StatusBadRequest, "replicas must be from 0 to %d", mostReplicas)
+	case request.Replicas != nil && (*request.Replicas < 0 || *request.Replicas > limits.Count):
+		return q, problemf(http.StatusBadRequest, "replicas must be from 0 to %d", limits.Count)
 	case request.Workload != "" && request.Namespace == "":
 		return q, problemf(http.StatusBadRequest, "namespace is missing; give that of the workload")
 	case request.Namespace != "":

@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"fmt"
 
+	"shoal.dev/shoal/internal/jsontree"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
+	"shoal.dev/shoal/pkg/internal/builtin"
 )
 
 const needsHostPods = "needs the workload's pods, and the host has none, so it will not scale; " +
@@ -30,9 +32,9 @@ func (c *conversion) retargetAutoscalers() {
 
 // retarget is true if the autoscaler now has a Fleet kind for its target.
 func (c *conversion) retarget(o *object) bool {
-	ref := mapAt(o.Object, "spec", "scaleTargetRef")
-	kind := cmp.Or(stringAt(ref, "kind"), kindDeployment)
-	target := identify(cmp.Or(stringAt(ref, "apiVersion"), "apps/v1"), kind, o.id.namespace, stringAt(ref, "name"))
+	ref := jsontree.Map(o.Object, "spec", "scaleTargetRef")
+	kind := cmp.Or(jsontree.String(ref, "kind"), builtin.Deployment)
+	target := identify(cmp.Or(jsontree.String(ref, "apiVersion"), "apps/v1"), kind, o.id.namespace, jsontree.String(ref, "name"))
 	if ref == nil || !target.isWorkload() {
 		return false
 	}
@@ -46,24 +48,24 @@ func (c *conversion) retarget(o *object) bool {
 }
 
 func (c *conversion) checkMetrics(o *object) {
-	metrics := listAt(o.Object, "spec", "metrics")
+	metrics := jsontree.List(o.Object, "spec", "metrics")
 	if len(metrics) == 0 {
 		c.warn(o.doc, "spec", "scaling on CPU %s", needsHostPods)
 	}
 	for i, metric := range metrics {
-		kind := stringAt(metric, "type")
-		source := mapAt(metric, map[string]string{"External": "external", "Object": "object"}[kind])
+		kind := jsontree.String(metric, "type")
+		source := jsontree.Map(metric, map[string]string{"External": "external", "Object": "object"}[kind])
 		// The last two are how autoscaling/v2beta1 says it.
-		if valueAt(source, "target", "averageValue") == nil && source["targetAverageValue"] == nil && source["averageValue"] == nil {
+		if jsontree.Value(source, "target", "averageValue") == nil && source["targetAverageValue"] == nil && source["averageValue"] == nil {
 			c.warn(o.doc, fmt.Sprintf("spec.metrics[%d]", i), "this %s metric %s", kind, needsHostPods)
 		}
 	}
 }
 
 func (c *conversion) checkTriggers(o *object) {
-	for i, trigger := range listAt(o.Object, "spec", "triggers") {
-		kind := stringAt(trigger, "type")
-		if kind == "cpu" || kind == "memory" || cmp.Or(stringAt(trigger, "metricType"), "AverageValue") != "AverageValue" {
+	for i, trigger := range jsontree.List(o.Object, "spec", "triggers") {
+		kind := jsontree.String(trigger, "type")
+		if kind == "cpu" || kind == "memory" || cmp.Or(jsontree.String(trigger, "metricType"), "AverageValue") != "AverageValue" {
 			c.warn(o.doc, fmt.Sprintf("spec.triggers[%d]", i), "this %s trigger %s", kind, needsHostPods)
 		}
 	}

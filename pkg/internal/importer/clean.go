@@ -7,14 +7,13 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"shoal.dev/shoal/internal/jsontree"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
+	"shoal.dev/shoal/pkg/internal/builtin"
+	"shoal.dev/shoal/pkg/internal/manifest"
 )
 
 var (
-	serverMetadata = []string{
-		"uid", "resourceVersion", "generation", "creationTimestamp", "deletionTimestamp", "deletionGracePeriodSeconds",
-		"managedFields", "selfLink",
-	}
 	// marks are the labels and annotations that kubectl, Kubernetes and the fleet controllers put on what they manage.
 	marks = []string{
 		corev1.LastAppliedConfigAnnotation, corev1.LabelMetadataName, "kubefed.io/managed", "karmada.io/managed",
@@ -29,21 +28,21 @@ var (
 
 // isExported is true of an object that was read from a cluster.
 func isExported(fields map[string]any) bool {
-	metadata := mapAt(fields, "metadata")
+	metadata := jsontree.Map(fields, "metadata")
 	return metadata["uid"] != nil || metadata["resourceVersion"] != nil || metadata["creationTimestamp"] != nil
 }
 
-// dropServerFields removes what nobody wrote, and what would tie the object to the cluster that it came from.
-func (c *conversion) dropServerFields(o *object) {
-	metadata := mapAt(o.Object, "metadata")
+// clean removes what nobody wrote, and what would tie the object to the cluster that it came from.
+func (c *conversion) clean(o *object) {
+	metadata := jsontree.Map(o.Object, "metadata")
 	if isExported(o.Object) {
-		if len(listAt(metadata, "ownerReferences")) > 0 {
+		if len(jsontree.List(metadata, "ownerReferences")) > 0 {
 			c.warn(o.doc, "metadata.ownerReferences", "left out, for the host would delete an object whose owner it lacks; stop the owner from managing it")
 		}
 		delete(metadata, "ownerReferences")
 		c.dropAllocations(o)
 	}
-	dropStatus(o.Object)
+	manifest.DropServerFields(o.Object)
 	for _, field := range []string{"labels", "annotations"} {
 		dropKeys(o.Object, field, func(key string) bool { return slices.Contains(marks, key) || inDomain(key, markDomains...) })
 	}
@@ -53,47 +52,40 @@ func (c *conversion) dropServerFields(o *object) {
 	})
 }
 
-func dropStatus(fields map[string]any) {
-	delete(fields, "status")
-	for _, key := range serverMetadata {
-		delete(mapAt(fields, "metadata"), key)
-	}
-}
-
 // dropAllocations removes what a cluster assigned in the spec.
 func (c *conversion) dropAllocations(o *object) {
-	spec := mapAt(o.Object, "spec")
+	spec := jsontree.Map(o.Object, "spec")
 	switch {
-	case o.id.isNative(kindService):
+	case o.id.isNative(builtin.Service):
 		if spec["clusterIP"] != corev1.ClusterIPNone {
 			delete(spec, "clusterIP")
 		}
 		delete(spec, "clusterIPs")
 		delete(spec, "healthCheckNodePort")
-	case o.id.isNative(kindClaim):
-		if stringAt(o.Object, "metadata", "annotations", "pv.kubernetes.io/bound-by-controller") == "yes" {
+	case o.id.isNative(builtin.PersistentVolumeClaim):
+		if jsontree.String(o.Object, "metadata", "annotations", "pv.kubernetes.io/bound-by-controller") == "yes" {
 			delete(spec, "volumeName")
 		}
-	case o.id.isNative(kindServiceAccount):
-		keepItems(o.Object, "secrets", func(item any) bool { return !strings.HasPrefix(stringAt(item, "name"), o.id.name+"-token-") })
-	case o.id.isNative(kindNamespace):
+	case o.id.isNative(builtin.ServiceAccount):
+		keepItems(o.Object, "secrets", func(item any) bool { return !strings.HasPrefix(jsontree.String(item, "name"), o.id.name+"-token-") })
+	case o.id.isNative(builtin.Namespace):
 		delete(o.Object, "spec")
 	}
 }
 
 // dropKeys removes labels or annotations, and the map if that empties it.
 func dropKeys(fields map[string]any, field string, drop func(key string) bool) {
-	keys := mapAt(fields, "metadata", field)
+	keys := jsontree.Map(fields, "metadata", field)
 	before := len(keys)
 	maps.DeleteFunc(keys, func(key string, _ any) bool { return drop(key) })
 	if before > 0 && len(keys) == 0 {
-		delete(mapAt(fields, "metadata"), field)
+		delete(jsontree.Map(fields, "metadata"), field)
 	}
 }
 
 // keepItems filters a list, and removes it if that empties it.
 func keepItems(fields map[string]any, key string, keep func(item any) bool) {
-	items := listAt(fields, key)
+	items := jsontree.List(fields, key)
 	if len(items) == 0 {
 		return
 	}

@@ -5,14 +5,17 @@ import (
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"shoal.dev/shoal/internal/jsontree"
+	"shoal.dev/shoal/pkg/internal/builtin"
 )
 
 const clusterSelectorAnnotation = "federation.alpha.kubernetes.io/cluster-selector"
 
 var (
 	preferenceAnnotations = map[string]string{
-		kindDeployment: "federation.kubernetes.io/deployment-preferences",
-		kindReplicaSet: "federation.kubernetes.io/replica-set-preferences",
+		builtin.Deployment: "federation.kubernetes.io/deployment-preferences",
+		builtin.ReplicaSet: "federation.kubernetes.io/replica-set-preferences",
 	}
 	selectorOperators = map[string]metav1.LabelSelectorOperator{
 		"=": metav1.LabelSelectorOpIn, "==": metav1.LabelSelectorOpIn, "in": metav1.LabelSelectorOpIn, "In": metav1.LabelSelectorOpIn,
@@ -30,9 +33,9 @@ func isFederationV1Key(key string) bool {
 func (c *conversion) placeFederationV1() {
 	for _, o := range c.objects {
 		annotations := map[string]string{}
-		for key := range mapAt(o.Object, "metadata", "annotations") {
+		for key := range jsontree.Map(o.Object, "metadata", "annotations") {
 			if isFederationV1Key(key) {
-				annotations[key] = stringAt(o.Object, "metadata", "annotations", key)
+				annotations[key] = jsontree.String(o.Object, "metadata", "annotations", key)
 			}
 		}
 		if len(annotations) == 0 {

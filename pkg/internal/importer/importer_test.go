@@ -60,7 +60,7 @@ func written(t testing.TB, result Result) string {
 	}
 	for _, object := range result.Objects {
 		out.WriteString("---\n")
-		if err := WriteYAML(&out, object); err != nil {
+		if err := manifest.Write(&out, object); err != nil {
 			t.Fatal(err)
 		}
 	}

@@ -7,6 +7,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"shoal.dev/shoal/pkg/internal/builtin"
 )
 
 // How closely a resource selector names an object.
@@ -116,7 +118,7 @@ func matchingPolicies(index *selectorIndex[*karmadaSelector], o *object) (propag
 	var scopes []identity
 	for _, namespace := range sortedSet([]string{"", o.id.namespace}) {
 		scopes = append(scopes, identity{namespace, "", o.id.kind, o.id.group}, identity{namespace, o.id.name, o.id.kind, o.id.group})
-		if o.id.isNative() && o.id.kind != kindNamespace {
+		if o.id.isNative() && o.id.kind != builtin.Namespace {
 			scopes = append(scopes, identity{namespace: namespace})
 		}
 	}
@@ -128,7 +130,8 @@ func matchingPolicies(index *selectorIndex[*karmadaSelector], o *object) (propag
 		} else if !seen {
 			overrides = append(overrides, s.policy)
 		}
-		s.used, closeness[s.policy] = true, max(closeness[s.policy], s.closeness)
+		s.used = true
+		closeness[s.policy] = max(closeness[s.policy], s.closeness)
 	}
 	narrowness := func(p *karmadaPolicy) int {
 		if p.clusterWide {

@@ -7,7 +7,9 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"shoal.dev/shoal/internal/jsontree"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
+	"shoal.dev/shoal/pkg/internal/builtin"
 )
 
 const (
@@ -60,7 +62,7 @@ func (c *conversion) unwrapKubeFed() {
 
 func (c *conversion) unwrap(wrapper *object) *object {
 	doc, kind, spec := wrapper.doc, strings.TrimPrefix(wrapper.id.kind, "Federated"), &federatedSpec{}
-	if nativeVersions[kind] == "" {
+	if builtin.APIVersions[kind] == "" {
 		c.warn(doc, "kind", "Shoal does not put a %s in members; left out, so apply it to them by other means", kind)
 		return nil
 	}
@@ -68,27 +70,27 @@ func (c *conversion) unwrap(wrapper *object) *object {
 		return nil
 	}
 	o := &object{doc: doc, root: "spec.template", federated: spec, id: nativeID(kind, wrapper.id.namespace, wrapper.id.name)}
-	o.Object = ensureMap(wrapper.Object, "spec", "template")
+	o.Object = jsontree.EnsureMap(wrapper.Object, "spec", "template")
 	if !c.decode(doc, o.field("metadata"), o.Object["metadata"], &metav1.ObjectMeta{}) {
 		return nil
 	}
 	if o.GetAPIVersion() == "" {
-		o.SetAPIVersion(nativeVersions[kind])
+		o.SetAPIVersion(builtin.APIVersions[kind])
 	}
 	o.SetKind(kind)
-	metadata := ensureMap(o.Object, "metadata")
+	metadata := jsontree.EnsureMap(o.Object, "metadata")
 	metadata["name"] = wrapper.id.name
 	delete(metadata, "namespace")
-	if kind != kindNamespace {
+	if kind != builtin.Namespace {
 		o.SetNamespace(wrapper.GetNamespace())
 	}
-	c.dropServerFields(o)
+	c.clean(o)
 	c.dropUnsent(wrapper, o)
 
 	// KubeFed needs the Namespace itself on its host too, so an export has both.
-	if plain := c.byID[o.id]; plain != nil && kind == kindNamespace && plain.federated == nil {
-		if own := mapAt(metadata, "labels"); len(own) > 0 {
-			maps.Copy(ensureMap(plain.Object, "metadata", "labels"), own)
+	if plain := c.byID[o.id]; plain != nil && kind == builtin.Namespace && plain.federated == nil {
+		if own := jsontree.Map(metadata, "labels"); len(own) > 0 {
+			maps.Copy(jsontree.EnsureMap(plain.Object, "metadata", "labels"), own)
 		}
 		plain.doc, plain.federated = doc, spec
 		return nil
@@ -99,11 +101,11 @@ func (c *conversion) unwrap(wrapper *object) *object {
 
 // dropUnsent removes the metadata that KubeFed kept from members, for Shoal would send it.
 func (c *conversion) dropUnsent(wrapper, o *object) {
-	metadata := mapAt(o.Object, "metadata")
-	if len(mapAt(metadata, "annotations")) > 0 {
+	metadata := jsontree.Map(o.Object, "metadata")
+	if len(jsontree.Map(metadata, "annotations")) > 0 {
 		c.warn(o.doc, o.field("metadata.annotations"), "left out, for KubeFed did not send them to members")
 	}
-	if len(listAt(metadata, "finalizers")) > 0 {
+	if len(jsontree.List(metadata, "finalizers")) > 0 {
 		c.warn(o.doc, o.field("metadata.finalizers"), "left out, for KubeFed did not send them to members")
 	}
 	delete(metadata, "annotations")
@@ -113,8 +115,8 @@ func (c *conversion) dropUnsent(wrapper, o *object) {
 		o.annotate(v1.AnnotationOrphan, "true")
 	}
 	for _, field := range []string{"labels", "annotations"} {
-		keys := slices.DeleteFunc(sortedKeys(mapAt(wrapper.Object, "metadata", field)), func(key string) bool {
-			return key == "kubefed.io/orphan" || stringAt(metadata, field, key) != ""
+		keys := slices.DeleteFunc(sortedKeys(jsontree.Map(wrapper.Object, "metadata", field)), func(key string) bool {
+			return key == "kubefed.io/orphan" || jsontree.String(metadata, field, key) != ""
 		})
 		if len(keys) > 0 {
 			c.warn(o.doc, "metadata."+field, "left out (%s), for KubeFed did not send them to members", strings.Join(keys, ", "))
@@ -130,7 +132,7 @@ func (c *conversion) placeKubeFed() {
 			continue
 		}
 		at := c.at(o.doc, "spec.placement")
-		if o.id.kind == kindNamespace {
+		if o.id.kind == builtin.Namespace {
 			if len(o.federated.Overrides) > 0 {
 				c.warn(o.doc, "spec.overrides", "left out, for a namespace is the same in all members")
 			}
@@ -138,7 +140,7 @@ func (c *conversion) placeKubeFed() {
 		}
 		var bounds members
 		var boundsSelector *metav1.LabelSelector
-		if namespace := c.byID[nativeID(kindNamespace, "", o.id.namespace)]; namespace != nil && namespace.federated != nil {
+		if namespace := c.byID[nativeID(builtin.Namespace, "", o.id.namespace)]; namespace != nil && namespace.federated != nil {
 			bounds = namespace.federated.members(c.at(namespace.doc, "spec.placement"))
 			boundsSelector = namespace.federated.Placement.ClusterSelector
 		} else if o.workload != nil {
@@ -188,7 +190,7 @@ func (c *conversion) convertKubeFedOverrides(o *object) {
 			}
 			paths[change.Path] = true
 			if change.Op == "" {
-				change.Op = opReplace
+				change.Op = jsontree.Replace
 			}
 			e.change(at, change.Op, change.Path, change.Value.value)
 		}

@@ -5,20 +5,15 @@ import (
 	"reflect"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 
+	"shoal.dev/shoal/internal/jsontree"
+	"shoal.dev/shoal/internal/limits"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
-)
-
-const (
-	opAdd     = "add"
-	opRemove  = "remove"
-	opReplace = "replace"
 )
 
 var (
@@ -27,9 +22,6 @@ var (
 	fixedInWorkloads = regexp.MustCompile(`^/spec/(selector|replicas|ordinals|updateStrategy|podManagementPolicy)(/|$)`)
 	// metadataKey matches the path of one label or annotation. No other metadata may be changed.
 	metadataKey = regexp.MustCompile(`^/metadata/(labels|annotations)/`)
-
-	escaper   = strings.NewReplacer("~", "~0", "/", "~1")
-	unescaper = strings.NewReplacer("~1", "/", "~0", "~")
 )
 
 // jsonValue is any JSON value, with whole numbers kept whole.
@@ -50,50 +42,56 @@ func newEditor(o *object, where members) *editor {
 	state := runtime.DeepCopyJSON(o.Object)
 	dropKeys(state, "annotations", func(key string) bool { return inDomain(key, v1.GroupVersion.Group) })
 	// In a member both exist, for they hold Shoal's marks.
-	ensureMap(state, "metadata", "labels")
-	ensureMap(state, "metadata", "annotations")
+	jsontree.EnsureMap(state, "metadata", "labels")
+	jsontree.EnsureMap(state, "metadata", "annotations")
 	return &editor{o: o, where: where, state: state}
 }
 
-func (e *editor) get(path string) (any, bool) { return lookUp(e.state, segments(path)) }
+func (e *editor) get(path string) (any, bool) { return jsontree.Lookup(e.state, path) }
 
 // change adds an operation that the user wrote, or what Shoal can do in its place.
 func (e *editor) change(at place, op, path string, value any) {
 	old, exists := e.get(path)
 	switch {
-	case op != opAdd && op != opRemove && op != opReplace:
+	case op != jsontree.Add && op != jsontree.Remove && op != jsontree.Replace:
 		at.fail("the operation must be add, remove or replace, not %q", op)
 	case !strings.HasPrefix(path, "/"):
 		at.fail("the path must start with /, as in /spec/replicas")
-	case op != opRemove && value == nil:
+	case op != jsontree.Remove && value == nil:
 		// An API server would drop the null, and leave an operation without a value.
 		if exists {
-			e.change(at, opRemove, path, nil)
+			e.change(at, jsontree.Remove, path, nil)
 		}
 	case path == "/metadata" || path == "/metadata/labels" || path == "/metadata/annotations" || path == "/spec" && e.o.workload != nil:
-		e.changeFields(at, path, mapAt(old), mapAt(value))
-	case path == "/spec/replicas" && e.o.workload != nil && op != opRemove:
+		e.changeFields(at, path, jsontree.Map(old), jsontree.Map(value))
+	case path == "/spec/replicas" && e.o.workload != nil && op != jsontree.Remove:
 		e.setCount(at, value)
 	case metadataKey.MatchString(path) && !fixedInAll.MatchString(path) && exists && strings.Contains(path, "~1"):
 		// A copy lacks the keys by which Helm and the like track objects, so the patch must not count on this one.
-		if op == opRemove {
-			e.apply(at, opAdd, path, "")
-			e.apply(at, opRemove, path, nil)
+		if op == jsontree.Remove {
+			e.apply(at, jsontree.Add, path, "")
+			e.apply(at, jsontree.Remove, path, nil)
 		} else {
-			e.apply(at, opAdd, path, value)
+			e.apply(at, jsontree.Add, path, value)
 		}
-	case strings.HasPrefix(path, "/metadata/") && !metadataKey.MatchString(path), fixedInAll.MatchString(path), e.o.workload != nil && fixedInWorkloads.MatchString(path):
+	case e.isFixed(path):
 		at.warn("left out, for an override cannot change %s", path)
 	default:
 		e.apply(at, op, path, value)
 	}
 }
 
+func (e *editor) isFixed(path string) bool {
+	return fixedInAll.MatchString(path) ||
+		strings.HasPrefix(path, "/metadata/") && !metadataKey.MatchString(path) ||
+		e.o.workload != nil && fixedInWorkloads.MatchString(path)
+}
+
 // changeFields replaces an object field by field, because some of its fields are fixed.
 func (e *editor) changeFields(at place, path string, old, wanted map[string]any) {
 	for _, key := range sortedSet(slices.Concat(sortedKeys(old), sortedKeys(wanted))) {
 		if !reflect.DeepEqual(old[key], wanted[key]) {
-			e.change(at, opAdd, path+"/"+escaper.Replace(key), wanted[key])
+			e.change(at, jsontree.Add, path+"/"+jsontree.Escape(key), wanted[key])
 		}
 	}
 }
@@ -113,16 +111,15 @@ func (e *editor) setCount(at place, value any) {
 }
 
 func (e *editor) apply(at place, op, path string, value any) {
-	steps := segments(path)
-	parent, _ := lookUp(e.state, steps[:len(steps)-1])
-	if _, exists := e.get(path); !exists && op == opReplace && mapAt(parent) != nil {
-		op = opAdd
+	parent, _ := e.get(path[:strings.LastIndex(path, "/")])
+	if _, exists := e.get(path); !exists && op == jsontree.Replace && jsontree.Map(parent) != nil {
+		op = jsontree.Add
 	}
 	if !e.follow(op, path, value) {
 		at.warn("%s has no %s, so this cannot be applied, and Shoal will not write to %s; correct the path", e.o.title(), path, e.where)
 	}
 	operation := v1.PatchOperation{Op: op, Path: path}
-	if op != opRemove {
+	if op != jsontree.Remove {
 		raw, err := json.Marshal(value)
 		if err != nil {
 			at.fail("%v", err)
@@ -134,74 +131,13 @@ func (e *editor) apply(at place, op, path string, value any) {
 
 // follow applies an operation to the state, if it can.
 func (e *editor) follow(op, path string, value any) (ok bool) {
-	e.state, ok = edited(e.state, op, segments(path), runtime.DeepCopyJSONValue(value))
+	e.state, ok = jsontree.Apply(e.state, op, path, runtime.DeepCopyJSONValue(value))
 	return ok
-}
-
-func segments(path string) []string {
-	steps := strings.Split(path, "/")[1:]
-	for i, step := range steps {
-		steps[i] = unescaper.Replace(step)
-	}
-	return steps
-}
-
-func lookUp(value any, steps []string) (any, bool) {
-	for _, step := range steps {
-		var found bool
-		if items, isList := value.([]any); !isList {
-			value, found = mapAt(value)[step]
-		} else if i, err := strconv.Atoi(step); err == nil && i >= 0 && i < len(items) {
-			value, found = items[i], true
-		}
-		if !found {
-			return nil, false
-		}
-	}
-	return value, true
-}
-
-// edited applies one operation in place. A library would encode and parse the whole object for each.
-func edited(target any, op string, steps []string, value any) (any, bool) {
-	if len(steps) == 0 {
-		return target, false
-	}
-	child, exists := lookUp(target, steps[:1])
-	if len(steps) > 1 {
-		var ok bool
-		value, ok = edited(child, op, steps[1:], value)
-		if !ok {
-			return target, false
-		}
-		op = opReplace
-	}
-	if fields := mapAt(target); fields != nil && (exists || op == opAdd) {
-		fields[steps[0]] = value
-		if op == opRemove {
-			delete(fields, steps[0])
-		}
-		return fields, true
-	}
-	items, isList := target.([]any)
-	i, _ := strconv.Atoi(steps[0])
-	switch {
-	case isList && op == opAdd && (steps[0] == "-" || steps[0] == strconv.Itoa(len(items))):
-		return append(items, value), true
-	case !isList || !exists:
-		return target, false
-	case op == opAdd:
-		return slices.Insert(items, i, value), true
-	case op == opRemove:
-		return slices.Delete(items, i, i+1), true
-	default:
-		items[i] = value
-		return items, true
-	}
 }
 
 // addPatch adds as many overrides as these operations need.
 func (o *object) addPatch(at place, where members, operations []v1.PatchOperation) {
-	for part := range slices.Chunk(operations, maxItems) {
+	for part := range slices.Chunk(operations, limits.Items) {
 		o.addOverride(at, where, v1.Override{Patch: part})
 	}
 }

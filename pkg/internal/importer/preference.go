@@ -1,6 +1,7 @@
 package importer
 
 import (
+	"shoal.dev/shoal/internal/limits"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
 
@@ -72,7 +73,7 @@ func divide(at place, o *object, p preferences) {
 func preferredEntry(at place, name string, p preference) v1.ClusterEntry {
 	e := entry(name, checkedCount(at.in("weight"), p.Weight))
 	e.MinReplicas = checkedCount(at.in("minReplicas"), p.MinReplicas)
-	if p.MaxReplicas != nil && *p.MaxReplicas <= maxCount {
+	if p.MaxReplicas != nil && *p.MaxReplicas <= limits.Count {
 		e.MaxReplicas = new(checkedCount(at.in("maxReplicas"), *p.MaxReplicas))
 		if *e.MaxReplicas < e.MinReplicas {
 			at.in("maxReplicas").warn("is below minReplicas, which won; raised to %d", e.MinReplicas)

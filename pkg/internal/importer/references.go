@@ -7,22 +7,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
-	v1 "shoal.dev/shoal/pkg/apis/v1"
+	"shoal.dev/shoal/internal/jsontree"
+	"shoal.dev/shoal/pkg/internal/builtin"
 )
-
-// nameFields lists the keys in a pod spec under which an object is named, with its kind and the key of its name.
-var nameFields = map[string]struct{ kind, key string }{
-	"configMap":             {kindConfigMap, "name"},
-	"configMapRef":          {kindConfigMap, "name"},
-	"configMapKeyRef":       {kindConfigMap, "name"},
-	"secret":                {kindSecret, "name"},
-	"secretRef":             {kindSecret, "name"},
-	"secretKeyRef":          {kindSecret, "name"},
-	"nodePublishSecretRef":  {kindSecret, "name"},
-	"imagePullSecrets":      {kindSecret, "name"},
-	"azureFile":             {kindSecret, "secretName"},
-	"persistentVolumeClaim": {kindClaim, "claimName"},
-}
 
 // references finds the objects that belong with a workload.
 type references struct {
@@ -35,18 +22,18 @@ type references struct {
 func (c *conversion) indexReferences() *references {
 	r := &references{c: c, ingresses: map[identity][]*object{}}
 	for _, o := range c.objects {
-		spec := mapAt(o.Object, "spec")
+		spec := jsontree.Map(o.Object, "spec")
 		switch {
-		case o.id.isNative(kindService) && len(mapAt(spec, "selector")) > 0:
+		case o.id.isNative(builtin.Service) && len(jsontree.Map(spec, "selector")) > 0:
 			r.addSelector(o, "spec.selector", map[string]any{"matchLabels": spec["selector"]})
-		case o.id.isNative(kindBudget) && mapAt(spec, "selector") != nil:
-			r.addSelector(o, "spec.selector", mapAt(spec, "selector"))
-		case o.id.isNative(kindNetworkPolicy):
-			r.addSelector(o, "spec.podSelector", mapAt(spec, "podSelector"))
-		case o.id.isNative(kindIngress):
-			walk(spec, "", func(key string, fields map[string]any) {
+		case o.id.isNative(builtin.PodDisruptionBudget) && jsontree.Map(spec, "selector") != nil:
+			r.addSelector(o, "spec.selector", jsontree.Map(spec, "selector"))
+		case o.id.isNative(builtin.NetworkPolicy):
+			r.addSelector(o, "spec.podSelector", jsontree.Map(spec, "podSelector"))
+		case o.id.isNative(builtin.Ingress):
+			jsontree.Walk(spec, func(key string, fields map[string]any) {
 				if key == "backend" || key == "defaultBackend" {
-					service := nativeID(kindService, o.id.namespace, cmp.Or(stringAt(fields, "service", "name"), stringAt(fields, "serviceName")))
+					service := nativeID(builtin.Service, o.id.namespace, cmp.Or(jsontree.String(fields, "service", "name"), jsontree.String(fields, "serviceName")))
 					r.ingresses[service] = append(r.ingresses[service], o)
 				}
 			})
@@ -75,55 +62,21 @@ func (r *references) of(w *object) map[*object]bool {
 			found[o] = found[o] || automatic
 		}
 	}
-	for _, ref := range Named(w.Object) {
+	for _, ref := range builtin.References(w.Object) {
 		add(ref.Kind, ref.Name, true)
 	}
 	for _, o := range r.selecting.find(w.workload.template.Labels, identity{namespace: w.id.namespace}) {
-		found[o] = o.id.kind == kindService
+		found[o] = o.id.kind == builtin.Service
 		for _, ingress := range r.ingresses[o.id] {
 			found[ingress] = false
-			for _, tls := range listAt(ingress.Object, "spec", "tls") {
-				add(kindSecret, stringAt(tls, "secretName"), false)
+			for _, tls := range jsontree.List(ingress.Object, "spec", "tls") {
+				add(builtin.Secret, jsontree.String(tls, "secretName"), false)
 			}
 		}
 	}
 	return found
 }
 
-// Named returns the objects that a Deployment, a ReplicaSet or a StatefulSet names, in no order and some more than once.
-func Named(workload map[string]any) (refs []v1.ObjectRef) {
-	add := func(kind, name string) {
-		if name != "" {
-			refs = append(refs, v1.ObjectRef{Kind: kind, Name: name})
-		}
-	}
-	pod := valueAt(workload, "spec", "template", "spec")
-	walk(pod, "", func(key string, fields map[string]any) {
-		if field, names := nameFields[key]; names {
-			add(field.kind, cmp.Or(stringAt(fields, field.key), stringAt(fields, "secretName")))
-		}
-	})
-	add(kindServiceAccount, cmp.Or(stringAt(pod, "serviceAccountName"), stringAt(pod, "serviceAccount")))
-	add(kindService, stringAt(pod, "subdomain"))
-	add(kindService, stringAt(workload, "spec", "serviceName"))
-	return refs
-}
-
 func accountOf(pod *corev1.PodSpec) string {
 	return cmp.Or(pod.ServiceAccountName, pod.DeprecatedServiceAccount)
-}
-
-// walk visits each object below value, with the key under which it, or the list that holds it, lies.
-func walk(value any, key string, visit func(key string, fields map[string]any)) {
-	switch value := value.(type) {
-	case []any:
-		for _, item := range value {
-			walk(item, key, visit)
-		}
-	case map[string]any:
-		visit(key, value)
-		for key, field := range value {
-			walk(field, key, visit)
-		}
-	}
 }

@@ -1,6 +1,7 @@
 package importer
 
 import (
+	"maps"
 	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -10,7 +11,9 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/utils/ptr"
 
+	"shoal.dev/shoal/internal/jsontree"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
+	"shoal.dev/shoal/pkg/internal/builtin"
 )
 
 // workload is what is known of an object that becomes a Fleet kind. The native fields are written from the object
@@ -36,12 +39,12 @@ type fleetFields struct {
 
 func (o *object) setReplicas(replicas int32) {
 	o.workload.replicas = replicas
-	mapAt(o.Object, "spec")["replicas"] = int64(replicas)
+	jsontree.Map(o.Object, "spec")["replicas"] = int64(replicas)
 }
 
 // hasData is true of a workload that Shoal does not fail over unless told to.
 func (o *object) hasData() bool {
-	return o.id.kind == kindStatefulSet ||
+	return o.id.kind == builtin.StatefulSet ||
 		slices.ContainsFunc(o.workload.template.Spec.Volumes, func(v corev1.Volume) bool { return v.PersistentVolumeClaim != nil })
 }
 
@@ -65,12 +68,12 @@ func (c *conversion) readWorkload(o *object) {
 		ok          bool
 	)
 	switch o.id.kind {
-	case kindDeployment:
+	case builtin.Deployment:
 		ok = c.decode(o.doc, o.root, o.Object, &deployment)
 		replicas = deployment.Spec.Replicas
 		selector = deployment.Spec.Selector
 		template = &deployment.Spec.Template
-	case kindReplicaSet:
+	case builtin.ReplicaSet:
 		ok = c.decode(o.doc, o.root, o.Object, &replicaSet)
 		replicas = replicaSet.Spec.Replicas
 		selector = replicaSet.Spec.Selector
@@ -107,18 +110,18 @@ func fleetID(native identity) identity {
 
 // upgrade writes out the defaults of the API versions before apps/v1, where they differ.
 func upgrade(o *object) {
-	version, spec := o.GetAPIVersion(), mapAt(o.Object, "spec")
+	version, spec := o.GetAPIVersion(), jsontree.Map(o.Object, "spec")
 	if spec == nil || version != "extensions/v1beta1" && version != "apps/v1beta1" {
 		return
 	}
-	if podLabels := mapAt(spec, "template", "metadata", "labels"); spec["selector"] == nil && podLabels != nil {
+	if podLabels := jsontree.Map(spec, "template", "metadata", "labels"); spec["selector"] == nil && podLabels != nil {
 		spec["selector"] = map[string]any{"matchLabels": runtime.DeepCopyJSON(podLabels)}
 	}
 	switch {
-	case o.id.kind == kindStatefulSet && stringAt(spec, "updateStrategy", "type") == "":
-		ensureMap(spec, "updateStrategy")["type"] = string(appsv1.OnDeleteStatefulSetStrategyType)
-	case o.id.kind == kindDeployment && version == "extensions/v1beta1" && stringAt(spec, "strategy", "type") != "Recreate":
-		rolling := ensureMap(spec, "strategy", "rollingUpdate")
+	case o.id.kind == builtin.StatefulSet && jsontree.String(spec, "updateStrategy", "type") == "":
+		jsontree.EnsureMap(spec, "updateStrategy")["type"] = string(appsv1.OnDeleteStatefulSetStrategyType)
+	case o.id.kind == builtin.Deployment && version == "extensions/v1beta1" && jsontree.String(spec, "strategy", "type") != "Recreate":
+		rolling := jsontree.EnsureMap(spec, "strategy", "rollingUpdate")
 		for _, key := range []string{"maxSurge", "maxUnavailable"} {
 			if rolling[key] == nil {
 				rolling[key] = int64(1)
@@ -137,9 +140,7 @@ func (c *conversion) finishWorkloads() {
 		if err != nil {
 			c.fail(o.doc, "spec", "%v", err)
 		}
-		for key, value := range fields {
-			mapAt(o.Object, "spec")[key] = value
-		}
+		maps.Copy(jsontree.Map(o.Object, "spec"), fields)
 		o.SetGroupVersionKind(v1.GroupVersion.WithKind(fleetID(o.id).kind))
 	}
 }

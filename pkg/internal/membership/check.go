@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -16,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "shoal.dev/shoal/pkg/apis/v1"
+	"shoal.dev/shoal/pkg/internal/builtin"
 )
 
 // check finds, without changing anything, whatever would make the join fail.
@@ -93,8 +93,7 @@ func (h Host) podSecurityLabels(ctx context.Context, names []string) (map[string
 		if err := h.Client.Get(ctx, client.ObjectKey{Name: name}, &namespace); client.IgnoreNotFound(err) != nil {
 			return nil, fmt.Errorf("on the host: %w", err)
 		}
-		maps.DeleteFunc(namespace.Labels, func(key, _ string) bool { return !strings.HasPrefix(key, "pod-security.kubernetes.io/") })
-		labels[name] = namespace.Labels
+		labels[name] = builtin.PodSecurityLabels(&namespace)
 	}
 	return labels, nil
 }

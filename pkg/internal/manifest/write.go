@@ -1,4 +1,4 @@
-package importer
+package manifest
 
 import (
 	"cmp"
@@ -11,10 +11,15 @@ import (
 	"go.yaml.in/yaml/v3"
 	"k8s.io/apimachinery/pkg/runtime"
 
+	"shoal.dev/shoal/internal/jsontree"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
 
 var (
+	serverMetadata = []string{
+		"uid", "resourceVersion", "generation", "creationTimestamp", "deletionTimestamp", "deletionGracePeriodSeconds",
+		"managedFields", "selfLink",
+	}
 	// leadingKeys come first in an object, in this order. The others follow by the alphabet.
 	leadingKeys = []string{"apiVersion", "kind", "name", "namespace", "metadata", "op", "path", "replicas", "policy", "clusters", "clusterSelector", "selector", "target", "template"}
 	// emptyStructs are the fields that Go writes as {} when they are not set.
@@ -23,15 +28,15 @@ var (
 	notText = regexp.MustCompile(`^(?i:y|n|yes|no|on|off|<<|=|[-+]?[0-9][0-9_]*(:[0-5]?[0-9])+(\.[0-9_]*)?)$`)
 )
 
-// WriteYAML writes one object as a YAML document that is fit to commit, without a separator. It leaves out the status,
+// Write writes one object as a YAML document that is fit to commit, without a separator. It leaves out the status,
 // the metadata that a server sets, and the empty fields that come of Go's types. Any object but a workload must have
 // its apiVersion and kind set.
-func WriteYAML(w io.Writer, object runtime.Object) error {
+func Write(w io.Writer, object runtime.Object) error {
 	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(object.DeepCopyObject())
 	if err != nil {
 		return err
 	}
-	dropStatus(fields)
+	DropServerFields(fields)
 	if workload, ok := object.(v1.Workload); ok {
 		fields["apiVersion"] = v1.GroupVersion.String()
 		fields["kind"] = workload.WorkloadKind()
@@ -49,16 +54,16 @@ func WriteYAML(w io.Writer, object runtime.Object) error {
 }
 
 func dropUnset(value any) {
-	for _, item := range listAt(value) {
+	for _, item := range jsontree.List(value) {
 		dropUnset(item)
 	}
-	fields := mapAt(value)
+	fields := jsontree.Map(value)
 	for key, field := range fields {
 		if key == "merge" || key == "patch" {
 			continue // There, null and {} mean something.
 		}
 		dropUnset(field)
-		if inner := mapAt(field); field == nil || inner != nil && len(inner) == 0 && slices.Contains(emptyStructs, key) {
+		if inner := jsontree.Map(field); field == nil || inner != nil && len(inner) == 0 && slices.Contains(emptyStructs, key) {
 			delete(fields, key)
 		}
 	}
@@ -98,4 +103,12 @@ func toNode(value any) *yaml.Node {
 		scalar.Value = strconv.FormatFloat(value, 'g', -1, 64)
 	}
 	return scalar
+}
+
+// DropServerFields removes an object's status, and the metadata that a server sets.
+func DropServerFields(object map[string]any) {
+	delete(object, "status")
+	for _, key := range serverMetadata {
+		delete(jsontree.Map(object, "metadata"), key)
+	}
 }

@@ -1,4 +1,4 @@
-package importer
+package manifest
 
 import (
 	"bytes"
@@ -16,7 +16,7 @@ import (
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
 
-func TestWriteYAMLOfATypedObject(t *testing.T) {
+func TestWriteOfATypedObject(t *testing.T) {
 	workload := &v1.FleetDeployment{ObjectMeta: metav1.ObjectMeta{Name: "web", UID: "1", ResourceVersion: "2"}}
 	workload.Status.ObservedGeneration = 3
 	workload.Spec.Template.Spec = corev1.PodSpec{
@@ -27,7 +27,7 @@ func TestWriteYAMLOfATypedObject(t *testing.T) {
 		ClusterSelector: &metav1.LabelSelector{}, Merge: &runtime.RawExtension{Raw: []byte(`{"spec":{"strategy":null}}`)},
 	}}
 	var out strings.Builder
-	if err := WriteYAML(&out, workload); err != nil {
+	if err := Write(&out, workload); err != nil {
 		t.Fatal(err)
 	}
 	want := `apiVersion: shoal.dev/v1
@@ -53,8 +53,8 @@ spec:
 	}
 }
 
-// FuzzWriteYAML checks that kubectl reads any string back as it was.
-func FuzzWriteYAML(f *testing.F) {
+// FuzzWrite checks that kubectl reads any string back as it was.
+func FuzzWrite(f *testing.F) {
 	for _, text := range []string{"", "no", "Y", "~", "010", "1e3", "1_0", "1:30", "2026-01-02", "<<", "a: b", "a\n", "a\n\n", " a\nb", "\na", "a\n\tb", "a \nb", "a\r\nb", "\x7f", "a\u2028b", "---"} {
 		f.Add(text)
 	}
@@ -64,7 +64,7 @@ func FuzzWriteYAML(f *testing.F) {
 		}
 		want := map[string]any{"data": map[string]any{text: text}, "list": []any{text, []any{text}}}
 		var out bytes.Buffer
-		if err := WriteYAML(&out, &unstructured.Unstructured{Object: want}); err != nil {
+		if err := Write(&out, &unstructured.Unstructured{Object: want}); err != nil {
 			t.Fatal(err)
 		}
 		var got map[string]any
