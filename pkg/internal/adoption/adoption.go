@@ -3,7 +3,6 @@ package adoption
 
 import (
 	"context"
-	"fmt"
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -38,39 +37,6 @@ type Adopter struct {
 	planned map[string]*unstructured.Unstructured
 }
 
-// Plan is the adoption of one workload.
-type Plan struct {
-	// Workload is what the host is to have, without the annotations that start the adoption.
-	Workload v1.Workload
-	// Objects are created on the host first: the namespace and the dependencies that it lacks. They include Secrets.
-	Objects []*unstructured.Unstructured
-	// Changes says what the adoption does. It may go ahead only if there are no Refusals.
-	Changes, Warnings, Refusals []string
-	// Done is true if the workload has all its copies already.
-	Done bool
-
-	// stored is the host's workload, or nil.
-	stored v1.Workload
-	copies []live
-	// dependencies are the unmarked ones that the controller is to take.
-	dependencies []live
-}
-
-func (p *Plan) change(format string, args ...any) {
-	p.Changes = append(p.Changes, fmt.Sprintf(format, args...))
-}
-
-func (p *Plan) warn(format string, args ...any) {
-	p.Warnings = append(p.Warnings, fmt.Sprintf(format, args...))
-}
-
-func (p *Plan) refuse(format string, args ...any) {
-	p.Refusals = append(p.Refusals, fmt.Sprintf(format, args...))
-}
-
-// Pending is true of a plan that has something to do, and may do it.
-func (p *Plan) Pending() bool { return !p.Done && len(p.Refusals) == 0 }
-
 // Plan plans the adoption of NAME or KIND/NAME. It changes nothing.
 func (a *Adopter) Plan(ctx context.Context, namespace, ref string) (*Plan, error) {
 	plans, err := a.discover(ctx, namespace)
@@ -90,7 +56,7 @@ func (a *Adopter) Plan(ctx context.Context, namespace, ref string) (*Plan, error
 		return nil, err
 	}
 	p := plans[slices.IndexFunc(plans, func(p *Plan) bool { return p.Workload == picked })]
-	return p, a.work(ctx, []*Plan{p})
+	return p, a.fill(ctx, []*Plan{p})
 }
 
 // PlanAll plans the adoption of each workload that is frozen, or has copies with Shoal's marks. It changes nothing.
@@ -106,7 +72,7 @@ func (a *Adopter) PlanAll(ctx context.Context) ([]*Plan, error) {
 		wanted := slices.ContainsFunc(p.copies, func(c live) bool { return c.marked() && !c.in.leftOut }) || frozen(p.Workload)
 		return !wanted || p.Workload.GetDeletionTimestamp() != nil
 	})
-	return plans, a.work(ctx, plans)
+	return plans, a.fill(ctx, plans)
 }
 
 // discover returns an empty plan for each workload that the host or a member has, with the objects of its name.
@@ -143,14 +109,14 @@ func (a *Adopter) discover(ctx context.Context, namespace string) ([]*Plan, erro
 	return plans, nil
 }
 
-// work fills the plans in. Each step is skipped for those that an earlier one has refused.
-func (a *Adopter) work(ctx context.Context, plans []*Plan) error {
+// fill works out what each plan does. Each step is skipped for those that an earlier one has refused.
+func (a *Adopter) fill(ctx context.Context, plans []*Plan) error {
 	a.planned = map[string]*unstructured.Unstructured{}
 	others := map[*Plan][]live{}
 	for _, p := range plans {
 		others[p] = a.chooseCopies(p)
 		for _, step := range []func(context.Context, *Plan) error{checkCopies, a.planTemplate, a.planNamespace, a.planDependencies} {
-			if !p.Pending() {
+			if !p.pending() {
 				break
 			}
 			if err := step(ctx, p); err != nil {
@@ -162,7 +128,7 @@ func (a *Adopter) work(ctx context.Context, plans []*Plan) error {
 		return err
 	}
 	for _, p := range plans {
-		if p.Pending() {
+		if p.pending() {
 			p.checkLeftOut(others[p])
 			a.checkOnHost(ctx, p)
 		}

@@ -171,7 +171,7 @@ func TestTakeLayout(t *testing.T) {
 			}
 			p := &Plan{copies: inMembers(t, texts...)}
 			p.checkOrdinals()
-			if p.Pending() != (test.overlap == "") || !strings.Contains(p.Refusal(), test.overlap) {
+			if p.pending() != (test.overlap == "") || !strings.Contains(p.Refusal(), test.overlap) {
 				t.Fatalf("refusal: %q; want %q", p.Refusal(), test.overlap)
 			}
 			if test.overlap != "" {

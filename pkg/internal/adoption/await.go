@@ -7,8 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -20,8 +18,8 @@ import (
 
 const pollInterval = 200 * time.Millisecond
 
-// vigil is the wait for one plan.
-type vigil struct {
+// awaited is the wait for one plan.
+type awaited struct {
 	plan *Plan
 	// left holds the objects that the controller has yet to take.
 	left []live
@@ -30,39 +28,40 @@ type vigil struct {
 // Await follows plans that were applied until the controller has taken their copies and dependencies, or ctx ends. It
 // calls ended once for each.
 func (a *Adopter) Await(ctx context.Context, plans []*Plan, ended func(*Plan, error)) {
-	vigils := make([]*vigil, len(plans))
+	waits := make([]*awaited, len(plans))
 	for i, p := range plans {
-		vigils[i] = &vigil{p, slices.Concat(p.copies, p.dependencies)}
+		waits[i] = &awaited{p, slices.Concat(p.copies, p.dependencies)}
 	}
 	_ = wait.PollUntilContextCancel(ctx, pollInterval, true, func(ctx context.Context) (bool, error) {
-		vigils = slices.DeleteFunc(vigils, func(v *vigil) bool {
-			done, err := a.look(ctx, v)
-			if err != nil && ctx.Err() != nil || err == nil && !done {
+		waits = slices.DeleteFunc(waits, func(adoption *awaited) bool {
+			done, err := a.look(ctx, adoption)
+			interrupted := err != nil && ctx.Err() != nil
+			if interrupted || err == nil && !done {
 				return false
 			}
-			ended(v.plan, err)
+			ended(adoption.plan, err)
 			return true
 		})
-		return len(vigils) == 0, nil
+		return len(waits) == 0, nil
 	})
-	for _, v := range vigils {
-		ended(v.plan, fmt.Errorf("still waiting for %s", describeWait(v.plan.Workload, v.left)))
+	for _, adoption := range waits {
+		ended(adoption.plan, fmt.Errorf("still waiting for %s", describeWait(adoption.plan.Workload, adoption.left)))
 	}
 }
 
 // look ends an adoption by taking back the leave to adopt, which would hold for any object of these names that a
 // member gets later.
-func (a *Adopter) look(ctx context.Context, v *vigil) (done bool, err error) {
-	w, err := a.reread(ctx, v.plan.Workload)
+func (a *Adopter) look(ctx context.Context, adoption *awaited) (done bool, err error) {
+	w, err := a.reread(ctx, adoption.plan.Workload)
 	if err != nil {
 		return false, err
 	}
-	v.plan.Workload = w
+	adoption.plan.Workload = w
 	if frozen(w) {
 		return false, fmt.Errorf("it is frozen again: %s", w.WorkloadStatus().Frozen.Message)
 	}
-	v.left = slices.DeleteFunc(v.left, func(object live) bool { return taken(ctx, w, object) })
-	done = len(v.left) == 0 && w.WorkloadStatus().Frozen == nil && fleetview.Current(w)
+	adoption.left = slices.DeleteFunc(adoption.left, func(object live) bool { return taken(ctx, w, object) })
+	done = len(adoption.left) == 0 && w.WorkloadStatus().Frozen == nil && fleetview.Current(w)
 	if !done || !startedHere(w) {
 		return done, nil
 	}
@@ -90,7 +89,7 @@ func describeWait(w v1.Workload, left []live) string {
 		names[i] = object.String()
 	}
 	text := "the controller to take " + layout.List(names, mostShown)
-	if stalled := meta.FindStatusCondition(w.WorkloadStatus().Conditions, v1.ConditionStalled); stalled != nil && stalled.Status == metav1.ConditionTrue {
+	if stalled := fleetview.Stalled(w.WorkloadStatus()); stalled != nil {
 		text += "\nIt is stalled: " + stalled.Message
 	}
 	return text

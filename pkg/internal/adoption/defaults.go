@@ -32,7 +32,7 @@ var (
 		"updateStrategy":                       {"type": "RollingUpdate", "rollingUpdate": fields{}},
 		"rollingUpdate":                        {"maxSurge": "25%", "maxUnavailable": "25%"},
 		"persistentVolumeClaimRetentionPolicy": {"whenDeleted": "Retain", "whenScaled": "Retain"},
-		"volumeClaimTemplates":                 {"apiVersion": "v1", "kind": "PersistentVolumeClaim", "status": fields{"phase": "Pending"}},
+		"volumeClaimTemplates":                 {"apiVersion": "v1", "kind": "PersistentVolumeClaim", "status": fields{"phase": "pending"}},
 
 		"containers": containerDefaults, "initContainers": containerDefaults,
 		"livenessProbe": probeDefaults, "readinessProbe": probeDefaults, "startupProbe": probeDefaults,

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/utils/ptr"
 
 	"shoal.dev/shoal/federation"
@@ -20,14 +19,16 @@ import (
 // planLayouts asks the scheduler what each adoption would do to the counts. With TakeLive it changes as little of a
 // host's spec as keeps them: nothing, or else replicas, or else the placement too.
 func (a *Adopter) planLayouts(ctx context.Context, plans []*Plan) error {
-	plans = slices.DeleteFunc(slices.Clone(plans), func(p *Plan) bool { return !p.Pending() })
+	plans = slices.DeleteFunc(slices.Clone(plans), func(p *Plan) bool { return !p.pending() })
 	after, err := a.forecast(ctx, plans)
 	for _, take := range []func(v1.Workload, []live){takeReplicas, takeLayout} {
 		if err != nil || !a.TakeLive {
 			break
 		}
 		for _, p := range plans {
-			if moves, _ := movesOf(p.copies, after[p]); p.stored != nil && len(p.copies) > 0 && len(moves)+len(p.unselected()) > 0 {
+			moves, _ := movesOf(p.copies, after[p])
+			differs := len(moves) > 0 || len(p.unselected()) > 0
+			if differs && p.stored != nil && len(p.copies) > 0 {
 				take(p.Workload, p.copies)
 			}
 		}
@@ -73,14 +74,14 @@ func (a *Adopter) judgeLayout(p *Plan, after *v1.WorkloadStatus) {
 		p.refuse("spec.placement does not select %[1]s, so %[2]s would stay as it is\n"+
 			"Add %[1]s to the placement, pass --take-live to have that done, or leave it out with --from", c.in.Name, c)
 	}
-	stalled := meta.FindStatusCondition(after.Conditions, v1.ConditionStalled)
+	stalled := fleetview.Stalled(after)
 	switch {
 	case after.Frozen != nil:
 		p.refuse("another host has just written a copy; stop its controller, and try again")
 	case stalled != nil && stalled.Reason == v1.StalledOrdinalsUnsafe:
 		p.refuse("%s", stalled.Message)
 	}
-	if !p.Pending() {
+	if !p.pending() {
 		return
 	}
 	spec := p.Workload.WorkloadSpec()
@@ -132,14 +133,14 @@ func movesOf(copies []live, after *v1.WorkloadStatus) (moves []string, stops boo
 
 // describeLayout gives the total and its parts, as in "5 (a 3, b 2)".
 func describeLayout(copies []live) string {
+	if len(copies) == 0 {
+		return "0"
+	}
 	var total int32
 	parts := make([]string, len(copies))
 	for i, c := range copies {
 		total += c.replicas()
 		parts[i] = fmt.Sprint(c.in.Name, " ", c.replicas())
-	}
-	if len(copies) == 0 {
-		return "0"
 	}
 	return fmt.Sprintf("%d (%s)", total, strings.Join(parts, ", "))
 }

@@ -57,13 +57,13 @@ func managerOf(object *unstructured.Unstructured) *manager {
 // lives with that already, and its fleet has to be taken back.
 func (p *Plan) checkManagers(ctx context.Context) error {
 	for _, c := range p.copies {
-		object := p.refuse
+		complain := p.refuse
 		if c.marked() {
-			object = p.warn
+			complain = p.warn
 		}
 		m := managerOf(c.Unstructured)
 		if m != nil {
-			object("%s is still managed by %s\n%s", c, m.name, m.release)
+			complain("%s is still managed by %s\n%s", c, m.name, m.release)
 		}
 		autoscalers, err := c.in.list(ctx, c.GetNamespace(), "autoscaling/v2", "HorizontalPodAutoscaler")
 		if err != nil {
@@ -71,7 +71,7 @@ func (p *Plan) checkManagers(ctx context.Context) error {
 		}
 		for _, autoscaler := range autoscalers {
 			if target := jsontree.Map(autoscaler.Object, "spec", "scaleTargetRef"); target["kind"] == c.GetKind() && target["name"] == c.GetName() {
-				object("%s is scaled by HorizontalPodAutoscaler %s, which would fight Shoal over its replicas\n"+
+				complain("%s is scaled by HorizontalPodAutoscaler %s, which would fight Shoal over its replicas\n"+
 					"Delete that in the member, or what made it; an autoscaler on the host can scale the workload:\n  kubectl -n %s delete hpa %[2]s",
 					c, autoscaler.GetName(), c.GetNamespace())
 			}

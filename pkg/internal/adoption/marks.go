@@ -49,7 +49,8 @@ func succession(w v1.Workload, copies []live) string {
 	marks, highest := tookOver(w)
 	highest += w.GetGeneration()
 	for _, c := range copies {
-		if uid, generation := c.mark(); c.marked() {
+		if c.marked() {
+			uid, generation := c.mark()
 			marks[uid] = max(marks[uid], generation)
 			highest = max(highest, generation)
 		}

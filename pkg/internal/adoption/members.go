@@ -36,21 +36,21 @@ type member struct {
 
 // connect fails if a member that may hold a copy in the namespace, or with "" in any, cannot be read.
 func (a *Adopter) connect(ctx context.Context, namespace string) error {
-	clusters := &v1.MemberClusterList{}
-	if err := a.Host.List(ctx, clusters); err != nil {
+	clusters, err := fleetview.ListMembers(ctx, a.Host)
+	if err != nil {
 		return err
 	}
-	if len(clusters.Items) == 0 {
+	if len(clusters) == 0 {
 		return errors.New("this host has no members; add them with 'shoal join'")
 	}
 	for _, name := range a.From {
-		if _, err := fleetview.FindMember(clusters.Items, name); err != nil {
+		if _, err := fleetview.FindMember(clusters, name); err != nil {
 			return fmt.Errorf("--from: %w", err)
 		}
 	}
 	var unread, read []string
-	for i := range clusters.Items {
-		m := &member{MemberCluster: &clusters.Items[i], lists: map[string][]live{}}
+	for i := range clusters {
+		m := &member{MemberCluster: &clusters[i], lists: map[string][]live{}}
 		m.leftOut = len(a.From) > 0 && !slices.Contains(a.From, m.Name)
 		config, err := a.Observer.MemberConfig(m.Name)
 		if err == nil {

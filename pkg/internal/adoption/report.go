@@ -11,6 +11,7 @@ import (
 
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 	"shoal.dev/shoal/pkg/internal/builtin"
+	"shoal.dev/shoal/pkg/internal/layout"
 	"shoal.dev/shoal/pkg/internal/manifest"
 )
 
@@ -78,4 +79,28 @@ func committable(stored v1.Workload) v1.Workload {
 		return key == v1.AnnotationTookOver || key == corev1.LastAppliedConfigAnnotation || key == v1.AnnotationAdopt && startedHere(stored)
 	})
 	return w
+}
+
+// byMembers gathers findings, so that one that holds in several members is said once.
+type byMembers struct {
+	findings []string
+	members  map[string][]string
+}
+
+func (b *byMembers) add(finding string, where live) {
+	if b.members == nil {
+		b.members = map[string][]string{}
+	}
+	if !slices.Contains(b.findings, finding) {
+		b.findings = append(b.findings, finding)
+	}
+	b.members[finding] = append(b.members[finding], where.in.Name)
+}
+
+// lines takes a format for the members and the finding.
+func (b *byMembers) lines(format string) (lines []string) {
+	for _, finding := range b.findings {
+		lines = append(lines, fmt.Sprintf(format, layout.List(b.members[finding], mostShown), finding))
+	}
+	return lines
 }

@@ -53,7 +53,7 @@ func (a *Adopter) planTemplate(ctx context.Context, p *Plan) error {
 	}
 	if p.stored == nil || a.TakeLive && (err != nil || len(t.restarts)+len(t.extras) > 0) {
 		var described v1.Workload
-		if described, err = p.describeCopies(); err != nil || !p.Pending() {
+		if described, err = p.describeCopies(); err != nil || !p.pending() {
 			return err
 		}
 		if p.stored == nil {
@@ -164,28 +164,4 @@ func spared(w v1.Workload, c live) int32 {
 	}
 	partition := ptr.Deref(ptr.Deref(set.Spec.UpdateStrategy.RollingUpdate, appsv1.RollingUpdateStatefulSetStrategy{}).Partition, 0)
 	return max(0, ptr.Deref(set.Spec.Ordinals, appsv1.StatefulSetOrdinals{}).Start+partition-c.ordinals().Start)
-}
-
-// byMembers gathers findings, so that one that holds in several members is said once.
-type byMembers struct {
-	findings []string
-	members  map[string][]string
-}
-
-func (b *byMembers) add(finding string, where live) {
-	if b.members == nil {
-		b.members = map[string][]string{}
-	}
-	if !slices.Contains(b.findings, finding) {
-		b.findings = append(b.findings, finding)
-	}
-	b.members[finding] = append(b.members[finding], where.in.Name)
-}
-
-// lines takes a format for the members and the finding.
-func (b *byMembers) lines(format string) (lines []string) {
-	for _, finding := range b.findings {
-		lines = append(lines, fmt.Sprintf(format, layout.List(b.members[finding], mostShown), finding))
-	}
-	return lines
 }

@@ -10,7 +10,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"shoal.dev/shoal/federation"
 	"shoal.dev/shoal/pkg/internal/adoption"
 	"shoal.dev/shoal/pkg/internal/fleetview"
 	"shoal.dev/shoal/pkg/internal/layout"
@@ -18,11 +17,12 @@ import (
 
 type adoptCommand struct {
 	*environment
-	adoption.Adopter
-	observe     federation.ObserveOptions
-	all, dryRun bool
-	timeout     time.Duration
-	said        news
+	adopter adoption.Adopter
+	reading memberReading
+	all     bool
+	dryRun  dryRunMode
+	timeout time.Duration
+	said    news
 }
 
 func newAdoptCommand(env *environment) *cobra.Command {
@@ -59,12 +59,12 @@ func newAdoptCommand(env *environment) *cobra.Command {
 	}
 	flags := cmd.Flags()
 	flags.BoolVarP(&c.all, "all-namespaces", "A", false, "Take back every workload whose copies have Shoal's marks")
-	flags.StringSliceVar(&c.From, "from", nil, "Take from these members only")
-	flags.BoolVar(&c.dryRun, "dry-run", false, "Print the manifest, and each change on standard error, and change nothing")
-	flags.BoolVar(&c.TakeLive, "take-live", false, "Where the host's spec differs from what runs, change the spec")
-	flags.BoolVar(&c.AllowChanges, "allow-changes", false, "Let the host's spec shrink or move replicas and change dependencies")
+	flags.StringSliceVar(&c.adopter.From, "from", nil, "Take from these members only")
+	c.dryRun.addFlag(cmd, "Print the manifest, and each change on standard error, and change nothing")
+	flags.BoolVar(&c.adopter.TakeLive, "take-live", false, "Where the host's spec differs from what runs, change the spec")
+	flags.BoolVar(&c.adopter.AllowChanges, "allow-changes", false, "Let the host's spec shrink or move replicas and change dependencies")
 	flags.DurationVar(&c.timeout, "timeout", 5*time.Minute, "How long to wait for the controller; 0 is for ever")
-	flags.StringSliceVar(&c.observe.AllowExecPlugins, "allow-exec-plugins", nil, "Commands that a member's kubeconfig may run for credentials")
+	c.reading.addFlags(cmd)
 	return cmd
 }
 
@@ -79,8 +79,8 @@ func (c *adoptCommand) run(ctx context.Context, ref string) error {
 		c.printf("No member has a copy with Shoal's marks. To take over a plain workload, name it\n")
 		return nil
 	}
-	if len(c.Unread) > 0 {
-		c.warnf("%s cannot be read, and may still run pods that are not counted here; run adopt again once it answers", layout.List(c.Unread, 20))
+	if len(c.adopter.Unread) > 0 {
+		c.warnf("%s cannot be read, and may still run pods that are not counted here; run adopt again once it answers", layout.List(c.adopter.Unread, 20))
 	}
 	var refusals []error
 	for _, p := range plans {
@@ -92,7 +92,7 @@ func (c *adoptCommand) run(ctx context.Context, ref string) error {
 		}
 	}
 	plans = slices.DeleteFunc(plans, func(p *adoption.Plan) bool { return len(p.Refusals) > 0 })
-	if c.dryRun {
+	if c.dryRun != dryRunNone {
 		err = c.show(plans)
 	} else {
 		err = c.adopt(ctx, plans)
@@ -101,24 +101,23 @@ func (c *adoptCommand) run(ctx context.Context, ref string) error {
 }
 
 func (c *adoptCommand) plan(ctx context.Context, ref string) ([]*adoption.Plan, error) {
-	config, err := c.restConfig()
+	host, err := c.client()
 	if err != nil {
 		return nil, err
 	}
-	if c.Host, err = c.client(); err != nil {
+	observer, err := c.reading.start(ctx, c.environment)
+	if err != nil {
 		return nil, err
 	}
-	if c.Observer, err = federation.Observe(ctx, config, c.observe); err != nil {
-		return nil, err
-	}
+	c.adopter.Host, c.adopter.Observer = host, observer
 	if c.all {
-		return c.PlanAll(ctx)
+		return c.adopter.PlanAll(ctx)
 	}
 	namespace, err := c.namespace()
 	if err != nil {
 		return nil, err
 	}
-	p, err := c.Plan(ctx, namespace, ref)
+	p, err := c.adopter.Plan(ctx, namespace, ref)
 	return []*adoption.Plan{p}, err
 }
 
@@ -136,7 +135,7 @@ func (c *adoptCommand) describe(p *adoption.Plan) string {
 	text := c.title(p) + " runs " + p.Layout() + ":\n"
 	for _, step := range p.Steps() {
 		// Workloads share their namespace, and may share dependencies.
-		if c.said.is(p.Workload.GetNamespace()+" "+step, step) || !strings.HasPrefix(step, "create ") {
+		if c.said.record(p.Workload.GetNamespace()+" "+step, step) || !strings.HasPrefix(step, "create ") {
 			text += "  " + step + "\n"
 		}
 	}
@@ -162,7 +161,7 @@ func (c *adoptCommand) adopt(ctx context.Context, plans []*adoption.Plan) error 
 		if p.Done {
 			continue
 		}
-		if err := c.Apply(ctx, p); err != nil {
+		if err := c.adopter.Apply(ctx, p); err != nil {
 			failures = append(failures, fmt.Errorf("%s: %w", c.title(p), err))
 		} else {
 			started = append(started, p)
@@ -171,12 +170,12 @@ func (c *adoptCommand) adopt(ctx context.Context, plans []*adoption.Plan) error 
 	waiting, cancel := withOptionalTimeout(ctx, c.timeout)
 	defer cancel()
 	hint := time.AfterFunc(10*time.Second, func() {
-		if nobody := fleetview.NoController(waiting, c.Host); nobody != "" {
+		if nobody := fleetview.NoController(waiting, c.adopter.Host); nobody != "" {
 			c.warnf("%s", nobody)
 		}
 	})
 	defer hint.Stop()
-	c.Await(waiting, started, func(p *adoption.Plan, err error) {
+	c.adopter.Await(waiting, started, func(p *adoption.Plan, err error) {
 		if err == nil {
 			c.printf("%s adopted\n", c.title(p))
 			return

@@ -25,10 +25,11 @@ func newControllerCommand(env *environment) *cobra.Command {
 			"It logs to standard error, one JSON object a line.",
 		Args: exactArgs(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			for flag, d := range map[string]time.Duration{"member-stable-after": o.MemberStableAfter, "mass-failure-hold": o.MassFailureHold} {
-				if d < 0 {
-					return fmt.Errorf("--%s is %s, but must be 0 or more", flag, d)
-				}
+			switch {
+			case o.MemberStableAfter < 0:
+				return fmt.Errorf("--member-stable-after is %s, but must be 0 or more", o.MemberStableAfter)
+			case o.MassFailureHold < 0:
+				return fmt.Errorf("--mass-failure-hold is %s, but must be 0 or more", o.MassFailureHold)
 			}
 			config, err := env.restConfig()
 			if err != nil {
@@ -53,7 +54,7 @@ func newControllerCommand(env *environment) *cobra.Command {
 	flags.BoolVar(&o.LeaderElect, "leader-elect", true, "Act only while holding the Lease shoal-system/shoal")
 	flags.DurationVar(&o.MemberStableAfter, "member-stable-after", time.Minute, "How long a member that returns is left as it is; longer if it flaps")
 	flags.DurationVar(&o.MassFailureHold, "mass-failure-hold", 5*time.Minute, "How long failover waits when most regions fall silent together")
-	flags.StringSliceVar(&o.AllowExecPlugins, "allow-exec-plugins", nil, "Commands that a member's kubeconfig may run for credentials")
+	addExecPluginsFlag(cmd, &o.AllowExecPlugins)
 	flags.IntVarP(&verbosity, "v", "v", 0, "Log verbosity: 1 adds every event, 2 the libraries' lines and repeated errors")
 	return cmd
 }

@@ -80,9 +80,11 @@ func (d *drain) run(ctx context.Context, timeout time.Duration) error {
 			d.said[fleetview.Key(w)] = ""
 		}
 	}
-	if changed, err := maintenance.Drain.Set(ctx, host, d.member, true); err != nil {
+	changed, err := maintenance.Drain.Add(ctx, host, d.member)
+	if err != nil {
 		return err
-	} else if changed {
+	}
+	if changed {
 		d.env.printf("member/%s draining\n", d.member.Name)
 	}
 
@@ -139,15 +141,15 @@ func (d *drain) tell(workloads []v1.Workload, judge func(int) maintenance.Progre
 		}
 		name = w.GetNamespace() + "/" + name
 		d.fates[progress.Fate] = append(d.fates[progress.Fate], name)
-		if d.said.is(fleetview.Key(w), progress.Text) {
+		if d.said.record(fleetview.Key(w), progress.Text) {
 			d.env.printf("%s", layout.Wrap("  "+name+": ", progress.Text))
 		}
 	}
 }
 
 func (d *drain) finish(outcome string) {
-	if left := d.fates[maintenance.Left]; len(left) > 0 {
-		outcome += ", except for " + layout.List(left, 10)
+	if staying := d.fates[maintenance.Staying]; len(staying) > 0 {
+		outcome += ", except for " + layout.List(staying, 10)
 	}
 	d.env.printf("member/%s %s\n", d.member.Name, outcome)
 }
@@ -165,7 +167,7 @@ func (d *drain) preview(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	slices.SortFunc(outcomes, func(a, b forecast.Outcome) int { return fleetview.Compare(a.Workload, b.Workload) })
+	slices.SortFunc(outcomes, func(a, b federation.Outcome) int { return fleetview.Compare(a.Workload, b.Workload) })
 	workloads := make([]v1.Workload, len(outcomes))
 	for i := range outcomes {
 		workloads[i] = outcomes[i].Workload
@@ -180,7 +182,7 @@ func (d *drain) preview(ctx context.Context) error {
 }
 
 // foresee plans every workload with the member drained: live if the members can be read, else from status alone.
-func (d *drain) foresee(ctx context.Context, fleet fleetview.Snapshot) ([]forecast.Outcome, error) {
+func (d *drain) foresee(ctx context.Context, fleet fleetview.Snapshot) ([]federation.Outcome, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	observer, err := d.reading.start(ctx, d.env)
@@ -199,8 +201,19 @@ func (d *drain) foresee(ctx context.Context, fleet fleetview.Snapshot) ([]foreca
 	d.env.warnf("this is from status alone, and takes it that the other members have room: %v", err)
 	for i := range fleet.Members {
 		if m := &fleet.Members[i]; m.Name == d.member.Name {
-			m.Spec.Taints = append(m.Spec.Taints, maintenance.Drain.Taint())
+			m.Spec.Taints = append(m.Spec.Taints, maintenance.Drain.Spec())
 		}
 	}
 	return forecast.FromStatus(fleet.Members, fleet.Workloads), nil
+}
+
+func newUndrainCommand(env *environment) *cobra.Command {
+	return memberCommand(env, &cobra.Command{
+		Use:   "undrain MEMBER",
+		Short: "Let a drained member take replicas again",
+		Long: "Undrain removes the taint " + v1.TaintDrained + ". Workloads return to their weights; one with rebalance: false\n" +
+			"waits for 'shoal rebalance'.",
+	}, func(ctx context.Context, member *v1.MemberCluster) error {
+		return env.removeTaint(ctx, member, maintenance.Drain)
+	})
 }

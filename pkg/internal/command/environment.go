@@ -1,7 +1,10 @@
 package command
 
 import (
+	"bufio"
+	"context"
 	"fmt"
+	"strings"
 	"sync"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
@@ -93,4 +96,19 @@ var scheme = sync.OnceValue(func() *runtime.Scheme {
 func newClient(config *rest.Config) (client.WithWatch, error) {
 	// Without a logger, controller-runtime prints a stack trace in a command that has run for half a minute.
 	return client.NewWithWatch(config, client.Options{Scheme: scheme(), Log: klog.Background()})
+}
+
+// confirmed reads the answer to a question of yes or no.
+func (e *environment) confirmed(ctx context.Context) bool {
+	answers := make(chan string, 1)
+	go func() {
+		line, _ := bufio.NewReader(e.In).ReadString('\n')
+		answers <- strings.ToLower(strings.TrimSpace(line))
+	}()
+	select {
+	case answer := <-answers:
+		return answer == "y" || answer == "yes"
+	case <-ctx.Done():
+		return false
+	}
 }

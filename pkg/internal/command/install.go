@@ -24,8 +24,9 @@ Build one in a checkout, push it where the host can pull it, and name it:
 Or pass --no-controller, and run 'shoal controller' yourself`)
 
 type installOptions struct {
-	image                string
-	noController, dryRun bool
+	image        string
+	noController bool
+	dryRun       dryRunMode
 }
 
 func newInstallCommand(env *environment) *cobra.Command {
@@ -48,15 +49,18 @@ func newInstallCommand(env *environment) *cobra.Command {
 			if o.noController && o.image != "" {
 				return errors.New("--image is the controller's, so it cannot go with --no-controller")
 			}
-			if o.dryRun {
+			switch o.dryRun {
+			case dryRunClient:
 				return o.print(env)
+			case dryRunServer:
+				return errors.New("install has no --dry-run=server\nPipe the output of --dry-run to 'kubectl diff -f -' to see what would change")
 			}
 			return o.install(cmd.Context(), env)
 		},
 	}
 	cmd.Flags().StringVar(&o.image, "image", "", "The controller's image. An installed controller keeps its own if this is left out")
 	cmd.Flags().BoolVar(&o.noController, "no-controller", false, "Leave the controller out, to run 'shoal controller' elsewhere")
-	cmd.Flags().BoolVar(&o.dryRun, "dry-run", false, "Print the manifests, and contact no cluster")
+	o.dryRun.addFlag(cmd, "Print the manifests, and contact no cluster")
 	return cmd
 }
 

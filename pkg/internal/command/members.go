@@ -21,12 +21,7 @@ func (e *environment) members(ctx context.Context) ([]v1.MemberCluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	var list v1.MemberClusterList
-	if err := host.List(ctx, &list); err != nil {
-		return nil, err
-	}
-	slices.SortFunc(list.Items, func(a, b v1.MemberCluster) int { return strings.Compare(a.Name, b.Name) })
-	return list.Items, nil
+	return fleetview.ListMembers(ctx, host)
 }
 
 // member returns one MemberCluster, or an error that lists those that exist.
@@ -52,4 +47,25 @@ func (e *environment) completeMembers(cmd *cobra.Command, args []string, typed s
 		}
 	}
 	return names, cobra.ShellCompDirectiveNoFileComp
+}
+
+// memberCommand completes a command that acts on one member.
+func memberCommand(env *environment, cmd *cobra.Command, run func(context.Context, *v1.MemberCluster) error) *cobra.Command {
+	cmd.Args = exactArgs("MEMBER")
+	cmd.ValidArgsFunction = env.completeOneMember
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		member, err := env.member(cmd.Context(), args[0])
+		if err != nil {
+			return err
+		}
+		return run(cmd.Context(), member)
+	}
+	return cmd
+}
+
+func (e *environment) completeOneMember(cmd *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+	if len(args) > 0 {
+		return nil, cobra.ShellCompDirectiveNoFileComp
+	}
+	return e.completeMembers(cmd, args, typed)
 }

@@ -10,27 +10,19 @@ import (
 
 	"github.com/spf13/cobra"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/watch"
-	"k8s.io/client-go/tools/cache"
-	watchtools "k8s.io/client-go/tools/watch"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"shoal.dev/shoal/federation"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
-	"shoal.dev/shoal/pkg/internal/fleetview"
 )
 
-// moveQuietFor is how long a wait must last to be worth a line.
-const moveQuietFor = 2 * time.Second
-
 type moveOptions struct {
-	spec         v1.MigrationSpec
-	name         string
-	replicas     int32
-	timeout      time.Duration
-	dryRun, wait bool
-	observe      federation.ObserveOptions
+	spec     v1.MigrationSpec
+	name     string
+	replicas int32
+	timeout  time.Duration
+	dryRun   dryRunMode
+	wait     bool
+	reading  memberReading
 }
 
 func newMoveCommand(env *environment) *cobra.Command {
@@ -60,10 +52,9 @@ func newMoveCommand(env *environment) *cobra.Command {
 	flags.BoolVar(&o.spec.Checkpoint, "checkpoint", false, "Experimental: have the kubelet checkpoint the pod's containers first")
 	flags.StringVar(&o.spec.RestoreFrom, "restore-from", "", "Experimental: the snapshot that a patched kubelet restores the replacement from")
 	flags.StringVar(&o.name, "name", "", "The Migration's name. By default, one is made up")
-	flags.BoolVar(&o.dryRun, "dry-run", false, "Make the checks, and say what would happen")
+	o.dryRun.addFlag(cmd, "Make the checks, say what would happen, and change nothing")
 	flags.BoolVar(&o.wait, "wait", true, "Follow the move until it ends")
-	flags.StringSliceVar(&o.observe.AllowExecPlugins, "allow-exec-plugins", nil,
-		"Commands that members' kubeconfigs may run to get credentials, for --dry-run")
+	o.reading.addFlags(cmd)
 	_ = cmd.RegisterFlagCompletionFunc("from", env.completeMembers)
 	_ = cmd.RegisterFlagCompletionFunc("to", env.completeMembers)
 	_ = cmd.RegisterFlagCompletionFunc("strategy",
@@ -71,8 +62,8 @@ func newMoveCommand(env *environment) *cobra.Command {
 	return cmd
 }
 
-// named takes KIND/NAME or KIND NAME off the front of the arguments, if KIND is one of the spellings.
-func named(args []string, spellings ...string) (name string, rest []string, is bool) {
+// cutKind takes KIND/NAME or KIND NAME off the front of the arguments, if KIND is one of the spellings.
+func cutKind(args []string, spellings ...string) (name string, rest []string, found bool) {
 	if len(args) == 0 {
 		return "", nil, false
 	}
@@ -89,36 +80,29 @@ func named(args []string, spellings ...string) (name string, rest []string, is b
 
 func (o *moveOptions) run(cmd *cobra.Command, env *environment, args []string) error {
 	ctx := cmd.Context()
-	existing, rest, follows := named(args, "migration", "migrations", "mig")
-	var err error
-	if follows {
-		err = exactArgs()(cmd, rest)
-	} else {
-		err = o.complete(cmd, env, args)
+	if name, rest, found := cutKind(args, "migration", "migrations", "mig"); found {
+		if err := exactArgs()(cmd, rest); err != nil {
+			return err
+		}
+		return followExistingMove(ctx, env, name)
 	}
-	if err != nil {
+	if err := o.complete(cmd, env, args); err != nil {
 		return err
 	}
 	host, err := env.client()
 	if err != nil {
 		return err
 	}
-	m := &v1.Migration{ObjectMeta: metav1.ObjectMeta{Name: o.name}, Spec: o.spec}
-	if m.Namespace, err = env.namespace(); err != nil {
+	namespace, err := env.namespace()
+	if err != nil {
 		return err
 	}
-	if follows {
-		if err := host.Get(ctx, client.ObjectKey{Namespace: m.Namespace, Name: existing}, m); err != nil {
-			return err
-		}
-		return followMove(ctx, env, host, m)
-	}
-
-	m.GenerateName = o.spec.From.Pod + "-"
+	subject := o.spec.From.Pod
 	if o.spec.Workload != nil {
-		m.GenerateName = o.spec.Workload.Name + "-"
+		subject = o.spec.Workload.Name
 	}
-	if o.dryRun {
+	m := &v1.Migration{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: o.name, GenerateName: subject + "-"}, Spec: o.spec}
+	if o.dryRun != dryRunNone {
 		return o.rehearse(ctx, env, host, m)
 	}
 	if err := host.Create(ctx, m); err != nil {
@@ -133,7 +117,7 @@ func (o *moveOptions) run(cmd *cobra.Command, env *environment, args []string) e
 
 // complete fills in the spec. It words in flags what the host would refuse in fields.
 func (o *moveOptions) complete(cmd *cobra.Command, env *environment, args []string) error {
-	pod, rest, isPod := named(args, "pod", "pods", "po")
+	pod, rest, isPod := cutKind(args, "pod", "pods", "po")
 	ref, rest := workloadRef(rest)
 	if isPod && ref != "" {
 		rest = []string{ref}
@@ -175,13 +159,9 @@ func (o *moveOptions) rehearse(ctx context.Context, env *environment, host clien
 	if err := host.Create(ctx, m, client.DryRunAll); err != nil {
 		return err
 	}
-	config, err := env.restConfig()
-	if err != nil {
-		return err
-	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	observer, err := federation.Observe(ctx, config, o.observe)
+	observer, err := o.reading.start(ctx, env)
 	if err != nil {
 		return err
 	}
@@ -195,79 +175,4 @@ func (o *moveOptions) rehearse(ctx context.Context, env *environment, host clien
 	}
 	env.printf("Nothing was changed (dry run).\n")
 	return nil
-}
-
-// followMove prints each step once, and each wait that lasts.
-func followMove(ctx context.Context, env *environment, host client.WithWatch, m *v1.Migration) error {
-	watching, stop := context.WithCancel(ctx)
-	defer stop()
-	changes, err := watchMigration(watching, host, m)
-	if err != nil {
-		return err
-	}
-	quiet := time.NewTimer(moveQuietFor)
-	for printed, said := 0, ""; ; {
-		for _, step := range m.Status.Steps[min(printed, len(m.Status.Steps)):] {
-			env.printf("%-13s %s\n", step.Name, step.Message)
-			printed++
-			said = step.Message
-		}
-		switch m.Status.Phase {
-		case v1.MigrationSucceeded:
-			env.printf("%-13s %s\n", m.Status.Phase, m.Status.Message)
-			return nil
-		case v1.MigrationFailed:
-			return fmt.Errorf("the move failed: %s", m.Status.Message)
-		}
-		select {
-		case <-ctx.Done():
-			return &exitError{exitInterrupted, fmt.Errorf("interrupted, but the move goes on\n"+
-				"To follow it:         shoal move migration/%s -n %s\nTo put things back:   kubectl delete migration %[1]s -n %[2]s", m.Name, m.Namespace)}
-		case <-quiet.C:
-			if message := m.Status.Message; message != said {
-				said = message
-				env.printf("%-13s %s\n", "", message)
-			} else if why := fleetview.NoController(ctx, host); why != "" && m.Status.Phase == "" {
-				env.warnf("the move has not been taken up: %s", why)
-			}
-		case event, open := <-changes.ResultChan():
-			next, isMigration := event.Object.(*v1.Migration)
-			switch {
-			case ctx.Err() != nil:
-			case !open:
-				return fmt.Errorf("lost track of the move, which goes on; follow it with 'shoal move migration/%s -n %s'", m.Name, m.Namespace)
-			case event.Type == watch.Deleted || isMigration && next.UID != m.UID:
-				return fmt.Errorf("the Migration %s was deleted", m.Name)
-			case isMigration:
-				if next.Status.Message != m.Status.Message {
-					quiet.Reset(moveQuietFor)
-				}
-				m = next
-			}
-		}
-	}
-}
-
-// watchMigration lasts through breaks in the connection to the host.
-func watchMigration(ctx context.Context, host client.WithWatch, m *v1.Migration) (watch.Interface, error) {
-	only := func(raw metav1.ListOptions) *client.ListOptions {
-		raw.FieldSelector = "metadata.name=" + m.Name
-		return &client.ListOptions{Namespace: m.Namespace, Raw: &raw}
-	}
-	source := &cache.ListWatch{
-		ListWithContextFunc: func(ctx context.Context, raw metav1.ListOptions) (runtime.Object, error) {
-			list := &v1.MigrationList{}
-			return list, host.List(ctx, list, only(raw))
-		},
-		WatchFuncWithContext: func(ctx context.Context, raw metav1.ListOptions) (watch.Interface, error) {
-			return host.Watch(ctx, &v1.MigrationList{}, only(raw))
-		},
-	}
-	// The informer would retry a refusal for ever.
-	if _, err := source.ListWithContext(ctx, metav1.ListOptions{}); err != nil {
-		return nil, err
-	}
-	_, _, changes, _ := watchtools.NewIndexerInformerWatcher(source, &v1.Migration{})
-	context.AfterFunc(ctx, changes.Stop)
-	return changes, nil
 }

@@ -2,47 +2,16 @@ package command
 
 import (
 	"context"
-	"encoding/json"
-	"errors"
 	"fmt"
 	"strings"
 
-	jsonpatch "github.com/evanphx/json-patch/v5"
 	"github.com/spf13/cobra"
-	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "shoal.dev/shoal/pkg/apis/v1"
+	"shoal.dev/shoal/pkg/internal/fleetview"
 	"shoal.dev/shoal/pkg/internal/rollout"
 )
-
-// dryRunMode is the value of --dry-run, as kubectl has it.
-type dryRunMode string
-
-const (
-	dryRunNone   dryRunMode = ""
-	dryRunClient dryRunMode = "client"
-	dryRunServer dryRunMode = "server"
-)
-
-func (m *dryRunMode) addFlag(cmd *cobra.Command, usage string) {
-	cmd.Flags().VarPF(m, "dry-run", "", usage).NoOptDefVal = string(dryRunClient)
-	_ = cmd.RegisterFlagCompletionFunc("dry-run", cobra.FixedCompletions([]string{"none", "client", "server"}, cobra.ShellCompDirectiveNoFileComp))
-}
-
-func (m *dryRunMode) String() string { return string(*m) }
-
-func (m *dryRunMode) Type() string { return "string" }
-
-func (m *dryRunMode) Set(value string) error {
-	mode, known := map[string]dryRunMode{"none": dryRunNone, "false": dryRunNone, "true": dryRunClient, "client": dryRunClient,
-		"server": dryRunServer}[value]
-	if !known {
-		return errors.New("must be none, client or server")
-	}
-	*m = mode
-	return nil
-}
 
 // workloadEdit is how a command that changes a workload does so, and reports it.
 type workloadEdit struct {
@@ -70,17 +39,17 @@ func (o *workloadEdit) apply(ctx context.Context, env *environment, w v1.Workloa
 	case o.output.name == "name":
 		env.printf("%s\n", name)
 	default:
-		env.printf("%s %s%s\n", name, done, map[dryRunMode]string{dryRunClient: " (dry run)", dryRunServer: " (server dry run)"}[o.dryRun])
+		env.printf("%s %s%s\n", name, done, o.dryRun.suffix())
 	}
 	return nil
 }
 
 func (o *workloadEdit) patched(ctx context.Context, env *environment, w v1.Workload, patch rollout.Patch) (v1.Workload, error) {
-	if len(patch.Data) == 0 {
+	if patch.Empty() {
 		return w, nil
 	}
 	if o.dryRun == dryRunClient {
-		return patchLocally(w, patch)
+		return patch.Apply(w)
 	}
 	host, err := env.client()
 	if err != nil {
@@ -93,38 +62,27 @@ func (o *workloadEdit) patched(ctx context.Context, env *environment, w v1.Workl
 	return w, host.Patch(ctx, w, client.RawPatch(patch.Type, patch.Data), options...)
 }
 
-func patchLocally(w v1.Workload, patch rollout.Patch) (v1.Workload, error) {
-	data, err := json.Marshal(w)
-	if err != nil {
-		return nil, err
-	}
-	if patch.Type == types.MergePatchType {
-		data, err = jsonpatch.MergePatch(data, patch.Data)
-	} else if operations, undecoded := jsonpatch.DecodePatch(patch.Data); undecoded != nil {
-		err = undecoded
-	} else {
-		data, err = operations.Apply(data)
-	}
-	if err != nil {
-		return nil, err
-	}
-	result, err := scheme().New(v1.GroupVersion.WithKind(w.WorkloadKind()))
-	if err != nil {
-		return nil, err
-	}
-	return result.(v1.Workload), json.Unmarshal(data, result)
-}
-
-// workloadCommand completes a command that acts on one workload.
-func workloadCommand(env *environment, cmd *cobra.Command, run func(context.Context, v1.Workload) error) *cobra.Command {
-	cmd.Args, cmd.ValidArgsFunction = workloadArg, env.completeWorkload
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		ref, _ := workloadRef(args)
-		w, err := env.workload(cmd.Context(), ref)
+// patchCommand completes a command that only patches a workload.
+func patchCommand(env *environment, cmd *cobra.Command, done string, patchFor func(v1.Workload) (rollout.Patch, error)) *cobra.Command {
+	var edit workloadEdit
+	edit.addFlags(cmd)
+	return workloadCommand(env, cmd, func(ctx context.Context, w v1.Workload) error {
+		patch, err := patchFor(w)
 		if err != nil {
 			return err
 		}
-		return run(cmd.Context(), w)
+		return edit.apply(ctx, env, w, patch, done)
+	})
+}
+
+// warnIfHeld says so when a changed template will not reach the members.
+func warnIfHeld(env *environment, w v1.Workload) {
+	switch spec := w.WorkloadSpec(); {
+	case w.WorkloadStatus().Frozen != nil:
+		env.warnf("%s is frozen, so no member changes until 'shoal adopt'", fleetview.Ref(w))
+	case spec.Suspend:
+		env.warnf("%s is suspended, so no member changes until spec.suspend is false", fleetview.Ref(w))
+	case spec.Paused:
+		env.warnf("%s is paused, so no member changes until 'shoal rollout resume'", fleetview.Ref(w))
 	}
-	return cmd
 }

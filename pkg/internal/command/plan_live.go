@@ -5,30 +5,12 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/spf13/cobra"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
-	"shoal.dev/shoal/federation"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 	"shoal.dev/shoal/pkg/internal/fleetview"
 	"shoal.dev/shoal/pkg/internal/forecast"
 )
-
-// memberReading is how a command reads the members.
-type memberReading struct{ federation.ObserveOptions }
-
-func (m *memberReading) addFlags(cmd *cobra.Command) {
-	cmd.Flags().StringSliceVar(&m.AllowExecPlugins, "allow-exec-plugins", nil, "Commands that a member's kubeconfig may run for credentials")
-}
-
-// start reads the members, and follows them until ctx ends.
-func (m *memberReading) start(ctx context.Context, env *environment) (*federation.Observer, error) {
-	config, err := env.restConfig()
-	if err != nil {
-		return nil, err
-	}
-	return federation.Observe(ctx, config, m.ObserveOptions)
-}
 
 func (o *planOptions) planLive(ctx context.Context, env *environment) (*forecast.Report, error) {
 	ctx, cancel := context.WithCancel(ctx)
@@ -66,20 +48,22 @@ func (o *planOptions) question(ctx context.Context, env *environment) (q forecas
 	}
 	// A guard that looked only at the context's namespace would pass while the others fall short.
 	all := o.allNamespaces || len(o.lose) > 0 && o.ref == "" && *env.configFlags.Namespace == ""
-	scope, err := env.workloadScope(ctx, "", all)
+	onHost := ""
+	if len(q.Workloads) == 0 {
+		onHost = o.ref
+	}
+	scope, err := env.workloadScope(ctx, onHost, all)
 	if err != nil {
 		return q, err
+	}
+	if scope.Only != nil {
+		q.Workloads = []v1.Workload{scope.Only}
 	}
 	o.where = fleetview.Where(scope.Namespace)
 
 	subjects := q.Workloads
 	if o.ref != "" {
 		w, err := fleetview.Pick(q.Workloads, "in the files", o.ref)
-		if len(q.Workloads) == 0 {
-			if scope, err = env.workloadScope(ctx, o.ref, all); err == nil {
-				w, q.Workloads = scope.Only, []v1.Workload{scope.Only}
-			}
-		}
 		if err != nil {
 			return q, err
 		}

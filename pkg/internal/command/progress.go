@@ -10,8 +10,8 @@ import (
 // news holds the last thing said on each topic, so that a command that waits prints only what has changed.
 type news map[string]string
 
-// is records the text, and reports whether it differs from the last.
-func (n news) is(topic, text string) bool {
+// record keeps the text, and reports whether it differs from the last.
+func (n news) record(topic, text string) (changed bool) {
 	last := n[topic]
 	n[topic] = text
 	return text != last
@@ -19,7 +19,7 @@ func (n news) is(topic, text string) bool {
 
 // warnOfController says, once, that a wait may have no end.
 func (n news) warnOfController(env *environment, fleet fleetview.Snapshot) {
-	if n.is("the controller", fleet.NoController) && fleet.NoController != "" {
+	if n.record("the controller", fleet.NoController) && fleet.NoController != "" {
 		env.warnf("%s", fleet.NoController)
 	}
 }

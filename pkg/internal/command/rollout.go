@@ -8,7 +8,6 @@ import (
 	"github.com/spf13/cobra"
 
 	v1 "shoal.dev/shoal/pkg/apis/v1"
-	"shoal.dev/shoal/pkg/internal/fleetview"
 	"shoal.dev/shoal/pkg/internal/rollout"
 )
 
@@ -35,35 +34,6 @@ func newRolloutCommand(env *environment) *cobra.Command {
 			Short: "End a pause, or try a halted or rolled back rollout again",
 		}, "resumed", func(w v1.Workload) (rollout.Patch, error) { return rollout.Resume(w, time.Now()) }),
 	)
-}
-
-// parentCommand holds other commands. Left to itself, cobra would answer a mistyped one with help and exit code 0.
-func parentCommand(cmd *cobra.Command, children ...*cobra.Command) *cobra.Command {
-	cmd.AddCommand(children...)
-	cmd.DisableFlagsInUseLine, cmd.SuggestionsMinimumDistance = true, 2
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if len(args) == 0 {
-			return cmd.Help()
-		}
-		if near := cmd.SuggestionsFor(args[0]); len(near) > 0 {
-			return fmt.Errorf("unknown command %q for %q; did you mean %s?", args[0], cmd.CommandPath(), near[0])
-		}
-		return fmt.Errorf("unknown command %q\nSee '%s --help'", args[0], cmd.CommandPath())
-	}
-	return cmd
-}
-
-// patchCommand completes a command that only patches a workload.
-func patchCommand(env *environment, cmd *cobra.Command, done string, patchFor func(v1.Workload) (rollout.Patch, error)) *cobra.Command {
-	var edit workloadEdit
-	edit.addFlags(cmd)
-	return workloadCommand(env, cmd, func(ctx context.Context, w v1.Workload) error {
-		patch, err := patchFor(w)
-		if err != nil {
-			return err
-		}
-		return edit.apply(ctx, env, w, patch, done)
-	})
 }
 
 func (e *environment) history(ctx context.Context, w v1.Workload) (rollout.History, error) {
@@ -98,7 +68,7 @@ func newRolloutHistoryCommand(env *environment) *cobra.Command {
 			}
 			return output.encode(env.Out, revision)
 		case output.isData():
-			return output.encode(env.Out, history.Revisions)
+			return output.encode(env.Out, history)
 		}
 		text, err := history.Text()
 		env.printf("%s", text)
@@ -133,7 +103,7 @@ func newRolloutUndoCommand(env *environment) *cobra.Command {
 			return err
 		}
 		patch, done := history.Restore(revision), fmt.Sprintf("rolled back to revision %d", revision.Number)
-		if len(patch.Data) == 0 {
+		if patch.Empty() {
 			done = fmt.Sprintf("skipped rollback (current template already matches revision %d)", revision.Number)
 		}
 		warnIfHeld(env, w)
@@ -142,16 +112,4 @@ func newRolloutUndoCommand(env *environment) *cobra.Command {
 	cmd.Flags().Int64Var(&number, "to-revision", 0, "The revision to go back to")
 	edit.addFlags(cmd)
 	return cmd
-}
-
-// warnIfHeld says so when a changed template will not reach the members.
-func warnIfHeld(env *environment, w v1.Workload) {
-	switch spec := w.WorkloadSpec(); {
-	case w.WorkloadStatus().Frozen != nil:
-		env.warnf("%s is frozen, so no member changes until 'shoal adopt'", fleetview.Ref(w))
-	case spec.Suspend:
-		env.warnf("%s is suspended, so no member changes until spec.suspend is false", fleetview.Ref(w))
-	case spec.Paused:
-		env.warnf("%s is paused, so no member changes until 'shoal rollout resume'", fleetview.Ref(w))
-	}
 }

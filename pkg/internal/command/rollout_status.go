@@ -87,11 +87,11 @@ func (o *rolloutWatch) checkRevision(ctx context.Context, w v1.Workload) error {
 
 // print puts the summary before the members' lines while the rollout goes on, and after them at its end.
 func (o *rolloutWatch) print(progress rollout.Progress) {
-	if !progress.Done && progress.Err == nil && o.said.is("", progress.Summary) {
+	if !progress.Done && progress.Err == nil && o.said.record("", progress.Summary) {
 		o.env.printf("%s\n", progress.Summary)
 	}
 	for _, m := range progress.Members {
-		if o.said.is(m.Name, m.Text) {
+		if o.said.record(m.Name, m.Text) {
 			o.env.printf("%s", layout.Wrap("  "+m.Name+": ", m.Text))
 		}
 	}

@@ -1,4 +1,4 @@
-// Package command holds the commands of shoal, one in each file.
+// Package command holds the commands of shoal: their flags, help and output. The packages beside it do the work.
 package command
 
 import (
@@ -107,4 +107,20 @@ func exactArgs(names ...string) cobra.PositionalArgs {
 		}
 		return nil
 	}
+}
+
+// parentCommand holds other commands. Left to itself, cobra would answer a mistyped one with help and exit code 0.
+func parentCommand(cmd *cobra.Command, children ...*cobra.Command) *cobra.Command {
+	cmd.AddCommand(children...)
+	cmd.DisableFlagsInUseLine, cmd.SuggestionsMinimumDistance = true, 2
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if len(args) == 0 {
+			return cmd.Help()
+		}
+		if near := cmd.SuggestionsFor(args[0]); len(near) > 0 {
+			return fmt.Errorf("unknown command %q for %q; did you mean %s?", args[0], cmd.CommandPath(), near[0])
+		}
+		return fmt.Errorf("unknown command %q\nSee '%s --help'", args[0], cmd.CommandPath())
+	}
+	return cmd
 }

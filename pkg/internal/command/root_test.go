@@ -31,6 +31,10 @@ func TestExecute(t *testing.T) {
 		"shoal version now":                               {1, `error: unexpected argument "now"`},
 		"shoal install --imgae x":                         {1, "error: unknown flag: --imgae\nSee 'shoal install --help'"},
 		"shoal install --dry-run":                         {1, "make image"},
+		"shoal install --dry-run=client --no-controller":  {0, "kind: CustomResourceDefinition"},
+		"shoal install --dry-run=server":                  {1, "kubectl diff"},
+		"shoal adopt --dry-run=client":                    {1, "WORKLOAD is missing"},
+		"shoal move --dry-run=server":                     {1, "name a pod or a workload"},
 		"shoal unjoin east -s " + closed.URL:              {1, "error: cannot reach " + closed.URL + ": "},
 		"shoal unjoin east --token t -s " + untrusted.URL: {1, "error: cannot trust " + untrusted.URL + ": "},
 	} {

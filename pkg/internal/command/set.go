@@ -46,7 +46,7 @@ func newSetImageCommand(env *environment) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if len(patch.Data) == 0 {
+			if patch.Empty() {
 				return edit.apply(cmd.Context(), env, w, patch, "unchanged")
 			}
 			if overrides := rollout.OverridesOfImages(w); len(overrides) > 0 {

@@ -1,7 +1,6 @@
 package command
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"strings"
@@ -40,7 +39,7 @@ func uninstall(ctx context.Context, env *environment, yes bool) error {
 	}
 	if !yes && printers.IsTerminal(env.In) {
 		env.printf("Delete Shoal and all its objects from %s? Pods in the members keep running. [y/N] ", members.Address)
-		if !confirmed(ctx, env) {
+		if !env.confirmed(ctx) {
 			return errors.New("nothing was changed")
 		}
 	}
@@ -61,18 +60,4 @@ func uninstall(ctx context.Context, env *environment, yes bool) error {
 		env.printf("The namespace %s is left for you to delete, as it may hold objects of your own.\n", v1.SystemNamespace)
 	}
 	return nil
-}
-
-func confirmed(ctx context.Context, env *environment) bool {
-	answers := make(chan string, 1)
-	go func() {
-		line, _ := bufio.NewReader(env.In).ReadString('\n')
-		answers <- strings.ToLower(strings.TrimSpace(line))
-	}()
-	select {
-	case answer := <-answers:
-		return answer == "y" || answer == "yes"
-	case <-ctx.Done():
-		return false
-	}
 }

@@ -85,3 +85,17 @@ func (e *environment) completeWorkload(cmd *cobra.Command, args []string, typed 
 	}
 	return slices.DeleteFunc(names, func(name string) bool { return !strings.HasPrefix(name, typed) }), cobra.ShellCompDirectiveNoFileComp
 }
+
+// workloadCommand completes a command that acts on one workload.
+func workloadCommand(env *environment, cmd *cobra.Command, run func(context.Context, v1.Workload) error) *cobra.Command {
+	cmd.Args, cmd.ValidArgsFunction = workloadArg, env.completeWorkload
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		ref, _ := workloadRef(args)
+		w, err := env.workload(cmd.Context(), ref)
+		if err != nil {
+			return err
+		}
+		return run(cmd.Context(), w)
+	}
+	return cmd
+}

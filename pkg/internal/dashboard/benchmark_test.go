@@ -97,7 +97,7 @@ func serveMadeUpFleet(b testing.TB, span func(n int) int) (server *Server, workl
 	if err != nil {
 		b.Fatal(err)
 	}
-	go func() { _ = server.answer(b.Context()) }()
+	go func() { _ = server.answerRequests(b.Context()) }()
 	return server, workloads
 }
 

@@ -13,6 +13,7 @@ const (
 )
 
 // streamEvents sends a snapshot, then deltas, as server-sent events. A page that reconnects starts from a new snapshot.
+// The data of each is an object of sections, each an object of rows by key.
 func (s *Server) streamEvents(w http.ResponseWriter, r *http.Request) error {
 	snapshot, follower := s.board.follow()
 	defer s.board.unfollow(follower)

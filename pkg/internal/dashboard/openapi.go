@@ -7,11 +7,10 @@ import (
 	"net/http"
 	"sync"
 
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
 
-	"shoal.dev/shoal/config"
+	"shoal.dev/shoal/internal/jsontree"
+	"shoal.dev/shoal/pkg/internal/installation"
 )
 
 //go:embed openapi.yaml
@@ -23,21 +22,13 @@ var openAPI = sync.OnceValues(func() (json.RawMessage, error) {
 	if err := yaml.UnmarshalStrict(openAPIYAML, &document); err != nil {
 		return nil, err
 	}
-	found, _, err := unstructured.NestedFieldNoCopy(document, "components", "schemas")
-	if err != nil {
-		return nil, err
-	}
-	schemas := found.(map[string]any)
+	schemas := jsontree.Map(document, "components", "schemas")
 	for _, kind := range allKinds {
-		data, err := config.Manifests.ReadFile("crd/shoal.dev_" + kind.resource() + ".yaml")
+		schema, err := installation.Schema(kind.name)
 		if err != nil {
 			return nil, err
 		}
-		var crd apiextensionsv1.CustomResourceDefinition
-		if err := yaml.Unmarshal(data, &crd); err != nil {
-			return nil, err
-		}
-		schemas[kind.name] = crd.Spec.Versions[0].Schema.OpenAPIV3Schema
+		schemas[kind.name] = schema
 	}
 	return json.Marshal(document)
 })

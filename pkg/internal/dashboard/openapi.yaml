@@ -109,18 +109,6 @@ paths:
         "200": {description: The settled result, content: {application/json: {schema: {$ref: "#/components/schemas/Plan"}}}}
         default: *problem
 
-  /events:
-    get:
-      operationId: streamEvents
-      summary: Follow what the page shows
-      description: >-
-        Server-sent events: one `snapshot`, then a `delta` for the changes of each 200 ms. Their data is an object of
-        sections (fleet, notices, members, workloads, migrations), each an object of rows by key. In a delta, null
-        removes a row. The rows serve the page, and may change with any release.
-      responses:
-        "200": {description: The stream, content: {text/event-stream: {schema: {type: string}}}}
-        default: *problem
-
 components:
   securitySchemes:
     token: {type: http, scheme: bearer, description: The token in the address that shoal dashboard prints}

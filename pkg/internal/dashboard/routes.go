@@ -3,14 +3,12 @@ package dashboard
 import (
 	"cmp"
 	"context"
-	"embed"
 	"errors"
 	"io"
 	"maps"
 	"mime"
 	"net/http"
 	"net/url"
-	"path"
 	"slices"
 	"strings"
 	"time"
@@ -20,6 +18,8 @@ import (
 
 const (
 	apiPrefix = "/api/v1"
+	// streamPath is no part of the REST API: its rows serve the page of the same binary, and may change with it.
+	streamPath = "/api/page/stream"
 	// hostTimeout bounds all that one request asks of the host.
 	hostTimeout = time.Minute
 )
@@ -42,7 +42,6 @@ func (s *Server) routes() []route {
 		{http.MethodPost, "/migrations", []string{"dryRun"}, s.createMigration},
 		{http.MethodGet, "/migrations/{namespace}/{name}", nil, answer(s.getMigration)},
 		{http.MethodPost, "/plan", nil, answer(s.plan)},
-		{http.MethodGet, "/events", nil, s.streamEvents},
 	}
 }
 
@@ -58,6 +57,8 @@ func (s *Server) handler() http.Handler {
 	for pattern, methods := range paths {
 		api.Handle(apiPrefix+pattern, handle(methods.dispatch))
 	}
+	stream := methods{http.MethodGet: {handle: s.streamEvents}}
+	api.Handle(streamPath, handle(stream.dispatch))
 	api.Handle("/", handle(notFound))
 
 	mux := http.NewServeMux()
@@ -82,7 +83,8 @@ func (m methods) dispatch(w http.ResponseWriter, r *http.Request) error {
 		if !slices.Contains(route.query, name) {
 			return problemf(http.StatusBadRequest, "unknown parameter %q; this route takes %s",
 				name, cmp.Or(strings.Join(route.query, ", "), "none"))
-		} else if len(values) > 1 {
+		}
+		if len(values) > 1 {
 			return problemf(http.StatusBadRequest, "the parameter %s is given more than once", name)
 		}
 	}
@@ -127,31 +129,5 @@ func decodeBody(r *http.Request, into any) error {
 	if err := cmp.Or(err, errors.Join(mistakes...)); err != nil {
 		return problemf(http.StatusBadRequest, "cannot read the body: %v", err)
 	}
-	return nil
-}
-
-//go:embed page
-var page embed.FS
-
-// The system's table of types may be wrong about JavaScript, and a browser would then refuse the modules.
-var contentTypes = map[string]string{
-	".html": "text/html; charset=utf-8",
-	".css":  "text/css; charset=utf-8",
-	".js":   "text/javascript; charset=utf-8",
-	".svg":  "image/svg+xml",
-}
-
-// servePage needs no token: the files are the same in every binary, and hold nothing of the fleet.
-func servePage(w http.ResponseWriter, r *http.Request) error {
-	name := cmp.Or(strings.TrimPrefix(r.URL.Path, "/"), "index.html")
-	data, err := page.ReadFile("page/" + name)
-	if err != nil {
-		return notFound(w, r)
-	}
-	if r.Method != http.MethodGet && r.Method != http.MethodHead {
-		return methodNotAllowed(w, r, http.MethodGet, http.MethodHead)
-	}
-	w.Header().Set("Content-Type", contentTypes[path.Ext(name)])
-	_, _ = w.Write(data)
 	return nil
 }

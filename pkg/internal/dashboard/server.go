@@ -95,10 +95,10 @@ func (s *Server) Serve(ctx context.Context) error {
 	defer cancel()
 	go s.planner.run(ctx)
 	go s.watcher.run(ctx)
-	return s.answer(ctx)
+	return s.answerRequests(ctx)
 }
 
-func (s *Server) answer(ctx context.Context) error {
+func (s *Server) answerRequests(ctx context.Context) error {
 	server := &http.Server{
 		Handler:           s.handler(),
 		ReadHeaderTimeout: 10 * time.Second,

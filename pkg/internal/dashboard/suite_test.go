@@ -203,7 +203,7 @@ type stream struct {
 // stream returns once the dashboard has loaded.
 func (r running) stream() *stream {
 	GinkgoHelper()
-	response := r.request("GET /api/v1/events", "")
+	response := r.request("GET "+streamPath, "")
 	Expect(response).To(HaveHTTPHeaderWithValue("Content-Type", "text/event-stream"))
 	s := &stream{rows: map[section]map[string]string{}}
 	go func() {

@@ -69,11 +69,6 @@ func Follow(ctx context.Context, host client.WithWatch, scope Scope, see func(Sn
 	}
 }
 
-// Wait is Follow for one workload. It fails if the workload is deleted.
-func Wait(ctx context.Context, host client.WithWatch, w v1.Workload, see func(v1.Workload) (done bool, err error)) error {
-	return Follow(ctx, host, Scope{Only: w}, func(s Snapshot) (bool, error) { return see(s.Workloads[0]) })
-}
-
 type follower struct {
 	host    client.WithWatch
 	changed chan struct{}
@@ -124,5 +119,5 @@ func (f *follower) contents() (members []v1.MemberCluster, workloads []v1.Worklo
 		}
 	}
 	Sort(workloads)
-	return sortMembers(members), workloads
+	return SortMembers(members), workloads
 }

@@ -1,10 +1,7 @@
 package fleetview
 
 import (
-	"strings"
-
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/meta"
 
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
@@ -52,20 +49,4 @@ func (s Snapshot) Report() Report {
 		report.Warnings = append(report.Warnings, "members are left out, as you may not list MemberClusters")
 	}
 	return report
-}
-
-// readiness splits the message of the condition Ready from the warnings that the scheduler adds to it.
-func readiness(status *v1.WorkloadStatus) (message, warnings string) {
-	if ready := meta.FindStatusCondition(status.Conditions, v1.ConditionReady); ready != nil {
-		message, warnings, _ = strings.Cut(ready.Message, "; warning: ")
-	}
-	return message, warnings
-}
-
-// Warnings returns what a status says is probably a mistake.
-func Warnings(status *v1.WorkloadStatus) []string {
-	if _, warnings := readiness(status); warnings != "" {
-		return []string{warnings}
-	}
-	return nil
 }

@@ -34,12 +34,12 @@ func membersText(members []v1.MemberCluster, v View) string {
 	table.Row("MEMBER", "HEALTH", "VERSION", "NODES", "CPU", "MEMORY", "NOTES")
 	for i := range members {
 		m := &members[i]
-		marks, notes := marksOf(m), memberNotes(m, v.Now)
-		if len(members) > smallFleet && !v.Wide && health(m) == v1.ConditionReady && len(marks)+len(notes) == 0 {
+		tags, notes := Tags(m), memberNotes(m, v.Now)
+		if len(members) > smallFleet && !v.Wide && health(m) == v1.ConditionReady && len(tags)+len(notes) == 0 {
 			quiet = append(quiet, m)
 			continue
 		}
-		addMember(&table, m.Name, health(m), &m.Status, marks)
+		addMember(&table, m.Name, health(m), &m.Status, tags)
 		table.Notes(notes...)
 	}
 	if len(quiet) > 0 {
@@ -52,18 +52,18 @@ func membersText(members []v1.MemberCluster, v View) string {
 	return table.String()
 }
 
-func addMember(table *layout.Table, name, health string, s *v1.MemberClusterStatus, marks []string) {
+func addMember(table *layout.Table, name, health string, s *v1.MemberClusterStatus, tags []string) {
 	nodes := "-"
 	if s.Nodes > 0 || s.Allocatable != nil {
 		nodes = fmt.Sprintf("%d/%d", s.ReadyNodes, s.Nodes)
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.Allocatable)) {
 		if offered := s.Allocatable[name]; strings.Contains(string(name), "/") && !offered.IsZero() {
-			marks = append(marks, string(name)+" "+usage(s, name))
+			tags = append(tags, string(name)+" "+usage(s, name))
 		}
 	}
 	table.Row(name, health, cmp.Or(s.Version, "-"), nodes, usage(s, corev1.ResourceCPU), usage(s, corev1.ResourceMemory),
-		strings.Join(marks, "; "))
+		strings.Join(tags, "; "))
 }
 
 func sum(members []*v1.MemberCluster) *v1.MemberClusterStatus {
@@ -119,21 +119,6 @@ func health(m *v1.MemberCluster) string {
 	default:
 		return ready.Reason
 	}
-}
-
-// marksOf lists what the operator has set on the member.
-func marksOf(m *v1.MemberCluster) (marks []string) {
-	for _, taint := range m.Spec.Taints {
-		if word, ours := strings.CutPrefix(taint.Key, v1.GroupVersion.Group+"/"); ours {
-			marks = append(marks, word)
-		} else {
-			marks = append(marks, taint.ToString())
-		}
-	}
-	if m.Spec.Suspend {
-		marks = append(marks, "suspended")
-	}
-	return marks
 }
 
 func memberNotes(m *v1.MemberCluster, now time.Time) (notes []string) {

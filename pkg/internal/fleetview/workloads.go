@@ -4,9 +4,7 @@ package fleetview
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
-	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -14,12 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "shoal.dev/shoal/pkg/apis/v1"
-	"shoal.dev/shoal/pkg/internal/layout"
-	"shoal.dev/shoal/pkg/internal/manifest"
 )
-
-// mostNames is how many names an error offers.
-const mostNames = 20
 
 type kind struct {
 	name string
@@ -36,60 +29,6 @@ var kinds = []kind{
 		func() v1.Workload { return &v1.FleetReplicaSet{} }, func() client.ObjectList { return &v1.FleetReplicaSetList{} }},
 	{v1.KindFleetStatefulSet, []string{"fsts", "statefulset", "statefulsets", "sts"},
 		func() v1.Workload { return &v1.FleetStatefulSet{} }, func() client.ObjectList { return &v1.FleetStatefulSetList{} }},
-}
-
-func kindNamed(word string) (kind, bool) {
-	word = strings.TrimSuffix(strings.TrimSuffix(strings.ToLower(word), "."+v1.GroupVersion.Group), "."+v1.GroupVersion.Version)
-	for _, k := range kinds {
-		if lower := strings.ToLower(k.name); word == lower || word == lower+"s" || slices.Contains(k.aliases, word) {
-			return k, true
-		}
-	}
-	return kind{}, false
-}
-
-// IsKind reports whether a word names a kind of workload, in any of the forms that kubectl takes.
-func IsKind(word string) bool {
-	_, ok := kindNamed(word)
-	return ok
-}
-
-// parse reads NAME or KIND/NAME, and returns the kinds that it may mean.
-func parse(ref string) (among []kind, name string, err error) {
-	word, name, qualified := strings.Cut(ref, "/")
-	k, known := kindNamed(word)
-	switch {
-	case ref != "" && !qualified:
-		return kinds, ref, nil
-	case name == "" || strings.Contains(name, "/"):
-		return nil, "", fmt.Errorf("%q is not a workload; write NAME or KIND/NAME", ref)
-	case !known:
-		return nil, "", fmt.Errorf("%q is not a kind of workload; the kinds are fleetdeployment (fd), fleetreplicaset (frs) "+
-			"and fleetstatefulset (fsts)\nA namespace is given with -n", word)
-	}
-	return []kind{k}, name, nil
-}
-
-// Ref writes a workload as KIND/NAME.
-func Ref(w v1.Workload) string { return strings.ToLower(w.WorkloadKind()) + "/" + w.GetName() }
-
-// Key tells a workload from all others.
-func Key(w v1.Workload) string { return w.GetNamespace() + "/" + Ref(w) }
-
-// Names writes each workload as NAME, or as KIND/NAME where another in its namespace has that name.
-func Names(workloads []v1.Workload) []string {
-	uses := map[client.ObjectKey]int{}
-	for _, w := range workloads {
-		uses[client.ObjectKeyFromObject(w)]++
-	}
-	names := make([]string, len(workloads))
-	for i, w := range workloads {
-		names[i] = w.GetName()
-		if uses[client.ObjectKeyFromObject(w)] > 1 {
-			names[i] = Ref(w)
-		}
-	}
-	return names
 }
 
 // Compare orders workloads by namespace, name and kind.
@@ -121,6 +60,14 @@ func List(ctx context.Context, host client.Reader, namespace string) ([]v1.Workl
 	return workloads, nil
 }
 
+// New returns an empty workload of a kind, which may be written as IsKind takes it. It is nil for another word.
+func New(kind string) v1.Workload {
+	if k, known := kindNamed(kind); known {
+		return k.object()
+	}
+	return nil
+}
+
 // Get returns the workload that NAME or KIND/NAME means in a namespace, or with "" in any.
 func Get(ctx context.Context, host client.Reader, namespace, ref string) (v1.Workload, error) {
 	among, name, err := parse(ref)
@@ -150,67 +97,4 @@ func Get(ctx context.Context, host client.Reader, namespace, ref string) (v1.Wor
 		}
 	}
 	return Pick(found, Where(namespace), ref)
-}
-
-// Where words a namespace, or "" for all, for the end of a sentence.
-func Where(namespace string) string {
-	if namespace == "" {
-		return "in any namespace"
-	}
-	return "in namespace " + namespace
-}
-
-// Pick returns the one of the workloads that NAME or KIND/NAME means. An error says where they are from, as in
-// "in namespace shop".
-func Pick(workloads []v1.Workload, where, ref string) (v1.Workload, error) {
-	among, name, err := parse(ref)
-	if err != nil {
-		return nil, err
-	}
-	var (
-		match      v1.Workload
-		ways, near []string
-		namespaces = map[string]bool{}
-	)
-	for _, w := range workloads {
-		if w.GetName() != name {
-			continue
-		}
-		near = append(near, Ref(w))
-		if slices.ContainsFunc(among, func(k kind) bool { return k.name == w.WorkloadKind() }) {
-			match, namespaces[w.GetNamespace()] = w, true
-			ways = append(ways, Ref(w)+" -n "+w.GetNamespace())
-		}
-	}
-	names := Names(workloads)
-	missing := fmt.Sprintf("there is no workload %q %s", ref, where)
-	switch {
-	case len(ways) == 1:
-		return match, nil
-	case len(namespaces) == 1:
-		return nil, fmt.Errorf("%q is ambiguous; write %s", ref, strings.Join(near, " or "))
-	case len(ways) > 1:
-		return nil, fmt.Errorf("%q is ambiguous; write one of %s", ref, layout.List(ways, mostNames))
-	case len(names) == 0:
-		return nil, fmt.Errorf("%s, nor any other", missing)
-	case len(near) > 0:
-		return nil, fmt.Errorf("%s; did you mean %s?", missing, near[0])
-	}
-	if closest := manifest.Closest(name, names); closest != "" {
-		return nil, fmt.Errorf("%s; did you mean %s?", missing, closest)
-	}
-	return nil, fmt.Errorf("%s; the workloads are %s", missing, layout.List(names, mostNames))
-}
-
-// Current reports whether the workload's status describes its spec.
-func Current(w v1.Workload) bool { return w.WorkloadStatus().ObservedGeneration >= w.GetGeneration() }
-
-// Share returns a member's entry in a status. It is empty if there is none.
-func Share(status *v1.WorkloadStatus, member string) v1.ClusterStatus {
-	for i := range status.Clusters {
-		if status.Clusters[i].Name == member {
-			return status.Clusters[i]
-		}
-	}
-	return v1.ClusterStatus{}
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"sync"
 
 	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
@@ -18,10 +17,9 @@ import (
 	metavalidation "k8s.io/apimachinery/pkg/api/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	celconfig "k8s.io/apiserver/pkg/apis/cel"
-	"sigs.k8s.io/yaml"
 
-	"shoal.dev/shoal/config"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
+	"shoal.dev/shoal/pkg/internal/installation"
 	"shoal.dev/shoal/pkg/internal/manifest"
 )
 
@@ -45,16 +43,12 @@ var definitions = func() map[string]func() (*definition, error) {
 }()
 
 func define(kind string) (*definition, error) {
-	text, err := config.Manifests.ReadFile(fmt.Sprintf("crd/%s_%ss.yaml", v1.GroupVersion.Group, strings.ToLower(kind)))
+	versioned, err := installation.Schema(kind)
 	if err != nil {
 		return nil, err
 	}
-	var crd apiextensionsv1.CustomResourceDefinition
-	if err := yaml.Unmarshal(text, &crd); err != nil {
-		return nil, err
-	}
 	var props apiextensions.JSONSchemaProps
-	err = apiextensionsv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(crd.Spec.Versions[0].Schema.OpenAPIV3Schema, &props, nil)
+	err = apiextensionsv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(versioned, &props, nil)
 	if err != nil {
 		return nil, err
 	}

@@ -31,10 +31,10 @@ func (l Live) Plan(ctx context.Context, observer *federation.Observer) (*Report,
 		return nil, err
 	}
 	if l.Show != nil {
-		outcomes = slices.DeleteFunc(outcomes, func(o Outcome) bool { return !l.Show(o.Workload) })
+		outcomes = slices.DeleteFunc(outcomes, func(o federation.Outcome) bool { return !l.Show(o.Workload) })
 	}
-	slices.SortFunc(outcomes, func(a, b Outcome) int { return fleetview.Compare(a.Workload, b.Workload) })
-	report := Summarize(outcomes, l.Members, l.Lose)
+	slices.SortFunc(outcomes, func(a, b federation.Outcome) int { return fleetview.Compare(a.Workload, b.Workload) })
+	report := summarize(outcomes, l.Members, l.Lose)
 	report.Warnings = append(Unread(observer, l.Lose), report.blindSpots()...)
 	return report, nil
 }

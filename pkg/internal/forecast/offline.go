@@ -1,14 +1,15 @@
 package forecast
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
-	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"shoal.dev/shoal/federation"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 	"shoal.dev/shoal/pkg/internal/fleetview"
 	"shoal.dev/shoal/scheduler"
@@ -35,17 +36,16 @@ type Offline struct {
 
 // Plan returns the settled result.
 func (o Offline) Plan() (*Report, error) {
-	o.Members = slices.SortedFunc(slices.Values(o.Members), func(a, b v1.MemberCluster) int { return strings.Compare(a.Name, b.Name) })
-	for _, err := range []error{
+	o.Members = fleetview.SortMembers(slices.Clone(o.Members))
+	err := cmp.Or(
 		checkNames("--lose", o.Members, o.Lose),
 		checkNames("--current", o.Members, membersOf(o.Current)),
 		checkNames("--capacity", o.Members, membersOf(o.Capacity)),
-	} {
-		if err != nil {
-			return nil, err
-		}
+	)
+	if err != nil {
+		return nil, err
 	}
-	outcomes := make([]Outcome, len(o.Workloads))
+	outcomes := make([]federation.Outcome, len(o.Workloads))
 	for i, w := range o.Workloads {
 		running := o.running(w)
 		if len(o.Lose) > 0 && len(o.Current) == 0 {
@@ -53,7 +53,7 @@ func (o Offline) Plan() (*Report, error) {
 		}
 		outcomes[i] = o.plan(w, running, o.Lose)
 	}
-	return Summarize(outcomes, o.Members, o.Lose), nil
+	return summarize(outcomes, o.Members, o.Lose), nil
 }
 
 func membersOf(counts []Count) []string {
@@ -97,7 +97,7 @@ func (o Offline) running(w v1.Workload) (entries []v1.ClusterStatus) {
 }
 
 // plan plans a workload whose members run the given shares.
-func (o Offline) plan(w v1.Workload, running []v1.ClusterStatus, lose []string) Outcome {
+func (o Offline) plan(w v1.Workload, running []v1.ClusterStatus, lose []string) federation.Outcome {
 	w = w.DeepCopyObject().(v1.Workload)
 	w.SetGeneration(1)
 	status := w.WorkloadStatus()
@@ -135,7 +135,7 @@ func (o Offline) plan(w v1.Workload, running []v1.ClusterStatus, lose []string) 
 			rooms[m.Cluster.Name] = m.Room
 		}
 	}
-	return Outcome{Workload: w, After: scheduler.Plan(in).Status, Rooms: rooms}
+	return federation.Outcome{Workload: w, After: scheduler.Plan(in).Status, Rooms: rooms}
 }
 
 // healthy is a copy whose pods are all Ready, except those that have no room.
@@ -153,10 +153,10 @@ func healthy(share v1.ClusterStatus) (*scheduler.Copy, scheduler.Pods) {
 }
 
 // FromStatus plans workloads from the shares in their status, taking the members, sorted by name, as Ready and roomy.
-func FromStatus(members []v1.MemberCluster, workloads []v1.Workload) []Outcome {
-	outcomes := make([]Outcome, len(workloads))
+func FromStatus(members []v1.MemberCluster, workloads []v1.Workload) []federation.Outcome {
+	outcomes := make([]federation.Outcome, len(workloads))
 	for i, w := range workloads {
-		outcomes[i] = Outcome{Workload: w, After: Offline{Members: members}.plan(w, w.WorkloadStatus().Clusters, nil).After}
+		outcomes[i] = federation.Outcome{Workload: w, After: Offline{Members: members}.plan(w, w.WorkloadStatus().Clusters, nil).After}
 	}
 	return outcomes
 }

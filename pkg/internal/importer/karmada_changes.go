@@ -129,7 +129,7 @@ func (e *editor) changeText(at place, change fieldOverrider) {
 	}
 	inner := &editor{state: content}
 	for _, operation := range operations {
-		if !slices.Contains([]string{jsontree.Add, jsontree.Remove, jsontree.Replace}, operation.Operator) || !inner.follow(operation.Operator, operation.SubPath, operation.Value.value) {
+		if !isOperation(operation.Operator) || !inner.follow(operation.Operator, operation.SubPath, operation.Value.value) {
 			at.warn("left out, for %q cannot be applied to %s in the text of %s", operation.Operator, operation.SubPath, e.o.title())
 			return
 		}

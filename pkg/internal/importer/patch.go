@@ -53,7 +53,7 @@ func (e *editor) get(path string) (any, bool) { return jsontree.Lookup(e.state, 
 func (e *editor) change(at place, op, path string, value any) {
 	old, exists := e.get(path)
 	switch {
-	case op != jsontree.Add && op != jsontree.Remove && op != jsontree.Replace:
+	case !isOperation(op):
 		at.fail("the operation must be add, remove or replace, not %q", op)
 	case !strings.HasPrefix(path, "/"):
 		at.fail("the path must start with /, as in /spec/replicas")
@@ -79,6 +79,10 @@ func (e *editor) change(at place, op, path string, value any) {
 	default:
 		e.apply(at, op, path, value)
 	}
+}
+
+func isOperation(op string) bool {
+	return op == jsontree.Add || op == jsontree.Remove || op == jsontree.Replace
 }
 
 func (e *editor) isFixed(path string) bool {

@@ -2,16 +2,19 @@
 package installation
 
 import (
-	"bytes"
-	"errors"
 	"fmt"
-	"io"
 	"io/fs"
+	"strings"
 
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/util/yaml"
+	"sigs.k8s.io/yaml"
 
 	"shoal.dev/shoal/config"
+	"shoal.dev/shoal/internal/jsontree"
+	v1 "shoal.dev/shoal/pkg/apis/v1"
+	"shoal.dev/shoal/pkg/internal/builtin"
+	"shoal.dev/shoal/pkg/internal/manifest"
 )
 
 const (
@@ -31,27 +34,13 @@ func Manifests(image string) ([]*unstructured.Unstructured, error) {
 		return nil, err
 	}
 	for _, object := range objects {
-		if object.GetKind() == "Deployment" {
-			if err := setImage(object, image); err != nil {
-				return nil, err
+		if object.GetKind() == builtin.Deployment {
+			for _, container := range jsontree.List(object.Object, "spec", "template", "spec", "containers") {
+				jsontree.Map(container)["image"] = image
 			}
 		}
 	}
 	return objects, nil
-}
-
-func setImage(deployment *unstructured.Unstructured, image string) error {
-	path := []string{"spec", "template", "spec", "containers"}
-	containers, _, err := unstructured.NestedSlice(deployment.Object, path...)
-	if err != nil {
-		return err
-	}
-	for _, container := range containers {
-		if fields, ok := container.(map[string]any); ok {
-			fields["image"] = image
-		}
-	}
-	return unstructured.SetNestedSlice(deployment.Object, containers, path...)
 }
 
 func read(patterns ...string) ([]*unstructured.Unstructured, error) {
@@ -77,16 +66,26 @@ func readFile(name string) ([]*unstructured.Unstructured, error) {
 	if err != nil {
 		return nil, err
 	}
-	var objects []*unstructured.Unstructured
-	for decoder := yaml.NewYAMLToJSONDecoder(bytes.NewReader(content)); ; {
-		var object *unstructured.Unstructured
-		switch err := decoder.Decode(&object); {
-		case errors.Is(err, io.EOF):
-			return objects, nil
-		case err != nil:
-			return nil, err
-		case object != nil:
-			objects = append(objects, object)
-		}
+	docs, err := manifest.Parse(name, content)
+	if err != nil {
+		return nil, err
 	}
+	objects := make([]*unstructured.Unstructured, len(docs))
+	for i, doc := range docs {
+		objects[i] = &doc.Unstructured
+	}
+	return objects, nil
+}
+
+// Schema returns the schema in the built-in CRD of one of Shoal's kinds.
+func Schema(kind string) (*apiextensionsv1.JSONSchemaProps, error) {
+	content, err := config.Manifests.ReadFile(fmt.Sprintf("crd/%s_%ss.yaml", v1.GroupVersion.Group, strings.ToLower(kind)))
+	if err != nil {
+		return nil, err
+	}
+	var crd apiextensionsv1.CustomResourceDefinition
+	if err := yaml.Unmarshal(content, &crd); err != nil {
+		return nil, err
+	}
+	return crd.Spec.Versions[0].Schema.OpenAPIV3Schema, nil
 }

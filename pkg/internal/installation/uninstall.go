@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
+	"shoal.dev/shoal/internal/jsontree"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
 
@@ -47,8 +48,7 @@ func (h Host) Uninstall(ctx context.Context) error {
 }
 
 func kindOf(crd *unstructured.Unstructured) string {
-	kind, _, _ := unstructured.NestedString(crd.Object, "spec", "names", "kind")
-	return kind
+	return jsontree.String(crd.Object, "spec", "names", "kind")
 }
 
 func (h Host) stopController(ctx context.Context) error {

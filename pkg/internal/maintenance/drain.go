@@ -23,8 +23,8 @@ const (
 	Gone Fate = iota
 	// Moving replicas are on their way.
 	Moving
-	// Left replicas stay on purpose.
-	Left
+	// Staying replicas are left in place on purpose.
+	Staying
 	// Stuck replicas stay because no other member can take them.
 	Stuck
 )
@@ -90,7 +90,7 @@ func (d Draining) Preview(w v1.Workload, after *v1.WorkloadStatus) Progress {
 // unmoved judges a workload of which nothing is to move.
 func (d Draining) unmoved(w v1.Workload, now, planned v1.ClusterStatus) (Progress, bool) {
 	held := max(now.Replicas, now.DesiredReplicas)
-	taint := Drain.Taint()
+	taint := Drain.Spec()
 	var why string
 	switch {
 	case held == 0:
@@ -110,7 +110,7 @@ func (d Draining) unmoved(w v1.Workload, now, planned v1.ClusterStatus) (Progres
 	default:
 		return Progress{}, false
 	}
-	return Progress{Left, fmt.Sprintf("%s left in place; %s", layout.Count(held, "replica"), why)}, true
+	return Progress{Staying, fmt.Sprintf("%s left in place; %s", layout.Count(held, "replica"), why)}, true
 }
 
 // homeless counts the replicas for which no member has a place. Those that wait for a node autoscaler have one.
@@ -129,7 +129,7 @@ func (d Draining) homeless(status *v1.WorkloadStatus) (n int32, why string) {
 	if len(reasons) == 0 {
 		return n, "its placement has no other member"
 	}
-	return n, some(reasons)
+	return n, firstFew(reasons)
 }
 
 // awaited says what the other members have yet to do.
@@ -137,40 +137,30 @@ func (d Draining) awaited(status *v1.WorkloadStatus, share v1.ClusterStatus) str
 	var waits []string
 	for _, c := range status.Clusters {
 		if c.Name != d.Member.Name && c.ReadyReplicas < c.DesiredReplicas {
-			waits = append(waits, fmt.Sprintf("%s has %d of %d ready%s", c.Name, c.ReadyReplicas, c.DesiredReplicas, trouble(c)))
+			waits = append(waits, fmt.Sprintf("%s has %d of %d ready%s", c.Name, c.ReadyReplicas, c.DesiredReplicas, aside(c)))
 		}
 	}
 	if r := status.Rollout; r != nil && r.Phase == v1.RolloutProgressing {
 		return "waiting for the rollout: " + r.Message
 	}
 	if len(waits) == 0 {
-		return "the replacements are ready" + trouble(share)
+		return "the replacements are ready" + aside(share)
 	}
-	return some(waits)
+	return firstFew(waits)
 }
 
-// trouble is what an entry's message adds to the reason for its share.
-func trouble(c v1.ClusterStatus) string {
-	if _, rest, found := strings.Cut(c.Message, "; "); found {
-		return " (" + rest + ")"
+// aside puts what is wrong in a member in brackets.
+func aside(c v1.ClusterStatus) string {
+	if trouble := fleetview.Trouble(c); trouble != "" {
+		return " (" + trouble + ")"
 	}
 	return ""
 }
 
-func some(parts []string) string {
+func firstFew(parts []string) string {
 	const most = 4
 	if len(parts) > most {
 		parts = append(parts[:most], fmt.Sprintf("and %d more", len(parts)-most))
 	}
 	return strings.Join(parts, "; ")
-}
-
-// Unzeroed names the FleetStatefulSets whose copies in the member were last seen with replicas.
-func Unzeroed(member string, workloads []v1.Workload) (names []string) {
-	for _, w := range workloads {
-		if w.WorkloadKind() == v1.KindFleetStatefulSet && fleetview.Share(w.WorkloadStatus(), member).Replicas > 0 {
-			names = append(names, w.GetNamespace()+"/"+w.GetName())
-		}
-	}
-	return names
 }

@@ -40,6 +40,9 @@ func TestProgress(t *testing.T) {
 		"still cordoned": {"True", "", "clusters: [{name: a, desiredReplicas: 3, replicas: 3, reason: Tainted}]", Progress{Moving, waits}},
 		"under way": {"True", "", "clusters: [" + leaving + ", {name: b, desiredReplicas: 6, readyReplicas: 3, message: 'weight 1 of 1; web-1: ErrImagePull'}]",
 			Progress{Moving, "3 replicas to move; b has 3 of 6 ready (web-1: ErrImagePull)"}},
+		"with ordinals": {"True", "", "clusters: [" + leaving +
+			", {name: b, desiredReplicas: 3, ordinals: {start: 3, count: 3}, message: 'ordinals 3-5; weight 1 of 1'}]",
+			Progress{Moving, "3 replicas to move; b has 0 of 3 ready"}},
 		"behind a rollout": {"True", "", "rollout: {phase: Progressing, message: updating b}, clusters: [" + leaving + "]",
 			Progress{Moving, "3 replicas to move; waiting for the rollout: updating b"}},
 		"no other member": {"True", "", "unplacedReplicas: 3, clusters: [" + leaving + "]",
@@ -55,11 +58,11 @@ func TestProgress(t *testing.T) {
 		"silent, replaced": {"False", "", "clusters: [" + leaving + "]",
 			Progress{Gone, "replaced elsewhere; its pods in a stop when that can be reached"}},
 		"tolerant": {"True", "placement: {tolerations: [{operator: Exists}]}", "clusters: [" + unaware + "]",
-			Progress{Left, left + "the workload tolerates shoal.dev/drained"}},
+			Progress{Staying, left + "the workload tolerates shoal.dev/drained"}},
 		"with data": {"True", "template: {spec: {volumes: [{persistentVolumeClaim: {}}]}}", "clusters: [" + unaware + "]",
-			Progress{Left, left + "replicas with data move only by 'shoal move' or a fence"}},
-		"suspended": {"True", "suspend: true", "clusters: [" + leaving + "]", Progress{Left, left + "the workload is suspended"}},
-		"frozen":    {"True", "", "frozen: {}, clusters: [" + unaware + "]", Progress{Left, left + "the workload is frozen until 'shoal adopt'"}},
+			Progress{Staying, left + "replicas with data move only by 'shoal move' or a fence"}},
+		"suspended": {"True", "suspend: true", "clusters: [" + leaving + "]", Progress{Staying, left + "the workload is suspended"}},
+		"frozen":    {"True", "", "frozen: {}, clusters: [" + unaware + "]", Progress{Staying, left + "the workload is frozen until 'shoal adopt'"}},
 	} {
 		w := decode[v1.FleetDeployment](t, "{spec: {"+tc.spec+"}, status: {"+tc.status+"}}")
 		if diff := cmp.Diff(tc.want, draining(t, tc.ready).Progress(w)); diff != "" {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -14,36 +15,55 @@ import (
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
 
-// Mark is one of Shoal's own taints.
-type Mark struct {
-	// Verb is the command that sets it.
+// Taint is one of Shoal's own taints.
+type Taint struct {
+	// Verb is the command that adds it.
 	Verb   string
 	key    string
 	effect corev1.TaintEffect
 }
 
-// The marks, mildest first.
+// The taints, mildest first.
 var (
-	Cordon = Mark{"cordon", v1.TaintCordoned, corev1.TaintEffectNoSchedule}
-	Drain  = Mark{"drain", v1.TaintDrained, corev1.TaintEffectNoExecute}
-	Fence  = Mark{"fence", v1.TaintFenced, corev1.TaintEffectNoExecute}
-	Marks  = []Mark{Cordon, Drain, Fence}
+	Cordon = Taint{"cordon", v1.TaintCordoned, corev1.TaintEffectNoSchedule}
+	Drain  = Taint{"drain", v1.TaintDrained, corev1.TaintEffectNoExecute}
+	Fence  = Taint{"fence", v1.TaintFenced, corev1.TaintEffectNoExecute}
+	Taints = []Taint{Cordon, Drain, Fence}
 )
 
-// String is the state that the mark stands for, such as "cordoned".
-func (m Mark) String() string { return strings.TrimPrefix(m.key, v1.GroupVersion.Group+"/") }
+// String is the state that the taint stands for, such as "cordoned".
+func (t Taint) String() string { return strings.TrimPrefix(t.key, v1.GroupVersion.Group+"/") }
 
-// Taint is the mark as a MemberCluster holds it.
-func (m Mark) Taint() corev1.Taint { return corev1.Taint{Key: m.key, Effect: m.effect} }
+// Spec is the taint as a MemberCluster holds it.
+func (t Taint) Spec() corev1.Taint { return corev1.Taint{Key: t.key, Effect: t.effect} }
 
-// On reports whether the member has the mark.
-func (m Mark) On(member *v1.MemberCluster) bool {
-	return slices.ContainsFunc(member.Spec.Taints, func(t corev1.Taint) bool { return t.Key == m.key && t.Effect == m.effect })
+// On reports whether the member has the taint.
+func (t Taint) On(member *v1.MemberCluster) bool {
+	return slices.ContainsFunc(member.Spec.Taints, func(has corev1.Taint) bool { return has.Key == t.key && has.Effect == t.effect })
 }
 
-// Set puts the mark on the member or takes it off, and brings member up to date.
-func (m Mark) Set(ctx context.Context, host client.Client, member *v1.MemberCluster, on bool) (changed bool, err error) {
-	// The taints are patched as one list, so without the lock one that was added meanwhile would be lost.
+// Add gives the member the taint, and brings member up to date.
+func (t Taint) Add(ctx context.Context, host client.Client, member *v1.MemberCluster) (changed bool, err error) {
+	return editTaints(ctx, host, member, func() {
+		if !t.On(member) {
+			taint := t.Spec()
+			taint.TimeAdded = new(metav1.Now())
+			member.Spec.Taints = append(t.without(member.Spec.Taints), taint)
+		}
+	})
+}
+
+// Remove takes the taint off the member, whatever its effect, and brings member up to date.
+func (t Taint) Remove(ctx context.Context, host client.Client, member *v1.MemberCluster) (changed bool, err error) {
+	return editTaints(ctx, host, member, func() { member.Spec.Taints = t.without(member.Spec.Taints) })
+}
+
+func (t Taint) without(taints []corev1.Taint) []corev1.Taint {
+	return slices.DeleteFunc(taints, func(has corev1.Taint) bool { return has.Key == t.key })
+}
+
+// editTaints patches under a lock: the taints are one list, so one that was added meanwhile would be lost.
+func editTaints(ctx context.Context, host client.Client, member *v1.MemberCluster, edit func()) (changed bool, err error) {
 	backoff := retry.DefaultRetry
 	backoff.Steps = 20
 	err = retry.RetryOnConflict(backoff, func() error {
@@ -52,17 +72,11 @@ func (m Mark) Set(ctx context.Context, host client.Client, member *v1.MemberClus
 			return err
 		}
 		before.DeepCopyInto(member)
-		taints := slices.DeleteFunc(slices.Clone(before.Spec.Taints), func(t corev1.Taint) bool { return t.Key == m.key })
-		changed = on && !m.On(member) || !on && len(taints) < len(before.Spec.Taints)
+		edit()
+		changed = !equality.Semantic.DeepEqual(before.Spec.Taints, member.Spec.Taints)
 		if !changed {
 			return nil
 		}
-		if on {
-			taint := m.Taint()
-			taint.TimeAdded = new(metav1.Now())
-			taints = append(taints, taint)
-		}
-		member.Spec.Taints = taints
 		return host.Patch(ctx, member, client.MergeFromWithOptions(&before, client.MergeFromWithOptimisticLock{}))
 	})
 	return changed, err

@@ -23,7 +23,7 @@ type aliasMeter map[*yaml.Node]int
 // measure returns how many bytes expanding its aliases adds to a document.
 func (m aliasMeter) measure(root *yaml.Node) (int, error) {
 	written, added, err := m.sizes(root)
-	if err == nil && added > max(freeGrowth, min(written, MaxBytes/maxGrowth)*maxGrowth) {
+	if err == nil && added > max(freeGrowth, min(written, maxBytes/maxGrowth)*maxGrowth) {
 		err = fmt.Errorf("aliases make the document more than %d times as large; write the values out, or use fewer aliases", maxGrowth)
 	}
 	return added, err
@@ -46,7 +46,7 @@ func (m aliasMeter) sizes(node *yaml.Node) (written, added int, err error) {
 			return 0, 0, err
 		}
 		written += childWritten
-		added = min(added+childAdded, 2*MaxBytes)
+		added = min(added+childAdded, 2*maxBytes)
 	}
 	if node.Anchor != "" {
 		m[node] = written + added

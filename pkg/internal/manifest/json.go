@@ -19,7 +19,8 @@ func parseJSON(name string, text []byte) ([]parsed, error) {
 	decoder := json.NewDecoder(bytes.NewReader(text))
 	decoder.UseNumber()
 	var values []parsed
-	for line, counted := 1, 0; ; {
+	line, counted := 1, 0
+	for {
 		start := len(text) - len(bytes.TrimLeft(text[decoder.InputOffset():], " \t\n"))
 		if start == len(text) {
 			return values, nil
@@ -37,7 +38,7 @@ func parseJSON(name string, text []byte) ([]parsed, error) {
 }
 
 func jsonValue(decoder *json.Decoder, depth int) (any, error) {
-	if depth > MaxDepth {
+	if depth > maxDepth {
 		return nil, errTooDeep
 	}
 	token, err := jsonToken(decoder)

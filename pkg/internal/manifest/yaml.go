@@ -86,7 +86,7 @@ func explainSyntax(err error, text []byte, source Source) error {
 
 // yamlValue converts a node to the values of an Unstructured.
 func yamlValue(node *yaml.Node, depth int) (any, error) {
-	if depth > MaxDepth {
+	if depth > maxDepth {
 		return nil, lineError{node.Line, errTooDeep}
 	}
 	switch node.Kind {

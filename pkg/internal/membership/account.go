@@ -39,11 +39,6 @@ type account struct {
 	namespaceLabels map[string]map[string]string
 }
 
-// accountName differs from host to host, so that a new host can join a member while the old one's account remains.
-func accountName(hostID string) string {
-	return fmt.Sprintf("shoal-%.8s", hostID)
-}
-
 func (a account) includeRoleName() string { return a.name + "-include" }
 
 // root is the role that owns the other objects.

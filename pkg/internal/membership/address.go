@@ -4,16 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"net/url"
-	"strings"
 	"time"
 
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
-
-	"shoal.dev/shoal/pkg/internal/installation"
 )
 
 // probeTimeout bounds a request to an address that may well not answer.
@@ -77,45 +73,6 @@ func readKubeconfig(content []byte) (_ endpoint, token string, ok bool) {
 	return endpoint{c.Server, c.TLSServerName, c.CertificateAuthorityData, c.InsecureSkipTLSVerify}, user.Token, user.Token != ""
 }
 
-// isLoopback tells whether a server's address means another machine to each who uses it.
-func isLoopback(server string) bool {
-	address, err := url.Parse(server)
-	if err != nil {
-		return false
-	}
-	name := strings.TrimSuffix(strings.ToLower(address.Hostname()), ".")
-	if ip := net.ParseIP(name); ip != nil {
-		return ip.IsLoopback() || ip.IsUnspecified()
-	}
-	return name == "localhost" || strings.HasSuffix(name, ".localhost")
-}
-
-// checkLoopback refuses a loopback address where the controller surely runs on another machine, and warns where it may.
-func (h Host) checkLoopback(ctx context.Context, server string) error {
-	if !isLoopback(server) {
-		return nil
-	}
-	image, err := installation.ControllerImage(ctx, h.Client)
-	if err != nil {
-		return err
-	}
-	return h.judgeLoopback(server, image != "")
-}
-
-func (h Host) judgeLoopback(server string, inPod bool) error {
-	const (
-		problem = "the member's address %s is loopback, which the host's pods cannot reach"
-		fix     = "Give one that they can with --member-server, or pass --allow-loopback if the controller runs outside a pod"
-	)
-	switch hostIsHere := isLoopback(h.Address); {
-	case inPod && !hostIsHere:
-		return fmt.Errorf(problem+"\n"+fix, server)
-	case inPod || !hostIsHere:
-		h.Warnf(problem+". "+fix, server)
-	}
-	return nil
-}
-
 // checkEndpoint tries an address that the operator's kubeconfig does not use as it is. Silence is no fault, as the
 // address may be known only inside the host; another cluster's answer is.
 func (j *joining) checkEndpoint(ctx context.Context) (reachable bool, err error) {
@@ -143,12 +100,4 @@ func (j *joining) checkEndpoint(ctx context.Context) (reachable bool, err error)
 		return false, fmt.Errorf("%s is another cluster than %s\nCheck --member-server", config.Host, j.Member.Host)
 	}
 	return true, nil
-}
-
-// causeOf drops the advice from an error.
-func causeOf(err error) string {
-	if explained, ok := errors.AsType[*memberError](err); ok {
-		return explained.cause
-	}
-	return err.Error()
 }

@@ -16,6 +16,7 @@ import (
 
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 	"shoal.dev/shoal/pkg/internal/builtin"
+	"shoal.dev/shoal/pkg/internal/fleetview"
 )
 
 // check finds, without changing anything, whatever would make the join fail.
@@ -23,8 +24,7 @@ func (j *joining) check(ctx context.Context) error {
 	if err := j.checkRequest(); err != nil {
 		return err
 	}
-	var members v1.MemberClusterList
-	err := j.Client.List(ctx, &members)
+	members, err := fleetview.ListMembers(ctx, j.Client)
 	if err != nil {
 		return err
 	}
@@ -37,10 +37,10 @@ func (j *joining) check(ctx context.Context) error {
 	if err := j.checkMember(ctx); err != nil {
 		return err
 	}
-	if err := j.checkIdentity(members.Items); err != nil {
+	if err := j.checkIdentity(members); err != nil {
 		return err
 	}
-	if err := j.checkSecret(ctx, members.Items); err != nil {
+	if err := j.checkSecret(ctx, members); err != nil {
 		return err
 	}
 	if !j.AllowLoopback {
@@ -76,13 +76,14 @@ func (j *joining) checkRequest() (err error) {
 	return err
 }
 
-// accountName returns the name of this host's account in any member.
+// accountName returns the name of this host's account in any member. It differs from host to host, so that a new host
+// can join a member while the old one's account remains.
 func (h Host) accountName(ctx context.Context) (string, error) {
 	var system corev1.Namespace
 	if err := h.Client.Get(ctx, client.ObjectKey{Name: metav1.NamespaceSystem}, &system); err != nil {
 		return "", fmt.Errorf("identifying the host: %w", err)
 	}
-	return accountName(string(system.UID)), nil
+	return fmt.Sprintf("shoal-%.8s", system.UID), nil
 }
 
 // podSecurityLabels returns those of the host's namespaces, so that a member's are not made laxer than they.

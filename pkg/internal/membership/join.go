@@ -4,6 +4,7 @@ package membership
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -150,10 +151,8 @@ func (j *joining) warnOfReach() {
 		j.Warnf("RBAC cannot express %s, so Shoal can read Secrets in all of the member's namespaces. "+
 			"An admission policy keeps its writes to the allowed ones", strings.Join(patterns, ", "))
 	}
-	for _, name := range j.account.allowed.names {
-		if name == metav1.NamespaceSystem {
-			j.Warnf("whoever can run pods in %s controls the member, and now the host can", name)
-		}
+	if slices.Contains(j.account.allowed.names, metav1.NamespaceSystem) {
+		j.Warnf("whoever can run pods in %s controls the member, and now the host can", metav1.NamespaceSystem)
 	}
 	if j.endpoint.insecure {
 		j.Warnf("the kubeconfig has insecure-skip-tls-verify, so the controller will send its token to whoever answers at %s", j.endpoint.server)

@@ -39,9 +39,10 @@ func (h Host) Unjoin(ctx context.Context, name string, operator *rest.Config, fo
 		return err
 	}
 	remove, err := l.prepareRemoval(ctx, operator)
-	if err != nil && (!force || ctx.Err() != nil) {
-		return err
-	} else if err != nil {
+	if err != nil {
+		if !force || ctx.Err() != nil {
+			return err
+		}
 		h.warnAccountStays(name, l.account, err)
 	}
 	if l.entry != nil {

@@ -31,10 +31,10 @@ type Revision struct {
 	Overrides   []v1.Override          `json:"overrides,omitempty"`
 }
 
-// History is a workload with its revisions, oldest first.
+// History is a workload with its revisions, oldest first. `shoal rollout history` prints it as JSON or YAML.
 type History struct {
-	Workload  v1.Workload
-	Revisions []Revision
+	Workload  v1.Workload `json:"-"`
+	Revisions []Revision  `json:"revisions"`
 }
 
 // ReadHistory reads the workload's revisions.

@@ -4,12 +4,9 @@ package rollout
 import (
 	"encoding/json"
 	"fmt"
-	"slices"
-	"strings"
 	"time"
-	"unicode"
 
-	corev1 "k8s.io/api/core/v1"
+	jsonpatch "github.com/evanphx/json-patch/v5"
 	"k8s.io/apimachinery/pkg/types"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 
@@ -33,6 +30,34 @@ type operation struct {
 	Op    string `json:"op"`
 	Path  string `json:"path"`
 	Value any    `json:"value"`
+}
+
+// Empty is true of a patch that changes nothing.
+func (p Patch) Empty() bool { return len(p.Data) == 0 }
+
+// Apply returns the workload as the host would have it after the patch.
+func (p Patch) Apply(w v1.Workload) (v1.Workload, error) {
+	before, err := json.Marshal(w)
+	if err != nil {
+		return nil, err
+	}
+	after, err := p.applyTo(before)
+	if err != nil {
+		return nil, err
+	}
+	patched := fleetview.New(w.WorkloadKind())
+	return patched, json.Unmarshal(after, patched)
+}
+
+func (p Patch) applyTo(document []byte) ([]byte, error) {
+	if p.Type == types.MergePatchType {
+		return jsonpatch.MergePatch(document, p.Data)
+	}
+	operations, err := jsonpatch.DecodePatch(p.Data)
+	if err != nil {
+		return nil, err
+	}
+	return operations.Apply(document)
 }
 
 func encode(kind types.PatchType, content any) Patch {
@@ -88,66 +113,4 @@ func Restart(w v1.Workload, now time.Time) (Patch, error) {
 	}
 	template := fields{"metadata": annotation(annotationRestartedAt, Stamp(now))}
 	return encode(types.MergePatchType, fields{"spec": fields{"template": template}}), nil
-}
-
-// Images maps a container's name, or "*" for each that is not named, to an image.
-type Images map[string]string
-
-// ParseImages reads pairs of CONTAINER=IMAGE.
-func ParseImages(pairs []string) (Images, error) {
-	images := Images{}
-	for _, pair := range pairs {
-		container, image, _ := strings.Cut(pair, "=")
-		switch {
-		case container == "" || image == "" || strings.ContainsFunc(image, unicode.IsSpace):
-			return nil, fmt.Errorf("%q is not CONTAINER=IMAGE, such as web=nginx:1.29 or '*=nginx:1.29'", pair)
-		case images[container] != "":
-			return nil, fmt.Errorf("%s is given twice", container)
-		}
-		images[container] = image
-	}
-	return images, nil
-}
-
-// Set gives the workload's containers and init containers their images.
-func (images Images) Set(w v1.Workload) (Patch, error) {
-	var (
-		operations []operation
-		names      []string
-	)
-	visit := func(list string, containers []corev1.Container) {
-		for i, c := range containers {
-			names = append(names, c.Name)
-			image, named := images[c.Name]
-			if !named {
-				image = images["*"]
-			}
-			if path := fmt.Sprintf("/spec/template/spec/%s/%d", list, i); image != "" && image != c.Image {
-				operations = append(operations, operation{"test", path + "/name", c.Name}, operation{"add", path + "/image", image})
-			}
-		}
-	}
-	pod := &w.WorkloadSpec().Template.Spec
-	visit("initContainers", pod.InitContainers)
-	visit("containers", pod.Containers)
-	for name := range images {
-		if name != "*" && !slices.Contains(names, name) {
-			return Patch{}, fmt.Errorf("unable to find container named %q; %s has %s", name, fleetview.Ref(w), strings.Join(names, ", "))
-		}
-	}
-	if len(operations) == 0 {
-		return Patch{}, nil
-	}
-	return encode(types.JSONPatchType, operations), nil
-}
-
-// OverridesOfImages lists the overrides that set an image, and so win over the template's.
-func OverridesOfImages(w v1.Workload) (paths []string) {
-	for i, override := range w.WorkloadSpec().Overrides {
-		text, _ := json.Marshal(override)
-		if override.Target == nil && (strings.Contains(string(text), `"image":`) || strings.Contains(string(text), `/image"`)) {
-			paths = append(paths, fmt.Sprintf("spec.overrides[%d]", i))
-		}
-	}
-	return paths
 }

@@ -5,9 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 	"shoal.dev/shoal/pkg/internal/fleetview"
 )
@@ -43,12 +40,15 @@ func ProgressOf(w v1.Workload) Progress {
 	}
 	waiting := fmt.Sprintf("Waiting for %s rollout to finish: ", title)
 	target := fmt.Sprintf("%s -n %s", fleetview.Ref(w), w.GetNamespace())
-	switch stalled := meta.FindStatusCondition(status.Conditions, v1.ConditionStalled); {
+	switch stalled := fleetview.Stalled(status); {
 	case failed(r):
-		stopped := map[v1.RolloutPhase]string{v1.RolloutHalted: "halted", v1.RolloutRolledBack: "was rolled back"}[r.Phase]
+		stopped := "halted"
+		if r.Phase == v1.RolloutRolledBack {
+			stopped = "was rolled back"
+		}
 		p.Err = fmt.Errorf("%s rollout %s: %s\nGo back with 'shoal rollout undo %s', or try again with 'shoal rollout resume'",
 			title, stopped, r.Message, target)
-	case stalled != nil && stalled.Status == metav1.ConditionTrue:
+	case stalled != nil:
 		p.Err = fmt.Errorf("%s is stalled (%s): %s", title, stalled.Reason, stalled.Message)
 	case r != nil && w.WorkloadSpec().Suspend:
 		p.Summary = waiting + "spec.suspend is set..."
@@ -85,12 +85,7 @@ func memberProgress(status *v1.WorkloadStatus, c v1.ClusterStatus) string {
 	case at < 0 && status.Rollout != nil && c.Revision != status.UpdateRevision:
 		text += "; not started"
 	}
-	// What follows the reason for the share, and its ordinals, is what is wrong there.
-	rest := c.Message
-	if c.Ordinals != nil {
-		_, rest, _ = strings.Cut(rest, "; ")
-	}
-	if _, trouble, found := strings.Cut(rest, "; "); found {
+	if trouble := fleetview.Trouble(c); trouble != "" {
 		text += "; " + trouble
 	}
 	return text

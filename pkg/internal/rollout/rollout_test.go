@@ -52,6 +52,13 @@ func TestPrevious(t *testing.T) {
 	}
 }
 
+func TestHistoryAsDataIsAnObject(t *testing.T) {
+	got, err := yaml.Marshal(History{web(t, ""), []Revision{{Number: 1, Name: "r1"}}})
+	if want := "revisions:\n- name: r1\n  revision: 1\n"; err != nil || !strings.HasPrefix(string(got), want) || strings.Contains(string(got), "shop") {
+		t.Errorf("got %s, %v; want the revisions alone, under their key", got, err)
+	}
+}
+
 func TestRestoreComparesOverrides(t *testing.T) {
 	merging := func(text string) []v1.Override {
 		return []v1.Override{{Merge: &runtime.RawExtension{Raw: []byte(text)}}}
@@ -68,7 +75,7 @@ func TestRestoreComparesOverrides(t *testing.T) {
 	} {
 		w := web(t, "")
 		w.Spec.Overrides = tc.spec
-		if patch := (History{Workload: w}).Restore(&Revision{Overrides: tc.revision}); (len(patch.Data) > 0) != tc.differ {
+		if patch := (History{Workload: w}).Restore(&Revision{Overrides: tc.revision}); patch.Empty() == tc.differ {
 			t.Errorf("%s: got the patch %s", name, patch.Data)
 		}
 	}

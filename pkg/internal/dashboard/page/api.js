@@ -15,7 +15,7 @@ export function takeToken() {
 
 async function request(path, options) {
   const headers = { Authorization: `Bearer ${sessionStorage.getItem("token")}`, ...options.headers };
-  const response = await fetch(`api/v1/${path}`, { ...options, headers });
+  const response = await fetch(`api/${path}`, { ...options, headers });
   if (response.ok) return response;
   const problem = await response.json().catch(() => ({ detail: response.statusText }));
   throw Object.assign(new Error(problem.detail), { status: response.status });
@@ -23,7 +23,7 @@ async function request(path, options) {
 
 export async function plan(lose, signal) {
   const headers = { "Content-Type": "application/json" };
-  return (await request("plan", { method: "POST", headers, body: JSON.stringify({ lose }), signal })).json();
+  return (await request("v1/plan", { method: "POST", headers, body: JSON.stringify({ lose }), signal })).json();
 }
 
 /** Calls onEvent(name, data) for each event and onFailure(error) for each broken connection, and never gives up. */
@@ -44,7 +44,7 @@ async function readEvents(onEvent) {
   };
   try {
     heard();
-    const response = await request("events", { signal: connection.signal });
+    const response = await request("page/stream", { signal: connection.signal });
     const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
     let name;
     let unfinished = "";

@@ -2,59 +2,24 @@ package adoption
 
 import (
 	"encoding/json"
-	"fmt"
 	"maps"
 	"strings"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"shoal.dev/shoal/internal/jsontree"
 	"shoal.dev/shoal/internal/render"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
-	"shoal.dev/shoal/pkg/internal/builtin"
+	"shoal.dev/shoal/pkg/internal/fleetview"
 )
-
-// live is an object as a member has it.
-type live struct {
-	*unstructured.Unstructured
-	in *member
-}
-
-func (l live) marked() bool { return l.GetLabels()[v1.LabelManaged] == "true" }
-
-func (l live) number(path ...string) int32 {
-	n, _, _ := unstructured.NestedInt64(l.Object, path...)
-	return int32(n)
-}
-
-func (l live) replicas() int32 { return l.number("spec", "replicas") }
-
-func (l live) ordinals() v1.OrdinalRange {
-	return v1.OrdinalRange{Start: l.number("spec", "ordinals", "start"), Count: l.replicas()}
-}
-
-func (l live) String() string { return fmt.Sprintf("%s %s in %s", l.GetKind(), l.GetName(), l.in.Name) }
-
-func membersOf(objects []live) []string {
-	names := make([]string, len(objects))
-	for i, object := range objects {
-		names[i] = object.in.Name
-	}
-	return names
-}
 
 // blankWorkload returns the workload that a native object would be the copy of, without a spec.
 func blankWorkload(native *unstructured.Unstructured) v1.Workload {
-	meta := metav1.ObjectMeta{Namespace: native.GetNamespace(), Name: native.GetName()}
-	switch native.GetKind() {
-	case builtin.Deployment:
-		return &v1.FleetDeployment{ObjectMeta: meta}
-	case builtin.ReplicaSet:
-		return &v1.FleetReplicaSet{ObjectMeta: meta}
-	}
-	return &v1.FleetStatefulSet{ObjectMeta: meta}
+	w := fleetview.New("Fleet" + native.GetKind())
+	w.SetNamespace(native.GetNamespace())
+	w.SetName(native.GetName())
+	return w
 }
 
 // workloadOf takes a native object's labels, annotations and spec.

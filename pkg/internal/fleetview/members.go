@@ -1,0 +1,58 @@
+package fleetview
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	v1 "shoal.dev/shoal/pkg/apis/v1"
+	"shoal.dev/shoal/pkg/internal/layout"
+)
+
+// ListMembers returns the MemberClusters, sorted by name.
+func ListMembers(ctx context.Context, host client.Reader) ([]v1.MemberCluster, error) {
+	var list v1.MemberClusterList
+	if err := host.List(ctx, &list); err != nil {
+		return nil, err
+	}
+	return SortMembers(list.Items), nil
+}
+
+// SortMembers sorts members by name, in place, and returns them.
+func SortMembers(members []v1.MemberCluster) []v1.MemberCluster {
+	slices.SortFunc(members, func(a, b v1.MemberCluster) int { return strings.Compare(a.Name, b.Name) })
+	return members
+}
+
+// FindMember returns the member of that name, or an error that lists those that exist.
+func FindMember(members []v1.MemberCluster, name string) (*v1.MemberCluster, error) {
+	names := make([]string, len(members))
+	for i := range members {
+		if members[i].Name == name {
+			return &members[i], nil
+		}
+		names[i] = members[i].Name
+	}
+	if len(names) == 0 {
+		return nil, fmt.Errorf("there is no member %q, nor any other; add one with 'shoal join'", name)
+	}
+	return nil, fmt.Errorf("there is no member %q; the members are %s", name, layout.List(names, 100))
+}
+
+// Tags lists what the operator has set on the member: its taints, and whether it is suspended.
+func Tags(m *v1.MemberCluster) (tags []string) {
+	for _, taint := range m.Spec.Taints {
+		if word, ours := strings.CutPrefix(taint.Key, v1.GroupVersion.Group+"/"); ours {
+			tags = append(tags, word)
+		} else {
+			tags = append(tags, taint.ToString())
+		}
+	}
+	if m.Spec.Suspend {
+		tags = append(tags, "suspended")
+	}
+	return tags
+}
