@@ -1,6 +1,7 @@
 package fleetapi
 
 import (
+	"maps"
 	"strconv"
 	"strings"
 
@@ -30,6 +31,13 @@ func LineageOf(w v1.Workload) Lineage {
 	}
 	l.Generation += w.GetGeneration()
 	return l
+}
+
+// TookOver returns a new map of the highest generation taken over from each UID.
+func (l Lineage) TookOver() map[string]int64 {
+	marks := map[string]int64{}
+	maps.Copy(marks, l.tookOver)
+	return marks
 }
 
 // Owns reports whether the workload may change or delete a copy with these marks.

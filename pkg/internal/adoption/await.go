@@ -11,9 +11,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"shoal.dev/shoal/internal/wording"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 	"shoal.dev/shoal/pkg/internal/fleetview"
-	"shoal.dev/shoal/pkg/internal/layout"
 )
 
 const pollInterval = 200 * time.Millisecond
@@ -88,7 +88,7 @@ func describeWait(w v1.Workload, left []live) string {
 	for i, object := range left {
 		names[i] = object.String()
 	}
-	text := "the controller to take " + layout.List(names, mostShown)
+	text := "the controller to take " + wording.List(names, mostShown)
 	if stalled := fleetview.Stalled(w.WorkloadStatus()); stalled != nil {
 		text += "\nIt is stalled: " + stalled.Message
 	}

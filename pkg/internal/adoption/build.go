@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"shoal.dev/shoal/internal/jsontree"
+	"shoal.dev/shoal/internal/wording"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
-	"shoal.dev/shoal/pkg/internal/layout"
 )
 
 // unoverridable are the fields that no override may change, and that the copies cannot give up either.
@@ -48,7 +48,7 @@ func (p *Plan) describeCopies() (v1.Workload, error) {
 		}
 		set.add(c.in.Name, overrides)
 		if len(differing) > 0 {
-			p.change("override for %s: %s", c.in.Name, layout.List(jsontree.Paths(differing), mostShown))
+			p.change("override for %s: %s", c.in.Name, wording.List(jsontree.Paths(differing), mostShown))
 		}
 		if slices.ContainsFunc(differing, func(d jsontree.Difference) bool { return strings.HasSuffix(d.Path, ".image") }) && overrides[0].ImageRegistry == "" {
 			p.warn("an override keeps the image that %s runs; a new image in the template reaches it only once you remove that", c.in.Name)

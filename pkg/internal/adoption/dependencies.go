@@ -12,9 +12,9 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"shoal.dev/shoal/internal/jsontree"
+	"shoal.dev/shoal/internal/wording"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 	"shoal.dev/shoal/pkg/internal/builtin"
-	"shoal.dev/shoal/pkg/internal/layout"
 )
 
 // onHost returns the host's object or, as planned is true, the one that an earlier plan creates. It may be nil.
@@ -172,7 +172,7 @@ func (d *dependency) whyLeft() string {
 		}
 	}
 	if len(d.found) < len(d.by) {
-		return "it is only in " + layout.List(membersOf(d.found), mostShown)
+		return "it is only in " + wording.List(membersOf(d.found), mostShown)
 	}
 	return ""
 }
@@ -237,7 +237,7 @@ func (d *dependency) override() error {
 	for i, object := range d.others {
 		if differing := jsontree.Differences(base, d.contents[i]); len(differing) > 0 {
 			set.add(object.in.Name, overridesBetween(base, d.contents[i]))
-			d.plan.change("override of %s for %s: %s", d.title, object.in.Name, layout.List(jsontree.Paths(differing), mostShown))
+			d.plan.change("override of %s for %s: %s", d.title, object.in.Name, wording.List(jsontree.Paths(differing), mostShown))
 		}
 	}
 	set.replace(d.plan.Workload.WorkloadSpec(), &d.ref)

@@ -10,10 +10,10 @@ import (
 
 	"shoal.dev/shoal/federation"
 	"shoal.dev/shoal/internal/fleetapi"
+	"shoal.dev/shoal/internal/wording"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 	"shoal.dev/shoal/pkg/internal/builtin"
 	"shoal.dev/shoal/pkg/internal/fleetview"
-	"shoal.dev/shoal/pkg/internal/layout"
 )
 
 // planLayouts asks the scheduler what each adoption would do to the counts. With TakeLive it changes as little of a
@@ -103,14 +103,14 @@ func (a *Adopter) judgeLayout(p *Plan, after *v1.WorkloadStatus) {
 		fix = "Pass --take-live to change the host's spec to what runs, or --allow-changes to let the host's win"
 	}
 	p.refuse("pods would stop: the host asks for %s; the members run %s\n  %s\n%s",
-		layout.Count(after.DesiredReplicas, "replica"), describeLayout(p.copies), strings.Join(moves, "\n  "), fix)
+		wording.Count(after.DesiredReplicas, "replica"), describeLayout(p.copies), strings.Join(moves, "\n  "), fix)
 }
 
 // movesOf describes each member whose share differs from what it runs, and reports whether any pod would stop.
 func movesOf(copies []live, after *v1.WorkloadStatus) (moves []string, stops bool) {
 	for _, c := range copies {
 		share := fleetview.Share(after, c.in.Name)
-		from, to := fmt.Sprint(c.replicas()), layout.Count(share.DesiredReplicas, "replica")
+		from, to := fmt.Sprint(c.replicas()), wording.Count(share.DesiredReplicas, "replica")
 		same, loses := share.DesiredReplicas == c.replicas(), share.DesiredReplicas < c.replicas()
 		if has := c.ordinals(); c.GetKind() == builtin.StatefulSet && has.Count > 0 {
 			gets := ptr.Deref(share.Ordinals, v1.OrdinalRange{})
@@ -125,7 +125,7 @@ func movesOf(copies []live, after *v1.WorkloadStatus) (moves []string, stops boo
 	}
 	for _, share := range after.Clusters {
 		if share.DesiredReplicas > 0 && share.Reason != v1.ReasonUnknown && !slices.Contains(membersOf(copies), share.Name) {
-			moves = append(moves, fmt.Sprintf("%s goes from 0 to %s (%s)", share.Name, layout.Count(share.DesiredReplicas, "replica"), share.Reason))
+			moves = append(moves, fmt.Sprintf("%s goes from 0 to %s (%s)", share.Name, wording.Count(share.DesiredReplicas, "replica"), share.Reason))
 		}
 	}
 	return moves, stops

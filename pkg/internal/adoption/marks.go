@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"shoal.dev/shoal/internal/fleetapi"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
 
@@ -19,15 +20,8 @@ func (l live) mark() (uid string, generation int64) {
 
 // tookOver reads a workload's annotation: the highest generation for each UID, and of them all.
 func tookOver(w v1.Workload) (marks map[string]int64, highest int64) {
-	marks = map[string]int64{}
-	for entry := range strings.SplitSeq(w.GetAnnotations()[v1.AnnotationTookOver], ",") {
-		uid, number, _ := strings.Cut(strings.TrimSpace(entry), "/")
-		if generation, err := strconv.ParseInt(number, 10, 64); err == nil {
-			marks[uid] = max(marks[uid], generation)
-			highest = max(highest, generation)
-		}
-	}
-	return marks, highest
+	lineage := fleetapi.LineageOf(w)
+	return lineage.TookOver(), lineage.Generation - w.GetGeneration()
 }
 
 // wrote is true of a copy that the workload has written since it last took any over.

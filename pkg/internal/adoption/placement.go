@@ -2,11 +2,11 @@ package adoption
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
 
+	"shoal.dev/shoal/internal/wording"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
 
@@ -118,11 +118,8 @@ func compareStarts(a, b live) int { return cmp.Compare(a.ordinals().Start, b.ord
 func end(r v1.OrdinalRange) int32 { return r.Start + r.Count }
 
 func describeRange(r v1.OrdinalRange) string {
-	switch r.Count {
-	case 0:
+	if r.Count == 0 {
 		return "no ordinal"
-	case 1:
-		return fmt.Sprintf("ordinal %d", r.Start)
 	}
-	return fmt.Sprintf("ordinals %d-%d", r.Start, end(r)-1)
+	return wording.Ordinals(r.Start, r.Count)
 }

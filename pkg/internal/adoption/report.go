@@ -9,9 +9,9 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"shoal.dev/shoal/internal/wording"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 	"shoal.dev/shoal/pkg/internal/builtin"
-	"shoal.dev/shoal/pkg/internal/layout"
 	"shoal.dev/shoal/pkg/internal/manifest"
 )
 
@@ -100,7 +100,7 @@ func (b *byMembers) add(finding string, where live) {
 // lines takes a format for the members and the finding.
 func (b *byMembers) lines(format string) (lines []string) {
 	for _, finding := range b.findings {
-		lines = append(lines, fmt.Sprintf(format, layout.List(b.members[finding], mostShown), finding))
+		lines = append(lines, fmt.Sprintf(format, wording.List(b.members[finding], mostShown), finding))
 	}
 	return lines
 }

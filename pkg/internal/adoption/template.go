@@ -14,9 +14,9 @@ import (
 
 	"shoal.dev/shoal/internal/jsontree"
 	"shoal.dev/shoal/internal/render"
+	"shoal.dev/shoal/internal/wording"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 	"shoal.dev/shoal/pkg/internal/builtin"
-	"shoal.dev/shoal/pkg/internal/layout"
 )
 
 // checkCopies refuses what no spec could adopt.
@@ -80,7 +80,7 @@ func (a *Adopter) planTemplate(ctx context.Context, p *Plan) error {
 	if p.stored != nil && !a.TakeLive {
 		message += fmt.Sprintf("\nThe host asks for %s; the members run %s\n"+
 			"Make the host's spec match, or pass --take-live to have that done; a change can be rolled out afterwards",
-			layout.Count(ptr.Deref(p.stored.WorkloadSpec().Replicas, 1), "replica"), describeLayout(p.copies))
+			wording.Count(ptr.Deref(p.stored.WorkloadSpec().Replicas, 1), "replica"), describeLayout(p.copies))
 	}
 	p.refuse("%s", message)
 	return nil
@@ -108,7 +108,7 @@ func tryOut(ctx context.Context, w v1.Workload, copies []live) (t trial, err err
 			}
 		}
 		if held := heldBack(c); held > spared(w, c) {
-			restarts.add(fmt.Sprintf("spec.updateStrategy keeps %s on an older template; finish that update first", layout.Count(held, "pod")), c)
+			restarts.add(fmt.Sprintf("spec.updateStrategy keeps %s on an older template; finish that update first", wording.Count(held, "pod")), c)
 		}
 		// Both have been rendered before.
 		has, _ := essence(c.Unstructured)

@@ -10,9 +10,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"shoal.dev/shoal/internal/wording"
 	"shoal.dev/shoal/pkg/internal/adoption"
 	"shoal.dev/shoal/pkg/internal/fleetview"
-	"shoal.dev/shoal/pkg/internal/layout"
 )
 
 type adoptCommand struct {
@@ -80,7 +80,7 @@ func (c *adoptCommand) run(ctx context.Context, ref string) error {
 		return nil
 	}
 	if len(c.adopter.Unread) > 0 {
-		c.warnf("%s cannot be read, and may still run pods that are not counted here; run adopt again once it answers", layout.List(c.adopter.Unread, 20))
+		c.warnf("%s cannot be read, and may still run pods that are not counted here; run adopt again once it answers", wording.List(c.adopter.Unread, 20))
 	}
 	var refusals []error
 	for _, p := range plans {

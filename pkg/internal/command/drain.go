@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"shoal.dev/shoal/federation"
+	"shoal.dev/shoal/internal/wording"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 	"shoal.dev/shoal/pkg/internal/fleetview"
 	"shoal.dev/shoal/pkg/internal/forecast"
@@ -97,7 +98,7 @@ func (d *drain) run(ctx context.Context, timeout time.Duration) error {
 	case err != nil && waiting.Err() != nil:
 		awaited := "the controller"
 		if moving := d.fates[maintenance.Moving]; len(moving) > 0 {
-			awaited = layout.List(moving, 10)
+			awaited = wording.List(moving, 10)
 		}
 		return fmt.Errorf("timed out after %s, waiting for %s\n%s", timeout, awaited, goesOn)
 	case err != nil:
@@ -105,7 +106,7 @@ func (d *drain) run(ctx context.Context, timeout time.Duration) error {
 	}
 	if stuck := d.fates[maintenance.Stuck]; len(stuck) > 0 {
 		return fmt.Errorf("replicas of %[2]s have nowhere to go, and stay in %[1]s\n"+
-			"They move when another member has a place for them; 'shoal undrain %[1]s' ends the drain", d.member.Name, layout.List(stuck, 10))
+			"They move when another member has a place for them; 'shoal undrain %[1]s' ends the drain", d.member.Name, wording.List(stuck, 10))
 	}
 	d.finish("drained")
 	return nil
@@ -149,7 +150,7 @@ func (d *drain) tell(workloads []v1.Workload, judge func(int) maintenance.Progre
 
 func (d *drain) finish(outcome string) {
 	if staying := d.fates[maintenance.Staying]; len(staying) > 0 {
-		outcome += ", except for " + layout.List(staying, 10)
+		outcome += ", except for " + wording.List(staying, 10)
 	}
 	d.env.printf("member/%s %s\n", d.member.Name, outcome)
 }
@@ -175,7 +176,7 @@ func (d *drain) preview(ctx context.Context) error {
 	draining := maintenance.Draining{Member: d.member, Fleet: fleet.Members}
 	d.tell(workloads, func(i int) maintenance.Progress { return draining.Preview(workloads[i], &outcomes[i].After) })
 	if stuck := d.fates[maintenance.Stuck]; len(stuck) > 0 {
-		return fmt.Errorf("replicas of %s would have nowhere to go, and stay in %s", layout.List(stuck, 10), d.member.Name)
+		return fmt.Errorf("replicas of %s would have nowhere to go, and stay in %s", wording.List(stuck, 10), d.member.Name)
 	}
 	d.finish("drained (dry run)")
 	return nil

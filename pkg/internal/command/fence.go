@@ -7,9 +7,9 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/api/meta"
 
+	"shoal.dev/shoal/internal/wording"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 	"shoal.dev/shoal/pkg/internal/fleetview"
-	"shoal.dev/shoal/pkg/internal/layout"
 	"shoal.dev/shoal/pkg/internal/maintenance"
 )
 
@@ -39,7 +39,7 @@ func vouch(ctx context.Context, env *environment, member *v1.MemberCluster, yes 
 		"Replicas with data then start elsewhere, without their volumes. If a node is still on, two pods can\n"+
 		"hold one identity and corrupt its data.\n", member.Name)
 	if ready := member.Status.ReadyNodes; ready > 0 && meta.IsStatusConditionTrue(member.Status.Conditions, v1.ConditionReady) {
-		env.warnf("%s answers, and reports %s; 'shoal drain' is for a member that is alive", member.Name, layout.Count(ready, "Ready node"))
+		env.warnf("%s answers, and reports %s; 'shoal drain' is for a member that is alive", member.Name, wording.Count(ready, "Ready node"))
 	}
 	if yes {
 		return nil
@@ -77,6 +77,6 @@ func warnOfUnzeroed(ctx context.Context, env *environment, member string) {
 	} else if sets := maintenance.Unzeroed(member, workloads); len(sets) > 0 {
 		env.warnf("Shoal has not zeroed these sets in %s yet: %s\n"+
 			"Keep its nodes off until 'shoal status' shows it Ready and without their replicas, or ordinals can run twice",
-			member, layout.List(sets, 10))
+			member, wording.List(sets, 10))
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/utils/ptr"
 
+	"shoal.dev/shoal/internal/wording"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 	"shoal.dev/shoal/pkg/internal/fleetview"
 	"shoal.dev/shoal/pkg/internal/layout"
@@ -81,5 +82,5 @@ func newShares(w v1.Workload, after *v1.WorkloadStatus) string {
 	if len(changes) == 0 {
 		return fleetview.Ref(w) + " is already balanced\n"
 	}
-	return layout.Wrap(fleetview.Ref(w)+" rebalancing: ", layout.List(changes, 20))
+	return layout.Wrap(fleetview.Ref(w)+" rebalancing: ", wording.List(changes, 20))
 }

@@ -8,8 +8,8 @@ import (
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"shoal.dev/shoal/internal/wording"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
-	"shoal.dev/shoal/pkg/internal/layout"
 )
 
 // ListMembers returns the MemberClusters, sorted by name.
@@ -39,7 +39,7 @@ func FindMember(members []v1.MemberCluster, name string) (*v1.MemberCluster, err
 	if len(names) == 0 {
 		return nil, fmt.Errorf("there is no member %q, nor any other; add one with 'shoal join'", name)
 	}
-	return nil, fmt.Errorf("there is no member %q; the members are %s", name, layout.List(names, 100))
+	return nil, fmt.Errorf("there is no member %q; the members are %s", name, wording.List(names, 100))
 }
 
 // Tags lists what the operator has set on the member: its taints, and whether it is suspended.

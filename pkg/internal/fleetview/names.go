@@ -7,8 +7,8 @@ import (
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"shoal.dev/shoal/internal/wording"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
-	"shoal.dev/shoal/pkg/internal/layout"
 	"shoal.dev/shoal/pkg/internal/manifest"
 )
 
@@ -108,7 +108,7 @@ func Pick(workloads []v1.Workload, where, ref string) (v1.Workload, error) {
 	case len(namespaces) == 1:
 		return nil, fmt.Errorf("%q is ambiguous; write %s", ref, strings.Join(near, " or "))
 	case len(ways) > 1:
-		return nil, fmt.Errorf("%q is ambiguous; write one of %s", ref, layout.List(ways, mostNames))
+		return nil, fmt.Errorf("%q is ambiguous; write one of %s", ref, wording.List(ways, mostNames))
 	case len(names) == 0:
 		return nil, fmt.Errorf("%s, nor any other", missing)
 	case len(near) > 0:
@@ -117,5 +117,5 @@ func Pick(workloads []v1.Workload, where, ref string) (v1.Workload, error) {
 	if closest := manifest.Closest(name, names); closest != "" {
 		return nil, fmt.Errorf("%s; did you mean %s?", missing, closest)
 	}
-	return nil, fmt.Errorf("%s; the workloads are %s", missing, layout.List(names, mostNames))
+	return nil, fmt.Errorf("%s; the workloads are %s", missing, wording.List(names, mostNames))
 }

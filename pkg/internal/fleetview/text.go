@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"shoal.dev/shoal/internal/wording"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 	"shoal.dev/shoal/pkg/internal/layout"
 )
@@ -117,7 +118,7 @@ func sharesText(status *v1.WorkloadStatus) string {
 	for i, reason := range reasons {
 		shares := strings.Join(groups[reason], " ")
 		if total > mostShares && len(groups[reason]) > 3 {
-			shares = layout.Count(len(groups[reason]), "member")
+			shares = wording.Count(len(groups[reason]), "member")
 		}
 		parts[i] = fmt.Sprintf("%s (%s)", shares, reason)
 	}
@@ -135,7 +136,7 @@ func outageNotes(status *v1.WorkloadStatus, now time.Time) (notes []string) {
 		switch c := &status.Clusters[i]; {
 		case c.Reason == v1.ReasonLost && c.LostAt != nil:
 			notes = append(notes, fmt.Sprintf("%s: lost at %s; %s moved away", c.Name, moment(c.LostAt.Time, now),
-				layout.Count(c.Replicas, "replica")))
+				wording.Count(c.Replicas, "replica")))
 		case c.Reason == v1.ReasonSettling, c.DesiredReplicas > 0 && (c.Reason == v1.ReasonUnknown || c.Reason == v1.ReasonHoldsData):
 			notes = append(notes, c.Name+": "+c.Message)
 		}
@@ -190,7 +191,7 @@ func workloadText(w v1.Workload, v View) string {
 	status := w.WorkloadStatus()
 	var out strings.Builder
 	fmt.Fprintf(&out, "%s %s/%s: %s, %d of %s ready\n", w.WorkloadKind(), w.GetNamespace(), w.GetName(), phase(w),
-		status.ReadyReplicas, layout.Count(status.DesiredReplicas, "replica"))
+		status.ReadyReplicas, wording.Count(status.DesiredReplicas, "replica"))
 	notes := workloadNotes(w)
 	if c := meta.FindStatusCondition(status.Conditions, v1.ConditionSurvivable); c != nil && c.Status == metav1.ConditionTrue {
 		notes = append(notes, "survivable: "+c.Message)
@@ -207,7 +208,7 @@ func workloadText(w v1.Workload, v View) string {
 		c := &status.Clusters[i]
 		why := c.Message
 		if c.Reason == v1.ReasonLost && c.LostAt != nil {
-			why += fmt.Sprintf("; %s moved away at %s", layout.Count(c.Replicas, "replica"), moment(c.LostAt.Time, v.Now))
+			why += fmt.Sprintf("; %s moved away at %s", wording.Count(c.Replicas, "replica"), moment(c.LostAt.Time, v.Now))
 		}
 		table.Row(c.Name, c.DesiredReplicas, c.Replicas, c.ReadyReplicas, c.Reason, why)
 	}

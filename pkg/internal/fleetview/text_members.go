@@ -147,7 +147,7 @@ func memberNotes(m *v1.MemberCluster, now time.Time) (notes []string) {
 		notes = append(notes, "credentials: "+c.Message)
 	}
 	if n := len(s.PendingDeletions) + len(s.PendingOrphans); n > 0 {
-		notes = append(notes, fmt.Sprintf("the copies of %s wait until it can be reached", layout.Count(n, "deleted workload")))
+		notes = append(notes, fmt.Sprintf("the copies of %s wait until it can be reached", wording.Count(n, "deleted workload")))
 	}
 	if s.ObservedGeneration > 0 && s.ObservedGeneration < m.Generation {
 		notes = append(notes, "stale: the controller has not seen its last change yet")

@@ -7,10 +7,9 @@ import (
 	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
-	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"shoal.dev/shoal/internal/fleetclient"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
 
@@ -42,19 +41,9 @@ func Sort(workloads []v1.Workload) { slices.SortFunc(workloads, Compare) }
 
 // List returns the workloads of a namespace, or with "" of all, sorted.
 func List(ctx context.Context, host client.Reader, namespace string) ([]v1.Workload, error) {
-	var workloads []v1.Workload
-	for _, k := range kinds {
-		list := k.list()
-		if err := host.List(ctx, list, client.InNamespace(namespace)); err != nil {
-			return nil, err
-		}
-		err := meta.EachListItem(list, func(item runtime.Object) error {
-			workloads = append(workloads, item.(v1.Workload))
-			return nil
-		})
-		if err != nil {
-			return nil, err
-		}
+	workloads, err := fleetclient.ListWorkloads(ctx, host, client.InNamespace(namespace))
+	if err != nil {
+		return nil, err
 	}
 	Sort(workloads)
 	return workloads, nil

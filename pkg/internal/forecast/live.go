@@ -7,9 +7,9 @@ import (
 	"slices"
 
 	"shoal.dev/shoal/federation"
+	"shoal.dev/shoal/internal/wording"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 	"shoal.dev/shoal/pkg/internal/fleetview"
-	"shoal.dev/shoal/pkg/internal/layout"
 )
 
 // Live is a question about a real fleet.
@@ -63,5 +63,5 @@ func (r *Report) blindSpots() []string {
 	if len(blind) == 0 {
 		return nil
 	}
-	return []string{fmt.Sprintf("the room of %s is unknown, so what is added there may not fit", layout.List(slices.Sorted(maps.Keys(blind)), 10))}
+	return []string{fmt.Sprintf("the room of %s is unknown, so what is added there may not fit", wording.List(slices.Sorted(maps.Keys(blind)), 10))}
 }

@@ -10,9 +10,9 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 
+	"shoal.dev/shoal/internal/wording"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 	"shoal.dev/shoal/pkg/internal/fleetview"
-	"shoal.dev/shoal/pkg/internal/layout"
 	"shoal.dev/shoal/pkg/internal/manifest"
 )
 
@@ -70,7 +70,7 @@ func Load(docs []*manifest.Document, namespace string, admit Admit) (*Manifests,
 		}
 	}
 	if len(ignored) > 0 && len(m.Workloads) == 0 {
-		m.Notes = append(m.Notes, fmt.Sprintf("other kinds are not planned: %s", layout.List(slices.Sorted(maps.Keys(ignored)), 10)))
+		m.Notes = append(m.Notes, fmt.Sprintf("other kinds are not planned: %s", wording.List(slices.Sorted(maps.Keys(ignored)), 10)))
 	}
 	fleetview.Sort(m.Workloads)
 	return &m, errors.Join(errs...)

@@ -13,9 +13,9 @@ import (
 	"shoal.dev/shoal/federation"
 	"shoal.dev/shoal/internal/failover"
 	"shoal.dev/shoal/internal/fleetapi"
+	"shoal.dev/shoal/internal/wording"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 	"shoal.dev/shoal/pkg/internal/fleetview"
-	"shoal.dev/shoal/pkg/internal/layout"
 )
 
 // summarize makes a Report of the outcomes of a plan in which the named members were lost.
@@ -85,7 +85,7 @@ func shortfall(o *federation.Outcome, clusters []Cluster, lose []string) (short 
 	}
 	add := func(n int32, cause Cause, message string) {
 		if n > 0 {
-			short = append(short, Shortfall{Replicas: n, Cause: cause, Message: layout.Count(n, "replica") + " " + message})
+			short = append(short, Shortfall{Replicas: n, Cause: cause, Message: wording.Count(n, "replica") + " " + message})
 		}
 	}
 	add(stays, cause, fmt.Sprintf("would stay on %s, as %s", strings.Join(holders, " and "), why))

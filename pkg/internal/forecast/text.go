@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"shoal.dev/shoal/internal/wording"
 	"shoal.dev/shoal/pkg/internal/layout"
 )
 
@@ -33,7 +34,7 @@ func (r *Report) Text() string {
 }
 
 func (r *Report) verdict() string {
-	without := "Without " + layout.List(r.Lose, 10)
+	without := "Without " + wording.List(r.Lose, 10)
 	var short []string
 	for i := range r.Workloads {
 		if w := &r.Workloads[i]; len(w.Shortfall) > 0 {
@@ -41,15 +42,15 @@ func (r *Report) verdict() string {
 		}
 	}
 	if len(short) == 0 {
-		return fmt.Sprintf("%s, every replica of %s has a place.", without, layout.Count(len(r.Workloads), "workload"))
+		return fmt.Sprintf("%s, every replica of %s has a place.", without, wording.Count(len(r.Workloads), "workload"))
 	}
-	return fmt.Sprintf("%s, %d of %s would fall short: %s.", without, len(short), layout.Count(len(r.Workloads), "workload"),
-		layout.List(short, 20))
+	return fmt.Sprintf("%s, %d of %s would fall short: %s.", without, len(short), wording.Count(len(r.Workloads), "workload"),
+		wording.List(short, 20))
 }
 
 func (w *Workload) text() string {
 	var out strings.Builder
-	fmt.Fprintf(&out, "%s %s/%s: %s\n", w.Kind, w.Namespace, w.Name, layout.Count(w.DesiredReplicas, "replica"))
+	fmt.Fprintf(&out, "%s %s/%s: %s\n", w.Kind, w.Namespace, w.Name, wording.Count(w.DesiredReplicas, "replica"))
 	table := layout.Table{Indent: "  "}
 	if len(w.Clusters) > 0 {
 		table.Row("MEMBER", "NOW", "AFTER", "REASON", "WHY")

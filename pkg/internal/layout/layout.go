@@ -1,4 +1,4 @@
-// Package layout sets the text that commands print.
+// Package layout aligns and wraps the text that commands print.
 package layout
 
 import (
@@ -99,19 +99,3 @@ func plain(text string) string {
 }
 
 func length(text string) int { return utf8.RuneCountInString(text) }
-
-// Count writes a number with its noun, as in "1 replica" and "2 replicas".
-func Count[N int | int32](n N, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}
-
-// List joins the first items with commas, and counts the rest.
-func List(items []string, most int) string {
-	if len(items) > most {
-		return fmt.Sprintf("%s and %d more", strings.Join(items[:most], ", "), len(items)-most)
-	}
-	return strings.Join(items, ", ")
-}

@@ -3,17 +3,19 @@ package maintenance
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/klog/v2"
 
 	"shoal.dev/shoal/internal/fleetapi"
+	"shoal.dev/shoal/internal/wording"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 	"shoal.dev/shoal/pkg/internal/fleetview"
-	"shoal.dev/shoal/pkg/internal/layout"
 )
+
+// mostMembers is how many members one line tells of.
+const mostMembers = 4
 
 // Fate is what a drain does with a workload's replicas in the member.
 type Fate int
@@ -50,7 +52,7 @@ func (d Draining) Progress(w v1.Workload) Progress {
 	if settled, ok := d.unmoved(w, share, share); ok {
 		return settled
 	}
-	replicas := layout.Count(max(share.Replicas, share.DesiredReplicas), "replica")
+	replicas := wording.Count(max(share.Replicas, share.DesiredReplicas), "replica")
 	// The entry of a member that cannot be read keeps its last count.
 	readable := meta.IsStatusConditionTrue(d.Member.Status.Conditions, v1.ConditionReady)
 	homeless, why := d.homeless(status)
@@ -58,7 +60,7 @@ func (d Draining) Progress(w v1.Workload) Progress {
 	case share.DesiredReplicas > 0 || share.Reason != v1.ReasonTainted && share.Reason != v1.ReasonFenced:
 		return Progress{Moving, replicas + " to move; waiting for the controller to see the drain"}
 	case homeless >= share.Replicas, homeless > 0 && !readable:
-		return Progress{Stuck, fmt.Sprintf("%s with nowhere to go; %s", layout.Count(min(homeless, share.Replicas), "replica"), why)}
+		return Progress{Stuck, fmt.Sprintf("%s with nowhere to go; %s", wording.Count(min(homeless, share.Replicas), "replica"), why)}
 	case !readable && status.UnavailableReplicas == 0:
 		return Progress{Gone, fmt.Sprintf("replaced elsewhere; its pods in %s stop when that can be reached", d.Member.Name)}
 	}
@@ -73,7 +75,7 @@ func (d Draining) Preview(w v1.Workload, after *v1.WorkloadStatus) Progress {
 	}
 	held := max(now.Replicas, now.DesiredReplicas)
 	if homeless, why := d.homeless(after); homeless > 0 {
-		return Progress{Stuck, fmt.Sprintf("%d of %s with nowhere to go; %s", min(homeless, held), layout.Count(held, "replica"), why)}
+		return Progress{Stuck, fmt.Sprintf("%d of %s with nowhere to go; %s", min(homeless, held), wording.Count(held, "replica"), why)}
 	}
 	var takers []string
 	for _, c := range after.Clusters {
@@ -82,9 +84,9 @@ func (d Draining) Preview(w v1.Workload, after *v1.WorkloadStatus) Progress {
 		}
 	}
 	if len(takers) == 0 {
-		return Progress{Moving, layout.Count(held, "replica") + " would stop, as the other members' shares suffice"}
+		return Progress{Moving, wording.Count(held, "replica") + " would stop, as the other members' shares suffice"}
 	}
-	return Progress{Moving, fmt.Sprintf("%s would move to %s", layout.Count(held, "replica"), layout.List(takers, 6))}
+	return Progress{Moving, fmt.Sprintf("%s would move to %s", wording.Count(held, "replica"), wording.List(takers, 6))}
 }
 
 // unmoved judges a workload of which nothing is to move.
@@ -110,7 +112,7 @@ func (d Draining) unmoved(w v1.Workload, now, planned v1.ClusterStatus) (Progres
 	default:
 		return Progress{}, false
 	}
-	return Progress{Staying, fmt.Sprintf("%s left in place; %s", layout.Count(held, "replica"), why)}, true
+	return Progress{Staying, fmt.Sprintf("%s left in place; %s", wording.Count(held, "replica"), why)}, true
 }
 
 // homeless counts the replicas for which no member has a place. Those that wait for a node autoscaler have one.
@@ -129,7 +131,7 @@ func (d Draining) homeless(status *v1.WorkloadStatus) (n int32, why string) {
 	if len(reasons) == 0 {
 		return n, "its placement has no other member"
 	}
-	return n, firstFew(reasons)
+	return n, wording.Clauses(reasons, mostMembers)
 }
 
 // awaited says what the other members have yet to do.
@@ -146,7 +148,7 @@ func (d Draining) awaited(status *v1.WorkloadStatus, share v1.ClusterStatus) str
 	if len(waits) == 0 {
 		return "the replacements are ready" + aside(share)
 	}
-	return firstFew(waits)
+	return wording.Clauses(waits, mostMembers)
 }
 
 // aside puts what is wrong in a member in brackets.
@@ -155,12 +157,4 @@ func aside(c v1.ClusterStatus) string {
 		return " (" + trouble + ")"
 	}
 	return ""
-}
-
-func firstFew(parts []string) string {
-	const most = 4
-	if len(parts) > most {
-		parts = append(parts[:most], fmt.Sprintf("and %d more", len(parts)-most))
-	}
-	return strings.Join(parts, "; ")
 }

@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"shoal.dev/shoal/internal/wording"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 	"shoal.dev/shoal/pkg/internal/fleetview"
 )
@@ -34,9 +35,9 @@ func leftover(workload v1.Workload, member *v1.MemberCluster) string {
 	fenced := slices.ContainsFunc(member.Spec.Taints, func(taint corev1.Taint) bool { return taint.Key == v1.TaintFenced })
 	switch claimed := share.ClaimedOrdinals; {
 	case claimed != nil && claimed.Count > 0 && !fenced:
-		ordinals := fmt.Sprintf("ordinals %d-%d stay", claimed.Start, claimed.Start+claimed.Count-1)
+		ordinals := wording.Ordinals(claimed.Start, claimed.Count) + " stay"
 		if claimed.Count == 1 {
-			ordinals = fmt.Sprintf("ordinal %d stays", claimed.Start)
+			ordinals += "s"
 		}
 		return fmt.Sprintf("%[1]s reserved for %[2]s, which was not fenced, and will start in no other member. "+
 			"To end that, join %[2]s again and move or fence it", ordinals, member.Name)

@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"shoal.dev/shoal/internal/wording"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 	"shoal.dev/shoal/pkg/internal/fleetview"
 	"shoal.dev/shoal/pkg/internal/layout"
@@ -149,7 +150,7 @@ func (h History) Text() (string, error) {
 		for _, c := range r.Template.Spec.Containers {
 			images = append(images, c.Image)
 		}
-		table.Row(r.Number, h.state(r), layout.List(images, 2), cmp.Or(r.ChangeCause, "<none>"))
+		table.Row(r.Number, h.state(r), wording.List(images, 2), cmp.Or(r.ChangeCause, "<none>"))
 	}
 	return table.String(), nil
 }

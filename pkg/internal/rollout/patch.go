@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 
+	"shoal.dev/shoal/internal/fleetapi"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 	"shoal.dev/shoal/pkg/internal/fleetview"
 )
@@ -90,17 +91,13 @@ func Resume(w v1.Workload, now time.Time) (Patch, error) {
 	if w.WorkloadSpec().Paused {
 		patch["spec"] = fields{"paused": nil}
 	}
-	if failed(w.WorkloadStatus().Rollout) {
+	if fleetapi.RolloutStopped(w.WorkloadStatus().Rollout) {
 		patch["metadata"] = annotation(v1.AnnotationRetryRollout, Stamp(now))
 	}
 	if len(patch) == 0 {
 		return Patch{}, fmt.Errorf("%s is not paused, and has no halted rollout", fleetview.Ref(w))
 	}
 	return encode(types.MergePatchType, patch), nil
-}
-
-func failed(r *v1.RolloutStatus) bool {
-	return r != nil && (r.Phase == v1.RolloutHalted || r.Phase == v1.RolloutRolledBack)
 }
 
 // Restart changes the template, and nothing that its pods do.

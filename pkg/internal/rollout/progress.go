@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"shoal.dev/shoal/internal/fleetapi"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 	"shoal.dev/shoal/pkg/internal/fleetview"
 )
@@ -28,7 +29,7 @@ func ProgressOf(w v1.Workload) Progress {
 	r := status.Rollout
 	title := fmt.Sprintf("%s %q", strings.ToLower(w.WorkloadKind()), w.GetName())
 	// A retry is asked for by an annotation, which does not change the generation.
-	if !fleetview.Current(w) || failed(r) && r.Retry != w.GetAnnotations()[v1.AnnotationRetryRollout] {
+	if !fleetview.Current(w) || fleetapi.RolloutStopped(r) && r.Retry != w.GetAnnotations()[v1.AnnotationRetryRollout] {
 		return Progress{Summary: fmt.Sprintf("Waiting for %s spec update to be observed...", title)}
 	}
 
@@ -41,7 +42,7 @@ func ProgressOf(w v1.Workload) Progress {
 	waiting := fmt.Sprintf("Waiting for %s rollout to finish: ", title)
 	target := fmt.Sprintf("%s -n %s", fleetview.Ref(w), w.GetNamespace())
 	switch stalled := fleetview.Stalled(status); {
-	case failed(r):
+	case fleetapi.RolloutStopped(r):
 		stopped := "halted"
 		if r.Phase == v1.RolloutRolledBack {
 			stopped = "was rolled back"
