@@ -3,16 +3,13 @@ package protocol
 import (
 	"errors"
 	"strings"
-	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 )
 
 const (
-	// Timeout is how long a write waits for its answer.
-	Timeout = 15 * time.Second
-	// Absent is a version that no object has, so it makes an apply fail wherever one exists.
-	Absent = "1"
+	// absent is a version that no object has, so it makes an apply fail wherever one exists.
+	absent = "1"
 	// conflictRetries bounds how often a write gives way to the member's own status updates.
 	conflictRetries = 4
 	serverErrors    = 500
@@ -64,7 +61,7 @@ func (r Refusal) Unwrap() error { return r.Err }
 
 // Try writes, and does so again while only the object's status has changed and the condition allows that.
 func (c Condition) Try(target Target) Result {
-	version := Absent
+	version := absent
 	if c.From != nil {
 		version = c.From.ResourceVersion
 	}

@@ -1,6 +1,7 @@
 package protocol
 
 import (
+	"reflect"
 	"slices"
 	"time"
 
@@ -39,10 +40,10 @@ func (m *Memory) CatchUp(w v1.Workload, rewound bool) {
 	// What is not stored yet stays, unless someone else has written the status. A freeze that is not stored may have
 	// come only from this cache being behind another leader's.
 	planned, theirs := m.Planned.WorkloadStatus(), w.WorkloadStatus()
-	if planned.Frozen != nil && theirs.Frozen == nil || !equality.Semantic.DeepEqual(theirs, m.Stored.WorkloadStatus()) {
+	if planned.Frozen != nil && theirs.Frozen == nil || !same(theirs, m.Stored.WorkloadStatus()) {
 		planned = theirs
 	}
-	m.Stored, m.Planned = w, withStatus(w, planned)
+	m.Stored, m.Planned = w, WithStatus(w, planned)
 }
 
 // Begin reports whether a pass is to plan at all. Just after a start, while one of the workload's members has yet to
@@ -55,7 +56,7 @@ func (m *Memory) Begin(now, startedAt time.Time, members []scheduler.Member) (pl
 	}
 	if !m.underWay {
 		candidate := fleetapi.Candidates(m.Stored)
-		m.underWay = !until.IsZero() && now.After(until) || !slices.ContainsFunc(members, func(member scheduler.Member) bool {
+		m.underWay = !until.IsZero() && !now.Before(until) || !slices.ContainsFunc(members, func(member scheduler.Member) bool {
 			return member.Contact == scheduler.Connecting && (candidate(member.Cluster) ||
 				slices.ContainsFunc(status.Clusters, func(e v1.ClusterStatus) bool { return e.Name == member.Cluster.Name }))
 		})
@@ -68,7 +69,7 @@ func (m *Memory) Begin(now, startedAt time.Time, members []scheduler.Member) (pl
 }
 
 // Remember keeps the status of a plan.
-func (m *Memory) Remember(status *v1.WorkloadStatus) { m.Planned = withStatus(m.Stored, status) }
+func (m *Memory) Remember(status *v1.WorkloadStatus) { m.Planned = WithStatus(m.Stored, status) }
 
 // Storable is true when the planned status describes the host object as it is, and may replace the stored one.
 func (m *Memory) Storable() bool {
@@ -76,18 +77,21 @@ func (m *Memory) Storable() bool {
 }
 
 // Saved is true when the planned status is the stored one.
-func (m *Memory) Saved() bool {
-	return equality.Semantic.DeepEqual(m.Planned.WorkloadStatus(), m.Stored.WorkloadStatus())
+func (m *Memory) Saved() bool { return same(m.Planned.WorkloadStatus(), m.Stored.WorkloadStatus()) }
+
+// same tries the exact comparison first, which costs a fraction of the one that sees through JSON's round trip.
+func same(a, b *v1.WorkloadStatus) bool {
+	return reflect.DeepEqual(a, b) || equality.Semantic.DeepEqual(a, b)
 }
 
 // Wrote takes Shoal's own write as the stored object, ahead of the watch. Its metadata may then be set.
 func (m *Memory) Wrote(version string, status *v1.WorkloadStatus) {
-	m.Stored = withStatus(m.Stored, status)
+	m.Stored = WithStatus(m.Stored, status)
 	m.Stored.SetResourceVersion(version)
 }
 
-// withStatus returns a shallow copy with another status.
-func withStatus(w v1.Workload, status *v1.WorkloadStatus) (copied v1.Workload) {
+// WithStatus returns a shallow copy with another status. Its metadata may be set, but not changed in place.
+func WithStatus(w v1.Workload, status *v1.WorkloadStatus) (copied v1.Workload) {
 	switch w := w.(type) {
 	case *v1.FleetDeployment:
 		copied = new(*w)

@@ -14,7 +14,7 @@ const (
 // track follows the writes to one object.
 type track struct {
 	flight *Write
-	// doubt is an earlier write whose outcome is unknown.
+	// doubt is the largest of the earlier writes whose outcome is unknown.
 	doubt *Write
 	// wanted is set while a pass finds out which objects its plan would write.
 	wanted bool
@@ -25,40 +25,48 @@ type track struct {
 	retryAt           time.Time
 }
 
-// idle is true when forgetting the track would change nothing.
+// idle is true when nothing is left to hold against the next write.
 func (t *track) idle(now time.Time) bool {
-	return t.doubt == nil && t.rejection == "" && t.failures == 0 && !now.Before(t.retryAt)
+	return !t.wanted && t.doubt == nil && !now.Before(t.retryAt)
 }
 
 // end takes in the result of the write under way.
 func (t *track) end(now time.Time, result Result) {
 	w := t.flight
 	t.flight = nil
+	backOff := min(firstRetry<<min(t.failures, 10), longestRetry)
+	t.failures++
 	if result.Outcome == Landed {
-		t.rejection, t.failures, t.retryAt = "", 0, time.Time{}
+		t.rejection = ""
 		if w.OfPod {
-			t.retryAt = now.Add(firstRetry) // The pod's event may trail the reply.
+			t.retryAt = now.Add(backOff) // The pod's event may trail the reply by long.
 		} else {
-			t.doubt = nil
+			t.doubt, t.failures, t.retryAt = nil, 0, time.Time{}
 		}
 		w.Errand.Report(result)
 		return
 	}
-
-	t.failures++
-	backOff := firstRetry << min(t.failures-1, 10)
 	if result.Outcome == Stale {
 		if t.failures > patientRetries {
 			t.retryAt = now.Add(min(backOff, longestStaleRetry))
 		}
 		return
 	}
-	t.retryAt = now.Add(min(backOff, longestRetry))
+	t.retryAt = now.Add(backOff)
 	if result.Outcome == Unknown {
-		t.doubt = w
+		t.doubt = larger(t.doubt, w)
 	}
 	if failed := result.Outcome == Rejected || t.failures >= patientRetries; failed && result.Err.Error() != t.rejection {
 		t.rejection = result.Err.Error()
 		w.Errand.Report(result)
 	}
+}
+
+// larger returns the write of the higher count, of two that may be nil. Either may land, and the plan knows of the
+// lowest count from the status.
+func larger(earlier, later *Write) *Write {
+	if later == nil || earlier != nil && earlier.Replicas > later.Replicas {
+		return earlier
+	}
+	return later
 }

@@ -82,7 +82,7 @@ func (ws *Writes) Inform(m *scheduler.Member, object *Object) {
 		t.doubt = nil
 	}
 	m.Rejection = t.rejection
-	if w := cmp.Or(t.doubt, t.flight); w != nil {
+	if w := larger(t.doubt, t.flight); w != nil {
 		m.Unsettled = &scheduler.UnsettledWrite{Replicas: w.Replicas}
 	}
 }
@@ -101,16 +101,16 @@ func (ws *Writes) Dispatch(now time.Time, members []scheduler.Member, writes []*
 		}
 	}
 	for slot, t := range ws.tracks {
-		if !t.wanted {
-			t.rejection = ""
+		if !t.wanted && t.rejection != "" {
+			t.rejection, again = "", now // Only a plan without it sets a time to try the member again.
 		}
-		t.wanted = false
 		_, joined := slices.BinarySearchFunc(members, slot.Member, func(m scheduler.Member, name string) int {
 			return strings.Compare(m.Cluster.Name, name)
 		})
 		if t.flight == nil && (!joined || t.idle(now)) {
 			delete(ws.tracks, slot)
 		}
+		t.wanted = false
 	}
 	if len(ws.tracks) == 0 {
 		ws.tracks = nil // Most workloads are at rest, and there are many.

@@ -3,9 +3,12 @@ package simulation
 import (
 	"cmp"
 	"slices"
+	"strconv"
 	"time"
 
 	"shoal.dev/shoal/internal/failover"
+	"shoal.dev/shoal/internal/protocol"
+	v1 "shoal.dev/shoal/pkg/apis/v1"
 	"shoal.dev/shoal/scheduler"
 )
 
@@ -18,21 +21,21 @@ type link struct {
 	// behindSince is when the caches were last current, or never if they are.
 	behindSince time.Duration
 	delivery    alarm
-	views       []*view
+	objects     protocol.Cache[key]
+	// watched counts the member's changes that the cache has taken in.
+	watched int
+	queue   map[key]*errand
+	views   []*view
 }
 
-// view is what one controller knows of one workload in one member.
+// view is what one controller knows of the pods and the room of one workload in one member.
 type view struct {
-	copy         *native
-	pods         scheduler.Pods
-	placeholders scheduler.Placeholders
+	pods            scheduler.Pods
+	statefulPods    []protocol.StatefulPod
+	placeholderPods int32
 	// small and big are the room for either size of pod, before reservations.
 	small, big scheduler.Room
 	reserved   int32
-
-	inFlight, unknown *write
-	rejection         string
-	retryAt           time.Duration
 }
 
 // probeSoon has the controller find out about the member, and a little later about all others.
@@ -60,7 +63,7 @@ func (c *controller) probe(members ...*Member) {
 		l.pulse.ProbedAt = w.Now()
 		if contact != l.contact {
 			changed, l.contact = true, contact
-			c.read(m, true, true) // Caches are filled anew after an outage.
+			c.list(m)
 		}
 	}
 
@@ -96,44 +99,61 @@ func (c *controller) notice(m *Member) {
 	c.world.setAlarm(&l.delivery, m.Lag, func() { c.read(m, m.staleCopies == 0, m.stalePods == 0) })
 }
 
-func (c *controller) read(m *Member, copies, pods bool) {
+// list fills the caches anew, as after an outage.
+func (c *controller) list(m *Member) {
 	l := c.links[m.index]
-	if !m.reachable() || l.contact != scheduler.Answering || !copies && !pods {
+	if !m.reachable() || l.contact != scheduler.Answering {
 		return
 	}
-	for i, v := range l.views {
-		if copies {
-			v.readCopy(m.locals[i])
+	done := l.objects.Relist()
+	for _, local := range m.locals {
+		for _, placeholders := range []bool{false, true} {
+			if n := *local.slot(placeholders); n != nil {
+				l.objects.Put(key{local.app.index, placeholders}, n.digest)
+			}
 		}
-		if pods {
+	}
+	done()
+	l.watched = len(m.changes)
+	c.read(m, true, true)
+}
+
+// read lets the watches catch up.
+func (c *controller) read(m *Member, objects, pods bool) {
+	l := c.links[m.index]
+	if !m.reachable() || l.contact != scheduler.Answering || !objects && !pods {
+		return
+	}
+	if objects {
+		for _, event := range m.changes[l.watched:] {
+			if event.removedAt == "" {
+				l.objects.Put(event.key, event.object)
+			} else {
+				l.objects.Remove(event.key, event.object.UID, event.removedAt)
+			}
+		}
+		l.watched = len(m.changes)
+	}
+	if pods {
+		for i, v := range l.views {
 			v.readPods(m.locals[i])
 		}
 	}
-	if copies && pods {
+	if objects && pods {
 		l.behindSince = never
 	}
 	c.wakeAll()
 }
 
-func (v *view) readCopy(l *local) {
-	v.placeholders.Replicas = l.placeholders
-	switch {
-	case l.copy == nil:
-		v.copy = nil
-	case v.copy == nil || v.copy.version != l.copy.version:
-		v.copy = new(*l.copy)
-	}
-	if v.unknown != nil && v.unknown.shutOutBy(v.copy) {
-		v.unknown = nil
-	}
-}
-
 func (v *view) readPods(l *local) {
 	pods, isSet := scheduler.Pods{}, l.isSet()
+	v.statefulPods = v.statefulPods[:0]
 	for _, p := range l.pods {
 		stranded := l.stranded(p)
 		if isSet {
 			pods.Ordinals = append(pods.Ordinals, scheduler.OrdinalPod{Ordinal: p.ordinal, Ready: l.serves(p), Stranded: stranded})
+			v.statefulPods = append(v.statefulPods, protocol.StatefulPod{Name: strconv.Itoa(int(p.ordinal)), Ordinal: p.ordinal,
+				Revision: p.revision, Ready: l.serves(p), Terminating: !p.live()})
 		}
 		switch {
 		case !p.live():
@@ -154,7 +174,8 @@ func (v *view) readPods(l *local) {
 	slices.SortFunc(pods.Unschedulable, time.Time.Compare)
 	slices.SortFunc(pods.Stranded, func(a, b scheduler.StrandedPod) int { return a.Since.Compare(b.Since) })
 	slices.SortFunc(pods.Ordinals, func(a, b scheduler.OrdinalPod) int { return cmp.Compare(a.Ordinal, b.Ordinal) })
-	v.pods, v.placeholders.Pods = pods, l.placeholderPods
+	slices.SortFunc(v.statefulPods, func(a, b protocol.StatefulPod) int { return cmp.Compare(a.Ordinal, b.Ordinal) })
+	v.pods, v.placeholderPods = pods, l.placeholderPods
 	v.small, v.big = l.room(1), l.room(3)
 }
 
@@ -193,27 +214,19 @@ func (l *link) roomFor(app int, revision string) scheduler.Room {
 }
 
 // describe fills in what Plan is told of a member that answers.
-func (v *view) describe(member *scheduler.Member, adopt bool) {
-	member.Placeholders, member.Rejection = v.placeholders, v.rejection
-	for _, w := range [...]*write{v.inFlight, v.unknown} {
-		if w != nil && (member.Unsettled == nil || w.step.Replicas > member.Unsettled.Replicas) {
-			member.Unsettled = &scheduler.UnsettledWrite{Replicas: w.step.Replicas}
-		}
+func (l *link) describe(member *scheduler.Member, wl *workload, candidate func(*v1.MemberCluster) bool) {
+	v, object := l.views[wl.app.index], l.objects.Get(key{app: wl.app.index})
+	if standby := l.objects.Get(key{wl.app.index, true}); standby != nil {
+		member.Placeholders = scheduler.Placeholders{Replicas: standby.Replicas, Pods: v.placeholderPods}
 	}
-	c := v.copy
-	if c != nil && c.hostUID == "" && !adopt {
-		member.Conflict = "an object of this name is not Shoal's"
-		return
+	wl.writes.Inform(member, object)
+	if object != nil {
+		member.Copy, member.Conflict = object.AsCopyOf(wl.memory.Stored, candidate(member.Cluster))
 	}
-	member.Pods = v.pods
-	if c == nil {
-		return
+	if member.Copy != nil || object == nil && wl.memory.Stored.WorkloadKind() == v1.KindFleetStatefulSet {
+		member.Pods = v.pods
 	}
-	member.Copy = &scheduler.Copy{
-		Adopting: c.hostUID == "", HostUID: c.hostUID, HostGeneration: c.hostGeneration, Serial: c.serial,
-		Revision: c.intent.revision, DriftBy: c.driftBy,
-		Replicas: c.replicas, FirstOrdinal: c.first, Partition: c.partition,
-		Observed: c.observed == c.generation, Total: c.total, Ready: c.ready, Available: c.ready, Updated: c.updated,
-		Refusal: c.refusal, RefusedSince: Epoch.Add(c.refusedSince),
+	if member.Copy != nil && member.Unsettled == nil {
+		member.Copy.DriftBy = object.Editor
 	}
 }

@@ -1,14 +1,15 @@
 package simulation
 
 import (
-	"reflect"
 	"slices"
+	"strconv"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"shoal.dev/shoal/internal/failover"
 	"shoal.dev/shoal/internal/fleetapi"
+	"shoal.dev/shoal/internal/protocol"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 	"shoal.dev/shoal/scheduler"
 )
@@ -23,6 +24,8 @@ const (
 type controller struct {
 	world *World
 	dead  bool
+	// startedAt is when it first read the host.
+	startedAt time.Time
 	// clusters is its cache of the MemberClusters, with nil for one that is not joined.
 	clusters  []*v1.MemberCluster
 	links     []*link
@@ -32,14 +35,14 @@ type controller struct {
 
 // workload is what one controller holds of one App.
 type workload struct {
-	app    *App
-	cached stored
-	// object is a copy of the cached object that carries the memory as its status.
-	object      v1.Workload
-	memory      *v1.WorkloadStatus
-	connecting  bool
-	soon, later alarm
-	lazyStore   alarm
+	app *App
+	// watched is the host object from the watch, and written the version of the last status that is known to be stored.
+	watched                 v1.Workload
+	watchedVersion, written int
+	memory                  protocol.Memory
+	writes                  protocol.Writes
+	soon, later             alarm
+	lazyStore               alarm
 }
 
 func (w *World) start() {
@@ -91,9 +94,12 @@ func (c *controller) after(d time.Duration, do func()) {
 // readHost brings the cache of the host up to date.
 func (c *controller) readHost() {
 	w := c.world
+	if c.startedAt.IsZero() {
+		c.startedAt = w.Now()
+	}
 	for _, m := range w.members[len(c.links):] {
 		pulse := failover.Pulse{Name: m.object.Name, Clocks: m.clocks}
-		c.links, c.clusters = append(c.links, &link{contact: scheduler.Connecting, pulse: pulse}), append(c.clusters, nil)
+		c.links, c.clusters = append(c.links, &link{contact: scheduler.Connecting, pulse: pulse, queue: map[key]*errand{}}), append(c.clusters, nil)
 		c.after(time.Duration(1+m.index+20*m.cuts)*50*time.Millisecond, func() { c.probe(m) })
 		if m.cuts > 0 {
 			c.after(2*time.Second, func() { c.probe(w.members...) })
@@ -118,15 +124,11 @@ func (c *controller) readHost() {
 		}
 	}
 	for _, wl := range c.workloads {
-		if now := wl.app.stored; now.version != wl.cached.version {
-			if now.statusVersion != wl.cached.statusVersion || wl.memory.Frozen != nil && now.status.Frozen == nil {
-				wl.memory = now.status
+		if now := wl.app.stored; now.version != wl.watchedVersion {
+			wl.watched, wl.watchedVersion = now.whole(), now.version
+			if now.version != wl.written {
+				c.wake(wl)
 			}
-			if now.object != wl.cached.object {
-				wl.object = clone(now.object)
-			}
-			wl.cached = now
-			c.wake(wl)
 		}
 	}
 }
@@ -143,85 +145,99 @@ func (c *controller) wake(wl *workload) {
 	}
 }
 
-func (c *controller) wakeIn(wl *workload, d time.Duration) {
-	c.world.setAlarm(&wl.later, d, func() { c.pass(wl) })
+// wakeAt does nothing for the zero time.
+func (c *controller) wakeAt(wl *workload, at time.Time) {
+	if !at.IsZero() {
+		c.world.setAlarm(&wl.later, at.Sub(c.world.Now()), func() { c.pass(wl) })
+	}
 }
 
-// pass plans one workload, and sends what follows.
+// pass plans one workload, and sends what follows. It takes the steps of the real controller's pass, in their order.
 func (c *controller) pass(wl *workload) {
 	if c.dead {
 		return
 	}
 	w := c.world
+	wl.memory.CatchUp(wl.watched, false)
+	wl.writes.Collect(w.Now())
 	in, seenAt := c.input(wl)
+	plans, until := wl.memory.Begin(in.Now, c.startedAt, in.Members)
+	c.wakeAt(wl, until)
+	if !plans {
+		return
+	}
 	decision := w.Plan(in)
 	c.checkDecision(wl, &decision)
-	wl.memory = &decision.Status
+	wl.memory.Remember(&decision.Status)
 	c.reserve(wl, &decision, in.Revision)
-	if !decision.WakeAt.IsZero() {
-		c.wakeIn(wl, decision.WakeAt.Sub(in.Now))
-	}
+	c.wakeAt(wl, decision.WakeAt)
 
-	tried, stored := false, false
-	for i, l := range c.links {
-		m, v := w.members[i], l.views[wl.app.index]
-		at := slices.IndexFunc(decision.Steps, func(s scheduler.Step) bool { return s.Member == m.object.Name })
-		if at >= 0 && m.reachable() {
-			m.locals[wl.app.index].deleteStuckPods()
-		}
-		if at < 0 || !v.needs(decision.Steps[at]) {
-			if v.rejection != "" {
-				v.rejection = ""
-				c.wake(wl)
-			}
-			continue
-		}
-		step := decision.Steps[at]
-		if v.inFlight != nil || v.retryAt > w.now {
-			continue
-		}
-		if step.AfterStatus && !tried {
-			tried, stored = true, c.store(wl)
-		}
-		if stored || !step.AfterStatus {
-			c.send(&write{workload: wl, local: m.locals[wl.app.index], view: v, step: step, object: wl.cached.object,
-				hostGeneration: decision.HostGeneration, keepsClaims: entryOf(&decision.Status, step.Member).KeepsClaims,
-				desired: decision.Status.DesiredReplicas, seenAt: seenAt})
-		}
-	}
+	writes := c.writesFor(wl, in.Members, &decision, seenAt)
+	c.wakeAt(wl, wl.writes.Dispatch(in.Now, in.Members, writes, func() bool { return c.store(wl) }))
 	if !wl.lazyStore.set {
 		w.setAlarm(&wl.lazyStore, statusDelay, func() { c.store(wl) })
 	}
 }
 
+func (c *controller) writesFor(wl *workload, members []scheduler.Member, decision *scheduler.Decision, seenAt time.Duration) (writes []*protocol.Write) {
+	w, app := c.world, wl.app.index
+	for _, step := range decision.Steps {
+		i := slices.IndexFunc(w.members, func(m *Member) bool { return m.object.Name == step.Member })
+		seen := &members[slices.IndexFunc(members, func(m scheduler.Member) bool { return m.Cluster.Name == step.Member })]
+		l := c.links[i]
+		add := func(write *protocol.Write, stuck protocol.StatefulPod) {
+			write.Errand = &errand{write: write, sender: c, workload: wl, local: w.members[i].locals[app], step: step, stuck: stuck,
+				object: wl.memory.Stored, hostGeneration: decision.HostGeneration, desired: decision.Status.DesiredReplicas,
+				keepsClaims: entryOf(&decision.Status, step.Member).KeepsClaims, seenAt: seenAt, plannedAt: w.now}
+			writes = append(writes, write)
+		}
+		if step.Placeholders != seen.Placeholders.Replicas {
+			add(protocol.ForPlaceholders(step, l.objects.Get(key{app, true}), strconv.Itoa(int(step.Placeholders))), protocol.StatefulPod{})
+		}
+		var from *protocol.Object
+		if seen.Copy != nil {
+			from = l.objects.Get(key{app: app})
+		}
+		var stuck protocol.StatefulPod
+		write, _ := protocol.ForStep(step, from, w.intentOf(specOf(step)))
+		if write == nil {
+			write, stuck = protocol.ForStuckPod(step, wl.memory.Stored, seen.Cluster, from, func() []protocol.StatefulPod { return l.views[app].statefulPods })
+		}
+		if write != nil {
+			add(write, stuck)
+		}
+	}
+	return writes
+}
+
 // input also returns the time up to which it is current.
 func (c *controller) input(wl *workload) (in scheduler.Input, seenAt time.Duration) {
-	*wl.object.WorkloadStatus() = *wl.memory
-	in = scheduler.Input{Now: c.world.Now(), Workload: wl.object, Revision: revisionOf(wl.object), Members: c.members[:0]}
-	sized := fleetapi.RoomRevision(wl.object, in.Revision)
-	seenAt, wl.connecting = c.world.now, false
+	object := wl.memory.Planned
+	in = scheduler.Input{Now: c.world.Now(), Workload: object, Revision: revisionOf(object), Members: c.members[:0]}
+	sized, candidate := fleetapi.RoomRevision(object, in.Revision), fleetapi.Candidates(object)
+	seenAt = c.world.now
 	for i, l := range c.links {
 		if c.clusters[i] == nil {
 			continue
 		}
-		member := scheduler.Member{Cluster: c.clusters[i], Contact: l.contact, Clocks: l.pulse.Clocks}
+		in.Members = append(in.Members, scheduler.Member{Cluster: c.clusters[i], Contact: l.contact, Clocks: l.pulse.Clocks})
+		member := &in.Members[len(in.Members)-1]
 		switch l.contact {
 		case scheduler.Answering:
-			l.views[wl.app.index].describe(&member, adopts(wl.object))
+			l.describe(member, wl, candidate)
 			member.Room = l.roomFor(wl.app.index, sized)
 			if member.Copy != nil {
 				member.Copy.Unaffected = member.Copy.Revision == in.Revision
 			}
 			seenAt = min(seenAt, l.behindSince)
 		case scheduler.Connecting:
-			member.Problem, wl.connecting = "connecting", true
+			member.Problem = "connecting"
 		default:
 			member.Problem = "the probe failed"
 		}
 		if c.clusters[i] != c.world.members[i].object {
 			seenAt = -1
 		}
-		in.Members = append(in.Members, member)
 	}
 	c.members = in.Members
 	return in, seenAt
@@ -232,12 +248,12 @@ func (c *controller) reserve(wl *workload, decision *scheduler.Decision, revisio
 	if len(c.workloads) == 1 {
 		return
 	}
-	sized := fleetapi.RoomRevision(wl.object, revision)
+	sized := fleetapi.RoomRevision(wl.memory.Planned, revision)
 	for i, l := range c.links {
 		v, reserved := l.views[wl.app.index], int32(0)
 		for _, claim := range decision.Claims {
 			if claim.Member == c.world.members[i].object.Name {
-				reserved = max(0, claim.Replicas+claim.Placeholders-l.roomFor(wl.app.index, sized).Held-v.placeholders.Pods) * int32(slotsOf(sized))
+				reserved = max(0, claim.Replicas+claim.Placeholders-l.roomFor(wl.app.index, sized).Held-v.placeholderPods) * int32(slotsOf(sized))
 			}
 		}
 		if reserved < v.reserved {
@@ -247,51 +263,38 @@ func (c *controller) reserve(wl *workload, decision *scheduler.Decision, revisio
 	}
 }
 
-// store writes the memory to the host by compare-and-swap, and reports whether it is known to be there.
+// store writes the planned status to the host by compare-and-swap, and reports whether it is known to be there.
 func (c *controller) store(wl *workload) bool {
 	w, a := c.world, wl.app
 	switch {
-	case c.dead || wl.connecting && wl.cached.status.ObservedGeneration == wl.cached.object.GetGeneration():
+	case c.dead || !wl.memory.Storable():
 		return false
-	case reflect.DeepEqual(wl.memory, wl.cached.status):
+	case wl.memory.Saved():
 		return true
 	case w.hostFaults.down > 0:
-		c.wakeIn(wl, hostRetry)
+		c.wakeAt(wl, w.Now().Add(hostRetry))
 		return false
 	}
 	w.HostWrites++
-	if a.stored.version != wl.cached.version {
+	if strconv.Itoa(a.stored.version) != wl.memory.Stored.GetResourceVersion() {
 		return false
 	}
-	a.stored.status, a.stored.version, a.stored.statusVersion = wl.memory, w.nextID(), w.nextID()
-	if wl.memory.Frozen != nil && !w.replaced {
-		w.breach(CarryOn, "%s is frozen, though its host is the only one there has been", wl.object.GetName())
+	name, before, status := a.stored.object.GetName(), a.stored.status, wl.memory.Planned.WorkloadStatus()
+	a.stored.status, a.stored.version = status, w.nextID()
+	if status.Frozen != nil && !w.replaced {
+		w.breach(CarryOn, "%s is frozen, though its host is the only one there has been", name)
 	}
 	if w.Trace != nil {
-		w.tracef("status of %s: %s", wl.object.GetName(), summarize(wl.memory))
+		w.tracef("status of %s: %s", name, summarize(status))
 		if w.restarted {
-			w.tracef("it was %s\nit is %s", asJSON{wl.cached.status}, asJSON{wl.memory})
+			w.tracef("it was %s\nit is %s", asJSON{before}, asJSON{status})
 		}
 	}
 	replied := w.hostFaults.mute == 0
 	if replied {
-		wl.cached = a.stored
+		wl.written = a.stored.version
+		wl.memory.Wrote(strconv.Itoa(wl.written), status)
 	}
 	w.hostChanged()
 	return replied
-}
-
-// deleteStuckPods frees a StatefulSet that waits for a pod of an abandoned revision, or that was zeroed behind a fence.
-func (l *local) deleteStuckPods() {
-	if l.copy == nil || !l.isSet() || l.copy.observed != l.copy.generation {
-		return
-	}
-	for i := range l.pods {
-		if p := &l.pods[i]; p.live() && !p.ready &&
-			(l.copy.replicas == 0 && l.member.fenced || l.copy.covers(p.ordinal) && p.revision != l.copy.revisionAt(p.ordinal)) {
-			l.deletePod(p)
-			l.member.world.MemberWrites++
-			l.member.stir()
-		}
-	}
 }

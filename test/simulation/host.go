@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 
+	"shoal.dev/shoal/internal/protocol"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
 
@@ -29,9 +30,16 @@ type App struct {
 
 // stored is one version of a workload on the host. What it points to is never changed.
 type stored struct {
-	object                 v1.Workload
-	status                 *v1.WorkloadStatus
-	version, statusVersion int
+	object  v1.Workload
+	status  *v1.WorkloadStatus
+	version int
+}
+
+// whole is the object as the host serves it.
+func (s stored) whole() v1.Workload {
+	object := protocol.WithStatus(s.object, s.status)
+	object.SetResourceVersion(strconv.Itoa(s.version))
+	return object
 }
 
 // hostFaults counts the faults of the host that are in force.
@@ -69,7 +77,7 @@ func (a *App) create(object v1.Workload) {
 	object = clone(object)
 	object.SetUID(types.UID("uid-" + strconv.Itoa(a.world.nextID())))
 	object.SetGeneration(1)
-	a.stored = stored{object: object, status: &v1.WorkloadStatus{ObservedGeneration: -1}, statusVersion: a.world.nextID()}
+	a.stored = stored{object: object, status: &v1.WorkloadStatus{ObservedGeneration: -1}}
 	a.changed()
 }
 

@@ -25,13 +25,15 @@ type Member struct {
 	nodes  []node
 	locals []*local
 	fenced bool
+	// changes is the history of its objects, from which watches are served.
+	changes []change
 
 	// These count the faults in force.
 	cuts, badCredentials, staleCopies, stalePods, stopped, refusesPods, rejectsWrites, unschedulable int
 
 	fates []Fate
 	// held are the writes that wait for a partition to end.
-	held []*write
+	held []*errand
 }
 
 type node struct {
@@ -176,7 +178,7 @@ func (m *Member) Mistreat(fates ...Fate) { m.fates = append(m.fates, fates...) }
 func (m *Member) Squat(a *App, replicas int32) {
 	if l := m.locals[a.index]; l.copy == nil && len(l.pods) == 0 {
 		l.copy = &native{uid: m.world.nextID(), generation: 1, spec: spec{revision: revisionOf(a.stored.object), replicas: replicas}}
-		l.touch()
+		l.touch(l.copy)
 	}
 }
 
@@ -186,7 +188,7 @@ func (m *Member) Drift(a *App, by string, replicas int32) {
 		l.copy.replicas, l.copy.driftBy = replicas, by
 		l.copy.generation++
 		m.world.harm()
-		l.touch()
+		l.touch(l.copy)
 	}
 }
 

@@ -7,19 +7,22 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 
+	"shoal.dev/shoal/internal/protocol"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
 
 // native is a Deployment, a ReplicaSet or a StatefulSet in a member. Without a hostUID it is not Shoal's.
 type native struct {
-	uid, generation, version int
-	hostUID                  string
-	hostGeneration, serial   int64
+	uid, generation        int
+	hostUID                string
+	hostGeneration, serial int64
 	spec
 	// intent is what Shoal last wrote.
-	intent  spec
+	intent  string
 	driftBy string
 	status
+	// digest is the version that is stored, as a controller sees it.
+	digest *protocol.Object
 
 	// sets are a Deployment's ReplicaSets, and scaledTo the count for which they were sized.
 	sets     []replicaSet
@@ -36,10 +39,10 @@ type spec struct {
 }
 
 type status struct {
-	observed              int
-	total, ready, updated int32
-	refusal               string
-	refusedSince          time.Duration
+	observed                  int
+	total, ready, updated     int32
+	refusal, reportedRevision string
+	refusedSince              time.Duration
 }
 
 type replicaSet struct {
@@ -72,7 +75,7 @@ func (l *local) reportStatus() (changed bool) {
 	if c == nil {
 		return false
 	}
-	next, kind := status{observed: c.generation}, l.app.stored.object.WorkloadKind()
+	next, kind := status{observed: c.generation, reportedRevision: c.currentRevision}, l.app.stored.object.WorkloadKind()
 	for _, p := range l.pods {
 		next.total += oneIf(p.live() || kind == v1.KindFleetStatefulSet)
 		next.ready += oneIf(p.ready)
@@ -84,7 +87,8 @@ func (l *local) reportStatus() (changed bool) {
 	if next == c.status {
 		return false
 	}
-	c.status, c.version = next, l.member.world.nextID()
+	c.status = next
+	l.store(c)
 	return true
 }
 

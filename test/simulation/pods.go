@@ -22,10 +22,11 @@ type local struct {
 	app    *App
 	copy   *native
 	pods   []pod
-	// placeholders is the count asked for, and placeholderPods the count that exists.
-	placeholders, placeholderPods int32
+	// standby is the ReplicaSet of placeholders, and placeholderPods the count of its pods.
+	standby         *native
+	placeholderPods int32
 	// travelling are the writes that have been sent, and have yet to arrive.
-	travelling []*write
+	travelling []*errand
 	next       alarm
 }
 
@@ -59,23 +60,6 @@ func (l *local) count(matches func(pod) bool) (n int32) {
 
 func (l *local) syncIn(d time.Duration) { l.member.world.setAlarm(&l.next, d, l.sync) }
 
-// touch follows a change to the copy from outside the member's controllers.
-func (l *local) touch() {
-	if l.copy != nil {
-		l.copy.version = l.member.world.nextID()
-	}
-	l.syncIn(controllerDelay)
-	l.member.publish()
-}
-
-func (l *local) remove() {
-	l.copy = nil
-	for i := range l.pods {
-		l.deletePod(&l.pods[i])
-	}
-	l.touch()
-}
-
 // sync is one turn of the member's kubelets, controllers and scheduler.
 func (l *local) sync() {
 	m := l.member
@@ -88,8 +72,8 @@ func (l *local) sync() {
 	}
 	l.bindPods()
 	if m.stopped == 0 {
-		changed = l.reportStatus() || changed || l.placeholderPods != l.placeholders
-		l.placeholderPods = l.placeholders
+		changed = l.reportStatus() || changed
+		changed = l.syncPlaceholders() || changed
 	}
 	if wait := l.nextPodEvent(); wait < never {
 		l.syncIn(wait - m.world.now)
@@ -104,6 +88,15 @@ func (l *local) sync() {
 	if changed || !slices.Equal(before, l.pods) {
 		m.publish()
 	}
+}
+
+func (l *local) syncPlaceholders() (changed bool) {
+	before := l.placeholderPods
+	l.placeholderPods = 0
+	if l.standby != nil {
+		l.placeholderPods = l.standby.replicas
+	}
+	return l.placeholderPods != before
 }
 
 // runKubelets starts and ends pods, and reports whether any is gone.

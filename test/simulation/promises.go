@@ -78,48 +78,48 @@ func (l *local) survivors(owns func(pod) bool, replicas int32) int32 {
 	return max(0, serving-max(0, ready-replicas))
 }
 
-func (w *write) checkAvailability(before int32, newTemplate bool) {
-	a, world := w.local.app, w.sender.world
+func (e *errand) checkAvailability(before int32, newTemplate bool) {
+	a, world := e.local.app, e.sender.world
 	after := a.committed()
 	if after >= before {
 		return
 	}
-	desired := min(replicasOf(w.object), replicasOf(a.stored.object))
-	if w.object.WorkloadSpec().Placement.Policy == v1.PolicyDuplicated {
-		desired = min(w.desired, a.Status().DesiredReplicas)
+	desired := min(replicasOf(e.object), replicasOf(a.stored.object))
+	if e.object.WorkloadSpec().Placement.Policy == v1.PolicyDuplicated {
+		desired = min(e.desired, a.Status().DesiredReplicas)
 	}
-	handsOver := a.moved && w.local.isSet() && !hasBlocks(w.object) && w.keepsClaims
-	stopsFirst := handsOver || strings.Contains(w.object.GetAnnotations()[v1.AnnotationMove], "stopFirst")
+	handsOver := a.moved && e.local.isSet() && !hasBlocks(e.object) && e.keepsClaims
+	stopsFirst := handsOver || strings.Contains(e.object.GetAnnotations()[v1.AnnotationMove], "stopFirst")
 	// A pod that becomes Ready voids a shrink through the copy's status, which only a running controller writes.
-	if newTemplate || stopsFirst || w.local.member.stopped > 0 && w.seenAt < w.sentAt {
+	if newTemplate || stopsFirst || e.local.member.stopped > 0 && e.seenAt < e.plannedAt {
 		world.harm()
 	}
-	if after < desired && world.harmedAt < w.seenAt {
+	if after < desired && world.harmedAt < e.seenAt {
 		world.breach(NoWorse, "a write to %s took %s from %d available to %d, with %d desired",
-			w.step.Member, w.object.GetName(), before, after, desired)
+			e.step.Member, e.object.GetName(), before, after, desired)
 	}
 }
 
-func (w *write) checkOwner() {
-	c, annotations := w.local.copy, w.object.GetAnnotations()
+func (e *errand) checkOwner() {
+	c, annotations := e.local.copy, e.object.GetAnnotations()
 	switch {
 	case c == nil:
-	case c.hostUID == "" && adopts(w.object):
-	case c.hostUID == string(w.object.GetUID()) && c.hostGeneration <= w.hostGeneration:
+	case c.hostUID == "" && adopts(e.object):
+	case c.hostUID == string(e.object.GetUID()) && c.hostGeneration <= e.hostGeneration:
 	case c.hostUID != "" && strings.Contains(annotations[v1.AnnotationTookOver], c.hostUID+"/"):
 	default:
-		w.sender.world.breach(OnlyOurs, "%s in %s was written, though marked %q, generation %d",
-			w.object.GetName(), w.step.Member, c.hostUID, c.hostGeneration)
+		e.sender.world.breach(OnlyOurs, "%s in %s was written, though marked %q, generation %d",
+			e.object.GetName(), e.step.Member, c.hostUID, c.hostGeneration)
 	}
 }
 
-func (c *controller) checkSent(w *write) {
-	i := w.local.member.index
-	if cluster := c.clusters[i]; w.object.WorkloadSpec().Suspend || cluster == nil || cluster.Spec.Suspend {
-		c.world.breach(OnlyOurs, "%s in %s was written while suspended or removed", w.object.GetName(), w.step.Member)
+func (c *controller) checkSent(e *errand) {
+	i := e.local.member.index
+	if cluster := c.clusters[i]; e.object.WorkloadSpec().Suspend || cluster == nil || cluster.Spec.Suspend {
+		c.world.breach(OnlyOurs, "%s in %s was written while suspended or removed", e.object.GetName(), e.step.Member)
 	}
 	if c.links[i].contact != scheduler.Answering {
-		c.world.breach(Unknown, "a write was planned for %s, which cannot be read", w.step.Member)
+		c.world.breach(Unknown, "a write was planned for %s, which cannot be read", e.step.Member)
 	}
 }
 
@@ -163,7 +163,7 @@ func entryOf(status *v1.WorkloadStatus, name string) *v1.ClusterStatus {
 
 // checkDecision holds a decision against the memory from which it was made.
 func (c *controller) checkDecision(wl *workload, decision *scheduler.Decision) {
-	status := &decision.Status
+	status, last := &decision.Status, wl.memory.Planned.WorkloadStatus()
 	for i := range status.Clusters {
 		if entry := &status.Clusters[i]; entry.Reason == "" || entry.Message == "" {
 			c.world.breach(SayWhy, "the share of %s has the reason %q and the message %q", entry.Name, entry.Reason, entry.Message)
@@ -176,15 +176,15 @@ func (c *controller) checkDecision(wl *workload, decision *scheduler.Decision) {
 		c.world.breach(Rest, "the plan asks to be woken in the past")
 	}
 
-	if wl.memory.ObservedGeneration != status.ObservedGeneration || status.Move != nil || wl.memory.Frozen != nil {
+	if last.ObservedGeneration != status.ObservedGeneration || status.Move != nil || last.Frozen != nil {
 		return
 	}
 	for i, l := range c.links {
 		cluster := c.clusters[i]
-		if l.contact == scheduler.Answering || cluster == nil || len(cluster.Spec.Taints) > 0 || c.mayBeLost(wl.object, l) {
+		if l.contact == scheduler.Answering || cluster == nil || len(cluster.Spec.Taints) > 0 || c.mayBeLost(wl.memory.Stored, l) {
 			continue
 		}
-		before, after := entryOf(wl.memory, cluster.Name), entryOf(status, cluster.Name)
+		before, after := entryOf(last, cluster.Name), entryOf(status, cluster.Name)
 		if after.DesiredReplicas < before.DesiredReplicas-before.StandbyReplicas && before.LostAt == nil &&
 			before.Reason != v1.ReasonSuspended {
 			c.world.breach(Unknown, "the share of %s fell from %d to %d while it was neither read nor lost",

@@ -61,6 +61,9 @@ func TestDeliberateFaultsAreCaught(t *testing.T) {
 		"a handover leaves the retention policy as it is": {want: KeepsData, plan: eachStep(func(s *scheduler.Step, _ *scheduler.Decision) {
 			s.KeepClaims = false
 		})},
+		"a change of ordinals is sent before it is recorded": {want: Identity, plan: eachStep(func(s *scheduler.Step, _ *scheduler.Decision) {
+			s.AfterStatus = false
+		})},
 		"timers are lost": {want: CarryOn, plan: func(in scheduler.Input) scheduler.Decision {
 			decision := scheduler.Plan(in)
 			decision.WakeAt = time.Time{}

@@ -36,6 +36,7 @@ type World struct {
 	controllers []*controller
 	hostFaults  hostFaults
 	lastTraced  string
+	intents     map[spec]string
 	// restarted is true while a fleet at rest is expected to write nothing.
 	restarted bool
 	// replaced is true once the host has been restored or rebuilt.
@@ -46,7 +47,7 @@ type World struct {
 
 // New returns a world with a running controller, and no members yet.
 func New() *World {
-	w := &World{Plan: scheduler.Plan, harmedAt: -1}
+	w := &World{Plan: scheduler.Plan, harmedAt: -1, intents: map[spec]string{}}
 	w.start()
 	return w
 }

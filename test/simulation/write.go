@@ -1,17 +1,31 @@
 package simulation
 
 import (
+	"errors"
 	"slices"
+	"strconv"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"shoal.dev/shoal/internal/protocol"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 	"shoal.dev/shoal/scheduler"
 )
 
 const (
-	writeLatency   = 20 * time.Millisecond
-	writeTimeout   = 5 * time.Second
-	rejectionRetry = 20 * time.Second
+	writeLatency = 20 * time.Millisecond
+	writeTimeout = 5 * time.Second
+)
+
+// The answers of a member's API server, and the lack of one.
+var (
+	errUnauthorized = apierrors.NewUnauthorized("bad credentials")
+	errNotFound     = apierrors.NewNotFound(schema.GroupResource{}, "")
+	errConflict     = apierrors.NewConflict(schema.GroupResource{}, "", errors.New("it has changed"))
+	errDenied       = apierrors.NewBadRequest("denied by a webhook")
+	errTimeout      = errors.New("no answer")
 )
 
 // Fate is what becomes of a write. The zero value is a prompt arrival and a reply.
@@ -26,151 +40,194 @@ type Fate struct {
 	Cuts time.Duration
 }
 
-// write is one conditional write to a copy.
-type write struct {
+// errand takes one write through the queue and the network to a member. It is the write's protocol.Errand, and at the
+// far end its protocol.Target.
+type errand struct {
 	Fate
+	write    *protocol.Write
 	sender   *controller
 	workload *workload
 	local    *local
-	view     *view
+	ended    bool
 
-	step           scheduler.Step
+	step scheduler.Step
+	// stuck is the pod to delete, if that is the write.
+	stuck          protocol.StatefulPod
 	object         v1.Workload
 	hostGeneration int64
 	keepsClaims    bool
 	desired        int32
-	// from is the copy from which the write was planned, and seenAt the time up to which that plan was informed.
-	from           *native
-	seenAt, sentAt time.Duration
+	// seenAt is the time up to which the plan was informed.
+	seenAt, plannedAt time.Duration
 }
 
-func specOf(step scheduler.Step) spec {
-	return spec{revision: step.Revision, replicas: step.Replicas, first: step.FirstOrdinal, partition: step.Partition,
-		maxUnavailable: step.MaxUnavailable, keepClaims: step.KeepClaims}
+func (e *errand) key() key { return key{e.local.app.index, e.write.Placeholders} }
+
+// Send queues the write. The queue of a member whose caches lag is slow too, and a write keeps its predecessor's place.
+func (e *errand) Send() {
+	c, m := e.sender, e.local.member
+	c.checkSent(e)
+	if m.Lag == 0 {
+		e.leave()
+		return
+	}
+	queue, at := c.links[m.index].queue, e.key()
+	if _, waiting := queue[at]; !waiting {
+		c.after(m.Lag/4, func() {
+			next := queue[at]
+			delete(queue, at)
+			if next != nil {
+				next.leave()
+			}
+		})
+	}
+	queue[at] = e
 }
 
-func (v *view) needs(step scheduler.Step) bool {
-	return step.Force || step.Remove || v.copy == nil || v.copy.intent != specOf(step) || v.placeholders.Replicas != step.Placeholders
+func (e *errand) Withdraw() bool {
+	queue := e.sender.links[e.local.member.index].queue
+	if queue[e.key()] != e {
+		return false
+	}
+	queue[e.key()] = nil
+	return true
 }
 
-func (c *controller) send(w *write) {
-	m := w.local.member
-	w.sender, w.from, w.sentAt, w.view.inFlight = c, w.view.copy, c.world.now, w
+func (e *errand) Report(protocol.Result) {}
+
+func (e *errand) leave() {
+	c, m := e.sender, e.local.member
 	if len(m.fates) > 0 {
-		w.Fate, m.fates = m.fates[0], m.fates[1:]
+		e.Fate, m.fates = m.fates[0], m.fates[1:]
 	}
 	c.world.MemberWrites++
-	c.checkSent(w)
-	if !w.Lost {
-		w.local.travelling = append(w.local.travelling, w)
-		c.world.after(writeLatency+w.Delay, w.arrive)
+	if !e.Lost {
+		e.local.travelling = append(e.local.travelling, e)
+		c.world.after(writeLatency+e.Delay, e.arrive)
 	}
-	if w.Fate != (Fate{}) {
-		c.after(writeTimeout, w.giveUp)
+	if e.Fate != (Fate{}) {
+		c.after(writeTimeout, e.giveUp)
 	}
-	if w.Kills {
+	if e.Kills {
 		c.after(0, func() { c.world.Restart(time.Second) })
 	}
 }
 
-func (w *write) giveUp() {
-	v := w.view
-	if v.inFlight != w {
+func (e *errand) giveUp() { e.end(protocol.Result{Outcome: protocol.Unknown, Err: errTimeout}) }
+
+func (e *errand) end(result protocol.Result) {
+	if e.ended || e.sender.dead {
 		return
 	}
-	v.inFlight = nil
-	if !w.shutOutBy(v.copy) && (v.unknown == nil || w.step.Replicas > v.unknown.step.Replicas) {
-		v.unknown = w
-	}
-	w.sender.wake(w.workload)
-}
-
-// shutOutBy is true when the copy shows that the write has landed, or no longer can.
-func (w *write) shutOutBy(c *native) bool {
-	if c == nil || w.from == nil {
-		return c != w.from
-	}
-	return c.uid != w.from.uid || c.serial != w.from.serial
-}
-
-func (w *write) appliesTo(c *native) bool {
-	if c == nil || w.from == nil {
-		return c == w.from
-	}
-	return !w.shutOutBy(c) && c.generation == w.from.generation && (!w.step.Shrinks || c.version == w.from.version)
+	e.ended = true
+	e.sender.links[e.local.member.index].objects.Learn(e.key(), e.write.Condition, result)
+	e.write.End(result)
+	e.sender.wake(e.workload)
 }
 
 // mayLand is true while a write is on its way that would add replicas.
 func (l *local) mayLand() bool {
-	return slices.ContainsFunc(l.travelling, func(w *write) bool { return w.step.Replicas > 0 && w.appliesTo(l.copy) })
+	return slices.ContainsFunc(l.travelling, func(e *errand) bool {
+		from := e.write.From
+		return e.write.Replicas > 0 && (from == nil) == (l.copy == nil) && (from == nil || from.Serial == l.copy.serial)
+	})
 }
 
-func (w *write) arrive() {
-	l, m, v := w.local, w.local.member, w.view
+// arrive has the whole exchange take place, retries and all, though its sender may be gone: what was held up may as
+// well have been a retry.
+func (e *errand) arrive() {
+	l, m := e.local, e.local.member
 	if m.cuts > 0 {
-		m.held = append(m.held, w)
-		w.sender.after(writeTimeout, w.giveUp)
+		m.held = append(m.held, e)
+		e.sender.after(writeTimeout, e.giveUp)
 		return
 	}
-	l.travelling = slices.DeleteFunc(l.travelling, func(other *write) bool { return other == w })
-	outcome, rejection := "conflict", ""
+	l.travelling = slices.DeleteFunc(l.travelling, func(other *errand) bool { return other == e })
+	result := e.write.Try(e)
+	if m.world.Trace != nil {
+		outcome := [...]string{protocol.Landed: "done", protocol.Stale: "stale", protocol.Rejected: "rejected"}[result.Outcome]
+		m.world.tracef("write of %s (%s): %+v: %s", e.object.GetName(), e.write.Intent, e.step, outcome)
+	}
+	if e.Cuts > 0 {
+		m.Cut(e.Cuts)
+	}
+	if !e.Unanswered {
+		e.end(result)
+	}
+}
+
+func (e *errand) Read() (*protocol.Object, error) {
+	if n := *e.local.slot(e.write.Placeholders); n != nil {
+		return n.digest, nil
+	}
+	return nil, errNotFound
+}
+
+func (e *errand) Write(version string) (*protocol.Object, error) {
+	m, n := e.local.member, *e.local.slot(e.write.Placeholders)
 	switch {
 	case m.badCredentials > 0:
-		outcome = "unauthorized"
-	case !w.appliesTo(l.copy):
+		return nil, errUnauthorized
+	case e.write.OfPod:
+		return e.write.From, e.deleteStuckPod()
+	case n == nil && e.write.From != nil:
+		return nil, errNotFound
+	case n != nil && n.digest.ResourceVersion != version:
+		return nil, errConflict
 	case m.rejectsWrites > 0:
-		outcome, rejection = "rejected", "denied by a webhook"
-	default:
-		outcome = "done"
-		w.land()
+		return nil, errDenied
+	case e.write.Placeholders:
+		return e.setPlaceholders(), nil
 	}
-	if m.world.Trace != nil {
-		m.world.tracef("write of %s: %+v: %s", w.object.GetName(), w.step, outcome)
-	}
-	if w.Cuts > 0 {
-		m.Cut(w.Cuts)
-	}
-	if w.Unanswered || v.inFlight != w {
-		return
-	}
-
-	v.inFlight = nil
-	switch outcome {
-	case "done":
-		v.rejection = ""
-		v.readCopy(l)
-	case "rejected":
-		v.rejection, v.retryAt = rejection, m.world.now+rejectionRetry
-		w.sender.after(rejectionRetry, func() { w.sender.wake(w.workload) })
-	case "unauthorized":
-		w.sender.after(writeTimeout, func() { w.sender.wake(w.workload) })
-		return
-	default:
-		if v.copy == w.from {
-			return // The cache is behind, and brings the next pass when it catches up.
-		}
-	}
-	w.sender.wake(w.workload)
+	return e.setCopy(), nil
 }
 
-func (w *write) land() {
-	l, world := w.local, w.local.member.world
-	w.checkOwner()
-	defer w.checkAvailability(l.app.committed(), l.copy != nil && l.copy.revision != w.step.Revision)
+func (e *errand) deleteStuckPod() error {
+	p := e.local.podAt(e.stuck.Ordinal)
+	if p == nil {
+		return errNotFound
+	}
+	if strconv.Itoa(p.owner) == string(e.write.From.UID) && p.revision == e.stuck.Revision && !p.ready {
+		e.local.deletePod(p)
+		e.local.member.stir()
+	}
+	return nil
+}
 
-	l.placeholders = w.step.Placeholders
-	if w.step.Remove {
+func (e *errand) setPlaceholders() *protocol.Object {
+	l := e.local
+	if e.step.Placeholders == 0 {
+		l.drop(true)
+		return nil
+	}
+	if l.standby == nil {
+		l.standby = &native{uid: l.member.world.nextID()}
+	}
+	n := l.standby
+	n.generation++
+	n.replicas, n.intent, n.hostUID = e.step.Placeholders, e.write.Intent, string(e.object.GetUID())
+	l.touch(n)
+	return n.digest
+}
+
+func (e *errand) setCopy() *protocol.Object {
+	l := e.local
+	e.checkOwner()
+	defer e.checkAvailability(l.app.committed(), l.copy != nil && l.copy.revision != e.step.Revision)
+
+	if e.step.Remove {
 		l.remove()
-		return
+		return nil
 	}
 	if l.copy == nil {
-		l.copy = &native{uid: world.nextID()}
+		l.copy = &native{uid: l.member.world.nextID()}
 	}
-	c, next := l.copy, specOf(w.step)
-	if c.spec != next || w.object.WorkloadKind() == v1.KindFleetDeployment { // Its annotations count too.
+	c, next := l.copy, specOf(e.step)
+	if c.spec != next || e.object.WorkloadKind() == v1.KindFleetDeployment { // Its annotations count too.
 		c.generation++
 	}
-	c.spec, c.intent, c.driftBy = next, next, ""
-	c.hostUID, c.hostGeneration, c.serial = string(w.object.GetUID()), w.hostGeneration, w.step.Serial
-	l.touch()
+	c.spec, c.intent, c.driftBy = next, e.write.Intent, ""
+	c.hostUID, c.hostGeneration, c.serial = string(e.object.GetUID()), e.hostGeneration, e.step.Serial
+	l.touch(c)
+	return c.digest
 }

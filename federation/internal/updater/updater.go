@@ -5,13 +5,17 @@ package updater
 import (
 	"context"
 	"sync"
+	"time"
 
 	"shoal.dev/shoal/federation/internal/member"
 	"shoal.dev/shoal/federation/internal/observe"
 	"shoal.dev/shoal/internal/protocol"
 )
 
-const workersPerMember = 16
+const (
+	workersPerMember = 16
+	writeTimeout     = 15 * time.Second
+)
 
 // Write is one change to one native object, conditional on the state from which it was planned.
 type Write struct {

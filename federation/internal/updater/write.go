@@ -16,7 +16,7 @@ func (w *Write) run() protocol.Result {
 	if connection.Err() != nil {
 		return protocol.Result{Outcome: protocol.Stale}
 	}
-	ctx, cancel := context.WithTimeout(connection, protocol.Timeout)
+	ctx, cancel := context.WithTimeout(connection, writeTimeout)
 	defer cancel()
 	result := w.Try(target{ctx, w})
 	w.Member.Objects.Learn(w.Key, w.Condition, result)
