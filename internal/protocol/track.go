@@ -1,6 +1,10 @@
 package protocol
 
-import "time"
+import (
+	"time"
+
+	"shoal.dev/shoal/internal/times"
+)
 
 const (
 	firstRetry   = 100 * time.Millisecond
@@ -21,7 +25,7 @@ type track struct {
 
 	// rejection is the member's answer to the last write, which was of that intent.
 	rejection, intent string
-	failures          int
+	failures          int32
 	retryAt           time.Time
 }
 
@@ -34,7 +38,7 @@ func (t *track) idle(now time.Time) bool {
 func (t *track) end(now time.Time, result Result) {
 	w := t.flight
 	t.flight = nil
-	backOff := min(firstRetry<<min(t.failures, 10), longestRetry)
+	backOff := times.BackOff(firstRetry, t.failures, longestRetry)
 	t.failures++
 	if result.Outcome == Landed {
 		t.rejection = ""

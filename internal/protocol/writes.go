@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"shoal.dev/shoal/internal/times"
 	"shoal.dev/shoal/scheduler"
 )
 
@@ -95,7 +96,7 @@ func (ws *Writes) Dispatch(now time.Time, members []scheduler.Member, writes []*
 		t := ws.track(w.Slot)
 		t.wanted = true
 		if !w.AfterStatus {
-			again = earliest(again, ws.Submit(now, w))
+			again = times.Earliest(again, ws.Submit(now, w))
 		} else if t.flight == nil {
 			afterStatus = append(afterStatus, w)
 		}
@@ -118,7 +119,7 @@ func (ws *Writes) Dispatch(now time.Time, members []scheduler.Member, writes []*
 
 	if len(afterStatus) > 0 && record() {
 		for _, w := range afterStatus {
-			again = earliest(again, ws.Submit(now, w))
+			again = times.Earliest(again, ws.Submit(now, w))
 		}
 	}
 	return again
@@ -166,11 +167,4 @@ func (ws *Writes) track(slot Slot) *track {
 		ws.tracks[slot] = &track{}
 	}
 	return ws.tracks[slot]
-}
-
-func earliest(a, b time.Time) time.Time {
-	if a.IsZero() || !b.IsZero() && b.Before(a) {
-		return b
-	}
-	return a
 }

@@ -217,8 +217,9 @@ func (l *link) roomFor(app int, revision string) scheduler.Room {
 func (l *link) describe(member *scheduler.Member, wl *workload, candidate func(*v1.MemberCluster) bool) {
 	v, object := l.views[wl.app.index], l.objects.Get(key{app: wl.app.index})
 	if standby := l.objects.Get(key{wl.app.index, true}); standby != nil {
-		member.Placeholders = scheduler.Placeholders{Replicas: standby.Replicas, Pods: v.placeholderPods}
+		member.Placeholders.Replicas = standby.Replicas
 	}
+	member.Placeholders.Pods = v.placeholderPods
 	wl.writes.Inform(member, object)
 	if object != nil {
 		member.Copy, member.Conflict = object.AsCopyOf(wl.memory.Stored, candidate(member.Cluster))

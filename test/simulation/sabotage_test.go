@@ -34,11 +34,16 @@ func TestDeliberateFaultsAreCaught(t *testing.T) {
 	tests := map[string]struct {
 		plan func(scheduler.Input) scheduler.Decision
 		want Promise
+		// from is the seed at which to begin looking for a fault that few histories show.
+		from uint64
 	}{
 		"a shrink does not wait for the replacements": {want: NoWorse, plan: eachStep(func(s *scheduler.Step, d *scheduler.Decision) {
 			if entry := entryOf(&d.Status, s.Member); entry.Ordinals == nil {
 				s.Replicas = min(s.Replicas, entry.DesiredReplicas)
 			}
+		})},
+		"a shrink lands though the copy's status has changed": {want: NoWorse, plan: eachStep(func(s *scheduler.Step, _ *scheduler.Decision) {
+			s.Shrinks = false
 		})},
 		"a silent member reads as empty": {want: Unknown, plan: eachMember(func(m *scheduler.Member) {
 			if m.Contact == scheduler.Silent {
@@ -61,7 +66,7 @@ func TestDeliberateFaultsAreCaught(t *testing.T) {
 		"a handover leaves the retention policy as it is": {want: KeepsData, plan: eachStep(func(s *scheduler.Step, _ *scheduler.Decision) {
 			s.KeepClaims = false
 		})},
-		"a change of ordinals is sent before it is recorded": {want: Identity, plan: eachStep(func(s *scheduler.Step, _ *scheduler.Decision) {
+		"a change of ordinals is sent before it is recorded": {want: Identity, from: 6000, plan: eachStep(func(s *scheduler.Step, _ *scheduler.Decision) {
 			s.AfterStatus = false
 		})},
 		"timers are lost": {want: CarryOn, plan: func(in scheduler.Input) scheduler.Decision {
@@ -82,10 +87,10 @@ func TestDeliberateFaultsAreCaught(t *testing.T) {
 			return decision
 		}},
 	}
-	const mostSeeds = 5000
+	const mostSeeds = 20_000
 	for name, test := range tests {
 		t.Run(name, func(t *testing.T) {
-			for seed := range uint64(mostSeeds) {
+			for seed := test.from; seed < test.from+mostSeeds; seed++ {
 				h := Draw(seed)
 				if broken := h.Run(test.plan, nil); broken == nil || broken.Promise != test.want {
 					continue

@@ -3,16 +3,15 @@ package updater
 import (
 	"context"
 	"encoding/json"
-	"slices"
 	"strconv"
 
 	appsv1 "k8s.io/api/apps/v1"
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"shoal.dev/shoal/federation/internal/member"
+	"shoal.dev/shoal/internal/podstatus"
 	"shoal.dev/shoal/internal/protocol"
 	"shoal.dev/shoal/internal/render"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
@@ -140,10 +139,7 @@ func (d DeleteStuckPod) attempt(ctx context.Context, w *Write, _ string) (*proto
 		return w.From, err
 	}
 	owner := metav1.GetControllerOfNoCopy(pod)
-	if owner == nil || owner.UID != w.From.UID || pod.Labels[appsv1.StatefulSetRevisionLabel] != d.Revision ||
-		slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
-			return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
-		}) {
+	if owner == nil || owner.UID != w.From.UID || pod.Labels[appsv1.StatefulSetRevisionLabel] != d.Revision || podstatus.Ready(pod) {
 		return w.From, nil
 	}
 	return w.From, pods.Delete(ctx, d.Name, metav1.DeleteOptions{

@@ -12,6 +12,7 @@ import (
 	"shoal.dev/shoal/federation/internal/updater"
 	"shoal.dev/shoal/internal/fleetapi"
 	"shoal.dev/shoal/internal/protocol"
+	"shoal.dev/shoal/internal/times"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 	"shoal.dev/shoal/scheduler"
 )
@@ -121,7 +122,7 @@ func (s *state) clearMembers(views []member.View, orphan bool) (deferred []strin
 		switch {
 		case view.Reason == v1.MemberDuplicate:
 		case view.Contact == scheduler.Connecting && mayHold && !overdue:
-			wakeAt = earliest(wakeAt, deadline)
+			wakeAt = times.Earliest(wakeAt, deadline)
 		case view.Contact != scheduler.Answering:
 			if mayHold {
 				deferred = append(deferred, view.Name)
@@ -130,7 +131,7 @@ func (s *state) clearMembers(views []member.View, orphan bool) (deferred []strin
 			retryAt, left := s.clearMember(view, orphan, overdue || view.Cluster.Spec.Suspend)
 			_, inDoubt := s.writes.Open(protocol.Slot{Member: view.Name})
 			if left && !overdue && !view.Cluster.Spec.Suspend {
-				wakeAt = earliest(earliest(wakeAt, deadline), retryAt)
+				wakeAt = times.Earliest(times.Earliest(wakeAt, deadline), retryAt)
 			} else if left || inDoubt {
 				deferred = append(deferred, view.Name)
 			}
@@ -160,7 +161,7 @@ func (s *state) clearMember(view member.View, orphan, onlyLook bool) (retryAt ti
 			event = eventOrphan
 		}
 		w := &protocol.Write{Slot: slot, Condition: protocol.Condition{From: object}, Intent: "clear"}
-		retryAt = earliest(retryAt, s.writes.Submit(time.Now(), s.errand(w, view, s.c.clearing(view, key, object, orphan), event)))
+		retryAt = times.Earliest(retryAt, s.writes.Submit(time.Now(), s.errand(w, view, s.c.clearing(view, key, object, orphan), event)))
 	}
 	return retryAt, left
 }

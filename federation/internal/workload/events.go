@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"shoal.dev/shoal/internal/wording"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
 
@@ -145,9 +146,7 @@ func (s *state) flushEvents(ctx context.Context) {
 		if e.warning {
 			kind, verbosity = corev1.EventTypeWarning, 0
 		}
-		if len(e.message) > longestEvent {
-			e.message = strings.ToValidUTF8(e.message[:longestEvent], "") + "…"
-		}
+		e.message = wording.Shorten(e.message, longestEvent)
 		s.c.log.V(verbosity).Info(e.message, "reason", e.reason, "kind", w.WorkloadKind(), "namespace", w.GetNamespace(), "name", w.GetName())
 		_, err := s.c.host.kube.CoreV1().Events(w.GetNamespace()).Create(ctx, &corev1.Event{
 			ObjectMeta: metav1.ObjectMeta{GenerateName: w.GetName() + "-"},

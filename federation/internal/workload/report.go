@@ -12,6 +12,7 @@ import (
 	"k8s.io/client-go/util/workqueue"
 
 	"shoal.dev/shoal/federation/internal/observe"
+	"shoal.dev/shoal/internal/times"
 )
 
 const (
@@ -51,7 +52,7 @@ func (r *reporter) awaitTurn(ctx context.Context) {
 	r.turn.Lock()
 	defer r.turn.Unlock()
 	for latest := time.Now().Add(busyPace); ; {
-		wait := time.Until(earliest(latest, time.Unix(0, r.lastBusy.Load()).Add(calm)))
+		wait := time.Until(times.Earliest(latest, time.Unix(0, r.lastBusy.Load()).Add(calm)))
 		if wait <= 0 {
 			return
 		}
@@ -109,7 +110,7 @@ func (s *state) newsSince() time.Time {
 		s.plannedSince = time.Time{}
 		return s.plannedSince
 	}
-	return earliest(s.plannedSince, time.Now())
+	return times.Earliest(s.plannedSince, time.Now())
 }
 
 func (s *state) reportable() bool {

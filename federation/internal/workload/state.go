@@ -9,6 +9,7 @@ import (
 
 	"shoal.dev/shoal/federation/internal/observe"
 	"shoal.dev/shoal/internal/protocol"
+	"shoal.dev/shoal/internal/times"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 	"shoal.dev/shoal/scheduler"
 )
@@ -74,9 +75,9 @@ func (s *state) reconcile(ctx context.Context) (wakeAt time.Time, err error) {
 	s.declareDependencies(v, &decision)
 
 	retryAt, err := s.write(ctx, v, &decision)
-	s.plannedSince = earliest(s.plannedSince, v.Now)
+	s.plannedSince = times.Earliest(s.plannedSince, v.Now)
 	s.c.reporter.queue.Add(s.key)
-	return earliest(wakeAt, earliest(decision.WakeAt, retryAt)), err
+	return times.Earliest(wakeAt, times.Earliest(decision.WakeAt, retryAt)), err
 }
 
 // catchUp takes in the newest host object, and reports whether the workload still exists.
@@ -146,11 +147,4 @@ func entryOf(status *v1.WorkloadStatus, name string) *v1.ClusterStatus {
 		}
 	}
 	return nil
-}
-
-func earliest(a, b time.Time) time.Time {
-	if a.IsZero() || !b.IsZero() && b.Before(a) {
-		return b
-	}
-	return a
 }

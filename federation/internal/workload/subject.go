@@ -85,14 +85,9 @@ func (s *subject) survey(views []member.View, dependencies lacker) *survey {
 }
 
 func (s *subject) sight(m *scheduler.Member, seen *sighting, wanted bool) {
-	if p := seen.Objects.Get(s.placeholders); p != nil && p.Managed && p.Placeholders {
-		pods := seen.Ledger.Pods(s.placeholders)
-		seen.placeholders = p
-		m.Placeholders = scheduler.Placeholders{Replicas: p.Replicas, Pods: pods.Bound + pods.Terminating + int32(len(pods.Unschedulable))}
-	}
-
 	object := seen.Objects.Get(s.key)
 	seen.object = object
+	s.sightPlaceholders(m, seen)
 	if object == nil {
 		if s.key.Kind == member.StatefulSet {
 			m.Pods = seen.Ledger.Pods(s.key) // A deleted set's pods hold their ordinals until they have stopped.
@@ -109,6 +104,18 @@ func (s *subject) sight(m *scheduler.Member, seen *sighting, wanted bool) {
 			m.Copy.Unaffected = object.Fingerprint == s.catalog.variant(s.catalog.target, seen.Cluster).fingerprint
 		}
 	}
+}
+
+// sightPlaceholders also counts the pods of a ReplicaSet that has just been deleted, for they still hold quota.
+func (s *subject) sightPlaceholders(m *scheduler.Member, seen *sighting) {
+	switch p := seen.Objects.Get(s.placeholders); {
+	case p != nil && p.Managed && p.Placeholders:
+		seen.placeholders, m.Placeholders.Replicas = p, p.Replicas
+	case p != nil, seen.object == nil:
+		return
+	}
+	pods := seen.Ledger.Pods(s.placeholders)
+	m.Placeholders.Pods = pods.Bound + pods.Terminating + int32(len(pods.Unschedulable))
 }
 
 func (s *subject) prepareQuery(m *scheduler.Member, seen *sighting, roomRevision string) {

@@ -13,6 +13,7 @@ import (
 	"shoal.dev/shoal/federation/internal/observe"
 	"shoal.dev/shoal/federation/internal/updater"
 	"shoal.dev/shoal/internal/protocol"
+	"shoal.dev/shoal/internal/times"
 	"shoal.dev/shoal/scheduler"
 )
 
@@ -80,7 +81,7 @@ func (s *sweeper) sweep(ctx context.Context, name string) bool {
 
 	since, ripe := make(map[types.UID]time.Time, len(records)), false
 	for _, uid := range records {
-		since[uid] = earliest(before[uid], time.Now())
+		since[uid] = times.Earliest(before[uid], time.Now())
 		ripe = ripe || time.Since(since[uid]) >= graveGrace
 	}
 	s.mu.Lock()

@@ -9,6 +9,7 @@ import (
 	"shoal.dev/shoal/federation/internal/updater"
 	"shoal.dev/shoal/internal/protocol"
 	"shoal.dev/shoal/internal/render"
+	"shoal.dev/shoal/internal/times"
 	"shoal.dev/shoal/scheduler"
 )
 
@@ -19,7 +20,7 @@ func (s *state) write(ctx context.Context, v *survey, decision *scheduler.Decisi
 		seen, m := v.find(step.Member)
 		if seen.copy != nil {
 			nudge, next := s.notesOn(seen.Name).nudge(m, v.Now)
-			step.Force, retryAt = step.Force || nudge, earliest(retryAt, next)
+			step.Force, retryAt = step.Force || nudge, times.Earliest(retryAt, next)
 		}
 		if w := s.placeholdersWrite(seen, step); w != nil {
 			writes = append(writes, w)
@@ -35,7 +36,7 @@ func (s *state) write(ctx context.Context, v *survey, decision *scheduler.Decisi
 		err = s.store(ctx)
 		return err == nil
 	})
-	return earliest(retryAt, again), err
+	return times.Earliest(retryAt, again), err
 }
 
 // copyWrite returns nil where the copy is to be left as it is for now.
