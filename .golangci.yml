@@ -98,7 +98,7 @@ linters:
             - {pkg: shoal.dev/shoal/pkg, desc: *direction}
         shared:
           list-mode: lax
-          files: ["${config-path}/internal/{fleetclient,render}/**", "!$test"]
+          files: ["${config-path}/internal/{fleetclient,protocol,render}/**", "!$test"]
           allow: [shoal.dev/shoal/internal, shoal.dev/shoal/pkg/apis, shoal.dev/shoal/scheduler]
           deny:
             - {pkg: shoal.dev/shoal, desc: *direction}
@@ -125,7 +125,7 @@ linters:
             - {pkg: shoal.dev/shoal, desc: *direction}
         pure:
           list-mode: lax
-          files: ["${config-path}/scheduler/**", *shared, "${config-path}/pkg/apis/**", "!$test"]
+          files: ["${config-path}/scheduler/**", *shared, "${config-path}/internal/protocol/**", "${config-path}/pkg/apis/**", "!$test"]
           deny:
             - {pkg: k8s.io/client-go, desc: &client scheduler and what it imports use no client}
             - {pkg: k8s.io/cli-runtime, desc: *client}

@@ -8,6 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/rest"
+	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"shoal.dev/shoal/federation/internal/member"
@@ -38,7 +39,7 @@ type Observer struct {
 // Observe connects to the members through their Secrets. It returns once each is read or has failed to answer, and
 // follows them until ctx ends.
 func Observe(ctx context.Context, host *rest.Config, options ObserveOptions) (*Observer, error) {
-	c, err := client.New(host, client.Options{Scheme: newScheme()})
+	c, err := client.New(host, client.Options{Scheme: newScheme(), Log: klog.Background()})
 	if err != nil {
 		return nil, err
 	}

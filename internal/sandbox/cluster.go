@@ -18,6 +18,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	shoalv1 "shoal.dev/shoal/pkg/apis/v1"
@@ -105,7 +106,7 @@ func (c *Cluster) connect() (err error) {
 	if c.Clientset, err = kubernetes.NewForConfig(c.Config); err != nil {
 		return err
 	}
-	c.Client, err = client.NewWithWatch(c.Config, client.Options{Scheme: scheme})
+	c.Client, err = client.NewWithWatch(c.Config, client.Options{Scheme: scheme, Log: klog.Background()})
 	return err
 }
 
