@@ -77,7 +77,8 @@ linters:
             - {pkg: shoal.dev/shoal/internal/browser, desc: &tests only tests may import it}
             - {pkg: shoal.dev/shoal/internal/sandbox, desc: *tests}
             - {pkg: shoal.dev/shoal/internal/stage, desc: *tests}
-            - {pkg: shoal.dev/shoal/test, desc: *tests}
+            - {pkg: shoal.dev/shoal/internal/simulation, desc: *tests}
+            - {pkg: shoal.dev/shoal/internal/stage, desc: *tests}
         cmd:
           list-mode: lax
           files: ["${config-path}/cmd/**", "!$test"]

@@ -6,8 +6,8 @@ import (
 	"testing"
 	"time"
 
+	"shoal.dev/shoal/internal/simulation"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
-	"shoal.dev/shoal/test/simulation"
 )
 
 const (

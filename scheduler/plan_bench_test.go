@@ -5,9 +5,9 @@ import (
 	"testing"
 
 	"shoal.dev/shoal/internal/failover"
+	"shoal.dev/shoal/internal/simulation"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 	"shoal.dev/shoal/scheduler"
-	"shoal.dev/shoal/test/simulation"
 )
 
 // atRest is the input of a workload that runs as planned. With entries, each member has a weight of its own.

@@ -5,9 +5,9 @@ import (
 	"time"
 
 	"shoal.dev/shoal/internal/fleetapi"
+	"shoal.dev/shoal/internal/simulation"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 	"shoal.dev/shoal/scheduler"
-	"shoal.dev/shoal/test/simulation"
 )
 
 const (

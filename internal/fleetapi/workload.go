@@ -34,3 +34,13 @@ func RoomRevision(w v1.Workload, revision string) string {
 func RolloutStopped(r *v1.RolloutStatus) bool {
 	return r != nil && (r.Phase == v1.RolloutHalted || r.Phase == v1.RolloutRolledBack)
 }
+
+// Share returns a member's entry in a workload's status, or nil.
+func Share(status *v1.WorkloadStatus, member string) *v1.ClusterStatus {
+	for i := range status.Clusters {
+		if status.Clusters[i].Name == member {
+			return &status.Clusters[i]
+		}
+	}
+	return nil
+}

@@ -50,22 +50,23 @@ func (m *Memory) CatchUp(w v1.Workload, rewound bool) {
 // be read, a stored status is better than any that could be made: the workload is left alone, or planned provisionally
 // if another member is silent. A new or edited workload waits only until the time returned.
 func (m *Memory) Begin(now, startedAt time.Time, members []scheduler.Member) (plans bool, until time.Time) {
-	status := m.Stored.WorkloadStatus()
-	if status.ObservedGeneration != m.Stored.GetGeneration() {
+	if m.Stored.WorkloadStatus().ObservedGeneration != m.Stored.GetGeneration() {
 		until = startedAt.Add(startPatience)
 	}
-	if !m.underWay {
-		candidate := fleetapi.Candidates(m.Stored)
-		m.underWay = !until.IsZero() && !now.Before(until) || !slices.ContainsFunc(members, func(member scheduler.Member) bool {
-			return member.Contact == scheduler.Connecting && (candidate(member.Cluster) ||
-				slices.ContainsFunc(status.Clusters, func(e v1.ClusterStatus) bool { return e.Name == member.Cluster.Name }))
-		})
-	}
+	outOfPatience := !until.IsZero() && !now.Before(until)
+	m.underWay = m.underWay || outOfPatience || !awaitsFirstContact(m.Stored, members)
 	m.Provisional = !m.underWay
 	if m.underWay {
 		return true, time.Time{}
 	}
 	return slices.ContainsFunc(members, func(member scheduler.Member) bool { return member.Contact == scheduler.Silent }), until
+}
+
+func awaitsFirstContact(w v1.Workload, members []scheduler.Member) bool {
+	candidate := fleetapi.Candidates(w)
+	return slices.ContainsFunc(members, func(m scheduler.Member) bool {
+		return m.Contact == scheduler.Connecting && (candidate(m.Cluster) || fleetapi.Share(w.WorkloadStatus(), m.Cluster.Name) != nil)
+	})
 }
 
 // Remember keeps the status of a plan.

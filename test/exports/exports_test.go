@@ -79,7 +79,7 @@ func exportsOfModule(t *testing.T) []string {
 func public(folder string) bool {
 	base := path.Base(folder)
 	hidden := base != "." && strings.HasPrefix(base, ".")
-	return !hidden && base != "internal" && base != "testdata" && base != "vendor" && folder != "test"
+	return !hidden && base != "internal" && base != "testdata" && base != "vendor"
 }
 
 func exportsOfFile(file *ast.File) (lines []string) {

@@ -1,11 +1,15 @@
-package simulation
+package simulation_test
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"testing"
 	"time"
 
+	"shoal.dev/shoal/internal/fleetapi"
+	"shoal.dev/shoal/internal/simulation"
+	v1 "shoal.dev/shoal/pkg/apis/v1"
 	"shoal.dev/shoal/scheduler"
 )
 
@@ -19,12 +23,13 @@ func eachMember(change func(*scheduler.Member)) func(scheduler.Input) scheduler.
 	}
 }
 
-// eachStep changes every step that was planned.
-func eachStep(change func(*scheduler.Step, *scheduler.Decision)) func(scheduler.Input) scheduler.Decision {
+// eachStep changes every step that was planned, or its member's entry in the status.
+func eachStep(change func(*scheduler.Step, *v1.ClusterStatus)) func(scheduler.Input) scheduler.Decision {
 	return func(in scheduler.Input) scheduler.Decision {
 		decision := scheduler.Plan(in)
 		for i := range decision.Steps {
-			change(&decision.Steps[i], &decision)
+			step := &decision.Steps[i]
+			change(step, cmp.Or(fleetapi.Share(&decision.Status, step.Member), &v1.ClusterStatus{}))
 		}
 		return decision
 	}
@@ -33,51 +38,51 @@ func eachStep(change func(*scheduler.Step, *scheduler.Decision)) func(scheduler.
 func TestDeliberateFaultsAreCaught(t *testing.T) {
 	tests := map[string]struct {
 		plan func(scheduler.Input) scheduler.Decision
-		want Promise
+		want simulation.Promise
 		// from is the seed at which to begin looking for a fault that few histories show.
 		from uint64
 	}{
-		"a shrink does not wait for the replacements": {want: NoWorse, plan: eachStep(func(s *scheduler.Step, d *scheduler.Decision) {
-			if entry := entryOf(&d.Status, s.Member); entry.Ordinals == nil {
+		"a shrink does not wait for the replacements": {want: simulation.NoWorse, plan: eachStep(func(s *scheduler.Step, entry *v1.ClusterStatus) {
+			if entry.Ordinals == nil {
 				s.Replicas = min(s.Replicas, entry.DesiredReplicas)
 			}
 		})},
-		"a shrink lands though the copy's status has changed": {want: NoWorse, plan: eachStep(func(s *scheduler.Step, _ *scheduler.Decision) {
+		"a shrink lands though the copy's status has changed": {want: simulation.NoWorse, plan: eachStep(func(s *scheduler.Step, _ *v1.ClusterStatus) {
 			s.Shrinks = false
 		})},
-		"a silent member reads as empty": {want: Unknown, plan: eachMember(func(m *scheduler.Member) {
+		"a silent member reads as empty": {want: simulation.Unknown, plan: eachMember(func(m *scheduler.Member) {
 			if m.Contact == scheduler.Silent {
 				m.Contact, m.Room = scheduler.Answering, scheduler.Room{Known: true}
 			}
 		})},
-		"another's object passes for a copy": {want: OnlyOurs, plan: eachMember(func(m *scheduler.Member) {
+		"another's object passes for a copy": {want: simulation.OnlyOurs, plan: eachMember(func(m *scheduler.Member) {
 			if m.Conflict != "" {
 				m.Conflict, m.Copy = "", &scheduler.Copy{Adopting: true, Observed: true}
 			}
 		})},
-		"the status tells the time of the pass": {want: Rest, plan: func(in scheduler.Input) scheduler.Decision {
+		"the status tells the time of the pass": {want: simulation.Rest, plan: func(in scheduler.Input) scheduler.Decision {
 			decision := scheduler.Plan(in)
 			decision.Status.Selector = in.Now.String()
 			return decision
 		}},
-		"every member counts its ordinals from zero": {want: Identity, plan: eachStep(func(s *scheduler.Step, _ *scheduler.Decision) {
+		"every member counts its ordinals from zero": {want: simulation.Identity, plan: eachStep(func(s *scheduler.Step, _ *v1.ClusterStatus) {
 			s.FirstOrdinal = 0
 		})},
-		"a handover leaves the retention policy as it is": {want: KeepsData, plan: eachStep(func(s *scheduler.Step, _ *scheduler.Decision) {
+		"a handover leaves the retention policy as it is": {want: simulation.KeepsData, plan: eachStep(func(s *scheduler.Step, _ *v1.ClusterStatus) {
 			s.KeepClaims = false
 		})},
-		"a change of ordinals is sent before it is recorded": {want: Identity, from: 6000, plan: eachStep(func(s *scheduler.Step, _ *scheduler.Decision) {
+		"a change of ordinals is sent before it is recorded": {want: simulation.Identity, from: 6000, plan: eachStep(func(s *scheduler.Step, _ *v1.ClusterStatus) {
 			s.AfterStatus = false
 		})},
-		"timers are lost": {want: CarryOn, plan: func(in scheduler.Input) scheduler.Decision {
+		"timers are lost": {want: simulation.CarryOn, plan: func(in scheduler.Input) scheduler.Decision {
 			decision := scheduler.Plan(in)
 			decision.WakeAt = time.Time{}
 			return decision
 		}},
-		"a share has no reason": {want: SayWhy, plan: eachStep(func(s *scheduler.Step, d *scheduler.Decision) {
-			entryOf(&d.Status, s.Member).Reason = ""
+		"a share has no reason": {want: simulation.SayWhy, plan: eachStep(func(_ *scheduler.Step, entry *v1.ClusterStatus) {
+			entry.Reason = ""
 		})},
-		"nothing is written while a member is silent": {want: NoDelay, plan: func(in scheduler.Input) scheduler.Decision {
+		"nothing is written while a member is silent": {want: simulation.NoDelay, plan: func(in scheduler.Input) scheduler.Decision {
 			decision := scheduler.Plan(in)
 			for _, m := range in.Members {
 				if m.Contact == scheduler.Silent {
@@ -91,7 +96,7 @@ func TestDeliberateFaultsAreCaught(t *testing.T) {
 	for name, test := range tests {
 		t.Run(name, func(t *testing.T) {
 			for seed := test.from; seed < test.from+mostSeeds; seed++ {
-				h := Draw(seed)
+				h := simulation.Draw(seed)
 				if broken := h.Run(test.plan, nil); broken == nil || broken.Promise != test.want {
 					continue
 				}
@@ -110,8 +115,8 @@ func TestDeliberateFaultsAreCaught(t *testing.T) {
 func TestHistoryReplaysAlike(t *testing.T) {
 	for seed := range uint64(50) {
 		var first, second strings.Builder
-		fmt.Fprint(&first, Draw(seed).Run(scheduler.Plan, &first) == nil)
-		fmt.Fprint(&second, Draw(seed).Run(scheduler.Plan, &second) == nil)
+		fmt.Fprint(&first, simulation.Draw(seed).Run(scheduler.Plan, &first) == nil)
+		fmt.Fprint(&second, simulation.Draw(seed).Run(scheduler.Plan, &second) == nil)
 		if !strings.Contains(first.String(), "status of") || first.String() != second.String() {
 			t.Fatalf("seed %d gave\n%s\nand then\n%s", seed, &first, &second)
 		}

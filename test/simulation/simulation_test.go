@@ -1,4 +1,5 @@
-package simulation
+// Package simulation_test runs seeded histories of faults against the model in internal/simulation.
+package simulation_test
 
 import (
 	"flag"
@@ -9,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"shoal.dev/shoal/internal/simulation"
 	"shoal.dev/shoal/scheduler"
 )
 
@@ -21,7 +23,7 @@ var (
 // These histories once broke a promise.
 func TestHistoriesThatFailed(t *testing.T) {
 	for _, seed := range []uint64{1605, 23396, 37453} {
-		if broken := Draw(seed).Run(scheduler.Plan, nil); broken != nil {
+		if broken := simulation.Draw(seed).Run(scheduler.Plan, nil); broken != nil {
 			t.Errorf("seed %d: %v", seed, broken)
 		}
 	}
@@ -39,7 +41,7 @@ func TestHistories(t *testing.T) {
 	for range runtime.GOMAXPROCS(0) {
 		workers.Go(func() {
 			for n := next.Add(1); n <= *histories; n = next.Add(1) {
-				h := Draw(*firstSeed + n - 1)
+				h := simulation.Draw(*firstSeed + n - 1)
 				broken := h.Run(scheduler.Plan, nil)
 				if broken == nil {
 					continue

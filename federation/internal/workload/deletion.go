@@ -118,7 +118,7 @@ func (s *state) clearMembers(views []member.View, orphan bool) (deferred []strin
 	}
 	overdue, candidate := time.Now().After(deadline), fleetapi.Candidates(s.memory.Stored)
 	for _, view := range views {
-		mayHold := candidate(view.Cluster) || entryOf(s.memory.Planned.WorkloadStatus(), view.Name) != nil
+		mayHold := candidate(view.Cluster) || fleetapi.Share(s.memory.Planned.WorkloadStatus(), view.Name) != nil
 		switch {
 		case view.Reason == v1.MemberDuplicate:
 		case view.Contact == scheduler.Connecting && mayHold && !overdue:

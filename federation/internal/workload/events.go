@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"shoal.dev/shoal/internal/fleetapi"
 	"shoal.dev/shoal/internal/wording"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
@@ -92,7 +93,7 @@ func (e *events) failed(attempted, member string, err error) {
 func (e *events) noteChanges(before, after *v1.WorkloadStatus) {
 	for i := range after.Clusters {
 		now := &after.Clusters[i]
-		was := entryOf(before, now.Name)
+		was := fleetapi.Share(before, now.Name)
 		if was == nil {
 			was = &v1.ClusterStatus{}
 		}

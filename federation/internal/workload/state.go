@@ -139,12 +139,3 @@ func (s *state) end() {
 	s.c.dependencies.Forget(s.key)
 	s.incarnation = incarnation{}
 }
-
-func entryOf(status *v1.WorkloadStatus, name string) *v1.ClusterStatus {
-	for i := range status.Clusters {
-		if status.Clusters[i].Name == name {
-			return &status.Clusters[i]
-		}
-	}
-	return nil
-}

@@ -5,7 +5,9 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 
+	"shoal.dev/shoal/internal/fleetapi"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
 
@@ -14,12 +16,7 @@ func Current(w v1.Workload) bool { return w.WorkloadStatus().ObservedGeneration 
 
 // Share returns a member's entry in a status. It is empty if there is none.
 func Share(status *v1.WorkloadStatus, member string) v1.ClusterStatus {
-	for i := range status.Clusters {
-		if status.Clusters[i].Name == member {
-			return status.Clusters[i]
-		}
-	}
-	return v1.ClusterStatus{}
+	return ptr.Deref(fleetapi.Share(status, member), v1.ClusterStatus{})
 }
 
 // readiness splits the message of the condition Ready from the warnings that the scheduler adds to it.

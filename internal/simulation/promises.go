@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -11,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
+	"shoal.dev/shoal/internal/fleetapi"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 	"shoal.dev/shoal/scheduler"
 )
@@ -152,13 +154,9 @@ func hasBlocks(w v1.Workload) bool {
 	return slices.ContainsFunc(w.WorkloadSpec().Placement.Clusters, func(e v1.ClusterEntry) bool { return e.FirstOrdinal != nil })
 }
 
+// entryOf is empty for a member that the status does not name.
 func entryOf(status *v1.WorkloadStatus, name string) *v1.ClusterStatus {
-	for i := range status.Clusters {
-		if status.Clusters[i].Name == name {
-			return &status.Clusters[i]
-		}
-	}
-	return &v1.ClusterStatus{}
+	return cmp.Or(fleetapi.Share(status, name), &v1.ClusterStatus{})
 }
 
 // checkDecision holds a decision against the memory from which it was made.

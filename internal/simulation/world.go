@@ -1,5 +1,5 @@
-// Package simulation runs the real scheduler against a modelled host, controller and members on a virtual clock, and
-// checks Shoal's promises as it goes. Nothing in it is random or concurrent, so a history always replays alike.
+// Package simulation runs the real scheduler and write protocol against a modelled host, network and members on a
+// virtual clock, and checks Shoal's promises as it goes. Nothing in it is concurrent, so a history always replays alike.
 package simulation
 
 import (
