@@ -107,7 +107,7 @@ linters:
           list-mode: lax
           files:
             - ${config-path}/scheduler/**
-            - &shared "${config-path}/internal/{failover,fleetapi,podstatus,times,wording}/**"
+            - &shared "${config-path}/internal/{failover,fleetapi,jsontree,limits,podstatus,times,wording}/**"
             - "!$test"
           allow:
             - shoal.dev/shoal/internal/failover
