@@ -36,13 +36,13 @@ type controller struct {
 // workload is what one controller holds of one App.
 type workload struct {
 	app *App
-	// watched is the host object from the watch, and written the version of the last status that is known to be stored.
-	watched                 v1.Workload
-	watchedVersion, written int
-	memory                  protocol.Memory
-	writes                  protocol.Writes
-	soon, later             alarm
-	lazyStore               alarm
+	// watched is the host object from the watch.
+	watched        v1.Workload
+	watchedVersion int
+	memory         protocol.Memory
+	writes         protocol.Writes
+	soon, later    alarm
+	lazyStore      alarm
 }
 
 func (w *World) start() {
@@ -126,9 +126,7 @@ func (c *controller) readHost() {
 	for _, wl := range c.workloads {
 		if now := wl.app.stored; now.version != wl.watchedVersion {
 			wl.watched, wl.watchedVersion = now.whole(), now.version
-			if now.version != wl.written {
-				c.wake(wl)
-			}
+			c.wake(wl)
 		}
 	}
 }
@@ -292,8 +290,7 @@ func (c *controller) store(wl *workload) bool {
 	}
 	replied := w.hostFaults.mute == 0
 	if replied {
-		wl.written = a.stored.version
-		wl.memory.Wrote(strconv.Itoa(wl.written), status)
+		wl.memory.Wrote(strconv.Itoa(a.stored.version), status)
 	}
 	w.hostChanged()
 	return replied

@@ -22,7 +22,7 @@ var (
 
 // These histories once broke a promise.
 func TestHistoriesThatFailed(t *testing.T) {
-	for _, seed := range []uint64{1605, 23396, 37453} {
+	for _, seed := range []uint64{1605, 23396, 37453, 61767} {
 		if broken := simulation.Draw(seed).Run(scheduler.Plan, nil); broken != nil {
 			t.Errorf("seed %d: %v", seed, broken)
 		}

@@ -174,7 +174,8 @@ func (c *Controller) watchHost(ctx context.Context) error {
 	return c.host.watchRevisions(ctx, c.informers)
 }
 
-// deliver hands a host event to the workload's state.
+// deliver hands a host event to the workload's state. Even the echo of Shoal's own write leads to a pass: a workload
+// is at rest only once a plan from its stored status has left that status as it is.
 func (c *Controller) deliver(w v1.Workload, gone bool) {
 	key := KeyOf(w)
 	c.mu.Lock()
@@ -186,11 +187,9 @@ func (c *Controller) deliver(w v1.Workload, gone bool) {
 			c.states[standby] = s
 		}
 	}
-	news := s.inbox.deliver(w, gone)
+	s.inbox.deliver(w, gone)
 	c.mu.Unlock()
-	if news {
-		c.queue.Add(key)
-	}
+	c.queue.Add(key)
 }
 
 // drop forgets a workload that is gone, unless another of its name has come since.

@@ -70,15 +70,10 @@ func (h *host) replace(ctx context.Context, w v1.Workload, path string, value an
 func (s *state) setFinalizers(ctx context.Context, finalizers []string) error {
 	version, err := s.c.host.replace(ctx, s.memory.Stored, "/metadata/finalizers", finalizers)
 	if err == nil {
-		s.wrote(version, s.memory.Stored.WorkloadStatus())
+		s.memory.Wrote(version, s.memory.Stored.WorkloadStatus())
 		s.memory.Stored.SetFinalizers(finalizers)
 	}
 	return err
-}
-
-func (s *state) wrote(version string, status *v1.WorkloadStatus) {
-	s.memory.Wrote(version, status)
-	s.inbox.wrote(version)
 }
 
 func (h *host) namespaceLabels(ctx context.Context, name string) (map[string]string, error) {

@@ -13,13 +13,11 @@ type inbox struct {
 	mu       sync.Mutex
 	workload v1.Workload
 	gone     bool
-	// written is the version that Shoal's last write gave the object. Its echo is no news.
-	written string
 	// wentBack is set when the host's versions fall, as they do when its storage is restored.
 	wentBack bool
 }
 
-func (in *inbox) deliver(w v1.Workload, gone bool) (news bool) {
+func (in *inbox) deliver(w v1.Workload, gone bool) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	if in.workload != nil {
@@ -27,7 +25,6 @@ func (in *inbox) deliver(w v1.Workload, gone bool) (news bool) {
 		in.wentBack = in.wentBack || order < 0
 	}
 	in.workload, in.gone = w, gone
-	return gone || w.GetResourceVersion() != in.written
 }
 
 func (in *inbox) latest() (w v1.Workload, gone bool) {
@@ -41,10 +38,4 @@ func (in *inbox) rewound() (wentBack bool) {
 	defer in.mu.Unlock()
 	wentBack, in.wentBack = in.wentBack, false
 	return wentBack
-}
-
-func (in *inbox) wrote(version string) {
-	in.mu.Lock()
-	defer in.mu.Unlock()
-	in.written = version
 }

@@ -161,7 +161,7 @@ func (s *state) store(ctx context.Context) error {
 		return err
 	}
 	s.events.noteChanges(s.memory.Stored.WorkloadStatus(), status)
-	s.wrote(version, status)
+	s.memory.Wrote(version, status)
 	s.reportedAt = time.Now()
 	return nil
 }
