@@ -41,14 +41,17 @@ func run(ctx context.Context, length time.Duration, seed uint64) error {
 	options := stage.Options{AllowNamespaces: namespace, Progress: os.Stdout,
 		ControllerFlags: []string{"--member-stable-after=500ms", "--mass-failure-hold=10s", "--v=1"}}
 	for _, name := range members {
-		options.Members = append(options.Members, sandbox.ClusterOptions{Name: name, Nodes: 3})
+		options.Members = append(options.Members, sandbox.ClusterOptions{Name: name, Nodes: 3, APIServerFlags: []string{uncachedPods}})
 	}
 	fleet, err := stage.Start(ctx, options)
 	if err != nil {
 		return err
 	}
 	defer fleet.Stop()
-	watcher, err := watch(ctx, fleet.Members)
+	// The watches end before the fleet does.
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	watcher, err := observe(ctx, fleet.Members)
 	if err != nil {
 		return err
 	}
@@ -56,23 +59,29 @@ func run(ctx context.Context, length time.Duration, seed uint64) error {
 	if err := s.populate(ctx); err != nil {
 		return err
 	}
+	if err := alternate(ctx, trial{storm: s, observer: watcher}, length); err != nil {
+		status, _ := fleet.Shoal(ctx, "status", "-A", "-o", "yaml")
+		return fmt.Errorf("%w\nWhat was done:\n%s\n%s\n%s", err, s.diary.String(), status, fleet.Controller.Tail())
+	}
+	fmt.Printf("No promise was broken. Seed %d: %v\n", seed, s.tally)
+	return nil
+}
 
-	began, storms, events := time.Now(), 0, 0
-	for {
-		judged, err := watcher.judge(ctx, s)
+// alternate has trials and storms take turns, and ends with a trial.
+func alternate(ctx context.Context, t trial, length time.Duration) error {
+	began, events := time.Now(), 0
+	for storms := 0; ; storms++ {
+		judged, err := t.hold(ctx)
 		if err != nil {
-			status, _ := fleet.Shoal(ctx, "status", "-A", "-o", "yaml")
-			return fmt.Errorf("%w\nWhat was done:\n%s\n%s\n%s", err, s.diary.String(), status, fleet.Controller.Tail())
+			return err
 		}
 		events += judged
 		fmt.Printf("%8s  at rest after %d storms; %d pod events judged\n", time.Since(began).Round(time.Second), storms, events)
 		if time.Since(began) >= length {
-			fmt.Printf("No promise was broken. Seed %d: %v\n", seed, s.tally)
 			return nil
 		}
-		if err := s.rage(ctx); err != nil {
+		if err := t.storm.rage(ctx); err != nil {
 			return err
 		}
-		storms++
 	}
 }

@@ -2,14 +2,14 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math/rand/v2"
+	"os/exec"
 	"strings"
 	"time"
 
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"shoal.dev/shoal/internal/sandbox"
@@ -17,27 +17,13 @@ import (
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
 
-// subject is a workload, with what its author expects of it.
-type subject struct {
-	v1.Workload
-	// weights are those of a, b and c, and units multiplies them to the layout. Without weights only the total is known.
-	weights []int32
-	units   int32
-	// floor is the fewest replicas asked for since the fleet was last at rest.
-	floor int32
-	// rolls is true for the workloads whose template changes, which may cost availability.
-	rolls bool
-}
-
-func (s *subject) replicas() int32 { return *s.WorkloadSpec().Replicas }
-
 // storm does the damage.
 type storm struct {
 	fleet    *stage.Stage
 	random   *rand.Rand
 	subjects []*subject
-	// stranger is a Deployment in c that is not Shoal's, and has the name of a workload.
-	stranger *appsv1.Deployment
+	// asks are what the subjects have been since the last rest.
+	asks     []ask
 	releases []func()
 	rival    *sandbox.Process
 	images   int
@@ -46,49 +32,41 @@ type storm struct {
 	tally map[string]int
 }
 
-func (s *storm) populate(ctx context.Context) error {
-	spec := stage.Spec("stranger", 1)
-	s.stranger = &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "contested"},
-		Spec: appsv1.DeploymentSpec{Replicas: spec.Replicas, Selector: spec.Selector, Template: spec.Template}}
-	if err := s.fleet.Member("c").Client.Create(ctx, s.stranger); err != nil {
-		return err
-	}
-	sticky := stage.Deployment(namespace, "sticky", 6)
-	sticky.Spec.Placement.Rebalance = new(false)
-	db, rollingDB := stage.StatefulSet(namespace, "db", 5), stage.StatefulSet(namespace, "log", 3)
-	db.Spec.PodManagementPolicy = appsv1.ParallelPodManagement
-	s.subjects = []*subject{
-		{Workload: stage.Deployment(namespace, "web", 6), weights: []int32{1, 1, 1}, units: 2},
-		{Workload: stage.ReplicaSet(namespace, "set", 3), weights: []int32{1, 1, 1}, units: 1},
-		{Workload: stage.Deployment(namespace, "rolling", 6), weights: []int32{1, 1, 1}, units: 2, rolls: true},
-		{Workload: sticky}, {Workload: stage.Deployment(namespace, "contested", 4)}, {Workload: db}, {Workload: rollingDB, rolls: true},
-	}
-	for _, w := range s.subjects {
-		w.WorkloadSpec().Placement.FailoverAfter = &metav1.Duration{Duration: 2 * time.Second}
-		if err := s.fleet.Host.Client.Create(ctx, w.Workload); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 // rage does one thing after another, and then mends all.
 func (s *storm) rage(ctx context.Context) error {
 	s.diary.Reset()
+	s.asks = nil
 	for _, w := range s.subjects {
-		w.floor = w.replicas()
+		s.asks = append(s.asks, ask{app: w.GetName(), floor: w.replicas()})
 	}
 	for end := time.Now().Add(stormLength); time.Now().Before(end); {
 		if err := s.strike(ctx); err != nil {
 			return err
 		}
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(time.Duration(s.random.Int64N(int64(2 * time.Second)))):
+		if err := pause(ctx, time.Duration(s.random.Int64N(int64(2*time.Second)))); err != nil {
+			return err
+		}
+		if err := s.revive(); err != nil {
+			return err
 		}
 	}
 	return s.mend(ctx)
+}
+
+// revive starts a controller again that has given up, as one does that starts while the host is down. A crash is a
+// failure, which the next kill would hide.
+func (s *storm) revive() error {
+	select {
+	case <-s.fleet.Controller.Done():
+	default:
+		return nil
+	}
+	err := s.fleet.Controller.Wait()
+	if exit, ok := errors.AsType[*exec.ExitError](err); !ok || exit.ExitCode() != 1 {
+		return errors.Join(errors.New("the controller has crashed"), err)
+	}
+	s.note("revive", "")
+	return s.fleet.StartController()
 }
 
 func (s *storm) note(kind, detail string) {
@@ -134,13 +112,19 @@ func (s *storm) strike(ctx context.Context) error {
 // toggleRival starts or kills a second controller that also believes that it leads.
 func (s *storm) toggleRival() error {
 	if s.rival != nil {
-		s.rival.Kill()
-		s.rival = nil
+		s.killRival()
 		return nil
 	}
 	s.note("second-leader", "")
 	s.rival = s.fleet.Controller
 	return s.fleet.StartController()
+}
+
+func (s *storm) killRival() {
+	if s.rival != nil {
+		s.rival.Kill()
+		s.rival = nil
+	}
 }
 
 func (s *storm) release() {
@@ -156,45 +140,18 @@ func (s *storm) setDrained(ctx context.Context, name string, drained bool) error
 		return err
 	}
 	after := before.DeepCopy()
-	if after.Spec.Taints = nil; drained {
+	after.Spec.Taints = nil
+	if drained {
 		s.note("drain", name)
 		after.Spec.Taints = []corev1.Taint{{Key: v1.TaintDrained, Effect: corev1.TaintEffectNoExecute}}
 	}
 	return s.fleet.Host.Client.Patch(ctx, after, client.MergeFrom(before))
 }
 
-func (s *storm) edit(ctx context.Context, w *subject) error {
-	before, spec := w.DeepCopyObject().(client.Object), w.WorkloadSpec()
-	switch {
-	case w.rolls && s.random.IntN(2) == 0:
-		s.images++
-		spec.Template.Spec.Containers[0].Image = fmt.Sprintf("example.com/web:v%d", s.images)
-		s.note("new-image", w.GetName())
-	case w.weights != nil:
-		// A third of these leave the count as it is, so that they are pure moves.
-		layouts := [][]int32{{1, 1, 1}, {3, 0, 0}, {0, 1, 2}, {2, 1, 0}, {1, 0, 2}}
-		if w.weights = layouts[s.random.IntN(len(layouts))]; s.random.IntN(3) > 0 {
-			w.units = 1 + s.random.Int32N(3)
-		}
-		spec.Replicas, spec.Placement.Clusters = new(3*w.units), nil
-		for i, name := range members {
-			spec.Placement.Clusters = append(spec.Placement.Clusters, stage.Weighted(name, w.weights[i]))
-		}
-		s.note("reweigh", fmt.Sprint(w.GetName(), w.weights, " x ", w.units))
-	default:
-		spec.Replicas = new(2 + s.random.Int32N(6))
-		s.note("scale", fmt.Sprint(w.GetName(), " ", *spec.Replicas))
-	}
-	w.floor = min(w.floor, w.replicas())
-	return s.fleet.Host.Client.Patch(ctx, w.Workload, client.MergeFrom(before))
-}
-
 func (s *storm) mend(ctx context.Context) error {
 	s.note("mend", "")
-	if s.release(); s.rival != nil {
-		s.rival.Kill()
-		s.rival = nil
-	}
+	s.release()
+	s.killRival()
 	for _, member := range s.fleet.Members {
 		member.Link.Heal()
 		if err := s.setDrained(ctx, member.Name, false); err != nil {
