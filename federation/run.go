@@ -32,9 +32,10 @@ import (
 
 // Options are the controller's settings.
 type Options struct {
-	// MetricsBindAddress and HealthProbeBindAddress are where to serve; "0" is nowhere.
+	// MetricsBindAddress, HealthProbeBindAddress and PprofBindAddress are where to serve; "0" is nowhere.
 	MetricsBindAddress     string
 	HealthProbeBindAddress string
+	PprofBindAddress       string
 	LeaderElect            bool
 	// MemberStableAfter is how long a member that returns is left as it is.
 	MemberStableAfter time.Duration
@@ -105,6 +106,7 @@ func newManager(host *rest.Config, o Options) (manager.Manager, error) {
 		},
 		Metrics:                       metricsserver.Options{BindAddress: "0"}, // Package metrics serves its own.
 		HealthProbeBindAddress:        o.HealthProbeBindAddress,
+		PprofBindAddress:              o.PprofBindAddress,
 		LeaderElection:                o.LeaderElect,
 		LeaderElectionID:              "shoal",
 		LeaderElectionNamespace:       v1.SystemNamespace,

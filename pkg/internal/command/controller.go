@@ -51,6 +51,7 @@ func newControllerCommand(env *environment) *cobra.Command {
 	flags := cmd.Flags()
 	flags.StringVar(&o.MetricsBindAddress, "metrics-bind-address", ":8080", "Where to serve /metrics, or 0 for nowhere")
 	flags.StringVar(&o.HealthProbeBindAddress, "health-probe-bind-address", ":8081", "Where to serve /healthz and /readyz, or 0 for nowhere")
+	flags.StringVar(&o.PprofBindAddress, "pprof-bind-address", "0", "Where to serve Go's profiles under /debug/pprof/, or 0 for nowhere")
 	flags.BoolVar(&o.LeaderElect, "leader-elect", true, "Act only while holding the Lease shoal-system/shoal")
 	flags.DurationVar(&o.MemberStableAfter, "member-stable-after", time.Minute, "How long a member that returns is left as it is; longer if it flaps")
 	flags.DurationVar(&o.MassFailureHold, "mass-failure-hold", 5*time.Minute, "How long failover waits when most regions fall silent together")
