@@ -22,15 +22,17 @@ func (p *plan) status() v1.WorkloadStatus {
 		Move:               p.move,
 		RebalancedFor:      p.rebalanceRequest(),
 		Frozen:             p.frozen,
-		Clusters:           make([]v1.ClusterStatus, 0, min(len(p.sites), smallFleet+p.desired)),
 	}
+	listed := func(s *site) bool { return len(p.sites) <= smallFleet || !s.idle() }
+	// The caller keeps the status for as long as the workload exists, so it gets no spare capacity.
+	status.Clusters = make([]v1.ClusterStatus, 0, p.sum(func(s *site) int { return when(listed(s), 1) }))
 	var updates []v1.ClusterUpdate
 	tiers := p.tierWeights()
 	for _, s := range p.sites {
 		if s.update != nil {
 			updates = append(updates, *s.update)
 		}
-		if len(p.sites) > smallFleet && s.idle() {
+		if !listed(s) {
 			continue
 		}
 		entry := p.entryOf(s, tiers)
