@@ -18,21 +18,30 @@ type catalog struct {
 	stored func(namespace, name string) (render.Revision, bool)
 }
 
+// edition is one revision, with what has been rendered of it.
 type edition struct {
 	render.Revision
-	// common serves every member, where the revision has no overrides.
+	// plain serves every member whose copy no override changes.
+	plain *rendering
+	// common serves every member, where the revision has no overrides. Otherwise each has its own in byMember.
 	common   *variant
 	byMember map[string]*variant
 }
 
 // variant is one revision as one member gets it.
 type variant struct {
-	base        *render.Base
-	shape       *observe.Shape
+	*rendering
+	// fingerprint also covers the overrides of dependencies, so it may differ between members that share a rendering.
 	fingerprint string
-	// err says which override does not apply. Base and shape are nil then.
-	err    error
+	// labels are the member's, by which the overrides were chosen.
 	labels map[string]string
+}
+
+type rendering struct {
+	base  *render.Base
+	shape *observe.Shape
+	// err says which override does not apply. Base and shape are nil then.
+	err error
 }
 
 // update follows the host object. What a copy takes from outside the revision changes every rendering.
@@ -46,7 +55,7 @@ func (c *catalog) update(w v1.Workload) {
 		c.known = map[string]*edition{}
 	}
 	for _, e := range c.known {
-		e.common, e.byMember = nil, nil
+		*e = edition{Revision: e.Revision}
 	}
 	revision := render.RevisionOf(w)
 	c.workload, c.target = w, revision.Name
@@ -67,31 +76,43 @@ func (c *catalog) edition(name string) *edition {
 // variant returns nil for a revision that is lost.
 func (c *catalog) variant(name string, cluster *v1.MemberCluster) *variant {
 	e := c.edition(name)
-	switch {
-	case e == nil:
+	if e == nil {
 		return nil
-	case len(e.Overrides) == 0:
+	}
+	if len(e.Overrides) == 0 {
 		if e.common == nil {
-			e.common = c.render(e, cluster)
+			e.common = c.newVariant(e, cluster)
 		}
 		return e.common
 	}
-	v := e.byMember[cluster.Name]
-	if v == nil || !maps.Equal(v.labels, cluster.Labels) {
-		if v = c.render(e, cluster); e.byMember == nil {
-			e.byMember = map[string]*variant{}
-		}
-		e.byMember[cluster.Name] = v
+	if e.byMember == nil {
+		e.byMember = map[string]*variant{}
 	}
+	if v := e.byMember[cluster.Name]; v == nil || !maps.Equal(v.labels, cluster.Labels) {
+		e.byMember[cluster.Name] = c.newVariant(e, cluster)
+	}
+	return e.byMember[cluster.Name]
+}
+
+func (c *catalog) newVariant(e *edition, cluster *v1.MemberCluster) *variant {
+	v := &variant{fingerprint: render.Fingerprint(e.Revision, cluster), labels: cluster.Labels}
+	if !render.SharesBase(e.Revision, cluster) {
+		v.rendering = c.render(e.Revision, cluster)
+		return v
+	}
+	if e.plain == nil {
+		e.plain = c.render(e.Revision, cluster)
+	}
+	v.rendering = e.plain
 	return v
 }
 
-func (c *catalog) render(e *edition, cluster *v1.MemberCluster) *variant {
-	v := &variant{fingerprint: render.Fingerprint(e.Revision, cluster), labels: cluster.Labels}
-	if v.base, v.err = render.NewBase(c.workload, e.Revision, cluster); v.err == nil {
-		v.shape = observe.NewShape(c.workload.GetNamespace(), v.base.Template())
+func (c *catalog) render(revision render.Revision, cluster *v1.MemberCluster) *rendering {
+	base, err := render.NewBase(c.workload, revision, cluster)
+	if err != nil {
+		return &rendering{err: err}
 	}
-	return v
+	return &rendering{base: base, shape: observe.NewShape(c.workload.GetNamespace(), base.Template())}
 }
 
 // inUse names the revisions that a status refers to, the good one first and the newest last.
