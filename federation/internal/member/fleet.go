@@ -4,7 +4,6 @@ package member
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -13,8 +12,6 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
 
 	"shoal.dev/shoal/federation/internal/observe"
@@ -24,38 +21,11 @@ import (
 	"shoal.dev/shoal/scheduler"
 )
 
-// View is a member as it stood at one moment. It is never modified, but its caches go on changing.
-type View struct {
-	*Member
-	Cluster *v1.MemberCluster
-	Contact scheduler.Contact
-	// Reason and Problem are those of the member's Ready condition.
-	Reason, Problem    string
-	Clocks             v1.MemberClocks
-	ClusterID, Version string
-	// Connection is nil unless the member is Answering.
-	Connection *Connection
-}
-
-// Listener hears what happens in the fleet. Its functions may be nil, and must not block.
-type Listener struct {
-	// MemberChanged is called when a member comes or goes, or its View changes in a way that may change a plan.
-	MemberChanged func(name string)
-	// ObjectChanged is called for an event on a native object.
-	ObjectChanged func(member string, key observe.Owner, object *protocol.Object)
-	PodsChanged   func(member string, key observe.Owner)
-	RoomGrew      func(member string)
-	// Probed is called with the time that a probe took to be answered.
-	Probed func(member string, took time.Duration)
-	// Wrote is called with the HTTP status of each request to change something, or 0 if it got no answer.
-	Wrote func(member string, status int)
-}
-
 // Fleet is the set of members.
 type Fleet struct {
 	ctx       context.Context
 	timing    failover.Timing
-	listeners []Listener
+	listeners listeners
 	views     atomic.Pointer[[]View]
 	loaded    chan struct{}
 
@@ -84,15 +54,6 @@ func (f *Fleet) Views() []View { return *f.views.Load() }
 
 // View returns one member.
 func (f *Fleet) View(name string) (View, bool) { return Find(f.Views(), name) }
-
-// Find looks a member up in the result of Views.
-func Find(views []View, name string) (View, bool) {
-	i, found := slices.BinarySearchFunc(views, name, func(v View, name string) int { return strings.Compare(v.Name, name) })
-	if !found {
-		return View{}, false
-	}
-	return views[i], true
-}
 
 // Set adds or updates a member. Without a config, problem says why there is none.
 func (f *Fleet) Set(cluster *v1.MemberCluster, config *rest.Config, problem error) {
@@ -126,28 +87,10 @@ func (f *Fleet) newMember(cluster *v1.MemberCluster) *Member {
 	m := &Member{Name: name, fleet: f}
 	m.connectingUntil, m.pulse.Clocks = time.Now().Add(firstSyncLimit), cluster.Status.MemberClocks
 	m.clusterID, m.version = cluster.Status.ClusterID, cluster.Status.Version
-	m.Objects = newObjects(func(key observe.Owner, object *protocol.Object) {
-		for _, l := range f.listeners {
-			if l.ObjectChanged != nil {
-				l.ObjectChanged(name, key, object)
-			}
-		}
-	})
+	m.Objects = newObjects(func(key observe.Owner, object *protocol.Object) { f.listeners.objectChanged(name, key, object) })
 	m.Ledger = observe.NewLedger(observe.Listener{
-		PodsChanged: func(key observe.Owner) {
-			for _, l := range f.listeners {
-				if l.PodsChanged != nil {
-					l.PodsChanged(name, key)
-				}
-			}
-		},
-		RoomGrew: func() {
-			for _, l := range f.listeners {
-				if l.RoomGrew != nil {
-					l.RoomGrew(name)
-				}
-			}
-		},
+		PodsChanged: func(key observe.Owner) { f.listeners.podsChanged(name, key) },
+		RoomGrew:    func() { f.listeners.roomGrew(name) },
 	})
 	return m
 }
@@ -167,18 +110,16 @@ func (f *Fleet) update(ctx context.Context, change func()) {
 
 // afterProbe is update for the commonest event, which changes nothing while all members answer.
 func (f *Fleet) afterProbe(ctx context.Context, m *Member, change func()) {
-	var answered failover.Pulse
+	var pulse failover.Pulse
 	f.updateIf(ctx, func() bool {
 		reason, connecting := m.reason, m.connectingUntil
 		change()
-		answered = m.pulse
+		pulse = m.pulse
 		return m.reason != reason || m.connectingUntil != connecting || m.reason != v1.MemberAnswering ||
 			slices.ContainsFunc(f.Views(), func(v View) bool { return v.Clocks.SilentSince != nil && v.Clocks.FailoverClockStart == nil })
 	})
-	for _, l := range f.listeners {
-		if l.Probed != nil && answered.Answers {
-			l.Probed(m.Name, time.Since(answered.ProbedAt))
-		}
+	if pulse.Answers {
+		f.listeners.probed(m.Name, time.Since(pulse.ProbedAt))
 	}
 }
 
@@ -190,11 +131,7 @@ func (f *Fleet) updateIf(ctx context.Context, change func() (matters bool)) {
 	}
 	f.mu.Unlock()
 	for _, name := range changed {
-		for _, l := range f.listeners {
-			if l.MemberChanged != nil {
-				l.MemberChanged(name)
-			}
-		}
+		f.listeners.memberChanged(name)
 	}
 }
 
@@ -258,37 +195,4 @@ func (f *Fleet) setClocks(members []*Member, originals map[string]*Member) {
 	for i, m := range probed {
 		m.pulse.Clocks = pulses[i].Clocks
 	}
-}
-
-func (m *Member) view(original *Member) View {
-	v := View{Member: m, Cluster: m.cluster, Contact: scheduler.Unreadable, Reason: m.reason, Problem: m.message,
-		Clocks: m.pulse.Clocks, ClusterID: m.clusterID, Version: m.version}
-	switch {
-	case original != nil && original != m:
-		v.ClusterID, v.Reason = "", v1.MemberDuplicate
-		v.Problem = fmt.Sprintf("this cluster has already joined as %s; delete this MemberCluster", original.Name)
-	case m.reason == v1.MemberAnswering && m.connection != nil:
-		v.Contact, v.Connection = scheduler.Answering, m.connection
-	case m.reason == v1.MemberUnreachable:
-		v.Contact = scheduler.Silent
-	case !m.connectingUntil.IsZero():
-		v.Contact = scheduler.Connecting
-	}
-	return v
-}
-
-func (v *View) sameAs(other *View) bool {
-	a, b := v.Cluster, other.Cluster
-	return v.Member == other.Member && v.Contact == other.Contact && v.Reason == other.Reason && v.Problem == other.Problem &&
-		v.Connection == other.Connection && v.ClusterID == other.ClusterID && equality.Semantic.DeepEqual(v.Clocks, other.Clocks) &&
-		(a == b || a.Generation == b.Generation && maps.Equal(a.Labels, b.Labels) && a.Status.ClusterID == b.Status.ClusterID &&
-			slices.Equal(a.Status.PendingDeletions, b.Status.PendingDeletions) && slices.Equal(a.Status.PendingOrphans, b.Status.PendingOrphans))
-}
-
-// Buried reports whether the copies of this host object are left over from a deleted workload, and if they are to
-// keep running.
-func (v *View) Buried(hostUID string) (buried, orphan bool) {
-	status := &v.Cluster.Status
-	orphan = slices.Contains(status.PendingOrphans, types.UID(hostUID))
-	return orphan || slices.Contains(status.PendingDeletions, types.UID(hostUID)), orphan
 }

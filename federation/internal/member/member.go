@@ -2,18 +2,13 @@ package member
 
 import (
 	"context"
-	"errors"
 	"reflect"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	appsv1 "k8s.io/api/apps/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/rest"
 
-	"shoal.dev/shoal/federation/internal/mirror"
 	"shoal.dev/shoal/federation/internal/observe"
 	"shoal.dev/shoal/internal/failover"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
@@ -142,9 +137,7 @@ func (m *Member) identify(c *Connection, began time.Time, mirrors *sync.WaitGrou
 			return
 		}
 		m.clusterID, m.version, m.connection = clusterID, version, c
-		m.behind = map[string]error{Deployment: mirror.ErrListing, ReplicaSet: mirror.ErrListing,
-			StatefulSet: mirror.ErrListing, "Pod": mirror.ErrListing}
-		m.judgeCaches()
+		m.awaitCaches()
 	})
 	if err == nil {
 		m.follow(c, mirrors)
@@ -180,84 +173,4 @@ func (m *Member) beat(began time.Time, answers bool) {
 		m.pulse.Since = began
 	}
 	m.pulse.ProbedAt, m.pulse.Answers = began, answers
-}
-
-func (m *Member) judgeCaches() {
-	for _, kind := range []string{Deployment, ReplicaSet, StatefulSet, "Pod"} {
-		if err := m.behind[kind]; err != nil && !errors.Is(err, mirror.ErrListing) {
-			m.conclude(unreadable(err))
-			return
-		}
-	}
-	if len(m.behind) == 0 {
-		m.conclude(v1.MemberAnswering, "")
-		return
-	}
-	m.reason, m.message = v1.MemberSyncing, "listing its objects"
-	if time.Now().After(m.connectingUntil) {
-		m.connectingUntil = time.Time{}
-	}
-}
-
-// unreadable is diagnose for a member whose probe succeeds, and so is not dead.
-func unreadable(err error) (reason, message string) {
-	if reason, message = diagnose(err); reason == v1.MemberUnreachable {
-		return v1.MemberSyncing, "it is up, but its objects cannot be read: " + message
-	}
-	return reason, message
-}
-
-func (m *Member) follow(c *Connection, mirrors *sync.WaitGroup) {
-	needed := func(kind string) func(error) {
-		return func(err error) {
-			m.fleet.update(c.ctx, func() {
-				if m.connection != c {
-					return
-				}
-				if delete(m.behind, kind); err != nil {
-					m.behind[kind] = err
-				}
-				m.judgeCaches()
-			})
-		}
-	}
-	apps, core, all := c.Kube.AppsV1(), c.Kube.CoreV1(), metav1.ListOptions{}
-	mirrors.Go(func() {
-		mirror.Follow(c.ctx, apps.Deployments(""), all, objectSink[*appsv1.Deployment]{m.Objects, Deployment}, needed(Deployment))
-	})
-	mirrors.Go(func() {
-		mirror.Follow(c.ctx, apps.ReplicaSets(""), all, objectSink[*appsv1.ReplicaSet]{m.Objects, ReplicaSet}, needed(ReplicaSet))
-	})
-	mirrors.Go(func() {
-		mirror.Follow(c.ctx, apps.StatefulSets(""), all, objectSink[*appsv1.StatefulSet]{m.Objects, StatefulSet}, needed(StatefulSet))
-	})
-
-	// Pods go last, so that the member does not count as read before its room has had the chance to be.
-	var tried sync.WaitGroup
-	followRoom(c, mirrors, &tried, core.Nodes(), m.Ledger.NodeSink())
-	followRoom(c, mirrors, &tried, core.ResourceQuotas(""), m.Ledger.QuotaSink())
-	followRoom(c, mirrors, &tried, core.LimitRanges(""), m.Ledger.LimitRangeSink())
-	followRoom(c, mirrors, &tried, c.Kube.SchedulingV1().PriorityClasses(), m.Ledger.PriorityClassSink())
-	followRoom(c, mirrors, &tried, c.Kube.NodeV1().RuntimeClasses(), m.Ledger.RuntimeClassSink())
-	mirrors.Go(func() {
-		tried.Wait()
-		unfinished := metav1.ListOptions{FieldSelector: "status.phase!=Succeeded,status.phase!=Failed"}
-		mirror.Follow(c.ctx, core.Pods(""), unfinished, m.Ledger.PodSink(), needed("Pod"))
-	})
-}
-
-// followRoom mirrors a resource without which the member's room is unknown, but the member can still be used.
-func followRoom[T, L runtime.Object](c *Connection, mirrors, tried *sync.WaitGroup, source mirror.Source[L], sink observe.Sink[T]) {
-	tried.Add(1)
-	mirrors.Go(func() {
-		done := sync.OnceFunc(tried.Done)
-		defer done()
-		mirror.Follow(c.ctx, source, metav1.ListOptions{}, sink, func(err error) {
-			if err != nil && !errors.Is(err, mirror.ErrListing) {
-				_, message := diagnose(err)
-				sink.Unreadable(message)
-			}
-			done()
-		})
-	})
 }

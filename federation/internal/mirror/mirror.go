@@ -54,7 +54,7 @@ func Follow[T, L runtime.Object](ctx context.Context, source Source[L], options 
 			report(nil)
 		}
 		for err == nil {
-			version, err = follow(ctx, source, options, sink, version)
+			version, err = watchOnce(ctx, source, options, sink, version)
 		}
 		if ctx.Err() != nil {
 			return
@@ -94,7 +94,8 @@ func list[T, L runtime.Object](ctx context.Context, source Source[L], options me
 		if err != nil {
 			return "", err
 		}
-		if options.Continue = about.GetContinue(); options.Continue == "" {
+		options.Continue = about.GetContinue()
+		if options.Continue == "" {
 			done()
 			return about.GetResourceVersion(), nil
 		}
@@ -107,8 +108,8 @@ func list[T, L runtime.Object](ctx context.Context, source Source[L], options me
 // errCutShort stands for a watch that ended at once. client-go returns one for some network errors; a list will tell.
 var errCutShort = errors.New("the watch ended at once")
 
-// follow runs one watch, and returns the version from which to start the next.
-func follow[T, L runtime.Object](ctx context.Context, source Source[L], options metav1.ListOptions, sink Sink[T], version string) (string, error) {
+// watchOnce returns the version from which to start the next.
+func watchOnce[T, L runtime.Object](ctx context.Context, source Source[L], options metav1.ListOptions, sink Sink[T], version string) (string, error) {
 	began, seconds := time.Now(), int64(wait.Jitter(watchFor, 1).Seconds())
 	options.ResourceVersion, options.AllowWatchBookmarks, options.TimeoutSeconds = version, true, &seconds
 	watcher, err := source.Watch(ctx, options)

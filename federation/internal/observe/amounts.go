@@ -13,6 +13,8 @@ import (
 // unbounded is the room where nothing bounds it.
 const unbounded = 1 << 30
 
+type quantity = resource.Quantity
+
 // amount is so much of a resource, in the scheduler's units: thousandths of a CPU, and whole units of all else.
 type amount struct {
 	name  corev1.ResourceName

@@ -30,7 +30,7 @@ func (l *Ledger) Clone() *Ledger {
 	}
 	for _, q := range l.queues.inOrder() {
 		for e := q.Front(); e != nil; e = e.Next() {
-			c.requeue(c.owners[waiter(e).owner].reservation)
+			c.requeue(c.owners[e.Value.(*reservation).owner].reservation)
 		}
 	}
 	return c

@@ -192,7 +192,8 @@ func (ts *tallies) add(f *footprint, count int32) {
 	if i < 0 {
 		i, *ts = len(*ts), append(*ts, tally{footprint: f})
 	}
-	if (*ts)[i].count += int64(count); (*ts)[i].count == 0 {
+	(*ts)[i].count += int64(count)
+	if (*ts)[i].count == 0 {
 		*ts = slices.Delete(*ts, i, i+1)
 	}
 }

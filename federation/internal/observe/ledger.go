@@ -138,10 +138,3 @@ func (l *Ledger) Totals() Totals {
 	}
 	return totals
 }
-
-// PodsKnown reports whether the pods have been listed and can still be read. If not, Pods may miss some.
-func (l *Ledger) PodsKnown() bool {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.feeds[podFeed].known
-}

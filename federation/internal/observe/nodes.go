@@ -20,10 +20,10 @@ type node struct {
 	allocatable vector
 	// object has only the name, the labels and the taints that keep pods away, among which a cordon. It is nil for
 	// a node that does not exist, and is never modified.
-	object       *corev1.Node
-	ready, named bool // named: it has a hostname label
-	pods         int32
-	list         uint32
+	object                  *corev1.Node
+	ready, hasHostnameLabel bool
+	pods                    int32
+	list                    uint32
 
 	name          string
 	notReadySince time.Time
@@ -69,9 +69,10 @@ func (l *Ledger) putNode(object *corev1.Node) {
 
 	n.object = &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: n.name, Labels: maps.Clone(object.Labels)}, Spec: corev1.NodeSpec{Taints: taints}}
 	n.ready, n.allocatable = ready, allocatable
-	_, n.named = object.Labels[corev1.LabelHostname]
+	_, n.hasHostnameLabel = object.Labels[corev1.LabelHostname]
 	if !ready && (before.ready || before.object == nil) {
-		if n.notReadySince = since; since.IsZero() {
+		n.notReadySince = since
+		if since.IsZero() {
 			n.notReadySince = l.now()
 		}
 	}
@@ -100,7 +101,7 @@ func (l *Ledger) removeNode(name string) {
 	if wasReady {
 		n.notReadySince = l.now()
 	}
-	n.object, n.allocatable, n.ready, n.named = nil, nil, false, false
+	n.object, n.allocatable, n.ready, n.hasHostnameLabel = nil, nil, false, false
 	l.nodeChanged(id, wasReady)
 	l.vacateIfUnused(id)
 }
@@ -152,7 +153,8 @@ func repellingTaints(object *corev1.Node) []corev1.Taint {
 		taints = append(taints, cordon)
 	}
 	for _, t := range object.Spec.Taints {
-		if t.TimeAdded = nil; t.Effect != corev1.TaintEffectPreferNoSchedule && !slices.Contains(taints, t) {
+		t.TimeAdded = nil
+		if t.Effect != corev1.TaintEffectPreferNoSchedule && !slices.Contains(taints, t) {
 			taints = append(taints, t)
 		}
 	}

@@ -160,7 +160,8 @@ func (l *Ledger) removePod(key podKey) {
 	l.podIndex[a.pods[last].key] = moved
 	delete(l.podIndex, key)
 	a.pods[ref.position], a.pods[last] = a.pods[last], pod{}
-	if a.pods = a.pods[:last]; last < cap(a.pods)/4 {
+	a.pods = a.pods[:last]
+	if last < cap(a.pods)/4 {
 		a.pods = append([]pod(nil), a.pods...)
 	}
 
@@ -200,7 +201,7 @@ func (l *Ledger) rebook(a *account, before, next pod) {
 		arrival = next.node
 	}
 	if a.reservation != nil {
-		l.follow(a.reservation, arrival)
+		l.realign(a.reservation, arrival)
 	}
 	if next.bound() {
 		l.relieve(next.node)

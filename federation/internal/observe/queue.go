@@ -28,11 +28,6 @@ type queue struct {
 	number   uint64
 }
 
-func waiter(e *list.Element) *reservation {
-	r, _ := e.Value.(*reservation)
-	return r
-}
-
 func (l *Ledger) keyInQueue(r *reservation) queueKey {
 	key := queueKey{footprint: r.key, filter: r.filter.key}
 	if r.refit || len(r.shape.apart) > 0 || l.accountOf(r.standby) != nil {
@@ -88,8 +83,9 @@ func (l *Ledger) serveQueues() {
 	l.queues.served = l.growth
 	for _, q := range l.queues.inOrder() {
 		for q.Len() > 0 {
-			r := waiter(q.Front())
-			if l.place(r); r.ticket != nil {
+			r := q.Front().Value.(*reservation)
+			l.place(r)
+			if r.ticket != nil {
 				break
 			}
 		}

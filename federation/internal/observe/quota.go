@@ -130,7 +130,8 @@ func (l *Ledger) charge(namespace string, f *footprint, count int32) {
 	if !found {
 		t.footprint = f
 	}
-	if t.count += int64(count); t.count != 0 {
+	t.count += int64(count)
+	if t.count != 0 {
 		charges[t.key] = t
 		return
 	}

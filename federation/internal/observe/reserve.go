@@ -63,7 +63,7 @@ func (l *Ledger) Reserve(q Query, replicas int32) {
 		}
 		if replicas > 0 {
 			a.reservation = l.grant(a, q, replicas)
-			l.follow(a.reservation, noNode)
+			l.realign(a.reservation, noNode)
 		}
 		if before != nil && before.outstanding > 0 && !a.reservation.includes(before) {
 			l.roomGrew()
@@ -119,8 +119,8 @@ func (l *Ledger) bookUnplaced(r *reservation, sign int32) {
 	l.addLoad(&l.whole, r.footprint, sign*r.outstanding)
 }
 
-// follow brings a reservation into line with its owner's pods, of which one may just have arrived on a node.
-func (l *Ledger) follow(r *reservation, arrival nodeID) {
+// realign brings a reservation into line with its owner's pods, of which one may just have arrived on a node.
+func (l *Ledger) realign(r *reservation, arrival nodeID) {
 	before := r.outstanding
 	l.bookUnplaced(r, -1)
 	r.outstanding = max(0, r.granted-l.held(&r.claim))
@@ -158,10 +158,14 @@ func (l *Ledger) release(r *reservation, i int, count int32) {
 	n := &l.nodes[h.node]
 	l.addLoad(&n.load, r.footprint, -count)
 	r.placed -= count
-	if h.count -= count; h.count > 0 {
+	h.count -= count
+	if h.count > 0 {
 		return
 	}
 	r.holds = slices.Delete(r.holds, i, i+1)
+	if len(r.holds) == 0 {
+		r.holds = nil // A reservation outlives its holds by far.
+	}
 	last := len(n.holds) - 1
 	n.holds[last].position = h.position
 	n.holds[h.position], n.holds[last] = n.holds[last], nil

@@ -3,7 +3,6 @@ package observe
 import (
 	"cmp"
 	"fmt"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -20,12 +19,8 @@ type Query struct {
 	// Refit says that the member still runs an older template. A pod is then held only if its requests cover the
 	// shape's and the shape selects its node. The room and quota of the owner's other pods count as free.
 	Refit bool
-	// Enough, if above 0, lets the count stop once that many more fit. Bound may then be empty.
-	Enough int32
 	// Autoscaling is set for a member that adds nodes.
 	Autoscaling *v1.NodeAutoscaling
-	// Now is the time of the plan. Room does not depend on it.
-	Now time.Time
 }
 
 // Room predicts how many of the owner's pods the member holds, and how many more fit.
@@ -51,14 +46,7 @@ func (l *Ledger) Room(q Query) scheduler.Room {
 	if q.Autoscaling != nil {
 		free, bound = l.roomWithinLimits(c.demand, q.Autoscaling.Limits)
 	} else {
-		enough := room.Free
-		if q.Enough > 0 {
-			enough = min(enough, q.Enough)
-		}
-		s := l.survey(c, enough, nil)
-		if free = s.free; free < enough {
-			bound = s.explain(c.demand)
-		}
+		free, bound = l.roomOnNodes(c, room.Free)
 	}
 	if free < room.Free {
 		room.Free, room.Bound = free, bound
@@ -131,6 +119,15 @@ func (l *Ledger) setAside(c *claim) (restore func()) {
 	}
 	book(-1)
 	return func() { book(1) }
+}
+
+// roomOnNodes stops counting, and gives no bound, once it has found enough.
+func (l *Ledger) roomOnNodes(c *claim, enough int32) (free int32, bound string) {
+	s := l.survey(c, enough, nil)
+	if s.free >= enough {
+		return s.free, ""
+	}
+	return s.free, s.explain(c.demand)
 }
 
 // roomWithinLimits is the room of a member that adds nodes.

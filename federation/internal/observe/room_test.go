@@ -187,15 +187,6 @@ func TestRoomWithNodeAutoscaling(t *testing.T) {
 	})
 }
 
-func TestRoomStopsAtEnough(t *testing.T) {
-	q := ask(web, "cpu=1")
-	q.Enough = 5
-	runRoomCases(t, []roomCase{
-		{"enough", newNodes(10, "cpu=4"), q, known(0, 8, "")},
-		{"too little", newNodes(1, "cpu=4"), q, known(0, 4, "no node has 1 cpu free after that")},
-	})
-}
-
 func TestUnknownRoom(t *testing.T) {
 	plain := ask(web, "cpu=1")
 	for _, c := range []struct {
@@ -229,7 +220,7 @@ func TestUnknownRoom(t *testing.T) {
 	abandoned := l.PodSink().Relist()
 	l.PodSink().Relist()
 	abandoned()
-	if got, want := l.Room(plain), (scheduler.Room{Bound: "pods have not been read yet"}); got != want || l.PodsKnown() {
+	if got, want := l.Room(plain), (scheduler.Room{Bound: "pods have not been read yet"}); got != want {
 		t.Errorf("before the first full list: got %+v, want %+v", got, want)
 	}
 }

@@ -34,7 +34,8 @@ func (l *Ledger) survey(c *claim, enough int32, fits []int32) survey {
 	judge, spacing := l.judgeBy(c.filter), l.spacingOf(c)
 	for id := nodeID(0); int(id) < len(l.nodes) && s.free < enough; id++ {
 		verdict := judge.of(id)
-		if s.verdicts[verdict]++; verdict != usable {
+		s.verdicts[verdict]++
+		if verdict != usable {
 			continue
 		}
 		n := &l.nodes[id]
@@ -115,7 +116,7 @@ func (s *spacing) taken(id nodeID) bool {
 // free of the rule.
 func (s *spacing) take(id nodeID) bool {
 	n := &s.nodes[id]
-	s.onNode[id] = s.byPort || s.byHost && n.named
+	s.onNode[id] = s.byPort || s.byHost && n.hasHostnameLabel
 	exclusive := s.onNode[id]
 	if n.object == nil {
 		return exclusive

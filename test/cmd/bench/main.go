@@ -43,7 +43,8 @@ func main() {
 	flag.Usage = func() {
 		fmt.Fprintf(os.Stderr, "Usage: bench [SCENARIO[=SIZE]]…\nThe scenarios are %s; the default is all.\n", strings.Join(names, ", "))
 	}
-	if flag.Parse(); flag.NArg() > 0 {
+	flag.Parse()
+	if flag.NArg() > 0 {
 		names = flag.Args()
 	}
 	// Watches complain whenever a fleet is stopped.

@@ -122,7 +122,8 @@ func rollout(ctx context.Context, size int) (figures, error) {
 		}); err != nil {
 			return nil, err
 		}
-		if pause(ctx, time.Second); turn > 0 {
+		pause(ctx, time.Second)
+		if turn > 0 {
 			own, added = append(own, members.Seconds()/3), append(added, (all-members).Seconds()/3)
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"encoding/pem"
+	"errors"
 	"fmt"
 	"io"
 	"log"
@@ -118,10 +119,11 @@ func (m *simulated) apply(w http.ResponseWriter, r *http.Request) {
 	defer m.mu.Unlock()
 	write := growth{Deployment: d}
 	if old := m.deployments[d.Name]; old != nil {
-		if write.from, d.Generation = *old.Spec.Replicas, old.Generation; old.ResourceVersion != d.ResourceVersion {
-			refuse(w, apierrors.NewConflict(appsv1.Resource("deployments"), d.Name, io.EOF))
+		if old.ResourceVersion != d.ResourceVersion {
+			refuse(w, apierrors.NewConflict(appsv1.Resource("deployments"), d.Name, errors.New("it has changed")))
 			return
 		}
+		write.from, d.Generation = *old.Spec.Replicas, old.Generation
 	}
 	n := *d.Spec.Replicas
 	if n < write.from {
@@ -241,7 +243,8 @@ func (m *simulated) watch(w http.ResponseWriter, r *http.Request, resource strin
 				}
 			}
 		}
-		if version += len(writes); resource != "deployments" && resource != "pods" {
+		version += len(writes)
+		if resource != "deployments" && resource != "pods" {
 			more = nil
 		}
 		w.(http.Flusher).Flush()

@@ -1,0 +1,112 @@
+package member
+
+import (
+	"errors"
+	"sync"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"shoal.dev/shoal/federation/internal/mirror"
+	"shoal.dev/shoal/federation/internal/observe"
+	v1 "shoal.dev/shoal/pkg/apis/v1"
+)
+
+const pod = "Pod"
+
+// neededKinds are those without which a member cannot be planned for.
+var neededKinds = []string{Deployment, ReplicaSet, StatefulSet, pod}
+
+// awaitCaches takes every cache as behind, until its mirror reports otherwise.
+func (m *Member) awaitCaches() {
+	m.behind = map[string]error{}
+	for _, kind := range neededKinds {
+		m.behind[kind] = mirror.ErrListing
+	}
+	m.judgeCaches()
+}
+
+func (m *Member) judgeCaches() {
+	for _, kind := range neededKinds {
+		if err := m.behind[kind]; err != nil && !errors.Is(err, mirror.ErrListing) {
+			m.conclude(unreadable(err))
+			return
+		}
+	}
+	if len(m.behind) == 0 {
+		m.conclude(v1.MemberAnswering, "")
+		return
+	}
+	m.reason, m.message = v1.MemberSyncing, "listing its objects"
+	if time.Now().After(m.connectingUntil) {
+		m.connectingUntil = time.Time{}
+	}
+}
+
+// unreadable is diagnose for a member whose probe succeeds, and so is not dead.
+func unreadable(err error) (reason, message string) {
+	if reason, message = diagnose(err); reason == v1.MemberUnreachable {
+		return v1.MemberSyncing, "it is up, but its objects cannot be read: " + message
+	}
+	return reason, message
+}
+
+// follow starts the mirrors that fill the caches for as long as the connection lasts.
+func (m *Member) follow(c *Connection, mirrors *sync.WaitGroup) {
+	needed := func(kind string) func(error) {
+		return func(err error) {
+			m.fleet.update(c.ctx, func() {
+				if m.connection != c {
+					return
+				}
+				if err != nil {
+					m.behind[kind] = err
+				} else {
+					delete(m.behind, kind)
+				}
+				m.judgeCaches()
+			})
+		}
+	}
+	apps, core, all := c.Kube.AppsV1(), c.Kube.CoreV1(), metav1.ListOptions{}
+	mirrors.Go(func() {
+		mirror.Follow(c.ctx, apps.Deployments(""), all, objectSink[*appsv1.Deployment]{m.Objects, Deployment}, needed(Deployment))
+	})
+	mirrors.Go(func() {
+		mirror.Follow(c.ctx, apps.ReplicaSets(""), all, objectSink[*appsv1.ReplicaSet]{m.Objects, ReplicaSet}, needed(ReplicaSet))
+	})
+	mirrors.Go(func() {
+		mirror.Follow(c.ctx, apps.StatefulSets(""), all, objectSink[*appsv1.StatefulSet]{m.Objects, StatefulSet}, needed(StatefulSet))
+	})
+
+	// Pods go last, so that the member does not count as read before its room has had the chance to be.
+	var tried sync.WaitGroup
+	followRoom(c, mirrors, &tried, core.Nodes(), m.Ledger.NodeSink())
+	followRoom(c, mirrors, &tried, core.ResourceQuotas(""), m.Ledger.QuotaSink())
+	followRoom(c, mirrors, &tried, core.LimitRanges(""), m.Ledger.LimitRangeSink())
+	followRoom(c, mirrors, &tried, c.Kube.SchedulingV1().PriorityClasses(), m.Ledger.PriorityClassSink())
+	followRoom(c, mirrors, &tried, c.Kube.NodeV1().RuntimeClasses(), m.Ledger.RuntimeClassSink())
+	mirrors.Go(func() {
+		tried.Wait()
+		unfinished := metav1.ListOptions{FieldSelector: "status.phase!=Succeeded,status.phase!=Failed"}
+		mirror.Follow(c.ctx, core.Pods(""), unfinished, m.Ledger.PodSink(), needed(pod))
+	})
+}
+
+// followRoom mirrors a resource without which the member's room is unknown, but the member can still be used.
+func followRoom[T, L runtime.Object](c *Connection, mirrors, tried *sync.WaitGroup, source mirror.Source[L], sink observe.Sink[T]) {
+	tried.Add(1)
+	mirrors.Go(func() {
+		done := sync.OnceFunc(tried.Done)
+		defer done()
+		mirror.Follow(c.ctx, source, metav1.ListOptions{}, sink, func(err error) {
+			if err != nil && !errors.Is(err, mirror.ErrListing) {
+				_, message := diagnose(err)
+				sink.Unreadable(message)
+			}
+			done()
+		})
+	})
+}
