@@ -78,7 +78,6 @@ linters:
             - {pkg: shoal.dev/shoal/internal/sandbox, desc: *tests}
             - {pkg: shoal.dev/shoal/internal/stage, desc: *tests}
             - {pkg: shoal.dev/shoal/internal/simulation, desc: *tests}
-            - {pkg: shoal.dev/shoal/internal/stage, desc: *tests}
         cmd:
           list-mode: lax
           files: ["${config-path}/cmd/**", "!$test"]

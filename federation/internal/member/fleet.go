@@ -18,7 +18,6 @@ import (
 	"shoal.dev/shoal/internal/failover"
 	"shoal.dev/shoal/internal/protocol"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
-	"shoal.dev/shoal/scheduler"
 )
 
 // Fleet is the set of members.
