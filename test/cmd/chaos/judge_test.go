@@ -107,6 +107,10 @@ func TestJudgeHistory(t *testing.T) {
 			events: []podEvent{at(10, terminating("a", "db-0")), goneAt(13, terminating("a", "db-0")), at(12, starting("b", "db-0"))},
 			want:   "promise 6: db-0 ran in a and in b at version 12",
 		},
+		"a twin that is first seen as it terminates": {
+			events: []podEvent{at(12, terminating("b", "db-0"))},
+			want:   "promise 6: db-0 ran in a and in b at version 12",
+		},
 		"a Deployment's pods that happen to share a name": {
 			events: []podEvent{at(10, ready("b", "web-x"))},
 		},
