@@ -47,6 +47,7 @@ type rendering struct {
 // update follows the host object. What a copy takes from outside the revision changes every rendering.
 func (c *catalog) update(w v1.Workload) {
 	old := c.workload
+	c.workload = w // Even where nothing has changed, so that the older version can be freed.
 	if old != nil && old.GetGeneration() == w.GetGeneration() && maps.Equal(old.GetLabels(), w.GetLabels()) &&
 		maps.Equal(old.GetAnnotations(), w.GetAnnotations()) {
 		return
@@ -58,7 +59,7 @@ func (c *catalog) update(w v1.Workload) {
 		*e = edition{Revision: e.Revision}
 	}
 	revision := render.RevisionOf(w)
-	c.workload, c.target = w, revision.Name
+	c.target = revision.Name
 	c.known[revision.Name] = &edition{Revision: revision}
 }
 

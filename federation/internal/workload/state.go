@@ -66,6 +66,7 @@ func (s *state) reconcile(ctx context.Context) (wakeAt time.Time, err error) {
 	}
 
 	v := s.subject.survey(s.c.fleet.Views(), s.c.dependencies)
+	defer v.recycle()
 	plans, wakeAt := s.memory.Begin(v.Now, s.c.startedAt, v.Members)
 	if !plans {
 		return wakeAt, nil

@@ -8,7 +8,6 @@ import (
 	"shoal.dev/shoal/federation/internal/member"
 	"shoal.dev/shoal/federation/internal/observe"
 	"shoal.dev/shoal/internal/fleetapi"
-	"shoal.dev/shoal/internal/protocol"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 	"shoal.dev/shoal/scheduler"
 )
@@ -22,22 +21,6 @@ type subject struct {
 	// claimed holds the ledgers in which the workload has room reserved.
 	claimed  []*observe.Ledger
 	priority int32
-}
-
-// sighting is what one plan saw of one member.
-type sighting struct {
-	member.View
-	ledger *observe.Ledger
-	// object is whatever has the workload's name there. Copy is the same, unless it is in the way.
-	object, copy, placeholders *protocol.Object
-	// query has no shape where the member's room was not asked for.
-	query observe.Query
-}
-
-// survey is the input of one plan, with a sighting beside each of its members.
-type survey struct {
-	scheduler.Input
-	sightings []sighting
 }
 
 // lacker knows which local dependencies a member lacks.
@@ -55,10 +38,8 @@ func (s *subject) follow(w v1.Workload) {
 
 // survey reads all that a plan needs from the members' caches, but for their room.
 func (s *subject) survey(views []member.View, dependencies lacker) *survey {
-	v := &survey{
-		Input:     scheduler.Input{Now: time.Now(), Workload: s.workload, Revision: s.catalog.target, Members: make([]scheduler.Member, 0, len(views))},
-		sightings: make([]sighting, 0, len(views)),
-	}
+	v := emptySurvey(len(views))
+	v.Now, v.Workload, v.Revision = time.Now(), s.workload, s.catalog.target
 	candidate, roomRevision := fleetapi.Candidates(s.workload), fleetapi.RoomRevision(s.workload, s.catalog.target)
 	for i := range views {
 		view := &views[i]
@@ -168,13 +149,4 @@ func (s *subject) reserve(v *survey, claims []scheduler.Claim) {
 func (s *subject) release(ledger *observe.Ledger) {
 	ledger.Reserve(observe.Query{Owner: s.key}, 0)
 	ledger.Reserve(observe.Query{Owner: s.placeholders}, 0)
-}
-
-// find returns nil for a member that the plan did not have.
-func (v *survey) find(name string) (*sighting, *scheduler.Member) {
-	i, found := slices.BinarySearchFunc(v.Members, name, func(m scheduler.Member, name string) int { return cmp.Compare(m.Cluster.Name, name) })
-	if !found {
-		return nil, nil
-	}
-	return &v.sightings[i], &v.Members[i]
 }
