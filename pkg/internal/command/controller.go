@@ -3,6 +3,8 @@ package command
 import (
 	"errors"
 	"fmt"
+	"os"
+	"runtime/debug"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -12,6 +14,9 @@ import (
 
 	"shoal.dev/shoal/federation"
 )
+
+// gcPercent replaces Go's 100. The heap is mostly caches that last, so room for as much garbage again is dear.
+const gcPercent = 60
 
 func newControllerCommand(env *environment) *cobra.Command {
 	var (
@@ -36,6 +41,9 @@ func newControllerCommand(env *environment) *cobra.Command {
 				return err
 			}
 			config.WarningHandler = nil
+			if os.Getenv("GOGC") == "" {
+				debug.SetGCPercent(gcPercent)
+			}
 			o.Logger = logr.FromSlogHandler(newLogHandler(env.ErrOut, verbosity, cmd.Context().Done()))
 			log.SetLogger(o.Logger)
 			klog.SetLogger(o.Logger)
