@@ -21,8 +21,11 @@ func (p *plan) readOrdinals() {
 		s.ordinals = spanOf(s.last.Ordinals)
 		s.claimed = s.mayRun()
 		s.nextRange = s.running()
-		if outdated && s.known && s.Conflict == "" {
-			s.ordinals = s.running().intersect(s.claimed)
+		if outdated && s.known {
+			if s.Conflict == "" {
+				s.ordinals = s.running()
+			}
+			s.ordinals = s.ordinals.intersect(s.claimed)
 		}
 		if p.adjoining() && !s.known && !s.fenced && s.reason != v1.ReasonRemoved && (outdated || p.mayHoldStrangers(s)) {
 			p.invalid = fmt.Sprintf("%s has not been read yet, and may run ordinals of this set; fence it if it is gone", s.name)
@@ -50,9 +53,19 @@ func (p *plan) recordOutdated() bool {
 		return true
 	}
 	return p.anySite(func(s *site) bool {
-		excused := s.Copy == nil || s.Copy.DriftBy != "" || s.fenced || s.last.Reason == v1.ReasonFenced || s.last.KeepsClaims
-		return !excused && !spanOf(s.last.ClaimedOrdinals).holds(s.running())
+		excused := s.Copy == nil || s.Copy.DriftBy != "" || s.fenced
+		return !excused && !spanOf(s.last.ClaimedOrdinals).holds(s.running()) && !p.leftFromFence(s)
 	})
+}
+
+// leftFromFence is true for a copy whose fence was lifted before it was zeroed. It must give way only if its ordinals
+// may run elsewhere or have left the set; else it may as well have been given them after a backup was taken.
+func (p *plan) leftFromFence(s *site) bool {
+	if s.last.Reason != v1.ReasonFenced && !s.last.KeepsClaims {
+		return false
+	}
+	return !p.adjoining() || s.running().intersect(p.allOrdinals()).empty() ||
+		p.anySite(func(other *site) bool { return other != s && !other.mayRun().intersect(s.running()).empty() })
 }
 
 func (p *plan) anyOrdinals() bool {

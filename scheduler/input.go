@@ -87,6 +87,8 @@ type Copy struct {
 	Replicas     int32
 	FirstOrdinal int32
 	Partition    int32
+	// KeepsClaims is true for a StatefulSet whose retention policy deletes no volume claim.
+	KeepsClaims bool
 
 	// Observed is true when the member's controller has seen this spec. The counts below are from its status.
 	Observed  bool
@@ -138,8 +140,8 @@ type OrdinalPod struct {
 }
 
 // Room is how many replicas a member is predicted to hold. Its zero value is unknown room, which bounds nothing.
-// It is for the pods of Input.Revision, or of the status's currentRevision while the workload is paused or the rollout
-// of Input.Revision has halted or was rolled back.
+// It is for the pods of Input.Revision. While the workload is paused, or that rollout has halted or was rolled back, it
+// is for the pods with which the member would grow: those that it runs, or else those of the status's currentRevision.
 type Room struct {
 	Known bool
 	// Held counts the workload's bound pods that stand for one replica each.

@@ -95,9 +95,9 @@ func (p *plan) whyMoveWaits(from, to *site, moved span) string {
 		return "waiting while the workload is suspended or frozen"
 	case p.rolling():
 		return "waiting for the rollout to end"
-	case p.adjoining() && !to.ordinals.empty() && !to.ordinals.adjoins(moved):
+	case p.adjoining() && !to.foothold().empty() && !to.foothold().touches(moved):
 		return fmt.Sprintf("%s holds %s, which %s would not adjoin; only an empty or adjoining member can take it",
-			to.name, to.ordinals, moved)
+			to.name, to.foothold(), moved)
 	case to.held+int(p.request.Replicas) > to.capacity:
 		to.wantsRoom = true
 		return fmt.Sprintf("waiting for room in %s, which has %s", to.name, p.whyNoRoom(to))

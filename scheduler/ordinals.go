@@ -54,7 +54,8 @@ func (p *plan) regainTop() {
 	lowestFirst := slices.Clone(p.sites)
 	slices.SortStableFunc(lowestFirst, func(a, b *site) int { return cmp.Compare(a.claimed.start, b.claimed.start) })
 	for _, s := range lowestFirst {
-		still := s.claimed.intersect(span{next, p.allOrdinals().end})
+		// A range has no holes, so those between a member's own ordinals and its surplus are its own too.
+		still := s.claimed.hull(s.ordinals).intersect(span{next, p.allOrdinals().end})
 		if !still.empty() && !s.fenced && (s == top || s.ordinals.empty()) {
 			s.ordinals = s.ordinals.hull(still)
 			top, next = s, still.end
@@ -96,6 +97,15 @@ func (p *plan) fillVacancies() {
 	}
 }
 
+// foothold is the range that further ordinals must adjoin, if there is one. What a scale-down took counts, for it may
+// have to run until they do.
+func (s *site) foothold() span {
+	if s.ordinals.empty() {
+		return s.running()
+	}
+	return s.ordinals
+}
+
 // handOver returns the part of vacant that nobody could take.
 func (p *plan) handOver(vacant span) span {
 	takers := slices.Clone(p.sites)
@@ -103,10 +113,7 @@ func (p *plan) handOver(vacant span) span {
 		return cmp.Or(cmp.Compare(a.tier, b.tier), cmp.Compare(a.ordinals.size(), b.ordinals.size()), cmp.Compare(a.order, b.order))
 	})
 	for _, s := range takers {
-		own := s.ordinals
-		if own.empty() {
-			own = s.running() // What a scale-down took may have to run until the vacant ordinals do.
-		}
+		own := s.foothold()
 		if vacant.empty() || s.weight == 0 || !own.empty() && !own.adjoins(vacant) {
 			continue
 		}
@@ -156,7 +163,8 @@ func (p *plan) extendTop() {
 	growers := slices.Clone(p.sites)
 	slices.SortStableFunc(growers, func(a, b *site) int {
 		topFirst := when(b == top, 1) - when(a == top, 1)
-		return cmp.Or(topFirst, cmp.Compare(a.tier, b.tier), cmp.Compare(a.order, b.order))
+		surplusLast := min(a.count, 1) - min(b.count, 1) // Its new ordinals must adjoin what it runs.
+		return cmp.Or(topFirst, surplusLast, cmp.Compare(a.tier, b.tier), cmp.Compare(a.order, b.order))
 	})
 	for _, s := range growers {
 		if added := s.share - s.ordinals.size(); added > 0 {

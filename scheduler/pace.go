@@ -26,7 +26,8 @@ func (p *plan) pace() {
 
 // grow makes up for missing replicas at once, and adds those of a move at most maxSurge at a time.
 func (p *plan) grow() {
-	allowed := p.desired - p.sum((*site).provided)
+	// The shares exceed what is desired where a member that cannot be changed keeps a surplus.
+	allowed := max(p.desired, p.sum(func(s *site) int { return s.share })) - p.sum((*site).provided)
 	waitsForRollout := p.rolling() && !p.anySite((*site).overfull)
 	switch {
 	case p.policy == v1.PolicyDuplicated:

@@ -20,7 +20,14 @@ func (p *plan) partitionOf(s *site) int {
 
 // podReplaced is true when the member has carried out its present partition, and all its pods are available.
 func (s *site) podReplaced() bool {
-	return s.Copy.Observed && int(s.Copy.Updated) >= s.count-int(s.Copy.Partition) && s.available >= s.count
+	return s.Copy.Observed && int(s.Copy.Updated) >= s.count-int(s.Copy.Partition) && s.available >= s.count && s.readyFrom(0)
+}
+
+// readyFrom is true unless a pod from that place in the member's range on is not Ready. Counts cannot tell, for they
+// include the pods that have yet to stop.
+func (s *site) readyFrom(index int) bool {
+	rest := span{s.running().start + index, s.running().end}
+	return !slices.ContainsFunc(s.Pods.Ordinals, func(pod OrdinalPod) bool { return !pod.Ready && rest.has(int(pod.Ordinal)) })
 }
 
 // waitsOnFleet is true when the member could replace its next pod, but for another member. Its timeout rests then.
@@ -35,10 +42,12 @@ func (p *plan) stepPartition(s *site, going bool) {
 	}
 	floor := p.partitionOf(s)
 	switch {
-	case s.broken() && (s.Copy.Revision != s.revision || s.firstBroken() < s.partition):
-		s.partition = max(floor, s.firstBroken())
+	case s.broken() && (s.Copy.Revision != s.revision || s.firstBroken(s.count) < s.partition):
+		s.partition = max(floor, s.firstBroken(s.count))
 	case s.Copy.Revision != s.revision:
 		s.partition = max(floor, s.count-1)
+	case going && s.partition > floor && s.nextIsBroken():
+		s.partition = max(floor, s.firstBroken(s.partition))
 	case going && s.partition > floor && s.podReplaced() && p.whyNotReplaceOrdinal() == "":
 		s.partition = min(s.partition, s.count) - 1
 		if p.Now.Sub(s.update.StartedAt.Time) > p.rolloutTimeout()/100 { // Each pod gets the timeout afresh.
@@ -50,17 +59,25 @@ func (p *plan) stepPartition(s *site, going bool) {
 // broken is true for a member whose highest ordinals fail, or that has none available, though its nodes are well. A new
 // template has nothing to harm in those, and to wait for their health would be to wait for the fix itself.
 func (s *site) broken() bool {
-	if !s.Copy.Observed || s.Copy.Ready > s.Pods.Ready || slices.ContainsFunc(s.Pods.Ordinals, func(pod OrdinalPod) bool { return pod.Stranded }) {
-		return false
-	}
-	return s.Pods.Ready == 0 || s.Pods.Failure != "" && s.firstBroken() < s.count
+	return s.podsToBlame() && (s.Pods.Ready == 0 || s.Pods.Failure != "" && s.firstBroken(s.count) < s.count)
 }
 
-// firstBroken is the place in the member's range from which on no pod is Ready.
-func (s *site) firstBroken() (index int) {
+// nextIsBroken is true when the pods that have been replaced are well, and the one whose turn it is fails.
+func (s *site) nextIsBroken() bool {
+	return s.podsToBlame() && s.Pods.Failure != "" && s.partition <= s.count && int(s.Copy.Updated) >= s.count-s.partition &&
+		s.readyFrom(s.partition) && s.firstBroken(s.partition) < s.partition
+}
+
+// podsToBlame is true when neither a node nor a cache that lags can be why a pod is not Ready.
+func (s *site) podsToBlame() bool {
+	return s.Copy.Observed && s.Copy.Ready <= s.Pods.Ready && !slices.ContainsFunc(s.Pods.Ordinals, func(pod OrdinalPod) bool { return pod.Stranded })
+}
+
+// firstBroken is the place in the member's range from which on no pod before the end is Ready.
+func (s *site) firstBroken(end int) (index int) {
 	for _, pod := range s.Pods.Ordinals {
-		if pod.Ready {
-			index = int(pod.Ordinal-s.Copy.FirstOrdinal) + 1
+		if place := int(pod.Ordinal - s.Copy.FirstOrdinal); pod.Ready && place < end {
+			index = place + 1
 		}
 	}
 	return max(0, index)
@@ -71,7 +88,7 @@ func (p *plan) whyNotReplaceOrdinal() string {
 		switch {
 		case s.Contact == Connecting && p.connecting, !s.known && !s.fenced && s.held > 0 && s.lostAt == nil:
 			return fmt.Sprintf("waiting for %s, whose ordinals are unknown", s.name)
-		case s.known && !s.fenced && s.available < s.high:
+		case s.known && !s.fenced && (s.available < s.high || !s.readyFrom(0)):
 			return fmt.Sprintf("waiting for every ordinal in %s to be available", s.name)
 		}
 	}

@@ -40,6 +40,14 @@ func (s *site) handedOver() bool {
 	return s.known && s.count == s.share && s.claimed == s.running() && !s.inDoubt
 }
 
+// sparesClaims is true while pods may still be stopping under a policy that keeps their claims. The status need not
+// say so: another leader may have begun the handover.
+func (s *site) sparesClaims() bool {
+	c := s.Copy
+	return c != nil && c.KeepsClaims && (!c.Observed || int(c.Total) > s.count || slices.ContainsFunc(s.Pods.Ordinals,
+		func(pod OrdinalPod) bool { return !s.running().has(int(pod.Ordinal)) }))
+}
+
 // handsOver is true when the copy runs ordinals that are not its own any more, but still belong to the set.
 func (p *plan) handsOver(s *site) bool {
 	return !s.ordinals.holds(s.running().intersect(p.allOrdinals())) || s.running().start < p.set.first
@@ -145,8 +153,10 @@ func (p *plan) describeOrdinals(s *site, step *Step) (record bool) {
 	if s.partition > 0 { // It counts from the first ordinal.
 		step.Partition = int32(min(s.target, max(0, s.partition+have.start-int(step.FirstOrdinal))))
 	}
-	step.KeepClaims = s.keepsClaims && p.set.deletesClaims
+	step.KeepClaims = p.set.deletesClaims && (s.keepsClaims || s.sparesClaims())
 	// An empty set is removed only once its pods are gone. A fenced member keeps it, as proof that it was zeroed.
 	step.Remove = step.Remove && s.count == 0 && s.claimed.empty() && !s.fenced
+	// The pods of a deleted set may be all that tells of its ordinals, so they go on record before any write.
+	step.AfterStatus = step.AfterStatus || s.Copy == nil && !s.claimed.empty()
 	return s.nextRange != have
 }

@@ -76,18 +76,15 @@ func rulesOf(w v1.Workload) rules {
 
 func setRulesOf(spec *v1.FleetStatefulSetSpec) *setRules {
 	set := &setRules{
-		ordered: spec.PodManagementPolicy != appsv1.ParallelPodManagement,
-		blocks:  slices.ContainsFunc(spec.Placement.Clusters, func(e v1.ClusterEntry) bool { return e.FirstOrdinal != nil }),
+		ordered:       spec.PodManagementPolicy != appsv1.ParallelPodManagement,
+		blocks:        slices.ContainsFunc(spec.Placement.Clusters, func(e v1.ClusterEntry) bool { return e.FirstOrdinal != nil }),
+		deletesClaims: fleetapi.DeletesClaims(spec.PersistentVolumeClaimRetentionPolicy),
 	}
 	if spec.Ordinals != nil {
 		set.first = int(spec.Ordinals.Start)
 	}
 	if rolling := spec.UpdateStrategy.RollingUpdate; rolling != nil {
 		set.partition = int(ptr.Deref(rolling.Partition, 0))
-	}
-	if policy := spec.PersistentVolumeClaimRetentionPolicy; policy != nil {
-		set.deletesClaims = policy.WhenScaled == appsv1.DeletePersistentVolumeClaimRetentionPolicyType ||
-			policy.WhenDeleted == appsv1.DeletePersistentVolumeClaimRetentionPolicyType
 	}
 	return set
 }

@@ -21,13 +21,18 @@ func (p *plan) availableAt(s *site, count int) int {
 			ready += when(pod.Ready && kept.has(int(pod.Ordinal)), 1)
 		}
 		return max(0, ready-max(0, int(s.Pods.Ready)-s.strandedReady()-s.available))
-	case p.replacesPods && s.Copy.Total > s.Copy.Updated && (count < s.count || !s.Copy.Observed):
+	case p.mixed(s) && !s.Copy.Observed:
+		return 0 // Its counts do not tell how much of an earlier shrink is still to come.
+	case p.mixed(s) && count < s.count:
 		// Two revisions share a shrink between them, so good pods go while broken ones stay.
 		return min(count, max(0, s.available-max(0, max(s.count, int(s.Copy.Total))-count)))
 	}
 	// Pods that are not Ready go first, but one on a dead node may pass for Ready and stay.
 	return min(s.available, max(0, count-s.strandedReady()))
 }
+
+// mixed is true for a copy with pods that are yet to be replaced.
+func (p *plan) mixed(s *site) bool { return p.replacesPods && s.Copy.Total > s.Copy.Updated }
 
 // dependable is how many available replicas the site will still have if every write under way lands.
 func (p *plan) dependable(s *site) int {
@@ -107,13 +112,15 @@ func (p *plan) afford(s *site, lowest int, spare *int) int {
 // and its pods come from two caches, and either is believed.
 func (p *plan) mayStopServing(s *site, count int) bool {
 	ready := int(max(s.Copy.Ready, s.Pods.Ready))
+	// Pods that the copy no longer counts have gone, and may have been the stranded ones.
+	gone := max(0, int(s.Pods.Bound-s.Copy.Total))
 	switch {
-	case ready <= s.strandedReady():
+	case ready <= max(0, s.strandedReady()-gone):
 		return false
 	case p.set != nil:
 		stopped := span{s.running().start + count, s.running().end}
 		return s.Copy.Ready > s.Pods.Ready ||
 			slices.ContainsFunc(s.Pods.Ordinals, func(pod OrdinalPod) bool { return pod.Ready && stopped.has(int(pod.Ordinal)) })
 	}
-	return count < ready || p.replacesPods && s.Copy.Total > s.Copy.Updated
+	return count < ready || p.mixed(s)
 }

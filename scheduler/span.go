@@ -51,6 +51,9 @@ func (a span) holds(b span) bool { return b.empty() || a.start <= b.start && b.e
 
 func (a span) adjoins(b span) bool { return a.end == b.start || b.end == a.start }
 
+// touches is true for spans that adjoin or overlap.
+func (a span) touches(b span) bool { return a.start <= b.end && b.start <= a.end }
+
 func (a span) toRange() *v1.OrdinalRange {
 	if a.empty() {
 		return nil

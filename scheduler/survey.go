@@ -36,7 +36,7 @@ func (p *plan) survey(storage *[]site) {
 		if len(history) > 0 && history[0].Name == name {
 			last, history = &history[0], history[1:]
 		}
-		holds := m.Copy != nil || m.Unsettled != nil || m.Placeholders.Replicas > 0
+		holds := m.Copy != nil || m.Unsettled != nil && m.Conflict == "" || m.Placeholders.Replicas > 0
 		if m.Contact != Answering {
 			holds = last.Replicas > 0 || last.DesiredReplicas > 0
 		}

@@ -3,6 +3,7 @@ package fleetapi
 import (
 	"slices"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 
 	v1 "shoal.dev/shoal/pkg/apis/v1"
@@ -19,15 +20,31 @@ func HasData(w v1.Workload) bool {
 		slices.ContainsFunc(w.WorkloadSpec().Template.Spec.Volumes, func(v corev1.Volume) bool { return v.PersistentVolumeClaim != nil })
 }
 
-// RoomRevision names the revision for whose template a plan expects room to be predicted: the spec's, unless its
-// rollout is paused or has stopped.
-func RoomRevision(w v1.Workload, revision string) string {
+// DeletesClaims is true for a StatefulSet's retention policy under which a volume claim can go with its pod.
+func DeletesClaims(policy *appsv1.StatefulSetPersistentVolumeClaimRetentionPolicy) bool {
+	const deletes = appsv1.DeletePersistentVolumeClaimRetentionPolicyType
+	return policy != nil && (policy.WhenScaled == deletes || policy.WhenDeleted == deletes)
+}
+
+// RoomRevision names the revision for whose template a plan expects a member's room to be predicted: the spec's, unless
+// its rollout is paused or has stopped. It is then the one with which the member would grow. Running is the revision of
+// the member's copy, and empty if that has no replicas.
+func RoomRevision(w v1.Workload, revision, member, running string) string {
 	status := w.WorkloadStatus()
 	abandoned := status.UpdateRevision == revision && RolloutStopped(status.Rollout)
-	if status.CurrentRevision != "" && (abandoned || w.WorkloadSpec().Paused) {
+	switch {
+	case status.CurrentRevision == "" || !abandoned && !w.WorkloadSpec().Paused:
+		return revision
+	case running == "" || returnsFirst(status.Rollout, member):
 		return status.CurrentRevision
 	}
-	return revision
+	return running
+}
+
+// returnsFirst is true for a member that grows only once it is back at the last good revision.
+func returnsFirst(r *v1.RolloutStatus, member string) bool {
+	return r != nil && (r.Phase == v1.RolloutRolledBack ||
+		slices.ContainsFunc(r.Clusters, func(u v1.ClusterUpdate) bool { return u.Name == member && u.SoakingSince == nil }))
 }
 
 // RolloutStopped is true of a rollout that has failed, and goes no further by itself.

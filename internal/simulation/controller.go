@@ -167,7 +167,7 @@ func (c *controller) pass(wl *workload) {
 	decision := w.Plan(in)
 	c.checkDecision(wl, &decision)
 	wl.memory.Remember(&decision.Status)
-	c.reserve(wl, &decision, in.Revision)
+	c.reserve(wl, &decision)
 	c.wakeAt(wl, decision.WakeAt)
 
 	writes := c.writesFor(wl, in.Members, &decision, seenAt)
@@ -186,7 +186,7 @@ func (c *controller) writesFor(wl *workload, members []scheduler.Member, decisio
 		add := func(write *protocol.Write, stuck protocol.StatefulPod) {
 			write.Errand = &errand{write: write, sender: c, workload: wl, local: w.members[i].locals[app], step: step, stuck: stuck,
 				object: wl.memory.Stored, hostGeneration: decision.HostGeneration, desired: decision.Status.DesiredReplicas,
-				keepsClaims: entryOf(&decision.Status, step.Member).KeepsClaims, seenAt: seenAt, plannedAt: w.now}
+				keepsClaims: entryOf(&decision.Status, step.Member).KeepsClaims, seenAt: seenAt}
 			writes = append(writes, write)
 		}
 		if step.Placeholders != seen.Placeholders.Replicas {
@@ -212,7 +212,7 @@ func (c *controller) writesFor(wl *workload, members []scheduler.Member, decisio
 func (c *controller) input(wl *workload) (in scheduler.Input, seenAt time.Duration) {
 	object := wl.memory.Planned
 	in = scheduler.Input{Now: c.world.Now(), Workload: object, Revision: revisionOf(object), Members: c.members[:0]}
-	sized, candidate := fleetapi.RoomRevision(object, in.Revision), fleetapi.Candidates(object)
+	candidate := fleetapi.Candidates(object)
 	seenAt = c.world.now
 	for i, l := range c.links {
 		if c.clusters[i] == nil {
@@ -223,7 +223,7 @@ func (c *controller) input(wl *workload) (in scheduler.Input, seenAt time.Durati
 		switch l.contact {
 		case scheduler.Answering:
 			l.describe(member, wl, candidate)
-			member.Room = l.roomFor(wl.app.index, sized)
+			member.Room = l.roomFor(wl.app.index, c.roomRevision(wl, i))
 			if member.Copy != nil {
 				member.Copy.Unaffected = member.Copy.Revision == in.Revision
 			}
@@ -241,16 +241,21 @@ func (c *controller) input(wl *workload) (in scheduler.Input, seenAt time.Durati
 	return in, seenAt
 }
 
+func (c *controller) roomRevision(wl *workload, member int) string {
+	object, running := wl.memory.Planned, c.links[member].objects.Get(key{app: wl.app.index}).RunningRevision()
+	return fleetapi.RoomRevision(object, revisionOf(object), c.world.members[member].object.Name, running)
+}
+
 // reserve books the slots that were claimed and are not yet used, and wakes the others when some are released.
-func (c *controller) reserve(wl *workload, decision *scheduler.Decision, revision string) {
+func (c *controller) reserve(wl *workload, decision *scheduler.Decision) {
 	if len(c.workloads) == 1 {
 		return
 	}
-	sized := fleetapi.RoomRevision(wl.memory.Planned, revision)
 	for i, l := range c.links {
 		v, reserved := l.views[wl.app.index], int32(0)
 		for _, claim := range decision.Claims {
 			if claim.Member == c.world.members[i].object.Name {
+				sized := c.roomRevision(wl, i)
 				reserved = max(0, claim.Replicas+claim.Placeholders-l.roomFor(wl.app.index, sized).Held-v.placeholderPods) * int32(slotsOf(sized))
 			}
 		}

@@ -29,6 +29,15 @@ type action struct {
 
 func (a action) String() string { return fmt.Sprintf(a.format, a.args...) }
 
+// String lists what happens, an action to a line.
+func (h History) String() string {
+	var text strings.Builder
+	for _, a := range slices.Concat(h.setup, h.actions) {
+		fmt.Fprintf(&text, "after %s, %s\n", a.wait, a)
+	}
+	return text.String()
+}
+
 // Run plays the history with the given planner, lets the faults end, and returns the first broken promise, or nil.
 func (h History) Run(plan func(scheduler.Input) scheduler.Decision, trace io.Writer) (broken *Violation) {
 	w := New()

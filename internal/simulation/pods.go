@@ -28,6 +28,8 @@ type local struct {
 	// travelling are the writes that have been sent, and have yet to arrive.
 	travelling []*errand
 	next       alarm
+	// readiedAt is when a pod last became Ready.
+	readiedAt time.Duration
 }
 
 type pod struct {
@@ -119,7 +121,11 @@ func (l *local) runKubelets() (freed bool) {
 				l.deletePod(p)
 			}
 		default:
-			p.ready = !isBad(p.revision) && now >= p.since+l.member.Startup
+			ready := !isBad(p.revision) && now >= p.since+l.member.Startup
+			if ready && !p.ready {
+				l.readiedAt = now
+			}
+			p.ready = ready
 		}
 	}
 	return len(l.pods) < count

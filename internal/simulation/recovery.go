@@ -135,8 +135,7 @@ func (w *World) intervene() (acted bool) {
 		case status.Rollout != nil && (status.Rollout.Phase == v1.RolloutHalted || status.Rollout.Phase == v1.RolloutRolledBack):
 			w.tracef("the operator retries the rollout")
 			w.addNodes()
-			if replicas := replicasOf(a.stored.object); isBad(status.CurrentRevision) && w.members[0].locals[a.index].isSet() {
-				// Its broken ordinals would hold every rollout up, and come back broken if they were deleted.
+			if replicas := replicasOf(a.stored.object); a.brokenBelowHealthy() {
 				a.Scale(0)
 				w.after(time.Minute, func() { a.Scale(replicas) })
 			}
@@ -147,6 +146,20 @@ func (w *World) intervene() (acted bool) {
 		acted = true
 	}
 	return acted
+}
+
+// brokenBelowHealthy is true for a set with an ordinal that would come back broken if it were deleted, and that no
+// rollout can reach without passing a healthy one.
+func (a *App) brokenBelowHealthy() bool {
+	return slices.ContainsFunc(a.world.members, func(m *Member) bool {
+		l := m.locals[a.index]
+		if !l.isSet() || l.copy == nil || !isBad(l.copy.currentRevision) {
+			return false
+		}
+		return l.count(func(p pod) bool {
+			return p.ready && (p.revision != revisionOf(a.stored.object) || p.ordinal < l.copy.first+l.copy.partition)
+		}) > 0
+	})
 }
 
 // evictSquatter deletes an object that has taken the place of a copy that had ordinals.

@@ -53,7 +53,7 @@ func (l *local) store(n *native) {
 		CurrentPodRevision: n.reportedRevision, UpdatePodRevision: n.revision,
 		Copy: scheduler.Copy{
 			HostUID: n.hostUID, HostGeneration: n.hostGeneration, Serial: n.serial,
-			Replicas: n.replicas, FirstOrdinal: n.first, Partition: n.partition,
+			Replicas: n.replicas, FirstOrdinal: n.first, Partition: n.partition, KeepsClaims: n.keepClaims,
 			Observed: n.observed == n.generation, Total: n.total, Ready: n.ready, Available: n.ready, Updated: n.updated,
 			Refusal: n.refusal, RefusedSince: Epoch.Add(n.refusedSince),
 		},

@@ -58,7 +58,7 @@ type errand struct {
 	keepsClaims    bool
 	desired        int32
 	// seenAt is the time up to which the plan was informed.
-	seenAt, plannedAt time.Duration
+	seenAt time.Duration
 }
 
 func (e *errand) key() key { return key{e.local.app.index, e.write.Placeholders} }

@@ -151,6 +151,19 @@ var _ = Describe("StatefulSets", func() {
 		settle(db, "1/1/1")
 	})
 
+	It("scales down past two pods that are not Ready, where an OrderedReady set alone would wait for ever", func() {
+		db := stage.StatefulSet(namespace, "db", 3)
+		db.Spec.Placement.Clusters = stage.On("a")
+		create(db)
+		settle(db, "3/0/0")
+		for _, name := range []string{"db-1", "db-2"} {
+			Expect(fleet.Member("a").SetPodReady(ctx, namespace, name, false)).To(Succeed())
+		}
+		Eventually(statusOf(db)).Should(HaveField("ReadyReplicas", int32(1)))
+		scale(db, 1)
+		Eventually(func() []stage.Pod { return podsOf("db") }).Should(ConsistOf(HaveField("Name", "db-0")))
+	})
+
 	It("gives each member a block of its own with firstOrdinal", func() {
 		db := stage.StatefulSet(namespace, "db", 6)
 		db.Spec.PodManagementPolicy = appsv1.ParallelPodManagement

@@ -20,15 +20,6 @@ var (
 	explained = flag.Int("explain", 1, "how many failed histories to shrink and print")
 )
 
-// These histories once broke a promise.
-func TestHistoriesThatFailed(t *testing.T) {
-	for _, seed := range []uint64{1605, 23396, 37453, 61767} {
-		if broken := simulation.Draw(seed).Run(scheduler.Plan, nil); broken != nil {
-			t.Errorf("seed %d: %v", seed, broken)
-		}
-	}
-}
-
 func TestHistories(t *testing.T) {
 	defer debug.SetGCPercent(debug.SetGCPercent(2000)) // The live heap is tiny, so the default collects all the time.
 	var (

@@ -12,6 +12,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"shoal.dev/shoal/federation/internal/observe"
+	"shoal.dev/shoal/internal/fleetapi"
 	"shoal.dev/shoal/internal/protocol"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
@@ -85,6 +86,7 @@ func Digest(native Native) *protocol.Object {
 		if rolling := n.Spec.UpdateStrategy.RollingUpdate; rolling != nil {
 			o.Partition = ptr.Deref(rolling.Partition, 0)
 		}
+		o.KeepsClaims = !fleetapi.DeletesClaims(n.Spec.PersistentVolumeClaimRetentionPolicy)
 	}
 	return o
 }

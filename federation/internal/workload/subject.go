@@ -40,7 +40,7 @@ func (s *subject) follow(w v1.Workload) {
 func (s *subject) survey(views []member.View, dependencies lacker) *survey {
 	v := emptySurvey(len(views))
 	v.Now, v.Workload, v.Revision = time.Now(), s.workload, s.catalog.target
-	candidate, roomRevision := fleetapi.Candidates(s.workload), fleetapi.RoomRevision(s.workload, s.catalog.target)
+	candidate := fleetapi.Candidates(s.workload)
 	for i := range views {
 		view := &views[i]
 		if view.Reason == v1.MemberDuplicate {
@@ -54,7 +54,7 @@ func (s *subject) survey(views []member.View, dependencies lacker) *survey {
 		}
 		wanted := candidate(view.Cluster)
 		if s.sight(m, seen, wanted); wanted && m.Contact == scheduler.Answering {
-			s.prepareQuery(m, seen, roomRevision)
+			s.prepareQuery(m, seen)
 			if missing, known := dependencies.Lacks(s.key, s.workload, *view); known {
 				m.Lacks = missing
 			} else {
@@ -99,11 +99,12 @@ func (s *subject) sightPlaceholders(m *scheduler.Member, seen *sighting) {
 	m.Placeholders.Pods = pods.Bound + pods.Terminating + int32(len(pods.Unschedulable))
 }
 
-func (s *subject) prepareQuery(m *scheduler.Member, seen *sighting, roomRevision string) {
+func (s *subject) prepareQuery(m *scheduler.Member, seen *sighting) {
 	target := s.catalog.variant(s.catalog.target, seen.Cluster)
 	if target.err != nil {
 		m.BadOverride = target.err.Error()
 	}
+	roomRevision := fleetapi.RoomRevision(s.workload, s.catalog.target, seen.Name, seen.copy.RunningRevision())
 	predicted := cmp.Or(s.catalog.variant(roomRevision, seen.Cluster), target)
 	seen.query = observe.Query{Owner: s.key, Standby: s.placeholders, Shape: predicted.shape, Autoscaling: seen.Cluster.Spec.NodeAutoscaling}
 	if c := seen.copy; c != nil && c.Managed && s.key.Kind != member.ReplicaSet {

@@ -1,0 +1,21 @@
+package member
+
+import (
+	"testing"
+
+	appsv1 "k8s.io/api/apps/v1"
+)
+
+func TestDigestTellsWhetherClaimsAreKept(t *testing.T) {
+	for policy, want := range map[*appsv1.StatefulSetPersistentVolumeClaimRetentionPolicy]bool{
+		nil: true,
+		{WhenScaled: "Retain", WhenDeleted: "Retain"}: true,
+		{WhenScaled: "Delete", WhenDeleted: "Retain"}: false,
+		{WhenScaled: "Retain", WhenDeleted: "Delete"}: false,
+	} {
+		set := &appsv1.StatefulSet{Spec: appsv1.StatefulSetSpec{PersistentVolumeClaimRetentionPolicy: policy}}
+		if got := Digest(set).KeepsClaims; got != want {
+			t.Errorf("%v keeps claims: %t, want %t", policy, got, want)
+		}
+	}
+}

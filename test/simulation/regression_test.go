@@ -1,0 +1,50 @@
+package simulation_test
+
+import (
+	"fmt"
+	"hash/crc32"
+	"testing"
+
+	"shoal.dev/shoal/internal/simulation"
+	"shoal.dev/shoal/scheduler"
+)
+
+// rareHistories each show a rule without which a promise breaks, and too seldom for TestHistories to notice.
+var rareHistories = []struct {
+	seed uint64
+	rule string
+}{
+	{1605, "a copy that was refused is tried again"},
+	{23396, "a block's hold on claims ends in the plan that finds it done"},
+	{37453, "the same, after other faults"},
+	{61767, "a plan follows each write of the status"},
+	{81348, "pods that are to stop do not hide a stuck one"},
+	{99717, "a restored host takes unclaimed ordinals from a member with a conflict"},
+	{138181, "a suspended member's surplus keeps no standby from growing"},
+	{233173, "room during a halt is for the revision that the member runs"},
+	{247103, "a write in doubt keeps no member with a conflict in the status"},
+	{257312, "a host restored from during a fence moves no running ordinal"},
+	{271721, "a set shrinks past two pods that are not Ready"},
+	{353131, "a fix reaches a broken ordinal just below the partition"},
+	{380731, "a second leader puts no retention policy back while pods stop"},
+	{425070, "a stranded pod that has gone excuses no shrink"},
+	{505948, "new ordinals leave no hole below a member's surplus"},
+	{528512, "a move waits for a target that still runs other ordinals"},
+	{694629, "the pods of a deleted set are recorded before any write"},
+	{731282, "a copy of two revisions shrinks no further until it has seen the last shrink"},
+	{909346, "a lost member that returns with a conflict is lost no more"},
+}
+
+func TestRareHistories(t *testing.T) {
+	drawn := crc32.NewIEEE()
+	for _, rare := range rareHistories {
+		h := simulation.Draw(rare.seed)
+		fmt.Fprint(drawn, h)
+		if broken := h.Run(scheduler.Plan, nil); broken != nil {
+			t.Errorf("%s: seed %d: %v", rare.rule, rare.seed, broken)
+		}
+	}
+	if got, want := drawn.Sum32(), uint32(0xe225e9db); got != want {
+		t.Errorf("the histories' checksum is %#x, not %#x: if Draw has changed, find seeds that show these rules again", got, want)
+	}
+}
