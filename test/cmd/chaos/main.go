@@ -12,6 +12,9 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/go-logr/logr"
+	"k8s.io/klog/v2"
+
 	"shoal.dev/shoal/internal/sandbox"
 	"shoal.dev/shoal/internal/stage"
 )
@@ -28,6 +31,7 @@ func main() {
 	length := flag.Duration("for", 5*time.Minute, "how long to go on")
 	seed := flag.Uint64("seed", uint64(time.Now().Unix()), "draws the faults and edits; their timing still varies")
 	flag.Parse()
+	klog.SetLogger(logr.Discard()) // Watches complain whenever an API server restarts.
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	err := run(ctx, *length, *seed)
 	stop()
