@@ -33,6 +33,31 @@ func TestRollouts(t *testing.T) {
 			f.want("revisions", f.phases(5*minute, f.Revisions), "v1/v1/v2/v1 v2/v2/v2/v1 v2/v2/v2/v2")
 			f.want("last good", f.Status().CurrentRevision, "v2")
 		},
+		"a scale late in a long soak neither halts the rollout nor starts the soak again": func(t *testing.T) {
+			f := newFleet(t, roomy, roomy).start(deployment("replicas: 4, rollout: {stages: [{clusters: [a], soak: 30m}]}"))
+			f.SetImage("v2")
+			f.Run(20 * minute)
+			f.Scale(8)
+			f.revisionsAfter(9*minute, "v2/v1")
+			f.revisionsAfter(2*minute, "v2/v2")
+		},
+		"ordinals added late in a long soak get the timeout afresh": func(t *testing.T) {
+			f := newFleet(t, roomy).start(statefulSet("replicas: 2, rollout: {soak: 30m}"))
+			f.SetImage("v2")
+			f.Run(20 * minute)
+			f.Scale(4)
+			f.Run(time.Hour)
+			f.want("last good", f.Status().CurrentRevision, "v2")
+		},
+		"a soak does not end while the member's controller is stopped": func(t *testing.T) {
+			f := newFleet(t, roomy, roomy).start(deployment("replicas: 4, rollout: {stages: [{clusters: [a], soak: 30m}]}"))
+			f.SetImage("v2")
+			f.Run(20 * minute)
+			f.a.StopControllers(forever)
+			f.Scale(8)
+			f.revisionsAfter(time.Hour, "v2/v1")
+			f.says("Stalled", "its controller has not seen the change")
+		},
 		"a is halted on a bad v2 that renamed its ConfigMap; b is lost": func(t *testing.T) {
 			f := newFleet(t, roomy, roomy).start(deployment("replicas: 4"))
 			f.SetImage("bad")

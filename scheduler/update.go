@@ -35,9 +35,13 @@ func (p *plan) checkUpdate(s *site) {
 	u := s.update
 	returning := u.Revision != p.Revision && u.Revision == p.good
 	waived := returning && (p.rollout.Phase == v1.RolloutHalted || int(s.last.DesiredReplicas) < s.count)
+	if u.SoakingSince != nil && s.count != int(s.last.Replicas) {
+		u.StartedAt = *times.MicroStamp(p.Now) // New pods get the timeout afresh, for a soak may outlast it.
+	}
 	switch {
 	case u.Revision != p.goal && !returning:
 		u.SoakingSince = nil // It runs an abandoned revision, and is first in line for the new one.
+	case p.soaksUnobserved(s):
 	case !p.updated(s, waived):
 		u.SoakingSince = nil
 		if !fleetapi.RolloutStopped(p.rollout) && !p.waitsOnFleet(s) && p.due(u.StartedAt.Add(p.rolloutTimeout())) {
@@ -51,6 +55,14 @@ func (p *plan) checkUpdate(s *site) {
 			s.update = nil
 		}
 	}
+}
+
+// soaksUnobserved is true while a member that soaks has yet to see a later write, such as a new count. The soak then
+// neither breaks nor ends, or an autoscaler could keep a rollout going for ever.
+func (p *plan) soaksUnobserved(s *site) bool {
+	u := s.update
+	return u.SoakingSince != nil && !s.Copy.Observed && s.Copy.Revision == u.Revision &&
+		!p.due(u.SoakingSince.Add(p.stageOf(s).soak+p.rolloutTimeout()))
 }
 
 func (p *plan) rolloutTimeout() time.Duration {

@@ -28,23 +28,17 @@ func DeletesClaims(policy *appsv1.StatefulSetPersistentVolumeClaimRetentionPolic
 
 // RoomRevision names the revision for whose template a plan expects a member's room to be predicted: the spec's, unless
 // its rollout is paused or has stopped. It is then the one with which the member would grow. Running is the revision of
-// the member's copy, and empty if that has no replicas.
-func RoomRevision(w v1.Workload, revision, member, running string) string {
+// all the member's pods, if they have one.
+func RoomRevision(w v1.Workload, revision, running string) string {
 	status := w.WorkloadStatus()
 	abandoned := status.UpdateRevision == revision && RolloutStopped(status.Rollout)
 	switch {
 	case status.CurrentRevision == "" || !abandoned && !w.WorkloadSpec().Paused:
 		return revision
-	case running == "" || returnsFirst(status.Rollout, member):
+	case running == "" || abandoned && status.Rollout.Phase == v1.RolloutRolledBack:
 		return status.CurrentRevision
 	}
 	return running
-}
-
-// returnsFirst is true for a member that grows only once it is back at the last good revision.
-func returnsFirst(r *v1.RolloutStatus, member string) bool {
-	return r != nil && (r.Phase == v1.RolloutRolledBack ||
-		slices.ContainsFunc(r.Clusters, func(u v1.ClusterUpdate) bool { return u.Name == member && u.SoakingSince == nil }))
 }
 
 // RolloutStopped is true of a rollout that has failed, and goes no further by itself.

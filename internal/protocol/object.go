@@ -43,9 +43,9 @@ func (o *Object) sameSpec(other *Object) bool {
 		o.HostUID == other.HostUID && o.HostGeneration == other.HostGeneration
 }
 
-// RunningRevision is the revision of a copy that has replicas. The object may be nil.
+// RunningRevision is the revision of a copy that has replicas, and no pods of another. The object may be nil.
 func (o *Object) RunningRevision() string {
-	if o == nil || o.Replicas == 0 {
+	if o == nil || o.Replicas == 0 || o.Updated < o.Total {
 		return ""
 	}
 	return o.Revision

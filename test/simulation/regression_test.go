@@ -32,6 +32,7 @@ var rareHistories = []struct {
 	{528512, "a move waits for a target that still runs other ordinals"},
 	{694629, "the pods of a deleted set are recorded before any write"},
 	{731282, "a copy of two revisions shrinks no further until it has seen the last shrink"},
+	{797604, "a write during a halt does not change the revision for which room is predicted"},
 	{909346, "a lost member that returns with a conflict is lost no more"},
 }
 

@@ -104,7 +104,7 @@ func (s *subject) prepareQuery(m *scheduler.Member, seen *sighting) {
 	if target.err != nil {
 		m.BadOverride = target.err.Error()
 	}
-	roomRevision := fleetapi.RoomRevision(s.workload, s.catalog.target, seen.Name, seen.copy.RunningRevision())
+	roomRevision := fleetapi.RoomRevision(s.workload, s.catalog.target, seen.copy.RunningRevision())
 	predicted := cmp.Or(s.catalog.variant(roomRevision, seen.Cluster), target)
 	seen.query = observe.Query{Owner: s.key, Standby: s.placeholders, Shape: predicted.shape, Autoscaling: seen.Cluster.Spec.NodeAutoscaling}
 	if c := seen.copy; c != nil && c.Managed && s.key.Kind != member.ReplicaSet {
