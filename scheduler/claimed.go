@@ -96,10 +96,13 @@ func (s *site) mayRun() (claimed span) {
 		return claimed
 	}
 	claimed = claimed.hull(s.running())
-	if !s.known || s.Conflict != "" || s.inDoubt || s.Copy != nil && (!s.Copy.Observed || int(s.Copy.Total) > s.count) {
+	if !s.known || s.Conflict != "" || s.inDoubt || s.Copy != nil && (!s.Copy.Observed || int(s.Copy.Total) > s.count || s.hasUnseenPods()) {
 		claimed = claimed.hull(spanOf(s.last.ClaimedOrdinals))
 	}
 	return claimed
 }
+
+// hasUnseenPods is true for a set that counts more pods than the cache of pods has yet shown.
+func (s *site) hasUnseenPods() bool { return int(s.Copy.Total) > len(s.Pods.Ordinals) }
 
 func (p *plan) wasUnsafe() bool { return p.lastReason(v1.ConditionStalled) == v1.StalledOrdinalsUnsafe }

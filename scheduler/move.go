@@ -136,15 +136,20 @@ func (p *plan) moveEnds() (giver, taker *site) {
 	return nil, nil
 }
 
-// stopsFirst is true for the giver of a stop-first move, until it has given no more than the move's replicas.
+// stopsFirst is true for the giver of a stop-first move, when it may shrink without replacements.
 func (p *plan) stopsFirst(s *site) bool {
 	giver, _ := p.moveEnds()
-	return s == giver && p.request.StopFirst && s.count-s.share <= int(p.request.Replicas) && !s.midUpdate()
+	return s == giver && p.shedsFirst(s) && !s.midUpdate()
 }
 
 func (p *plan) startsLast(s *site) bool {
 	giver, taker := p.moveEnds()
-	return s == taker && giver != nil && p.request.StopFirst && !giver.hasShed()
+	return s == taker && giver != nil && p.shedsFirst(giver) && !giver.hasShed()
+}
+
+// shedsFirst is false for a giver with more to give than the move's replicas: the rest must start elsewhere first.
+func (p *plan) shedsFirst(giver *site) bool {
+	return p.request.StopFirst && giver.count-giver.share <= int(p.request.Replicas)
 }
 
 // hasShed is true when the member runs no more than its share.

@@ -111,16 +111,13 @@ func (p *plan) afford(s *site, lowest int, spare *int) int {
 // mayStopServing is true when a shrink to the count may stop a pod that is Ready on a node that is. The copy's status
 // and its pods come from two caches, and either is believed.
 func (p *plan) mayStopServing(s *site, count int) bool {
-	ready := int(max(s.Copy.Ready, s.Pods.Ready))
-	// Pods that the copy no longer counts have gone, and may have been the stranded ones.
-	gone := max(0, int(s.Pods.Bound-s.Copy.Total))
 	switch {
-	case ready <= max(0, s.strandedReady()-gone):
+	case s.Copy.Ready == 0 && int(s.Pods.Ready) <= s.strandedReady():
 		return false
 	case p.set != nil:
 		stopped := span{s.running().start + count, s.running().end}
-		return s.Copy.Ready > s.Pods.Ready ||
+		return s.Copy.Ready > s.Pods.Ready || s.hasUnseenPods() ||
 			slices.ContainsFunc(s.Pods.Ordinals, func(pod OrdinalPod) bool { return pod.Ready && stopped.has(int(pod.Ordinal)) })
 	}
-	return count < ready || p.mixed(s)
+	return count < int(max(s.Copy.Ready, s.Pods.Ready)) || p.mixed(s)
 }

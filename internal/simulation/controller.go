@@ -186,6 +186,7 @@ func (c *controller) writesFor(wl *workload, members []scheduler.Member, decisio
 		add := func(write *protocol.Write, stuck protocol.StatefulPod) {
 			write.Errand = &errand{write: write, sender: c, workload: wl, local: w.members[i].locals[app], step: step, stuck: stuck,
 				object: wl.memory.Stored, hostGeneration: decision.HostGeneration, desired: decision.Status.DesiredReplicas,
+				fewest:      replicasOf(wl.memory.Stored),
 				keepsClaims: entryOf(&decision.Status, step.Member).KeepsClaims, seenAt: seenAt}
 			writes = append(writes, write)
 		}

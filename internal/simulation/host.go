@@ -104,6 +104,11 @@ func (a *App) Edit(change func(v1.Workload)) {
 	change(object)
 	object.SetGeneration(object.GetGeneration() + 1)
 	a.scaledDown = a.scaledDown || replicasOf(object) < replicasOf(a.stored.object)
+	for _, m := range a.world.members {
+		for _, e := range m.locals[a.index].travelling {
+			e.fewest = min(e.fewest, replicasOf(object))
+		}
+	}
 	a.stored.object = object
 	a.changed()
 }

@@ -86,7 +86,7 @@ func (e *errand) checkAvailability(before int32, newTemplate bool) {
 	if after >= before {
 		return
 	}
-	desired := min(replicasOf(e.object), replicasOf(a.stored.object))
+	desired := min(e.fewest, replicasOf(a.stored.object))
 	if e.object.WorkloadSpec().Placement.Policy == v1.PolicyDuplicated {
 		desired = min(e.desired, a.Status().DesiredReplicas)
 	}

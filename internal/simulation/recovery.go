@@ -7,6 +7,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/meta"
 
+	"shoal.dev/shoal/internal/fleetapi"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 	"shoal.dev/shoal/scheduler"
 )
@@ -132,7 +133,7 @@ func (w *World) intervene() (acted bool) {
 		case isBad(revisionOf(a.stored.object)):
 			w.tracef("the operator sets a good image")
 			a.SetImage("fixed")
-		case status.Rollout != nil && (status.Rollout.Phase == v1.RolloutHalted || status.Rollout.Phase == v1.RolloutRolledBack):
+		case fleetapi.RolloutStopped(status.Rollout), status.Rollout != nil && a.brokenBelowHealthy():
 			w.tracef("the operator retries the rollout")
 			w.addNodes()
 			if replicas := replicasOf(a.stored.object); a.brokenBelowHealthy() {
@@ -153,7 +154,7 @@ func (w *World) intervene() (acted bool) {
 func (a *App) brokenBelowHealthy() bool {
 	return slices.ContainsFunc(a.world.members, func(m *Member) bool {
 		l := m.locals[a.index]
-		if !l.isSet() || l.copy == nil || !isBad(l.copy.currentRevision) {
+		if !l.isSet() || l.copy == nil || !isBad(l.copy.currentRevision) && !isBad(a.Status().CurrentRevision) {
 			return false
 		}
 		return l.count(func(p pod) bool {

@@ -56,7 +56,8 @@ type errand struct {
 	object         v1.Workload
 	hostGeneration int64
 	keepsClaims    bool
-	desired        int32
+	// desired is the plan's, and fewest the lowest replica count that the workload has had since.
+	desired, fewest int32
 	// seenAt is the time up to which the plan was informed.
 	seenAt time.Duration
 }
@@ -216,6 +217,9 @@ func (e *errand) setCopy() *protocol.Object {
 	defer e.checkAvailability(l.app.committed(), l.copy != nil && l.copy.revision != e.step.Revision)
 
 	if e.step.Remove {
+		if world := l.member.world; len(world.controllers) > 1 {
+			world.harm() // No record outlasts the copy, so a second leader learns of this from its cache alone.
+		}
 		l.remove()
 		return nil
 	}

@@ -27,13 +27,17 @@ var rareHistories = []struct {
 	{271721, "a set shrinks past two pods that are not Ready"},
 	{353131, "a fix reaches a broken ordinal just below the partition"},
 	{380731, "a second leader puts no retention policy back while pods stop"},
-	{425070, "a stranded pod that has gone excuses no shrink"},
+	{425070, "a stranded pod that may have gone excuses no shrink"},
 	{505948, "new ordinals leave no hole below a member's surplus"},
 	{528512, "a move waits for a target that still runs other ordinals"},
 	{694629, "the pods of a deleted set are recorded before any write"},
 	{731282, "a copy of two revisions shrinks no further until it has seen the last shrink"},
 	{797604, "a write during a halt does not change the revision for which room is predicted"},
 	{909346, "a lost member that returns with a conflict is lost no more"},
+	{1112413, "a stop-first move does not wait for more than its own replicas to stop"},
+	{1214655, "an ordinal whose pod has not been seen may be serving"},
+	{1332579, "a copy's Ready pod need not be the stranded one"},
+	{1766373, "ordinals stay claimed while a set counts pods that have not been seen"},
 }
 
 func TestRareHistories(t *testing.T) {
@@ -45,7 +49,7 @@ func TestRareHistories(t *testing.T) {
 			t.Errorf("%s: seed %d: %v", rare.rule, rare.seed, broken)
 		}
 	}
-	if got, want := drawn.Sum32(), uint32(0xe225e9db); got != want {
+	if got, want := drawn.Sum32(), uint32(0xb9a0716b); got != want {
 		t.Errorf("the histories' checksum is %#x, not %#x: if Draw has changed, find seeds that show these rules again", got, want)
 	}
 }
