@@ -21,7 +21,7 @@ func (p *plan) divide() {
 		p.divideInterchangeable()
 	}
 	for _, s := range p.sites {
-		if s.known && s.writable && s.capacity > 0 || s.Conflict != "" {
+		if s.isBack() {
 			s.lostAt = nil
 		}
 		if s.full != nil && s.full.RetryAt != nil && !s.full.RetryAt.After(p.Now) && s.share <= int(s.full.Replicas) {

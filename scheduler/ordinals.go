@@ -56,6 +56,11 @@ func (p *plan) regainTop() {
 	for _, s := range lowestFirst {
 		// A range has no holes, so those between a member's own ordinals and its surplus are its own too.
 		still := s.claimed.hull(s.ordinals).intersect(span{next, p.allOrdinals().end})
+		for _, other := range p.sites {
+			if taken := other.running().intersect(still); other != s && !other.fenced && !taken.empty() {
+				still.end = taken.start // A claim spans the gaps between a member's pods, in which others may run.
+			}
+		}
 		if !still.empty() && !s.fenced && (s == top || s.ordinals.empty()) {
 			s.ordinals = s.ordinals.hull(still)
 			top, next = s, still.end

@@ -64,6 +64,12 @@ func (s *site) stand(standing standing, reason v1.ShareReason, why string) {
 	s.standing, s.reason, s.why = standing, reason, why
 }
 
+// isBack is true for a member that no longer counts as lost. One whose nodes were lost shows that by having room.
+func (s *site) isBack() bool {
+	wasSilent := s.last.Reason == v1.ReasonLost || s.last.Reason == v1.ReasonSettling
+	return s.Conflict != "" || s.writable && (s.capacity > 0 || wasSilent && s.lostPods == 0)
+}
+
 func (p *plan) stable(s *site) bool { return s.Clocks.StableAt == nil || p.due(s.Clocks.StableAt.Time) }
 
 func (p *plan) classifyByPlacement(s *site) {

@@ -25,22 +25,3 @@ func TestAllowsNamespace(t *testing.T) {
 		}
 	}
 }
-
-func TestRoomRevision(t *testing.T) {
-	for name, test := range map[string]struct {
-		phase         v1.RolloutPhase
-		running, want string
-	}{
-		"a rollout goes on":            {v1.RolloutProgressing, "v1", "v2"},
-		"halted before its turn":       {v1.RolloutHalted, "v1", "v1"},
-		"halted in mid-update":         {v1.RolloutHalted, "", "v1"},
-		"halted after its update":      {v1.RolloutHalted, "v2", "v2"},
-		"rolled back after its update": {v1.RolloutRolledBack, "v2", "v1"},
-	} {
-		w := &v1.FleetDeployment{}
-		w.Status = v1.WorkloadStatus{CurrentRevision: "v1", UpdateRevision: "v2", Rollout: &v1.RolloutStatus{Phase: test.phase}}
-		if got, next := fleetapi.RoomRevision(w, "v2", test.running), fleetapi.RoomRevision(w, "v3", test.running); got != test.want || next != "v3" {
-			t.Errorf("%s: got %s, and %s for a new template; want %s and v3", name, got, next, test.want)
-		}
-	}
-}

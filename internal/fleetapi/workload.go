@@ -26,21 +26,6 @@ func DeletesClaims(policy *appsv1.StatefulSetPersistentVolumeClaimRetentionPolic
 	return policy != nil && (policy.WhenScaled == deletes || policy.WhenDeleted == deletes)
 }
 
-// RoomRevision names the revision for whose template a plan expects a member's room to be predicted: the spec's, unless
-// its rollout is paused or has stopped. It is then the one with which the member would grow. Running is the revision of
-// all the member's pods, if they have one.
-func RoomRevision(w v1.Workload, revision, running string) string {
-	status := w.WorkloadStatus()
-	abandoned := status.UpdateRevision == revision && RolloutStopped(status.Rollout)
-	switch {
-	case status.CurrentRevision == "" || !abandoned && !w.WorkloadSpec().Paused:
-		return revision
-	case running == "" || abandoned && status.Rollout.Phase == v1.RolloutRolledBack:
-		return status.CurrentRevision
-	}
-	return running
-}
-
 // RolloutStopped is true of a rollout that has failed, and goes no further by itself.
 func RolloutStopped(r *v1.RolloutStatus) bool {
 	return r != nil && (r.Phase == v1.RolloutHalted || r.Phase == v1.RolloutRolledBack)

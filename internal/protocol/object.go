@@ -43,14 +43,6 @@ func (o *Object) sameSpec(other *Object) bool {
 		o.HostUID == other.HostUID && o.HostGeneration == other.HostGeneration
 }
 
-// RunningRevision is the revision of a copy that has replicas, and no pods of another. The object may be nil.
-func (o *Object) RunningRevision() string {
-	if o == nil || o.Replicas == 0 || o.Updated < o.Total {
-		return ""
-	}
-	return o.Revision
-}
-
 // AsCopyOf takes an object of the workload's name for its copy, or says why it is in the way. Only in a member that
 // the workload may use, a candidate, can an object be adopted.
 func (o *Object) AsCopyOf(w v1.Workload, candidate bool) (c *scheduler.Copy, conflict string) {

@@ -243,8 +243,8 @@ func (c *controller) input(wl *workload) (in scheduler.Input, seenAt time.Durati
 }
 
 func (c *controller) roomRevision(wl *workload, member int) string {
-	object, running := wl.memory.Planned, c.links[member].objects.Get(key{app: wl.app.index}).RunningRevision()
-	return fleetapi.RoomRevision(object, revisionOf(object), running)
+	object, running := wl.memory.Planned, c.links[member].objects.Get(key{app: wl.app.index})
+	return protocol.RoomRevision(object, revisionOf(object), c.world.members[member].object.Name, running)
 }
 
 // reserve books the slots that were claimed and are not yet used, and wakes the others when some are released.

@@ -38,6 +38,9 @@ var rareHistories = []struct {
 	{1214655, "an ordinal whose pod has not been seen may be serving"},
 	{1332579, "a copy's Ready pod need not be the stranded one"},
 	{1766373, "ordinals stay claimed while a set counts pods that have not been seen"},
+	{2321312, "a set that grows again takes no ordinal from a member that runs it"},
+	{2406110, "a lost member that returns full is lost no more"},
+	{2444190, "a partitioned set's room during a halt is for the revision of its new pods"},
 }
 
 func TestRareHistories(t *testing.T) {
@@ -49,7 +52,7 @@ func TestRareHistories(t *testing.T) {
 			t.Errorf("%s: seed %d: %v", rare.rule, rare.seed, broken)
 		}
 	}
-	if got, want := drawn.Sum32(), uint32(0xb9a0716b); got != want {
+	if got, want := drawn.Sum32(), uint32(0xb72bcb01); got != want {
 		t.Errorf("the histories' checksum is %#x, not %#x: if Draw has changed, find seeds that show these rules again", got, want)
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"shoal.dev/shoal/federation/internal/member"
 	"shoal.dev/shoal/federation/internal/observe"
 	"shoal.dev/shoal/internal/fleetapi"
+	"shoal.dev/shoal/internal/protocol"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 	"shoal.dev/shoal/scheduler"
 )
@@ -104,7 +105,7 @@ func (s *subject) prepareQuery(m *scheduler.Member, seen *sighting) {
 	if target.err != nil {
 		m.BadOverride = target.err.Error()
 	}
-	roomRevision := fleetapi.RoomRevision(s.workload, s.catalog.target, seen.copy.RunningRevision())
+	roomRevision := protocol.RoomRevision(s.workload, s.catalog.target, seen.Name, seen.copy)
 	predicted := cmp.Or(s.catalog.variant(roomRevision, seen.Cluster), target)
 	seen.query = observe.Query{Owner: s.key, Standby: s.placeholders, Shape: predicted.shape, Autoscaling: seen.Cluster.Spec.NodeAutoscaling}
 	if c := seen.copy; c != nil && c.Managed && s.key.Kind != member.ReplicaSet {
