@@ -95,7 +95,7 @@ func (p *plan) whyMoveWaits(from, to *site, moved span) string {
 		return "waiting while the workload is suspended or frozen"
 	case p.rolling():
 		return "waiting for the rollout to end"
-	case p.adjoining() && !to.foothold().empty() && !to.foothold().touches(moved):
+	case p.adjoining() && !to.canHold(moved):
 		return fmt.Sprintf("%s holds %s, which %s would not adjoin; only an empty or adjoining member can take it",
 			to.name, to.foothold(), moved)
 	case to.held+int(p.request.Replicas) > to.capacity:
@@ -114,7 +114,7 @@ func (p *plan) undoMove(from, to *site) {
 	if p.adjoining() {
 		moved := spanOf(p.move.Ordinals).intersect(to.ordinals)
 		atEnd := moved.start == to.ordinals.start || moved.end == to.ordinals.end
-		if moved.empty() || !atEnd || !from.ordinals.empty() && !from.ordinals.adjoins(moved) {
+		if moved.empty() || !atEnd || !from.canHold(moved) {
 			p.move.Phase, p.move.Message = v1.MoveUndone, "the ranges have changed since, so the ordinals stay in "+to.name
 			return
 		}

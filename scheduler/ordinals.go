@@ -111,6 +111,11 @@ func (s *site) foothold() span {
 	return s.ordinals
 }
 
+// canHold is true when the ordinals would leave no hole in the member's range.
+func (s *site) canHold(ordinals span) bool {
+	return s.foothold().empty() || s.foothold().touches(ordinals)
+}
+
 // handOver returns the part of vacant that nobody could take.
 func (p *plan) handOver(vacant span) span {
 	takers := slices.Clone(p.sites)

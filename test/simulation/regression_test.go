@@ -41,6 +41,7 @@ var rareHistories = []struct {
 	{2321312, "a set that grows again takes no ordinal from a member that runs it"},
 	{2406110, "a lost member that returns full is lost no more"},
 	{2444190, "a partitioned set's room during a halt is for the revision of its new pods"},
+	{3838244, "a move is not undone into a member that runs other ordinals by now"},
 }
 
 func TestRareHistories(t *testing.T) {
@@ -52,7 +53,7 @@ func TestRareHistories(t *testing.T) {
 			t.Errorf("%s: seed %d: %v", rare.rule, rare.seed, broken)
 		}
 	}
-	if got, want := drawn.Sum32(), uint32(0xb72bcb01); got != want {
+	if got, want := drawn.Sum32(), uint32(0x95ce4369); got != want {
 		t.Errorf("the histories' checksum is %#x, not %#x: if Draw has changed, find seeds that show these rules again", got, want)
 	}
 }
