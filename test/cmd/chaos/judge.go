@@ -119,7 +119,7 @@ func (h history) judge() error {
 	pods := map[types.UID]stage.Pod{}
 	maps.Copy(pods, h.before)
 	events := slices.SortedFunc(slices.Values(h.events), func(a, b podEvent) int { return cmp.Compare(a.version, b.version) })
-	for _, e := range events {
+	for i, e := range events {
 		was, known := pods[e.pod.UID]
 		if e.gone {
 			delete(pods, e.pod.UID)
@@ -132,11 +132,23 @@ func (h history) judge() error {
 		stopped := known && was.Ready() && (e.gone || !e.pod.Ready())
 		ready, floor := countReady(appOf(e.pod), pods), h.floor(appOf(e.pod), e.version)
 		if stopped && ready < floor {
-			return fmt.Errorf("promise 1: stopping %s in %s at version %d left %d Ready, where at least %d were asked for",
-				e.pod.Name, e.pod.Member, e.version, ready, floor)
+			return fmt.Errorf("promise 1: stopping %s in %s at version %d left %d Ready, where at least %d were asked for%s",
+				e.pod.Name, e.pod.Member, e.version, ready, floor, describe(appOf(e.pod), events[:i+1]))
 		}
 	}
 	return nil
+}
+
+// describe lists one workload's pod events, each on a line of its own.
+func describe(app string, events []podEvent) string {
+	var text strings.Builder
+	for _, e := range events {
+		if appOf(e.pod) == app {
+			fmt.Fprintf(&text, "\n  version %d: %s in %s: ready %t, gone %t, deleted %v",
+				e.version, e.pod.Name, e.pod.Member, e.pod.Ready(), e.gone, e.pod.DeletionTimestamp)
+		}
+	}
+	return text.String()
 }
 
 // floor is the lowest of the asks up to a version, not the last: a shrink for an earlier one may still be on its way.
