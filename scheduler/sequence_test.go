@@ -43,6 +43,31 @@ func TestScalingAndOwnership(t *testing.T) {
 			f.countsAfter(minute, "5/5")
 			f.want("a's pods", f.podsIn("a"), pods)
 		},
+		"A move is undone while its source is still deleting pods": func(t *testing.T) {
+			f := newFleet(t, roomy, roomy).start(deployment("replicas: 4, placement: {maxSurge: 100%, clusters: [{name: a}]}"))
+			f.a.DeleteLag = 10 * second
+			f.edit("placement: {clusters: [{name: a, weight: 0}, {name: b}]}")
+			f.countsAfter(3*second, "0/4")
+			f.edit("placement: {clusters: [{name: a}, {name: b, weight: 0}]}")
+			f.countsAfter(second, "4/4")
+			f.says("b", "keeps 4 more replicas until a has finished an earlier shrink")
+			if fewest, _ := f.extremes(minute); fewest != 4 {
+				t.Errorf("%d available at the least, want 4", fewest)
+			}
+			f.countsAfter(0, "4/0")
+		},
+		"A move is undone before its source has seen the shrink": func(t *testing.T) {
+			f := newFleet(t, roomy, roomy).start(deployment("replicas: 4, placement: {maxSurge: 100%, clusters: [{name: a}]}"))
+			pods := f.podsIn("a")
+			f.a.StopControllers(minute)
+			f.edit("placement: {clusters: [{name: a, weight: 0}, {name: b}]}")
+			f.countsAfter(3*second, "0/4")
+			f.edit("placement: {clusters: [{name: a}, {name: b, weight: 0}]}")
+			f.countsAfter(80*second, "4/4")
+			f.countsAfter(10*second, "4/0")
+			f.want("a's pods", f.podsIn("a"), pods)
+			f.CheckRest()
+		},
 		"An image that never starts": func(t *testing.T) {
 			w := deployment("replicas: 2")
 			w.Spec.Template.Spec.Containers[0].Image = "bad"

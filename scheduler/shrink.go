@@ -11,6 +11,7 @@ import (
 
 // availableAt is the fewest available replicas that the site may be left with at a count no higher than its own.
 func (p *plan) availableAt(s *site, count int) int {
+	count = s.undoomed(count)
 	switch {
 	case s.Copy == nil:
 		return 0
@@ -70,13 +71,21 @@ func (p *plan) shrink() {
 		}
 		spare -= when(s.counts(), max(0, s.low-s.target))
 		if s.target > s.share && s.waits == "" {
-			until := "enough are available elsewhere"
-			if p.unplaced > 0 {
-				until = "another member can take them"
-			}
-			s.waits = fmt.Sprintf("keeps %s until %s", wording.Count(s.target-s.share, "more replica"), until)
+			s.waits = fmt.Sprintf("keeps %s until %s", wording.Count(s.target-s.share, "more replica"), p.awaitedForShrink())
 		}
 	}
+}
+
+func (p *plan) awaitedForShrink() string {
+	if p.unplaced > 0 {
+		return "another member can take them"
+	}
+	for _, s := range p.sites {
+		if s.undoomed(s.available) < s.available {
+			return s.name + " has finished an earlier shrink"
+		}
+	}
+	return "enough are available elsewhere"
 }
 
 func (p *plan) whyNotShrink(s *site) string {

@@ -34,7 +34,8 @@ type site struct {
 	ready, available int
 	write            *v1.RecordedWrite
 	// inDoubt is true when an earlier write may still land.
-	inDoubt bool
+	inDoubt  bool
+	regrowth *v1.Regrowth
 	// held is the share from which a division that keeps replicas in place starts.
 	held int
 

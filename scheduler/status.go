@@ -80,6 +80,7 @@ func (p *plan) entryOf(s *site, tiers tierWeights) v1.ClusterStatus {
 		KeepsClaims:     s.keepsClaims,
 		Full:            s.full,
 		Write:           s.write,
+		Regrowth:        s.regrowth,
 		Drift:           s.drift,
 	}
 	if !s.known {

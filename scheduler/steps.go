@@ -58,6 +58,9 @@ func (p *plan) step(s *site) Step {
 		s.write = &v1.RecordedWrite{Serial: step.Serial, Replicas: int32(lowest)}
 		step.AfterStatus = true
 	}
+	if s.recordRegrowth() {
+		step.AfterStatus = true
+	}
 	step.Serial++
 	return step
 }

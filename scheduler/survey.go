@@ -96,6 +96,7 @@ func (p *plan) readEntry(s *site) {
 func (p *plan) readCopy(s *site) {
 	s.held = int(s.last.DesiredReplicas - s.last.StandbyReplicas)
 	s.lostAt, s.write, s.full, s.drift = s.last.LostAt, s.last.Write, s.last.Full, s.last.Drift
+	s.regrowth = s.last.Regrowth
 	s.known = s.Contact == Answering
 	if !s.known {
 		s.Member = &Member{Cluster: s.Cluster, Contact: s.Contact, Problem: s.Problem, Clocks: s.Clocks}
@@ -124,4 +125,5 @@ func (p *plan) readCopy(s *site) {
 		s.inDoubt, s.low, s.high = true, min(s.low, int(w.Replicas)), max(s.high, int(w.Replicas))
 	}
 	s.target = s.count
+	p.followRegrowth(s)
 }

@@ -5399,6 +5399,24 @@ spec:
                     reason:
                       description: reason says in one word what decided the share.
                       type: string
+                    regrowth:
+                      description: regrowth is present when the copy grew before a
+                        shrink had ended, so that pods that look sound may still go.
+                      properties:
+                        from:
+                          description: from is the count to which the copy was shrinking.
+                            No more of its replicas count as available.
+                          format: int32
+                          type: integer
+                        until:
+                          description: until is when all count again, at the latest.
+                            It is absent until the member's controller has seen the
+                            growth.
+                          format: date-time
+                          type: string
+                      required:
+                      - from
+                      type: object
                     replicas:
                       description: replicas is the count that the member's copy has
                         now.
@@ -5418,8 +5436,8 @@ spec:
                       format: int32
                       type: integer
                     write:
-                      description: write is a write that was recorded before it was
-                        sent, and is not yet known to have landed or been shut out.
+                      description: write is the last write that was recorded before
+                        it was sent.
                       properties:
                         replicas:
                           description: replicas is the lowest count that the write

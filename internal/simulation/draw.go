@@ -15,8 +15,11 @@ import (
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
 
-// longWait is a pause after which a fleet has done what it can.
-const longWait = 15 * time.Minute
+const (
+	// longWait is a pause after which a fleet has done what it can.
+	longWait  = 15 * time.Minute
+	deleteLag = 4 * time.Second
+)
 
 var memberNames = []string{"a", "b", "c", "d"}
 
@@ -42,6 +45,9 @@ func Draw(seed uint64) History {
 		h.setup = append(h.setup, act(func(w *World) { w.Apply(object) }, "apply %s %s", object.WorkloadKind(), asJSON{object}))
 	}
 	h.setup[len(d.members)].wait = pick(d, 0, time.Second, time.Second, time.Second)
+	if seed%11 == 7 { // A draw would change the history of every seed that a test keeps.
+		h.setup = append(h.setup, act(slowDeletions, "the members take %s to delete a pod", deleteLag))
+	}
 	// Each history leans to a few kinds of action, and some come thick and fast: races need both.
 	kinds := []func() action{d.edit, d.edit, d.edit, d.operation, d.memberFault, d.memberFault, d.hostFault}
 	kinds = append(kinds, slices.Repeat(kinds[d.IntN(len(kinds)):][:1], 3)...)
@@ -89,6 +95,12 @@ func (d *dice) member(i int) action {
 			m.Edit(func(c *v1.MemberCluster) { c.Labels = map[string]string{corev1.LabelTopologyRegion: region} })
 		}
 	}, "join %s: slots %v, region %q, cache lag %s, startup %s", name, slots, region, lag, startup)
+}
+
+func slowDeletions(w *World) {
+	for _, m := range w.members {
+		m.DeleteLag = deleteLag
+	}
 }
 
 func (d *dice) workload(name string) v1.Workload {

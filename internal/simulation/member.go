@@ -16,6 +16,8 @@ type Member struct {
 	Startup time.Duration
 	// Lag is how long a change takes to reach a controller's cache.
 	Lag time.Duration
+	// DeleteLag is how long its controllers take to delete a pod that they have picked for a shrink.
+	DeleteLag time.Duration
 
 	world  *World
 	index  int

@@ -72,10 +72,11 @@ func (l *local) runController() (again bool) {
 
 func (l *local) reportStatus() (changed bool) {
 	c := l.copy
-	if c == nil {
+	kind := l.app.stored.object.WorkloadKind()
+	if c == nil || l.shedding() && kind != v1.KindFleetDeployment { // A Deployment's controller leaves that to another.
 		return false
 	}
-	next, kind := status{observed: c.generation, reportedRevision: c.currentRevision}, l.app.stored.object.WorkloadKind()
+	next := status{observed: c.generation, reportedRevision: c.currentRevision}
 	for _, p := range l.pods {
 		next.total += oneIf(p.live() || kind == v1.KindFleetStatefulSet)
 		next.ready += oneIf(p.ready)
@@ -101,6 +102,9 @@ func oneIf(holds bool) int32 {
 
 // syncReplicaSet deletes first the pods without a node, then those that are not Ready, then the newest.
 func (l *local) syncReplicaSet(revision string, replicas int32, owns func(pod) bool) {
+	if l.shedding() {
+		return
+	}
 	have := l.count(owns)
 	for ; have < replicas && !l.copy.refused; have++ {
 		l.copy.refused = !l.createPod(revision, 0)
@@ -109,11 +113,11 @@ func (l *local) syncReplicaSet(revision string, replicas int32, owns func(pod) b
 		var victim *pod
 		for i := range l.pods {
 			p := &l.pods[i]
-			if owns(*p) && (victim == nil || oneIf(p.bound())+oneIf(p.ready) <= oneIf(victim.bound())+oneIf(victim.ready)) {
+			if owns(*p) && !p.doomed() && (victim == nil || oneIf(p.bound())+oneIf(p.ready) <= oneIf(victim.bound())+oneIf(victim.ready)) {
 				victim = p
 			}
 		}
-		l.deletePod(victim)
+		l.shed(victim)
 	}
 }
 
@@ -152,16 +156,14 @@ func (l *local) syncDeployment() (changed bool) {
 		}
 		sets = slices.DeleteFunc(sets, func(set replicaSet) bool { return set.replicas == 0 })
 		changed = !slices.Equal(sets, c.sets)
-		for _, set := range c.sets {
-			if !slices.ContainsFunc(sets, func(kept replicaSet) bool { return kept.revision == set.revision }) {
-				l.syncReplicaSet(set.revision, 0, liveOf(set.revision))
-			}
-		}
 		changed = changed && len(sets) > 0 && sets[0] != (replicaSet{c.revision, c.replicas}) || changed && len(sets) > 1 ||
 			c.scaledTo != c.replicas && len(sets) > 1
 		c.sets = sets
 	}
 	c.scaledTo = c.replicas
+	l.syncReplicaSet("", 0, func(p pod) bool {
+		return p.live() && !slices.ContainsFunc(c.sets, func(set replicaSet) bool { return set.revision == p.revision })
+	})
 	for _, set := range c.sets {
 		l.syncReplicaSet(set.revision, set.replicas, liveOf(set.revision))
 	}
@@ -228,6 +230,9 @@ func (l *local) podAt(ordinal int32) *pod {
 }
 
 func (l *local) syncStatefulSet(ordered bool) {
+	if l.shedding() {
+		return
+	}
 	c := l.copy
 	done := l.count(func(p pod) bool { return p.ready && p.revision == c.revision })
 	if c.currentRevision == "" || done == c.replicas && int(done) == len(l.pods) {
@@ -247,7 +252,7 @@ func (l *local) syncStatefulSet(ordered bool) {
 	for i := len(l.pods) - 1; i >= 0; i-- {
 		if p := &l.pods[i]; !c.covers(p.ordinal) {
 			if !ordered || p.ready || i == firstUnhealthy {
-				l.deletePod(p)
+				l.shed(p)
 			}
 			if ordered {
 				return

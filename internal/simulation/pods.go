@@ -39,10 +39,13 @@ type pod struct {
 	ready, foreign         bool
 	// since is when the pod was created or, once it has a node, bound. goneAt is zero until it is deleted.
 	since, goneAt time.Duration
+	// deleteAt is set once a controller has picked the pod for a shrink. Nothing in the API shows that.
+	deleteAt time.Duration
 }
 
-func (p pod) live() bool  { return p.goneAt == 0 }
-func (p pod) bound() bool { return p.node != noNode }
+func (p pod) live() bool   { return p.goneAt == 0 }
+func (p pod) bound() bool  { return p.node != noNode }
+func (p pod) doomed() bool { return p.live() && p.deleteAt > 0 }
 
 func (l *local) stranded(p pod) bool { return p.bound() && l.member.nodes[p.node].outages > 0 }
 
@@ -113,6 +116,8 @@ func (l *local) runKubelets() (freed bool) {
 	})
 	for i := range l.pods {
 		switch p := &l.pods[i]; {
+		case p.doomed() && p.deleteAt <= now:
+			l.deletePod(p)
 		case !p.live() || !p.bound():
 		case l.stranded(*p):
 			down := now - l.member.nodes[p.node].downSince
@@ -134,6 +139,9 @@ func (l *local) runKubelets() (freed bool) {
 func (l *local) nextPodEvent() time.Duration {
 	next, now := never, l.member.world.now
 	for _, p := range l.pods {
+		if p.doomed() {
+			next = min(next, p.deleteAt)
+		}
 		switch stranded := l.stranded(p); {
 		case stranded && p.ready:
 			next = min(next, l.member.nodes[p.node].downSince+unreadyAfter)
@@ -183,6 +191,19 @@ func (l *local) createPod(revision string, ordinal int32) bool {
 	}
 	return true
 }
+
+// shed deletes a pod for a shrink. Only a copy of one revision is slow at that, for a rollout may cost any availability.
+func (l *local) shed(p *pod) {
+	mixed := slices.ContainsFunc(l.pods, func(other pod) bool { return other.live() && other.revision != l.copy.revision })
+	if l.member.DeleteLag == 0 || mixed {
+		l.deletePod(p)
+		return
+	}
+	p.deleteAt = l.member.world.now + l.member.DeleteLag
+}
+
+// shedding is true while the controller that owns the pods is busy deleting some, and so does nothing else.
+func (l *local) shedding() bool { return slices.ContainsFunc(l.pods, pod.doomed) }
 
 func (l *local) deletePod(p *pod) {
 	if p.live() {

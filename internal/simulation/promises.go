@@ -61,7 +61,7 @@ func (a *App) committed() (n int32) {
 		switch c := l.copy; {
 		case c == nil || c.hostUID == "" && !adopts(a.stored.object) || !m.reachable() || !m.joined:
 		case l.isSet():
-			n += l.count(func(p pod) bool { return l.serves(p) && c.covers(p.ordinal) })
+			n += l.count(func(p pod) bool { return l.serves(p) && !p.doomed() && c.covers(p.ordinal) })
 		case len(c.sets) > 1:
 			for _, set := range c.scaledSets() {
 				n += l.survivors(liveOf(set.revision), set.replicas)
@@ -75,8 +75,8 @@ func (a *App) committed() (n int32) {
 
 // survivors is how many available pods a ReplicaSet has at a count. It takes a Ready pod on a dead node for a good one.
 func (l *local) survivors(owns func(pod) bool, replicas int32) int32 {
-	ready := l.count(func(p pod) bool { return owns(p) && p.ready })
-	serving := l.count(func(p pod) bool { return owns(p) && l.serves(p) })
+	ready := l.count(func(p pod) bool { return owns(p) && !p.doomed() && p.ready })
+	serving := l.count(func(p pod) bool { return owns(p) && !p.doomed() && l.serves(p) })
 	return max(0, serving-max(0, ready-replicas))
 }
 

@@ -4,6 +4,7 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/util/intstr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"shoal.dev/shoal/internal/sandbox"
@@ -45,6 +46,31 @@ var _ = Describe("Division", func() {
 		settle(web, "0/10/0")
 		Eventually(func() error { _, err := copyIn("a", "web")(); return err }).Should(Satisfy(apierrors.IsNotFound))
 		Expect(lowest()).To(Equal(10))
+	})
+
+	It("does not count on the pods that a is still deleting when a move to b is undone", func() {
+		web := stage.Deployment(namespace, "web", 2)
+		web.Spec.Placement.Clusters = stage.On("a")
+		create(web)
+		settle(web, "2/0/0")
+		weigh := func(a, b int32) {
+			edit(web, func() {
+				web.Spec.Placement.MaxSurge = new(intstr.FromString("100%"))
+				web.Spec.Placement.Clusters = []v1.ClusterEntry{stage.Weighted("a", a), stage.Weighted("b", b)}
+			})
+		}
+		held, release := holdPodDeletionsIn(podsOf("web")[0])
+		lowest := lowestReady()
+
+		weigh(0, 1)
+		Eventually(held).Should(Equal(2))
+		weigh(1, 0)
+		Eventually(copyIn("a", "web")).Should(HaveField("Spec.Replicas", HaveValue(BeEquivalentTo(2))))
+		Consistently(layout("web")).Should(Equal("2/2/0"))
+		doomed := podUIDs("web", "a")
+		release()
+		Eventually(func() []string { return podUIDs("web", "a") }).ShouldNot(ContainElement(BeElementOf(doomed)))
+		Expect(lowest()).To(Equal(2))
 	})
 
 	It("ends at 5/5 after a scale to 0 and at once back to 10", func() {

@@ -1,19 +1,9 @@
 package e2e_test
 
 import (
-	"encoding/json"
-	"encoding/pem"
-	"net/http"
-	"net/http/httptest"
-	"strings"
-
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
-	admission "k8s.io/api/admission/v1"
-	admissionv1 "k8s.io/api/admissionregistration/v1"
-	appsv1 "k8s.io/api/apps/v1"
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -160,33 +150,3 @@ var _ = Describe("Ownership", func() {
 		Expect(podUIDs("web")).To(ConsistOf(before))
 	})
 })
-
-// injectSidecarsIn runs a mutating webhook that adds a container to the spec's Deployments in a member.
-func injectSidecarsIn(member string) {
-	GinkgoHelper()
-	server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		defer GinkgoRecover()
-		var review admission.AdmissionReview
-		Expect(json.NewDecoder(r.Body).Decode(&review)).To(Succeed())
-		review.Response = &admission.AdmissionResponse{UID: review.Request.UID, Allowed: true}
-		if !strings.Contains(string(review.Request.Object.Raw), "example.com/sidecar") {
-			review.Response.PatchType = new(admission.PatchTypeJSONPatch)
-			review.Response.Patch = []byte(`[{"op":"add","path":"/spec/template/spec/containers/-","value":{"name":"sidecar","image":"example.com/sidecar:1"}}]`)
-		}
-		Expect(json.NewEncoder(w).Encode(review)).To(Succeed())
-	}))
-	DeferCleanup(server.Close)
-	createIn(member, &admissionv1.MutatingWebhookConfiguration{ObjectMeta: metav1.ObjectMeta{Name: namespace}, Webhooks: []admissionv1.MutatingWebhook{{
-		Name: "sidecar.example.com", SideEffects: new(admissionv1.SideEffectClassNone), AdmissionReviewVersions: []string{"v1"},
-		NamespaceSelector: &metav1.LabelSelector{MatchLabels: map[string]string{corev1.LabelMetadataName: namespace}},
-		ClientConfig: admissionv1.WebhookClientConfig{URL: &server.URL,
-			CABundle: pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})},
-		Rules: []admissionv1.RuleWithOperations{{Operations: []admissionv1.OperationType{admissionv1.Create, admissionv1.Update},
-			Rule: admissionv1.Rule{APIGroups: []string{appsv1.GroupName}, APIVersions: []string{"v1"}, Resources: []string{"deployments"}}}},
-	}}})
-	Eventually(func() ([]corev1.Container, error) {
-		probe := plainDeployment("probe", 0)
-		err := fleet.Member(member).Client.Create(ctx, probe, client.DryRunAll)
-		return probe.Spec.Template.Spec.Containers, err
-	}).Should(HaveLen(2))
-}

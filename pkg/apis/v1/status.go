@@ -113,9 +113,12 @@ type ClusterStatus struct {
 	// full is present when the member was seen to refuse pods or leave them unscheduled.
 	// +optional
 	Full *ObservedLimit `json:"full,omitempty"`
-	// write is a write that was recorded before it was sent, and is not yet known to have landed or been shut out.
+	// write is the last write that was recorded before it was sent.
 	// +optional
 	Write *RecordedWrite `json:"write,omitempty"`
+	// regrowth is present when the copy grew before a shrink had ended, so that pods that look sound may still go.
+	// +optional
+	Regrowth *Regrowth `json:"regrowth,omitempty"`
 	// drift is present when something in the member has changed Shoal's fields of the copy.
 	// +optional
 	Drift *Drift `json:"drift,omitempty"`
@@ -153,6 +156,15 @@ type RecordedWrite struct {
 	Serial int64 `json:"serial"`
 	// replicas is the lowest count that the write may leave.
 	Replicas int32 `json:"replicas"`
+}
+
+// Regrowth keeps the pods that a shrink may still take from standing in for those of another member.
+type Regrowth struct {
+	// from is the count to which the copy was shrinking. No more of its replicas count as available.
+	From int32 `json:"from"`
+	// until is when all count again, at the latest. It is absent until the member's controller has seen the growth.
+	// +optional
+	Until *metav1.Time `json:"until,omitempty"`
 }
 
 // Drift records that something in a member changes Shoal's fields of a copy.

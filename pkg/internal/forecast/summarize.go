@@ -39,7 +39,7 @@ func summarizeWorkload(o *federation.Outcome, lose []string) Workload {
 		now[entry.Name] = entry.DesiredReplicas
 	}
 	for i, entry := range o.After.Clusters {
-		entry.Write = nil
+		entry.Write, entry.Regrowth = nil, nil
 		c := Cluster{ClusterStatus: entry, CurrentReplicas: now[entry.Name]}
 		switch room := o.Rooms[entry.Name]; {
 		case slices.Contains(lose, entry.Name):

@@ -1,0 +1,53 @@
+package scheduler
+
+import (
+	"time"
+
+	"shoal.dev/shoal/internal/times"
+	v1 "shoal.dev/shoal/pkg/apis/v1"
+)
+
+// regrowthDoubt outlasts one turn of a ReplicaSet's controller, which deletes up to 500 pods at 20 a second.
+const regrowthDoubt = 30 * time.Second
+
+// stillShrinking is true for a copy with more pods than its count. Its controller may have picked some to delete, and
+// then deletes them even if the count is raised again. Until it has, they look like any other.
+func (s *site) stillShrinking() bool {
+	return s.Copy != nil && int(max(s.Copy.Total, s.Pods.Bound)) > s.count
+}
+
+// recordRegrowth reports whether the site is to grow before a shrink has ended, and if so remembers from what count.
+func (s *site) recordRegrowth() bool {
+	if s.target <= s.count || !s.stillShrinking() {
+		return false
+	}
+	s.regrowth = &v1.Regrowth{From: int32(s.undoomed(s.count))}
+	return true
+}
+
+// followRegrowth forgets the shrink once its pods are seen to have stopped, or have had the time to.
+func (p *plan) followRegrowth(s *site) {
+	switch r := s.regrowth; {
+	case r == nil:
+	case s.Copy == nil:
+		s.regrowth = nil
+	case !s.Copy.Observed:
+	case s.count <= int(r.From):
+		if !s.stillShrinking() { // Else the growth may be on its way.
+			s.regrowth = nil
+		}
+	case s.Copy.Total <= r.From, r.Until != nil && p.due(r.Until.Time):
+		s.regrowth = nil
+	case r.Until == nil:
+		s.regrowth = &v1.Regrowth{From: r.From, Until: times.Stamp(p.Now.Add(regrowthDoubt))}
+		p.wakeBy(s.regrowth.Until.Time)
+	}
+}
+
+// undoomed is how many of a count's pods no earlier shrink can still take.
+func (s *site) undoomed(count int) int {
+	if s.regrowth == nil {
+		return count
+	}
+	return min(count, int(s.regrowth.From))
+}
