@@ -58,8 +58,9 @@ func (p *plan) measure(s *site) {
 	}
 
 	if s.lostPods > 0 {
-		s.capacity = max(0, min(s.capacity, s.count)-s.lostPods)
-		s.stuck += s.lostPods
+		lost := max(0, s.lostPods-p.leaving(s))
+		s.capacity = max(0, min(s.capacity, s.count)-lost)
+		s.stuck += lost
 		if s.capacity == 0 && s.lostAt == nil {
 			s.lostAt = times.Stamp(p.Now)
 		}
@@ -67,6 +68,12 @@ func (p *plan) measure(s *site) {
 	if p.hasData && !p.autoFailover {
 		s.capacity = max(s.capacity, granted)
 	}
+}
+
+// leaving counts the bound pods that a shrink has yet to delete. Lost pods go first, so the count has already paid
+// for that many of them.
+func (p *plan) leaving(s *site) int {
+	return when(s.Copy != nil && !p.mixed(s), max(0, int(s.Pods.Bound)-s.count))
 }
 
 // refitting is true when running pods are too small to stand for replicas of the new template.

@@ -90,6 +90,15 @@ func TestFailureAndReturn(t *testing.T) {
 			f.countsAfter(10*second, "4/0")
 			f.countsAfter(2*time.Hour, "2/2")
 		},
+		"one of b's nodes is lost, and b takes a while to delete its pod": func(t *testing.T) {
+			f := newFleet(t, roomy, 2)
+			f.b.AddNode(2)
+			f.b.AddNode(2)
+			f.start(deployment("replicas: 6, placement: {rebalance: false}"))
+			f.b.DeleteLag = 10 * second
+			f.b.NodesDown(1, time.Hour)
+			f.want("counts", f.phases(5*minute, f.Counts), "3/3 4/2")
+		},
 		"b is up and down every 20 s": func(t *testing.T) {
 			for failoverAfter, want := range map[string]string{"30s": "2/2", "10s": "2/2 4/2"} {
 				f := newFleet(t, roomy, roomy).start(deployment("replicas: 4, placement: {failoverAfter: " + failoverAfter + "}"))
