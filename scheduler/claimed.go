@@ -96,10 +96,15 @@ func (s *site) mayRun() (claimed span) {
 		return claimed
 	}
 	claimed = claimed.hull(s.running())
-	if !s.known || s.Conflict != "" || s.inDoubt || s.Copy != nil && (!s.Copy.Observed || int(s.Copy.Total) > s.count || s.hasUnseenPods()) {
+	if !s.known || s.Conflict != "" || s.inDoubt || s.Copy != nil && s.podsUncertain() {
 		claimed = claimed.hull(spanOf(s.last.ClaimedOrdinals))
 	}
 	return claimed
+}
+
+// podsUncertain is true for a set that may run ordinals outside its range, whatever the cache of pods shows.
+func (s *site) podsUncertain() bool {
+	return !s.Copy.Observed || int(s.Copy.Total) > s.count || s.hasUnseenPods()
 }
 
 // hasUnseenPods is true for a set that counts more pods than the cache of pods has yet shown.

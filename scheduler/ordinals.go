@@ -56,6 +56,9 @@ func (p *plan) regainTop() {
 	for _, s := range lowestFirst {
 		// A range has no holes, so those between a member's own ordinals and its surplus are its own too.
 		still := s.claimed.hull(s.ordinals).intersect(span{next, p.allOrdinals().end})
+		if still.empty() {
+			continue
+		}
 		for _, other := range p.sites {
 			if taken := other.running().intersect(still); other != s && !other.fenced && !taken.empty() {
 				still.end = taken.start // A claim spans the gaps between a member's pods, in which others may run.
@@ -124,7 +127,7 @@ func (p *plan) handOver(vacant span) span {
 	})
 	for _, s := range takers {
 		own := s.foothold()
-		if vacant.empty() || s.weight == 0 || !own.empty() && !own.adjoins(vacant) {
+		if vacant.empty() || s.weight == 0 || !own.empty() && !own.adjoins(vacant) { // An overlap has no end to take from.
 			continue
 		}
 		n := min(vacant.size(), s.spareRoom())

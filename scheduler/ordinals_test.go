@@ -8,6 +8,7 @@ import (
 
 	"shoal.dev/shoal/internal/simulation"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
+	"shoal.dev/shoal/scheduler"
 )
 
 const (
@@ -219,4 +220,26 @@ func TestStatefulSets(t *testing.T) {
 			f.rangesAfter(minute, "0-2/10")
 		},
 	}.run(t)
+}
+
+func TestClaimsAreKeptUntilEveryPodIsSeenInRange(t *testing.T) {
+	for name, test := range map[string]struct {
+		seen []int32
+		want bool
+	}{
+		"both are seen":       {[]int32{0, 1}, false},
+		"one is not seen yet": {[]int32{0}, true},
+		"one is out of range": {[]int32{0, 2}, true},
+	} {
+		set := statefulSet("replicas: 2, persistentVolumeClaimRetentionPolicy: {whenScaled: Delete}")
+		steps := plan(set, member("a", running(2), func(m *scheduler.Member) {
+			m.Copy.KeepsClaims = true
+			for _, ordinal := range test.seen {
+				m.Pods.Ordinals = append(m.Pods.Ordinals, scheduler.OrdinalPod{Ordinal: ordinal, Ready: true})
+			}
+		})).Steps
+		if len(steps) != 1 || steps[0].KeepClaims != test.want {
+			t.Errorf("%s: got %+v, want one step with KeepClaims %t", name, steps, test.want)
+		}
+	}
 }

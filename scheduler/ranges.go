@@ -43,8 +43,7 @@ func (s *site) handedOver() bool {
 // sparesClaims is true while pods may still be stopping under a policy that keeps their claims. The status need not
 // say so: another leader may have begun the handover.
 func (s *site) sparesClaims() bool {
-	c := s.Copy
-	return c != nil && c.KeepsClaims && (!c.Observed || int(c.Total) > s.count || slices.ContainsFunc(s.Pods.Ordinals,
+	return s.Copy != nil && s.Copy.KeepsClaims && (s.podsUncertain() || slices.ContainsFunc(s.Pods.Ordinals,
 		func(pod OrdinalPod) bool { return !s.running().has(int(pod.Ordinal)) }))
 }
 

@@ -39,13 +39,6 @@ func until(ctx context.Context, what string, holds func() bool) error {
 	return nil
 }
 
-func pause(ctx context.Context, d time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
-	}
-}
-
 // inParallel calls do for 0 to n-1, eight at a time.
 func inParallel(n int, do func(i int) error) error {
 	var group errgroup.Group
@@ -85,7 +78,7 @@ func memoryMiB(p *sandbox.Process, line string) float64 {
 func untilIdle(ctx context.Context, p *sandbox.Process) error {
 	return until(ctx, "the controller is idle", func() bool {
 		before := cpuSeconds(p)
-		pause(ctx, 2*time.Second)
+		stage.Pause(ctx, 2*time.Second)
 		return cpuSeconds(p)-before < 0.2
 	})
 }

@@ -52,7 +52,7 @@ func failover(ctx context.Context, size int) (figures, error) {
 	if err := until(ctx, "all are Ready", atWeights); err != nil {
 		return nil, err
 	}
-	pause(ctx, 5*time.Second)
+	stage.Pause(ctx, 5*time.Second)
 
 	cut := time.Now()
 	fleet.Member("c").Link.Cut()
@@ -122,7 +122,7 @@ func rollout(ctx context.Context, size int) (figures, error) {
 		}); err != nil {
 			return nil, err
 		}
-		pause(ctx, time.Second)
+		stage.Pause(ctx, time.Second)
 		if turn > 0 {
 			own, added = append(own, members.Seconds()/3), append(added, (all-members).Seconds()/3)
 		}
@@ -160,6 +160,6 @@ func crowd(ctx context.Context, size int) (figures, error) {
 		}
 		return writer{fleet: fleet}.create(ctx, 0)
 	})
-	pause(ctx, 20*time.Second)
+	stage.Pause(ctx, 20*time.Second)
 	return figures{"memory_mib": memoryMiB(fleet.Controller, "RssAnon"), "start_s": took.Seconds()}, err
 }

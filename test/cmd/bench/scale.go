@@ -76,7 +76,7 @@ func scale(ctx context.Context, size int) (figures, error) {
 	// Long enough to hold one of the collections that Go forces every two minutes.
 	const rest = 2 * time.Minute
 	cpu := cpuSeconds(fleet.Controller)
-	pause(ctx, rest)
+	stage.Pause(ctx, rest)
 	result["rest_percent_of_core"] = 100 * (cpuSeconds(fleet.Controller) - cpu) / rest.Seconds()
 	result["rest_mib"] = memoryMiB(fleet.Controller, "RssAnon")
 

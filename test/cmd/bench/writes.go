@@ -84,7 +84,7 @@ func react(ctx context.Context, size int) (figures, error) {
 			if turn > 0 {
 				delays[w.direct] = append(delays[w.direct], took.Seconds()*1000)
 			}
-			pause(ctx, 300*time.Millisecond)
+			stage.Pause(ctx, 300*time.Millisecond)
 		}
 	}
 	shoal, direct := median(delays[false]), median(delays[true])
@@ -122,7 +122,7 @@ func burstOnce(ctx context.Context, size int, direct bool, result figures) error
 	if _, err := seen.timed(ctx, 3, func() error { return w.create(ctx, -1) }); err != nil {
 		return err
 	}
-	pause(ctx, time.Second)
+	stage.Pause(ctx, time.Second)
 
 	began, cpu := time.Now(), cpuSeconds(fleet.Controller)
 	took, err := seen.timed(ctx, 3*size, func() error { return inParallel(size, func(i int) error { return w.create(ctx, i) }) })

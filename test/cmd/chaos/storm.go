@@ -43,8 +43,8 @@ func (s *storm) rage(ctx context.Context) error {
 		if err := s.strike(ctx); err != nil {
 			return err
 		}
-		if err := pause(ctx, time.Duration(s.random.Int64N(int64(2*time.Second)))); err != nil {
-			return err
+		if stage.Pause(ctx, time.Duration(s.random.Int64N(int64(2*time.Second)))); ctx.Err() != nil {
+			return ctx.Err()
 		}
 		if err := s.revive(); err != nil {
 			return err

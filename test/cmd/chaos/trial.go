@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/wait"
+
+	"shoal.dev/shoal/internal/stage"
 )
 
 const (
@@ -101,8 +103,8 @@ func (t trial) canaryWritten(since time.Time) error {
 
 // staysSilent waits a while, and then judges the writes from a time on.
 func (t trial) staysSilent(ctx context.Context, since time.Time) error {
-	if err := pause(ctx, quietFor); err != nil {
-		return err
+	if stage.Pause(ctx, quietFor); ctx.Err() != nil {
+		return ctx.Err()
 	}
 	writes, err := t.writesSince(since)
 	if err != nil {
@@ -125,13 +127,4 @@ func poll(ctx context.Context, try func(context.Context) error) error {
 		return last == nil, nil
 	})
 	return errors.Join(last, err)
-}
-
-func pause(ctx context.Context, length time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(length):
-		return nil
-	}
 }
