@@ -4,7 +4,6 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/util/intstr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"shoal.dev/shoal/internal/sandbox"
@@ -48,29 +47,28 @@ var _ = Describe("Division", func() {
 		Expect(lowest()).To(Equal(10))
 	})
 
-	It("does not count on the pods that a is still deleting when a move to b is undone", func() {
-		web := stage.Deployment(namespace, "web", 2)
+	It("does not count on a pod that a is still deleting when a move to b is undone", func() {
+		web := stage.Deployment(namespace, "web", 1)
 		web.Spec.Placement.Clusters = stage.On("a")
 		create(web)
-		settle(web, "2/0/0")
+		settle(web, "1/0/0")
 		weigh := func(a, b int32) {
 			edit(web, func() {
-				web.Spec.Placement.MaxSurge = new(intstr.FromString("100%"))
 				web.Spec.Placement.Clusters = []v1.ClusterEntry{stage.Weighted("a", a), stage.Weighted("b", b)}
 			})
 		}
-		held, release := holdPodDeletionsIn(podsOf("web")[0])
+		doomed := podsOf("web")[0]
+		held, release := holdPodDeletionsIn(doomed)
 		lowest := lowestReady()
 
 		weigh(0, 1)
-		Eventually(held).Should(Equal(2))
+		Eventually(held).Should(Equal(1))
 		weigh(1, 0)
-		Eventually(copyIn("a", "web")).Should(HaveField("Spec.Replicas", HaveValue(BeEquivalentTo(2))))
-		Consistently(layout("web")).Should(Equal("2/2/0"))
-		doomed := podUIDs("web", "a")
+		Eventually(statusOf(web)).Should(haveShare("b", v1.ReasonWeight, "until a has finished an earlier shrink"))
+		Consistently(layout("web")).Should(Equal("1/1/0"))
 		release()
-		Eventually(func() []string { return podUIDs("web", "a") }).ShouldNot(ContainElement(BeElementOf(doomed)))
-		Expect(lowest()).To(Equal(2))
+		Eventually(func() []string { return podUIDs("web") }).ShouldNot(ContainElement(string(doomed.UID)))
+		Expect(lowest()).To(Equal(1))
 	})
 
 	It("ends at 5/5 after a scale to 0 and at once back to 10", func() {

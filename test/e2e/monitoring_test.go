@@ -81,14 +81,18 @@ func (c meteredController) metrics() (map[string]float64, error) {
 }
 
 // logSince polls the controllers' lines from now on, each as "LEVEL message member reason". All must be JSON.
+// It leaves out those about other namespaces: an earlier spec's dependencies are deleted seconds after it has ended.
 func logSince() func() []string {
 	start := len(fleet.Controller.Log())
 	return func() (lines []string) {
 		GinkgoHelper()
 		for line := range strings.Lines(fleet.Controller.Log()[start:]) {
-			if strings.HasSuffix(line, "\n") {
-				var entry struct{ Level, Msg, Member, Reason string }
-				Expect(json.Unmarshal([]byte(line), &entry)).To(Succeed(), line)
+			if !strings.HasSuffix(line, "\n") {
+				break
+			}
+			var entry struct{ Level, Msg, Member, Reason, Namespace string }
+			Expect(json.Unmarshal([]byte(line), &entry)).To(Succeed(), line)
+			if entry.Namespace == "" || entry.Namespace == namespace {
 				lines = append(lines, strings.Join(strings.Fields(fmt.Sprintln(entry.Level, entry.Msg, entry.Member, entry.Reason)), " "))
 			}
 		}
