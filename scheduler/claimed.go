@@ -59,13 +59,13 @@ func (p *plan) recordOutdated() bool {
 }
 
 // leftFromFence is true for a copy whose fence was lifted before it was zeroed. It must give way only if its ordinals
-// may run elsewhere or have left the set; else it may as well have been given them after a backup was taken.
+// are asked for elsewhere or have left the set; else it may as well have been given them after a backup was taken.
 func (p *plan) leftFromFence(s *site) bool {
 	if s.last.Reason != v1.ReasonFenced && !s.last.KeepsClaims {
 		return false
 	}
 	return !p.adjoining() || s.running().intersect(p.allOrdinals()).empty() ||
-		p.anySite(func(other *site) bool { return other != s && !other.mayRun().intersect(s.running()).empty() })
+		p.anySite(func(other *site) bool { return other != s && !other.askedFor().intersect(s.running()).empty() })
 }
 
 func (p *plan) anyOrdinals() bool {
@@ -92,14 +92,21 @@ func (s *site) mayRun() (claimed span) {
 			claimed = claimed.hull(span{int(pod.Ordinal), int(pod.Ordinal) + 1})
 		}
 	}
-	if s.fenced {
-		return claimed
-	}
-	claimed = claimed.hull(s.running())
-	if !s.known || s.Conflict != "" || s.inDoubt || s.Copy != nil && s.podsUncertain() {
+	if !s.fenced && s.Copy != nil && s.podsUncertain() {
 		claimed = claimed.hull(spanOf(s.last.ClaimedOrdinals))
 	}
-	return claimed
+	return claimed.hull(s.askedFor())
+}
+
+// askedFor is every ordinal that the member's copy may ask for. Pods that are stopping are not among them.
+func (s *site) askedFor() span {
+	switch {
+	case s.fenced:
+		return span{}
+	case !s.known || s.Conflict != "" || s.inDoubt:
+		return s.running().hull(spanOf(s.last.ClaimedOrdinals))
+	}
+	return s.running()
 }
 
 // podsUncertain is true for a set that may run ordinals outside its range, whatever the cache of pods shows.

@@ -28,8 +28,10 @@ func (p *plan) availableAt(s *site, count int) int {
 		// Two revisions share a shrink between them, so good pods go while broken ones stay.
 		return min(count, max(0, s.available-max(0, max(s.count, int(s.Copy.Total))-count)))
 	}
-	// Pods that are not Ready go first, but one on a dead node may pass for Ready and stay.
-	return min(s.available, max(0, count-s.strandedReady()))
+	// Pods that are not Ready go first, but one on a dead node may pass for Ready and stay. Those that an earlier
+	// shrink has picked may be any by now.
+	picked := when(!p.mixed(s), max(0, int(s.Copy.Total)-s.undoomed(s.count)))
+	return max(0, min(s.available-picked, count-s.strandedReady()))
 }
 
 // mixed is true for a copy with pods that are yet to be replaced.

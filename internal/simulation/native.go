@@ -151,7 +151,7 @@ func (l *local) syncDeployment() (changed bool) {
 	c := l.copy
 	if len(c.sets) != 1 || c.sets[0] != (replicaSet{c.revision, c.replicas}) {
 		sets := c.scaledSets()
-		if c.scaledTo == c.replicas || len(sets) == 0 {
+		if c.scaledTo == c.replicas && !l.shedding() || len(sets) == 0 {
 			sets = l.roll(sets)
 		}
 		sets = slices.DeleteFunc(sets, func(set replicaSet) bool { return set.replicas == 0 })

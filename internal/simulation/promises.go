@@ -92,8 +92,9 @@ func (e *errand) checkAvailability(before int32, newTemplate bool) {
 	}
 	handsOver := a.moved && e.local.isSet() && !hasBlocks(e.object) && e.keepsClaims
 	stopsFirst := handsOver || strings.Contains(e.object.GetAnnotations()[v1.AnnotationMove], "stopFirst")
-	// A pod that becomes Ready voids a shrink through the copy's status, which only a running controller writes.
-	if newTemplate || stopsFirst || e.local.member.stopped > 0 && e.local.readiedAt >= e.seenAt {
+	// A pod that becomes Ready voids a shrink through the copy's status, which a stopped or busy controller does not write.
+	statusLags := e.local.member.stopped > 0 || e.local.shedding()
+	if newTemplate || stopsFirst || statusLags && e.local.readiedAt >= e.seenAt {
 		world.harm()
 	}
 	if after < desired && world.harmedAt < e.seenAt {

@@ -21,14 +21,17 @@ var rareHistories = []struct {
 	{81348, "pods that are to stop do not hide a stuck one"},
 	{99717, "a restored host takes unclaimed ordinals from a member with a conflict"},
 	{138181, "a suspended member's surplus keeps no standby from growing"},
+	{160453, "a restored host takes no pod that is stopping for a reason to move an ordinal"},
 	{233173, "room during a halt is for the revision that the member runs"},
 	{247103, "a write in doubt keeps no member with a conflict in the status"},
 	{257312, "a host restored from during a fence moves no running ordinal"},
 	{271721, "a set shrinks past two pods that are not Ready"},
 	{353131, "a fix reaches a broken ordinal just below the partition"},
 	{380731, "a second leader puts no retention policy back while pods stop"},
+	{420966, "a shrink may have picked good pods while stranded ones passed for Ready"},
 	{425070, "a stranded pod that may have gone excuses no shrink"},
 	{505948, "new ordinals leave no hole below a member's surplus"},
+	{515071, "a pod that a shrink has picked may turn Ready before it goes"},
 	{528512, "a move waits for a target that still runs other ordinals"},
 	{694629, "the pods of a deleted set are recorded before any write"},
 	{731282, "a copy of two revisions shrinks no further until it has seen the last shrink"},
@@ -53,7 +56,7 @@ func TestRareHistories(t *testing.T) {
 			t.Errorf("%s: seed %d: %v", rare.rule, rare.seed, broken)
 		}
 	}
-	if got, want := drawn.Sum32(), uint32(0x95ce4369); got != want {
+	if got, want := drawn.Sum32(), uint32(0x5558af25); got != want {
 		t.Errorf("the histories' checksum is %#x, not %#x: if Draw has changed, find seeds that show these rules again", got, want)
 	}
 }
