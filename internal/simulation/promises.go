@@ -80,7 +80,14 @@ func (l *local) survivors(owns func(pod) bool, replicas int32) int32 {
 	return max(0, serving-max(0, ready-replicas))
 }
 
-func (e *errand) checkAvailability(before int32, newTemplate bool) {
+// readiedUnseen is true when a pod has become Ready since the plan, and the copy's status does not say so. That would
+// void a shrink, but a controller that is stopped or busy writes none.
+func (e *errand) readiedUnseen() bool {
+	return (e.local.member.stopped > 0 || e.local.shedding()) && e.local.readiedAt >= e.seenAt
+}
+
+// checkAvailability follows a write. What an excused one costs, later plans may not know of either.
+func (e *errand) checkAvailability(before int32, excused bool) {
 	a, world := e.local.app, e.sender.world
 	after := a.committed()
 	if after >= before {
@@ -92,9 +99,7 @@ func (e *errand) checkAvailability(before int32, newTemplate bool) {
 	}
 	handsOver := a.moved && e.local.isSet() && !hasBlocks(e.object) && e.keepsClaims
 	stopsFirst := handsOver || strings.Contains(e.object.GetAnnotations()[v1.AnnotationMove], "stopFirst")
-	// A pod that becomes Ready voids a shrink through the copy's status, which a stopped or busy controller does not write.
-	statusLags := e.local.member.stopped > 0 || e.local.shedding()
-	if newTemplate || stopsFirst || statusLags && e.local.readiedAt >= e.seenAt {
+	if excused || stopsFirst {
 		world.harm()
 	}
 	if after < desired && world.harmedAt < e.seenAt {

@@ -214,7 +214,8 @@ func (e *errand) setPlaceholders() *protocol.Object {
 func (e *errand) setCopy() *protocol.Object {
 	l := e.local
 	e.checkOwner()
-	defer e.checkAvailability(l.app.committed(), l.copy != nil && l.copy.revision != e.step.Revision)
+	newTemplate := l.copy != nil && l.copy.revision != e.step.Revision
+	defer e.checkAvailability(l.app.committed(), newTemplate || e.readiedUnseen())
 
 	if e.step.Remove {
 		if world := l.member.world; len(world.controllers) > 1 {
