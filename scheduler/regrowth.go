@@ -25,8 +25,17 @@ func (s *site) recordRegrowth() bool {
 	return true
 }
 
+// raisedByDrift is true when someone else has just set a count above that of Shoal's last write, a recorded one.
+func (s *site) raisedByDrift() bool {
+	return s.Copy != nil && s.Copy.DriftBy != "" && s.count != int(s.last.Replicas) &&
+		s.write != nil && s.Copy.Serial == s.write.Serial+1 && s.count > int(s.write.Replicas)
+}
+
 // followRegrowth forgets the shrink once its pods are seen to have stopped, or have had the time to.
 func (p *plan) followRegrowth(s *site) {
+	if s.raisedByDrift() {
+		s.regrowth = &v1.Regrowth{From: int32(s.undoomed(int(s.write.Replicas)))}
+	}
 	switch r := s.regrowth; {
 	case r == nil:
 	case s.Copy == nil:

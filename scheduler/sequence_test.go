@@ -56,6 +56,18 @@ func TestScalingAndOwnership(t *testing.T) {
 			}
 			f.countsAfter(0, "4/0")
 		},
+		"Someone raises a copy that is still deleting pods": func(t *testing.T) {
+			f := newFleet(t, roomy, roomy).start(deployment("replicas: 4, placement: {maxSurge: 100%, clusters: [{name: a}]}"))
+			f.a.DeleteLag = 10 * second
+			f.edit("placement: {clusters: [{name: a, weight: 0}, {name: b}]}")
+			f.countsAfter(3*second, "0/4")
+			f.a.Drift(f.App, "kubectl", 4)
+			f.edit("placement: {clusters: [{name: a}, {name: b, weight: 0}]}")
+			if fewest, _ := f.extremes(minute); fewest != 4 {
+				t.Errorf("%d available at the least, want 4", fewest)
+			}
+			f.countsAfter(0, "4/0")
+		},
 		"A move is undone before its source has seen the shrink": func(t *testing.T) {
 			f := newFleet(t, roomy, roomy).start(deployment("replicas: 4, placement: {maxSurge: 100%, clusters: [{name: a}]}"))
 			pods := f.podsIn("a")

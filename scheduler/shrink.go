@@ -127,7 +127,7 @@ func (p *plan) mayStopServing(s *site, count int) bool {
 		return false
 	case p.set != nil:
 		stopped := span{s.running().start + count, s.running().end}
-		return s.Copy.Ready > s.Pods.Ready || s.hasUnseenPods() ||
+		return int(s.Copy.Ready) > int(s.Pods.Ready)-s.strandedReady() || s.hasUnseenPods() ||
 			slices.ContainsFunc(s.Pods.Ordinals, func(pod OrdinalPod) bool { return pod.Ready && stopped.has(int(pod.Ordinal)) })
 	}
 	return count < int(max(s.Copy.Ready, s.Pods.Ready)) || p.mixed(s)

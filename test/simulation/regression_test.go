@@ -45,6 +45,7 @@ var rareHistories = []struct {
 	{2406110, "a lost member that returns full is lost no more"},
 	{2444190, "a partitioned set's room during a halt is for the revision of its new pods"},
 	{3838244, "a move is not undone into a member that runs other ordinals by now"},
+	{7623403, "a set's Ready pod need not be the stranded one"},
 }
 
 func TestRareHistories(t *testing.T) {
@@ -56,7 +57,7 @@ func TestRareHistories(t *testing.T) {
 			t.Errorf("%s: seed %d: %v", rare.rule, rare.seed, broken)
 		}
 	}
-	if got, want := drawn.Sum32(), uint32(0x5558af25); got != want {
+	if got, want := drawn.Sum32(), uint32(0xb65d8871); got != want {
 		t.Errorf("the histories' checksum is %#x, not %#x: if Draw has changed, find seeds that show these rules again", got, want)
 	}
 }
