@@ -92,7 +92,7 @@ func (s *site) mayRun() (claimed span) {
 			claimed = claimed.hull(span{int(pod.Ordinal), int(pod.Ordinal) + 1})
 		}
 	}
-	if !s.fenced && s.Copy != nil && s.podsUncertain() {
+	if !s.fenced && (s.inDoubt || s.Copy != nil && s.podsUncertain()) {
 		claimed = claimed.hull(spanOf(s.last.ClaimedOrdinals))
 	}
 	return claimed.hull(s.askedFor())
@@ -103,7 +103,7 @@ func (s *site) askedFor() span {
 	switch {
 	case s.fenced:
 		return span{}
-	case !s.known || s.Conflict != "" || s.inDoubt:
+	case !s.known || s.Conflict != "" || s.inDoubt && s.Copy != nil: // A new copy starts empty.
 		return s.running().hull(spanOf(s.last.ClaimedOrdinals))
 	}
 	return s.running()

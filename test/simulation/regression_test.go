@@ -46,6 +46,7 @@ var rareHistories = []struct {
 	{2444190, "a partitioned set's room during a halt is for the revision of its new pods"},
 	{3838244, "a move is not undone into a member that runs other ordinals by now"},
 	{7623403, "a set's Ready pod need not be the stranded one"},
+	{9931526, "a restored host moves no ordinal to a member whose copy has since been removed"},
 }
 
 func TestRareHistories(t *testing.T) {
@@ -57,7 +58,7 @@ func TestRareHistories(t *testing.T) {
 			t.Errorf("%s: seed %d: %v", rare.rule, rare.seed, broken)
 		}
 	}
-	if got, want := drawn.Sum32(), uint32(0xb65d8871); got != want {
+	if got, want := drawn.Sum32(), uint32(0x10a8abfe); got != want {
 		t.Errorf("the histories' checksum is %#x, not %#x: if Draw has changed, find seeds that show these rules again", got, want)
 	}
 }
