@@ -21,7 +21,7 @@ func (p *plan) availableAt(s *site, count int) int {
 		for _, pod := range s.Pods.Ordinals {
 			ready += when(pod.Ready && kept.has(int(pod.Ordinal)), 1)
 		}
-		return max(0, ready-max(0, int(s.Pods.Ready)-s.strandedReady()-s.available))
+		return max(0, ready-max(0, s.readyOnLiveNodes()-s.available))
 	case p.mixed(s) && !s.Copy.Observed:
 		return 0 // Its counts do not tell how much of an earlier shrink is still to come.
 	case p.mixed(s) && count < s.count:
@@ -56,6 +56,7 @@ func (p *plan) spareAvailable() int { return p.sum(p.dependable) - p.desired }
 func (p *plan) shrink() {
 	spareAvailable := p.spareAvailable()
 	spare := p.sum(func(s *site) int { return when(s.counts(), s.low) + when(!s.known, s.share) }) - p.desired
+	var awaited string // It is the same for all sites, and takes a look at each.
 	for _, s := range p.sites {
 		if !s.writable || s.share >= s.count {
 			continue
@@ -73,7 +74,10 @@ func (p *plan) shrink() {
 		}
 		spare -= when(s.counts(), max(0, s.low-s.target))
 		if s.target > s.share && s.waits == "" {
-			s.waits = fmt.Sprintf("keeps %s until %s", wording.Count(s.target-s.share, "more replica"), p.awaitedForShrink())
+			if awaited == "" {
+				awaited = p.awaitedForShrink()
+			}
+			s.waits = fmt.Sprintf("keeps %s until %s", wording.Count(s.target-s.share, "more replica"), awaited)
 		}
 	}
 }
@@ -123,11 +127,11 @@ func (p *plan) afford(s *site, lowest int, spare *int) int {
 // and its pods come from two caches, and either is believed.
 func (p *plan) mayStopServing(s *site, count int) bool {
 	switch {
-	case s.Copy.Ready == 0 && int(s.Pods.Ready) <= s.strandedReady():
+	case s.Copy.Ready == 0 && s.readyOnLiveNodes() <= 0:
 		return false
 	case p.set != nil:
 		stopped := span{s.running().start + count, s.running().end}
-		return int(s.Copy.Ready) > int(s.Pods.Ready)-s.strandedReady() || s.hasUnseenPods() ||
+		return int(s.Copy.Ready) > s.readyOnLiveNodes() || s.hasUnseenPods() ||
 			slices.ContainsFunc(s.Pods.Ordinals, func(pod OrdinalPod) bool { return pod.Ready && stopped.has(int(pod.Ordinal)) })
 	}
 	return count < int(max(s.Copy.Ready, s.Pods.Ready)) || p.mixed(s)

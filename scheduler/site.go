@@ -83,5 +83,8 @@ func (s *site) strandedReady() (n int) {
 	return n
 }
 
+// readyOnLiveNodes counts the pods that are Ready on a node that is.
+func (s *site) readyOnLiveNodes() int { return int(s.Pods.Ready) - s.strandedReady() }
+
 // counts is true when the site's replicas are part of the fleet's total.
 func (s *site) counts() bool { return s.known && !s.fenced && s.reason != v1.ReasonSettling }

@@ -108,7 +108,7 @@ func (p *plan) readCopy(s *site) {
 
 	if c := s.Copy; c != nil {
 		s.count = int(c.Replicas)
-		live := int(s.Pods.Ready) - s.strandedReady()
+		live := s.readyOnLiveNodes()
 		s.ready, s.available = min(int(c.Ready), live), min(int(c.Available), live)
 		if s.last == &noHistory || c.Adopting || p.last.Frozen != nil {
 			s.held = s.count
