@@ -18,7 +18,7 @@ func (p *plan) movement() (toAdd, toRemove int) {
 	for _, s := range p.sites {
 		if s.counts() {
 			toAdd += max(0, s.share-s.count)
-			toRemove += max(0, s.count-s.share)
+			toRemove += max(0, s.count-s.share-when(s.trial, 1))
 		}
 	}
 	return toAdd, toRemove

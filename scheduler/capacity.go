@@ -142,9 +142,15 @@ func (p *plan) rememberFull(s *site, seen *v1.ObservedLimit) bool {
 	return !p.due(s.full.RetryAt.Time)
 }
 
+func (p *plan) retryDue(limit *v1.ObservedLimit) bool {
+	return limit != nil && limit.RetryAt != nil && !limit.RetryAt.After(p.Now)
+}
+
 // whyNoRoom says what bounds the member's capacity.
 func (p *plan) whyNoRoom(s *site) string {
 	switch {
+	case s.unavailable != nil && s.capacity >= int(s.unavailable.Replicas):
+		return fmt.Sprintf("room for %d: %s", s.capacity, p.describeUnavailable(s))
 	case s.lostPods > 0:
 		return fmt.Sprintf("%s on nodes that have not been Ready for %s", wording.Count(s.lostPods, "replica"), p.failoverAfter)
 	case s.full != nil && s.full.RetryAt != nil && s.full.RetryAt.After(p.Now):
@@ -162,6 +168,9 @@ func (p *plan) roomClaims() []Claim {
 	claims := make([]Claim, 0, p.countSites(func(s *site) bool { return s.share > 0 }))
 	for _, s := range p.sites {
 		claim := Claim{Member: s.name, Replicas: int32(s.share - s.pending), Placeholders: int32(s.placeholders), WantsMore: s.wantsRoom}
+		if s.trial {
+			claim.Replicas = 1
+		}
 		if s.known && !p.handsOff() && (claim.Replicas+claim.Placeholders > 0 || claim.WantsMore) {
 			claims = append(claims, claim)
 		}

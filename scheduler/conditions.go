@@ -116,6 +116,9 @@ func (p *plan) stalled(status *v1.WorkloadStatus) metav1.Condition {
 		if s.full != nil && s.full.Rejected {
 			return s.full.Message
 		}
+		if s.reason == v1.ReasonMissingDependency {
+			return cmp.Or(s.Rejection, s.RefusedDependency)
+		}
 		return s.Rejection
 	})
 	badOverrides := p.saying(func(s *site) string { return s.BadOverride })
@@ -134,6 +137,9 @@ func (p *plan) stalled(status *v1.WorkloadStatus) metav1.Condition {
 		return stall(v1.StalledRejected, rejections)
 	case p.unplaced > 0 && !p.anyConnecting():
 		return stall(v1.StalledUnplaced, fmt.Sprintf("no member may take %s: %s", wording.Count(p.unplaced, "replica"), p.whyUnplaced(status)))
+	}
+	if message := p.whyStaysUnavailable(); message != "" {
+		return stall(v1.StalledUnavailable, message)
 	}
 	return condition(v1.ConditionStalled, false, "NotStalled", "")
 }

@@ -24,7 +24,7 @@ func (p *plan) divide() {
 		if s.isBack() {
 			s.lostAt = nil
 		}
-		if s.full != nil && s.full.RetryAt != nil && !s.full.RetryAt.After(p.Now) && s.share <= int(s.full.Replicas) {
+		if p.retryDue(s.full) && s.share <= int(s.full.Replicas) {
 			s.full = nil // It is due for another try, and none is needed.
 		}
 		p.addStandby(s)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"time"
 
 	"shoal.dev/shoal/internal/wording"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
@@ -45,6 +46,8 @@ func (p *plan) explain(s *site, tiers tierWeights) (v1.ShareReason, string) {
 	switch {
 	case s.standing != open:
 		return s.reason, s.why
+	case s.unavailable != nil && share >= int(s.unavailable.Replicas):
+		return v1.ReasonUnavailable, p.describeUnavailable(s)
 	case s.pending > 0:
 		return v1.ReasonNoRoom, fmt.Sprintf("%d pending, as no member has room; %s", s.pending, p.whyNoRoom(s))
 	case share >= s.max:
@@ -99,7 +102,11 @@ func (p *plan) describe(s *site, why string) string {
 	if s.known && !s.Room.Known && s.Room.Bound != "" {
 		unknownRoom = "room is unknown: " + s.Room.Bound
 	}
-	for _, part := range [...]string{unknownRoom, drift, p.troubleOf(s), s.Note} {
+	cause := ""
+	if s.unavailable != nil {
+		cause = s.unavailable.Message
+	}
+	for _, part := range [...]string{unknownRoom, drift, p.troubleOf(s), cause, s.Note} {
 		if part != "" && !strings.Contains(why, part) {
 			why += "; " + part
 		}
@@ -112,16 +119,26 @@ func (p *plan) troubleOf(s *site) string {
 	switch {
 	case s.Rejection != "":
 		return "the member refused the copy: " + s.Rejection
-	case s.waits != "" && s.Pods.Failure != "":
-		return s.waits + "; " + s.Pods.Failure
 	case s.waits != "":
-		return s.waits
+		return joined(s.waits, p.podFailure(s))
 	case s.Copy == nil || s.available >= s.count && !s.midUpdate():
 		return ""
 	case s.full != nil || s.pending > 0:
-		return s.Pods.Failure
+		return p.podFailure(s)
 	case len(s.Pods.Stranded) > s.lostPods:
 		return wording.Count(len(s.Pods.Stranded), "replica") + " on nodes that are not Ready"
 	}
-	return cmp.Or(s.Pods.Failure, s.Copy.Refusal, s.Pods.UnschedulableMessage)
+	return cmp.Or(s.Pods.Failure, s.Copy.Refusal, p.podFailure(s), s.Pods.UnschedulableMessage)
+}
+
+// slowStart is how long a pod may take to become Ready before the status says why. Every start would else change it.
+const slowStart = 10 * time.Second
+
+// podFailure says why one of the member's pods is not Ready, unless all have only just started.
+func (p *plan) podFailure(s *site) string {
+	pods := s.Pods.Unavailable
+	if s.Pods.Failure != "" || len(pods) == 0 || s.available >= s.count && !s.midUpdate() || !p.due(pods[0].Since.Add(slowStart)) {
+		return s.Pods.Failure
+	}
+	return s.Pods.UnavailableMessage
 }

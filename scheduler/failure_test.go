@@ -97,7 +97,7 @@ func TestFailureAndReturn(t *testing.T) {
 			f.start(deployment("replicas: 6, placement: {rebalance: false}"))
 			f.b.DeleteLag = 10 * second
 			f.b.NodesDown(1, time.Hour)
-			f.want("counts", f.phases(5*minute, f.Counts), "3/3 4/2")
+			f.want("counts", f.phases(5*minute, f.Counts), "3/3 4/3 4/2")
 		},
 		"b is up and down every 20 s": func(t *testing.T) {
 			for failoverAfter, want := range map[string]string{"30s": "2/2", "10s": "2/2 4/2"} {

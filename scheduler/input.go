@@ -54,6 +54,8 @@ type Member struct {
 
 	// Lacks names a local dependency that the member does not have.
 	Lacks string
+	// RefusedDependency says which dependency the member has refused, and why, if no pod can start without it.
+	RefusedDependency string
 	// Note is passed on to the member's status, such as a dependency that is still on its way.
 	Note string
 	// BadOverride says why the workload cannot be rendered for this member.
@@ -118,6 +120,14 @@ type Pods struct {
 	Stranded []StrandedPod
 	// Failure is one pod's own reason for not starting, such as "web-1: ImagePullBackOff: ...".
 	Failure string
+	// Unavailable lists, oldest first, the pods on Ready nodes that are not Ready, or have only just restarted.
+	Unavailable []UnavailablePod
+	// UnavailableMessage says why one of them is not Ready, in the kubelet's words where it has any.
+	UnavailableMessage string
+	// RejectedSince is since when kubelets have been rejecting the copy's pods, or zero. Failure has their words.
+	RejectedSince time.Time
+	// FirstReadyAt and LastReadyAt are the earliest and the latest time at which a pod that is Ready became so.
+	FirstReadyAt, LastReadyAt time.Time
 	// Ordinals lists a StatefulSet's pods, terminating ones too, by rising ordinal.
 	Ordinals []OrdinalPod
 }
@@ -128,6 +138,17 @@ type StrandedPod struct {
 	Since time.Time
 	// Ready is true while the pod's status still says so.
 	Ready bool
+}
+
+// UnavailablePod is a pod that does not serve, although its node is Ready.
+type UnavailablePod struct {
+	// Since is when the pod stopped being Ready, or should have become so. It is in the future for a pod that is
+	// within its startup probe's budget.
+	Since time.Time
+	// ReadyAgainAt is set while a pod that has crashed is Ready again. If it soon crashes again, Since stays.
+	ReadyAgainAt time.Time
+	// WasReady is false for a pod that has not been Ready since its node became so.
+	WasReady bool
 }
 
 // OrdinalPod is one pod of a StatefulSet.

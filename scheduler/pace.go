@@ -19,6 +19,7 @@ func (p *plan) pace() {
 	}
 	p.shrink()
 	p.grow()
+	p.runTrial()
 	if p.set != nil {
 		p.paceBlocks()
 	}

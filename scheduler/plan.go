@@ -25,7 +25,10 @@ func Plan(in Input) Decision {
 	p.survey(storage)
 	p.resumeRollout()
 	p.measureCapacity()
+	p.limitUnavailable()
 	p.divide()
+	p.chooseTrial()
+	p.dropUnneededLimits()
 	if !p.handsOff() {
 		p.advanceRollout()
 		p.pace()

@@ -6,6 +6,7 @@ import (
 
 	"shoal.dev/shoal/internal/fleetapi"
 	"shoal.dev/shoal/internal/times"
+	"shoal.dev/shoal/internal/wording"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
 
@@ -24,6 +25,9 @@ func (p *plan) resumeRollout() {
 		if s.update != nil && s.known && !p.handsOff() {
 			p.checkUpdate(s)
 		}
+		if s.updated != nil && s.known && !p.handsOff() {
+			p.checkUpdated(s)
+		}
 		s.reluctant = s.reluctant || s.midUpdate()
 	}
 	p.endRollout()
@@ -40,6 +44,11 @@ func (p *plan) resumeUpdates() {
 	for i := range r.Clusters {
 		if s := p.site(r.Clusters[i].Name); s != nil && (!s.known || s.count > 0) {
 			s.update = &r.Clusters[i]
+		}
+	}
+	for i := range r.Updated {
+		if s := p.site(r.Updated[i].Name); s != nil && p.last.UpdateRevision == p.Revision {
+			s.updated = &r.Updated[i]
 		}
 	}
 	if p.last.UpdateRevision != p.Revision || fleetapi.RolloutStopped(r) && r.Retry != p.retryRequest() {
@@ -62,17 +71,20 @@ func (p *plan) beginRollout() {
 		Retry: p.retryRequest(), Growing: p.edited() && p.replicas > int(p.last.ScaleReplicas)}
 }
 
-func (p *plan) failRollout(s *site) {
-	cause := cmp.Or(s.Rejection, s.Pods.Failure, s.Copy.Refusal, s.Pods.UnschedulableMessage, s.Note)
+// failRollout stops the rollout. What says what the member did, as in "was not updated within 10m0s".
+func (p *plan) failRollout(s *site, what string) {
+	cause := cmp.Or(s.Rejection, s.Pods.Failure, s.Copy.Refusal, s.Pods.UnavailableMessage, s.Pods.UnschedulableMessage, s.Note)
 	switch {
 	case cause != "":
+	case len(s.Pods.Stranded) > 0:
+		cause = wording.Count(len(s.Pods.Stranded), "replica") + " on nodes that are not Ready"
 	case !s.Copy.Observed:
 		cause = "its controller has not seen the change"
 	default:
 		cause = fmt.Sprintf("%d of %d updated, %d available", s.Copy.Updated, s.count, s.available)
 	}
 	p.rollout.Phase = v1.RolloutHalted
-	p.rollout.Message = fmt.Sprintf("%s was not updated within %s: %s", s.name, p.rolloutTimeout(), cause)
+	p.rollout.Message = fmt.Sprintf("%s %s: %s", s.name, what, cause)
 	if p.spec.Rollout.OnFailure == v1.FailureRollback && p.good != p.goal {
 		p.rollout.Phase, p.goal = v1.RolloutRolledBack, p.good
 	}
@@ -115,7 +127,7 @@ func (p *plan) endRollout() {
 	unfinished := p.connecting && (p.good != p.goal || p.rollout != nil)
 	proved, running, partitioned := false, false, false
 	for _, s := range p.sites {
-		unfinished = unfinished || p.behind(s) || p.holdsUpRollout(s)
+		unfinished = unfinished || p.behind(s) || p.holdsUpRollout(s) || s.lostAvailability()
 		proved = proved || s.count > 0 && s.revision == p.goal && s.update == nil
 		running = running || s.high > 0 || !s.known && (s.held > 0 || s.last.Replicas > 0)
 		partitioned = partitioned || s.count > 0 && p.partitionOf(s) > 0 && (s.revision != p.goal || s.partition > 0)
@@ -126,7 +138,7 @@ func (p *plan) endRollout() {
 	if !unfinished && !unproved && !partitioned && (p.good == p.goal || !p.handsOff()) {
 		p.good, p.rollout = p.goal, nil
 		for _, s := range p.sites {
-			s.update = nil
+			s.update, s.updated = nil, nil
 		}
 		return
 	}

@@ -23,6 +23,7 @@ type rules struct {
 	rebalance          bool
 	surge              int
 	unschedulableAfter time.Duration
+	unavailableAfter   time.Duration
 	autoFailover       bool
 	failoverAfter      time.Duration
 	hasData            bool
@@ -52,6 +53,7 @@ func rulesOf(w v1.Workload) rules {
 		policy:             cmp.Or(placement.Policy, v1.PolicyWeighted),
 		rebalance:          ptr.Deref(placement.Rebalance, true),
 		unschedulableAfter: durationOr(placement.UnschedulableAfter, 30*time.Second),
+		unavailableAfter:   durationOr(placement.UnavailableAfter, 5*time.Minute),
 		failoverAfter:      durationOr(placement.FailoverAfter, 30*time.Second),
 		hasData:            fleetapi.HasData(w),
 	}

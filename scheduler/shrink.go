@@ -10,8 +10,16 @@ import (
 )
 
 // availableAt is the fewest available replicas that the site may be left with at a count no higher than its own.
+// Replicas above the limit of a member that failed to run them do not count: they may be Ready only until they crash.
 func (p *plan) availableAt(s *site, count int) int {
-	count = s.undoomed(count)
+	left := p.leftAfterShrink(s, s.undoomed(count))
+	if s.unavailable != nil {
+		return min(left, int(s.unavailable.Replicas))
+	}
+	return left
+}
+
+func (p *plan) leftAfterShrink(s *site, count int) int {
 	switch {
 	case s.Copy == nil:
 		return 0
@@ -56,6 +64,8 @@ func (p *plan) spareAvailable() int { return p.sum(p.dependable) - p.desired }
 func (p *plan) shrink() {
 	spareAvailable := p.spareAvailable()
 	spare := p.sum(func(s *site) int { return when(s.counts(), s.low) + when(!s.known, s.share) }) - p.desired
+	// A shrink that is under way must not count here, or the next plan would take it back.
+	missing := max(0, p.desired-p.sum(func(s *site) int { return when(s.counts(), p.availableAt(s, s.count)) }))
 	var awaited string // It is the same for all sites, and takes a look at each.
 	for _, s := range p.sites {
 		if !s.writable || s.share >= s.count {
@@ -68,7 +78,8 @@ func (p *plan) shrink() {
 		case p.whyNotShrink(s) != "":
 			s.waits = p.whyNotShrink(s)
 		case s.counts():
-			s.target = p.afford(s, max(s.share, min(s.count, s.low-spare)), &spareAvailable)
+			lowest := max(s.share, min(s.count, s.low-spare), p.untilReplaced(s, missing))
+			s.target = p.afford(s, lowest, &spareAvailable)
 		default:
 			s.target = p.afford(s, s.share, &spareAvailable)
 		}
@@ -80,6 +91,22 @@ func (p *plan) shrink() {
 			s.waits = fmt.Sprintf("keeps %s until %s", wording.Count(s.target-s.share, "more replica"), awaited)
 		}
 	}
+}
+
+// untilReplaced is the lowest count at which the site keeps an unavailable pod for each replica that the fleet is
+// missing. A pod on a node that is not Ready may still be serving, and one that fails may recover before its
+// replacement is available.
+func (p *plan) untilReplaced(s *site, missing int) int {
+	pods := len(s.Pods.Stranded)
+	failedTrial := s.failing > 0 && p.anySite(p.failsUnexplained) && !p.availableElsewhere(s)
+	if s.unavailable != nil && s.standing == open && !p.rolling() && !failedTrial {
+		pods += s.failing
+	}
+	kept := min(pods, missing)
+	if kept == 0 {
+		return 0
+	}
+	return min(s.count, int(s.Pods.Bound)-(pods-kept))
 }
 
 func (p *plan) awaitedForShrink() string {

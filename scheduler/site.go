@@ -44,6 +44,11 @@ type site struct {
 	// lostPods have been on nodes that are not Ready for failoverAfter.
 	lostPods int
 	full     *v1.ObservedLimit
+	// failing replicas have been unavailable for unavailableAfter, and unavailable is the limit that follows.
+	failing     int
+	unavailable *v1.ObservedLimit
+	// trial is true for a member without a share that runs one replica, to show whether the revision can run at all.
+	trial bool
 
 	// seat has the entry's weight, minimum and tier. Its count is the division's, not the copy's.
 	seat
@@ -65,6 +70,8 @@ type site struct {
 
 	// update is set while a rollout attends to the member.
 	update *v1.ClusterUpdate
+	// updated is set from when the member has been updated until the rollout ends.
+	updated *v1.UpdatedCluster
 	// revision and partition are what the copy is to have now.
 	revision  string
 	partition int

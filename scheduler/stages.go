@@ -67,8 +67,12 @@ func (p *plan) advanceRollout() {
 		}
 	}
 	waits := ""
-	if going && len(active) == 0 && len(next) > 0 {
+	switch {
+	case !going || len(active) > 0:
+	case len(next) > 0:
 		active, waits = p.startNext(next)
+	case p.anySite((*site).lostAvailability):
+		waits = p.whyNotRoll()
 	}
 	if p.rolling() && (waits != "" || len(active) > 0) {
 		p.rollout.Message = cmp.Or(waits, p.describeUpdates(active))
@@ -104,7 +108,8 @@ func (p *plan) startNext(next []*site) (started []*site, waits string) {
 		if stages[s].index != first.index || len(started) == first.maxClusters {
 			break
 		}
-		shrinksFirst := s.overfull() && s.refitting() && !p.due(p.rollout.StartedAt.Add(p.rolloutTimeout()))
+		// A member that cannot run its replicas would fail the rollout, whatever the revision.
+		shrinksFirst := s.overfull() && (s.refitting() || s.unavailable != nil) && !p.due(p.rollout.StartedAt.Add(p.rolloutTimeout()))
 		if shrinksFirst || s.inDoubt && s.low != s.high {
 			waits = "waiting for " + s.name + " to reach a count that fits"
 			continue
@@ -122,6 +127,9 @@ func (p *plan) startNext(next []*site) (started []*site, waits string) {
 func (p *plan) whyNotRoll() string {
 	if p.connecting {
 		return "waiting until every member has been read"
+	}
+	if i := slices.IndexFunc(p.sites, (*site).lostAvailability); i >= 0 && p.rolling() {
+		return "waiting for " + p.sites[i].name + " to be as available as it was after its update"
 	}
 	if r := p.rollout; r.Growing {
 		missing := p.sum(func(s *site) int { return when(s.known, s.share-s.pending) - s.available })

@@ -55,6 +55,8 @@ func (p *plan) classify(s *site) {
 		s.stand(fixed, v1.ReasonInvalidOverride, s.BadOverride)
 	case s.standing == open && s.Lacks != "":
 		s.stand(closed, v1.ReasonMissingDependency, "takes no replicas without "+s.Lacks)
+	case s.standing == open && s.RefusedDependency != "":
+		s.stand(closed, v1.ReasonMissingDependency, "takes no replicas without a dependency; "+s.RefusedDependency)
 	default:
 		s.reluctant = !p.stable(s)
 	}

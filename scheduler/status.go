@@ -27,10 +27,14 @@ func (p *plan) status() v1.WorkloadStatus {
 	// The caller keeps the status for as long as the workload exists, so it gets no spare capacity.
 	status.Clusters = make([]v1.ClusterStatus, 0, p.sum(func(s *site) int { return when(listed(s), 1) }))
 	var updates []v1.ClusterUpdate
+	var updated []v1.UpdatedCluster
 	tiers := p.tierWeights()
 	for _, s := range p.sites {
 		if s.update != nil {
 			updates = append(updates, *s.update)
+		}
+		if s.updated != nil {
+			updated = append(updated, *s.updated)
 		}
 		if !listed(s) {
 			continue
@@ -51,7 +55,7 @@ func (p *plan) status() v1.WorkloadStatus {
 		}
 	}
 	if p.rollout != nil {
-		p.rollout.Clusters, p.rollout.Message = updates, shorten(p.rollout.Message)
+		p.rollout.Clusters, p.rollout.Updated, p.rollout.Message = updates, updated, shorten(p.rollout.Message)
 	}
 	status.UnavailableReplicas = max(0, status.DesiredReplicas-status.AvailableReplicas)
 	status.ScaleReplicas = min(status.Replicas, int32(p.replicas))
@@ -62,6 +66,7 @@ func (p *plan) status() v1.WorkloadStatus {
 // idle is true for a member of which there is nothing to report or to remember.
 func (s *site) idle() bool {
 	return s.share == 0 && s.Copy == nil && s.last.Revision == "" && s.placeholders == 0 && s.lostAt == nil && s.full == nil &&
+		s.unavailable == nil && !s.trial && s.RefusedDependency == "" &&
 		s.write == nil && s.Conflict == "" && s.Rejection == "" && s.BadOverride == "" && s.ordinals.empty() && s.claimed.empty()
 }
 
@@ -79,6 +84,7 @@ func (p *plan) entryOf(s *site, tiers tierWeights) v1.ClusterStatus {
 		ClaimedOrdinals: s.claimed.toRange(),
 		KeepsClaims:     s.keepsClaims,
 		Full:            s.full,
+		Unavailable:     s.unavailable,
 		Write:           s.write,
 		Regrowth:        s.regrowth,
 		Drift:           s.drift,

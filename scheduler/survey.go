@@ -96,7 +96,7 @@ func (p *plan) readEntry(s *site) {
 func (p *plan) readCopy(s *site) {
 	s.held = int(s.last.DesiredReplicas - s.last.StandbyReplicas)
 	s.lostAt, s.write, s.full, s.drift = s.last.LostAt, s.last.Write, s.last.Full, s.last.Drift
-	s.regrowth = s.last.Regrowth
+	s.regrowth, s.unavailable = s.last.Regrowth, s.last.Unavailable
 	s.known = s.Contact == Answering
 	if !s.known {
 		s.Member = &Member{Cluster: s.Cluster, Contact: s.Contact, Problem: s.Problem, Clocks: s.Clocks}

@@ -42,15 +42,18 @@ func (p *plan) checkUpdate(s *site) {
 	case u.Revision != p.goal && !returning:
 		u.SoakingSince = nil // It runs an abandoned revision, and is first in line for the new one.
 	case p.soaksUnobserved(s):
-	case !p.updated(s, waived):
+	case !p.isUpdated(s, waived):
 		u.SoakingSince = nil
 		if !fleetapi.RolloutStopped(p.rollout) && !p.waitsOnFleet(s) && p.due(u.StartedAt.Add(p.rolloutTimeout())) {
-			p.failRollout(s)
+			p.failRollout(s, "was not updated within "+p.rolloutTimeout().String())
 		}
 	case returning:
 		s.update = nil
 	default:
 		u.SoakingSince = cmp.Or(u.SoakingSince, times.MicroStamp(p.Now))
+		if s.updated == nil && p.replacesPods && p.good != p.Revision {
+			s.updated = &v1.UpdatedCluster{Name: s.name, Available: int32(min(s.available, s.count))}
+		}
 		if p.due(u.SoakingSince.Add(p.stageOf(s).soak)) {
 			s.update = nil
 		}
@@ -69,9 +72,9 @@ func (p *plan) rolloutTimeout() time.Duration {
 	return durationOr(p.spec.Rollout.Timeout, 10*time.Minute)
 }
 
-// updated is true when the member runs only the revision that it was given and, unless that is waived, is as
+// isUpdated is true when the member runs only the revision that it was given and, unless that is waived, is as
 // available as it was before.
-func (p *plan) updated(s *site, waiveAvailability bool) bool {
+func (p *plan) isUpdated(s *site, waiveAvailability bool) bool {
 	c := s.Copy
 	switch {
 	case c.Revision != s.update.Revision || !c.Observed:

@@ -683,6 +683,20 @@ spec:
                           == '''' : self.?key.orValue('''') != '''''
                     maxItems: 100
                     type: array
+                  unavailableAfter:
+                    default: 5m
+                    description: |-
+                      unavailableAfter is how long replicas may be unavailable in a member before they are replaced in one where
+                      the same revision is available. If they cannot be, or failover is Manual, the workload is Stalled instead.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be longer than 0s, such as 10m
+                      rule: '!self.matches(''^[^1-9]*$'')'
+                    - message: must be a duration from 0s to 100000h, such as 30s,
+                        5m or 1h30m; write a day as 24h
+                      rule: self.matches('^(0|([0-9]+([.][0-9]+)?(ns|us|µs|ms|s|m|h))+)$')
+                        && duration(self) <= duration('100000h')
                   unschedulableAfter:
                     default: 30s
                     description: unschedulableAfter is how long pods may be Unschedulable
@@ -5327,7 +5341,7 @@ spec:
                       properties:
                         attempts:
                           description: attempts counts the times that the member was
-                            tried again and found still full.
+                            tried again without success.
                           format: int32
                           type: integer
                         message:
@@ -5430,6 +5444,34 @@ spec:
                         Hot standby.
                       format: int32
                       type: integer
+                    unavailable:
+                      description: unavailable is present when the member's replicas
+                        stayed unavailable for placement.unavailableAfter.
+                      properties:
+                        attempts:
+                          description: attempts counts the times that the member was
+                            tried again without success.
+                          format: int32
+                          type: integer
+                        message:
+                          description: message is the cause, in the member's words.
+                          type: string
+                        rejected:
+                          description: rejected is true when the member refused the
+                            copy itself.
+                          type: boolean
+                        replicas:
+                          description: replicas is the cap.
+                          format: int32
+                          type: integer
+                        retryAt:
+                          description: retryAt is when the member is tried again.
+                            It is absent while pods still wait there.
+                          format: date-time
+                          type: string
+                      required:
+                      - replicas
+                      type: object
                     updatedReplicas:
                       description: updatedReplicas counts the member's pods that run
                         updateRevision.
@@ -5648,6 +5690,31 @@ spec:
                     description: startedAt is when the rollout began.
                     format: date-time
                     type: string
+                  updated:
+                    description: updated lists the members that have been updated.
+                      The rollout fails if one of them loses availability.
+                    items:
+                      description: UpdatedCluster is a member that a rollout has updated,
+                        and still watches.
+                      properties:
+                        available:
+                          description: available is how many of its replicas must
+                            stay available.
+                          format: int32
+                          type: integer
+                        name:
+                          description: name is the member's name.
+                          type: string
+                        unavailableSince:
+                          description: unavailableSince is present while fewer are
+                            available.
+                          format: date-time
+                          type: string
+                      required:
+                      - name
+                      type: object
+                    type: array
+                    x-kubernetes-list-type: atomic
                 required:
                 - phase
                 - startedAt

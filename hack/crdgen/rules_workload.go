@@ -41,6 +41,7 @@ var placement = constraints{
 	},
 	".maxSurge":            countOrPercent,
 	".unschedulableAfter":  duration,
+	".unavailableAfter":    timeout,
 	".failoverAfter":       duration,
 	".spread.topologyKey":  {length(0, maxLabelKey), matches(labelKey, "must be a label's key, such as topology.kubernetes.io/region")},
 	".spread.minSurviving": countOrShare,

@@ -108,10 +108,17 @@ func (d *dice) operation() action {
 	}, "taint %s with %s for %s", name, key, length)
 }
 
-var memberFaults = []struct {
+type memberFault struct {
 	format string
 	start  func(*Member, time.Duration)
-}{
+}
+
+var podFaults = []memberFault{
+	{"pods do not start in member %d, counted round, for %s", (*Member).FailStarts},
+	{"pods crash in member %d, counted round, for %s", (*Member).CrashPods},
+}
+
+var memberFaults = []memberFault{
 	{"cut %s off for %s", (*Member).Cut},
 	{"cut %s off for %s", (*Member).Cut},
 	{"cut %s off for %s", (*Member).Cut},

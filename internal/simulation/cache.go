@@ -8,6 +8,7 @@ import (
 
 	"shoal.dev/shoal/internal/failover"
 	"shoal.dev/shoal/internal/protocol"
+	"shoal.dev/shoal/internal/times"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 	"shoal.dev/shoal/scheduler"
 )
@@ -165,13 +166,21 @@ func (v *view) readPods(l *local) {
 			continue
 		case stranded:
 			pods.Stranded = append(pods.Stranded, scheduler.StrandedPod{Since: Epoch.Add(l.member.nodes[p.node].downSince), Ready: p.ready})
-		case isBad(p.revision):
-			pods.Failure = "ImagePullBackOff"
+		case p.ready:
+			at := Epoch.Add(p.readyChangedAt)
+			if pods.FirstReadyAt = times.Earliest(pods.FirstReadyAt, at); at.After(pods.LastReadyAt) {
+				pods.LastReadyAt = at
+			}
+		default:
+			pods.Failure, pods.UnavailableMessage = cmp.Or(pods.Failure, l.failure(p)), "it is starting"
+			pods.Unavailable = append(pods.Unavailable,
+				scheduler.UnavailablePod{Since: Epoch.Add(l.unavailableSince(p)), WasReady: p.readyChangedAt > l.member.nodes[p.node].upSince})
 		}
 		pods.Bound++
 		pods.Ready += oneIf(p.ready)
 	}
 	slices.SortFunc(pods.Unschedulable, time.Time.Compare)
+	slices.SortFunc(pods.Unavailable, func(a, b scheduler.UnavailablePod) int { return a.Since.Compare(b.Since) })
 	slices.SortFunc(pods.Stranded, func(a, b scheduler.StrandedPod) int { return a.Since.Compare(b.Since) })
 	slices.SortFunc(pods.Ordinals, func(a, b scheduler.OrdinalPod) int { return cmp.Compare(a.Ordinal, b.Ordinal) })
 	slices.SortFunc(v.statefulPods, func(a, b protocol.StatefulPod) int { return cmp.Compare(a.Ordinal, b.Ordinal) })

@@ -63,6 +63,23 @@ func Draw(seed uint64) History {
 	return h
 }
 
+// WithPodFaults adds members in which pods do not start or keep running. Those have dice of their own, so that the
+// rest of the history stays as its seed gave it.
+func (h History) WithPodFaults() History {
+	d := &dice{Rand: rand.New(rand.NewPCG(h.Seed, 0x90d5))}
+	h.actions = slices.Clone(h.actions)
+	for range 1 + d.IntN(3) {
+		i, length := d.IntN(len(memberNames)), pick(d, 20*time.Second, 7*time.Minute, 40*time.Minute, 2*time.Hour)
+		fault := pick(d, podFaults...)
+		a := act(func(w *World) { fault.start(w.members[i%len(w.members)], length) }, fault.format, i, length)
+		a.wait = pick(d, 0, time.Second, time.Minute)
+		at := d.IntN(len(h.actions))
+		h.actions[at].wait += pick(d, 0, 0, 5*time.Minute, 16*time.Minute)
+		h.actions = slices.Insert(h.actions, at, a)
+	}
+	return h
+}
+
 func pick[T any](d *dice, choices ...T) T { return choices[d.IntN(len(choices))] }
 
 func (d *dice) oneIn(n int) bool { return d.IntN(n) == 0 }

@@ -50,6 +50,7 @@ func (h History) Run(plan func(scheduler.Input) scheduler.Decision, trace io.Wri
 	for _, a := range slices.Concat(h.setup, h.actions) {
 		if w.Run(a.wait); a.wait >= longWait && w.quietFor(a.wait) {
 			w.checkUndelayed()
+			w.checkFailuresHandled()
 		}
 		if w.Broken != nil {
 			break

@@ -16,7 +16,8 @@ import (
 )
 
 // App is one workload. Its revision is the image of its first container. Pods of an image that begins with "bad"
-// never become Ready, and those of one that ends in "big" take three slots.
+// never become Ready, those of one that begins with "crash" are Ready for a moment only, and those of one that
+// ends in "big" take three slots.
 type App struct {
 	world  *World
 	index  int
@@ -52,6 +53,8 @@ func replicasOf(w v1.Workload) int32 { return ptr.Deref(w.WorkloadSpec().Replica
 func adopts(w v1.Workload) bool { return w.GetAnnotations()[v1.AnnotationAdopt] == "true" }
 
 func isBad(revision string) bool { return strings.HasPrefix(revision, "bad") }
+
+func crashes(revision string) bool { return strings.HasPrefix(revision, "crash") }
 
 func slotsOf(revision string) int {
 	if strings.HasSuffix(revision, "big") {

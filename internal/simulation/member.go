@@ -32,6 +32,7 @@ type Member struct {
 
 	// These count the faults in force.
 	cuts, badCredentials, staleCopies, stalePods, stopped, refusesPods, rejectsWrites, unschedulable int
+	failsStarts, crashesPods                                                                         int
 
 	fates []Fate
 	// held are the writes that wait for a partition to end.
@@ -39,9 +40,9 @@ type Member struct {
 }
 
 type node struct {
-	slots     int
-	outages   int
-	downSince time.Duration
+	slots              int
+	outages            int
+	downSince, upSince time.Duration
 }
 
 // Join adds a member that has a node for each count of slots. Names must rise, and all members precede the workloads.
@@ -141,7 +142,9 @@ func (m *Member) shiftOutages(by, from, to int) {
 		if n.outages == 0 {
 			n.downSince = m.world.now
 		}
-		n.outages += by
+		if n.outages += by; n.outages == 0 {
+			n.upSince = m.world.now
+		}
 	}
 	m.world.harm()
 	m.stir()
@@ -172,6 +175,12 @@ func (m *Member) RejectWrites(d time.Duration) { m.world.during(&m.rejectsWrites
 
 // BlockScheduling leaves new pods Unschedulable for a time, for a cause that no prediction sees.
 func (m *Member) BlockScheduling(d time.Duration) { m.world.during(&m.unschedulable, d, m.stir) }
+
+// FailStarts keeps new pods from starting for a time, as a registry that is down does.
+func (m *Member) FailStarts(d time.Duration) { m.world.during(&m.failsStarts, d, m.stir) }
+
+// CrashPods makes all pods fail for a time, as a database that is down does.
+func (m *Member) CrashPods(d time.Duration) { m.world.during(&m.crashesPods, d, m.stir) }
 
 // Mistreat sets what becomes of the next writes to the member.
 func (m *Member) Mistreat(fates ...Fate) { m.fates = append(m.fates, fates...) }

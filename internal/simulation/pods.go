@@ -13,7 +13,9 @@ const (
 	// unreadyAfter and evictAfter count from when a pod's node stops being Ready.
 	unreadyAfter = 5 * time.Second
 	evictAfter   = 5 * time.Minute
-	noNode       = -1
+	// crashAfter is how long the pods of a revision that crashes are Ready.
+	crashAfter = 8 * time.Second
+	noNode     = -1
 )
 
 // local is all that one member has of one workload.
@@ -39,6 +41,8 @@ type pod struct {
 	ready, foreign         bool
 	// since is when the pod was created or, once it has a node, bound. goneAt is zero until it is deleted.
 	since, goneAt time.Duration
+	// readyChangedAt is zero until the pod has first been Ready.
+	readyChangedAt time.Duration
 	// deleteAt is set once a controller has picked the pod for a shrink. Nothing in the API shows that.
 	deleteAt time.Duration
 }
@@ -121,19 +125,43 @@ func (l *local) runKubelets() (freed bool) {
 		case !p.live() || !p.bound():
 		case l.stranded(*p):
 			down := now - l.member.nodes[p.node].downSince
-			p.ready = p.ready && down < unreadyAfter
+			p.setReady(p.ready && down < unreadyAfter, now)
 			if down >= evictAfter {
 				l.deletePod(p)
 			}
 		default:
-			ready := !isBad(p.revision) && now >= p.since+l.member.Startup
+			ready := l.failure(*p) == "" && (p.ready || now >= p.since+l.member.Startup)
 			if ready && !p.ready {
 				l.readiedAt = now
+			} else if p.ready && !ready {
+				l.member.world.harm()
 			}
-			p.ready = ready
+			p.setReady(ready, now)
 		}
 	}
 	return len(l.pods) < count
+}
+
+func (p *pod) setReady(ready bool, now time.Duration) {
+	if p.ready != ready {
+		p.ready, p.readyChangedAt = ready, now
+	}
+}
+
+// unavailableSince is for a pod that is not Ready on a node that is.
+func (l *local) unavailableSince(p pod) time.Duration {
+	return max(p.since, p.readyChangedAt, l.member.nodes[p.node].upSince)
+}
+
+// failure is the kubelet's reason why a pod on a Ready node does not run, if there is one.
+func (l *local) failure(p pod) string {
+	switch m := l.member; {
+	case isBad(p.revision), m.failsStarts > 0 && p.readyChangedAt == 0:
+		return "ImagePullBackOff"
+	case m.crashesPods > 0, crashes(p.revision) && m.world.now >= p.since+m.Startup+crashAfter:
+		return "CrashLoopBackOff"
+	}
+	return ""
 }
 
 func (l *local) nextPodEvent() time.Duration {
@@ -150,7 +178,9 @@ func (l *local) nextPodEvent() time.Duration {
 		case stranded:
 		case !p.live():
 			next = min(next, p.goneAt)
-		case p.bound() && !p.ready && !isBad(p.revision):
+		case p.ready && crashes(p.revision):
+			next = min(next, p.since+l.member.Startup+crashAfter)
+		case p.bound() && !p.ready && l.failure(p) == "":
 			next = min(next, p.since+l.member.Startup)
 		}
 	}

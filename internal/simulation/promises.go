@@ -31,6 +31,7 @@ const (
 	SayWhy    Promise = "say why"
 	NoDelay   Promise = "a slow or dead member delays no other"
 	KeepsData Promise = "a handover deletes no claim"
+	Truth     Promise = "status tells the truth"
 )
 
 // Violation is a broken promise.
@@ -97,14 +98,39 @@ func (e *errand) checkAvailability(before int32, excused bool) {
 	if e.object.WorkloadSpec().Placement.Policy == v1.PolicyDuplicated {
 		desired = min(e.desired, a.Status().DesiredReplicas)
 	}
-	handsOver := a.moved && e.local.isSet() && !hasBlocks(e.object) && e.keepsClaims
-	stopsFirst := handsOver || strings.Contains(e.object.GetAnnotations()[v1.AnnotationMove], "stopFirst")
-	if excused || stopsFirst {
+	if excused || e.stopsFirst() {
 		world.harm()
 	}
 	if after < desired && world.harmedAt < e.seenAt {
 		world.breach(NoWorse, "a write to %s took %s from %d available to %d, with %d desired",
 			e.step.Member, e.object.GetName(), before, after, desired)
+	}
+}
+
+func (e *errand) stopsFirst() bool {
+	handsOver := e.local.app.moved && e.local.isSet() && !hasBlocks(e.object) && e.keepsClaims
+	return handsOver || strings.Contains(e.object.GetAnnotations()[v1.AnnotationMove], "stopFirst")
+}
+
+// strandedPods counts the pods on nodes that are not Ready which the copy's count leaves. They may still be serving.
+func (l *local) strandedPods() int32 {
+	if l.copy == nil || l.isSet() || len(l.copy.sets) > 1 || l.member.fenced {
+		return 0
+	}
+	stranded := l.count(func(p pod) bool { return p.live() && !p.doomed() && l.stranded(p) })
+	return max(0, min(stranded, l.copy.replicas-l.count(l.serves)))
+}
+
+// checkReplacedFirst follows a write that may have removed pods from nodes that are not Ready.
+func (e *errand) checkReplacedFirst(before int32) {
+	a, world := e.local.app, e.sender.world
+	left := a.committed()
+	for _, m := range world.members {
+		left += m.locals[a.index].strandedPods()
+	}
+	if e.local.strandedPods() < before && left < min(e.fewest, e.desired) && world.harmedAt < e.seenAt && !e.stopsFirst() {
+		world.breach(NoWorse, "a write to %s removed pods of %s from nodes that are not Ready before their replacements were available",
+			e.step.Member, e.object.GetName())
 	}
 }
 

@@ -75,7 +75,39 @@ func (w *World) checkUndelayed() {
 	}
 }
 
-func (m *Member) well() bool {
+// checkFailuresHandled is for such a fleet too. Pods that have long been failing must have made Shoal limit their
+// member, or say that the workload is Stalled, unless a newer pod is still to show whose fault it is.
+func (w *World) checkFailuresHandled() {
+	const long = 6 * time.Minute
+	if w.hostFaults != (hostFaults{}) || len(w.controllers) != 1 ||
+		slices.ContainsFunc(w.members, func(m *Member) bool { return !m.reachable() || !m.joined || !m.wellButForPods() }) {
+		return
+	}
+	for _, a := range w.apps {
+		status := a.Status()
+		var unhandled string
+		var awaited bool
+		for _, m := range w.members {
+			l, entry := m.locals[a.index], entryOf(status, m.object.Name)
+			for _, p := range l.pods {
+				switch {
+				case !p.live() || !p.bound() || l.stranded(p) || p.foreign:
+				case w.now-l.unavailableSince(p) < long:
+					awaited = true
+				case !p.ready && entry.Unavailable == nil && entry.DesiredReplicas > 0:
+					unhandled = m.object.Name
+				}
+			}
+		}
+		if unhandled != "" && !awaited && status.Rollout == nil && !meta.IsStatusConditionTrue(status.Conditions, v1.ConditionStalled) {
+			w.breach(Truth, "pods of %s fail in %s, and neither move nor make it Stalled", a.stored.object.GetName(), unhandled)
+		}
+	}
+}
+
+func (m *Member) well() bool { return m.failsStarts+m.crashesPods == 0 && m.wellButForPods() }
+
+func (m *Member) wellButForPods() bool {
 	return m.staleCopies+m.stalePods+m.stopped+m.refusesPods+m.rejectsWrites+m.unschedulable == 0 &&
 		!slices.ContainsFunc(m.locals, func(l *local) bool { return l.copy != nil && l.copy.driftBy != "" })
 }

@@ -215,6 +215,7 @@ func (e *errand) setCopy() *protocol.Object {
 	l := e.local
 	e.checkOwner()
 	newTemplate := l.copy != nil && l.copy.revision != e.step.Revision
+	defer e.checkReplacedFirst(l.strandedPods())
 	defer e.checkAvailability(l.app.committed(), newTemplate || e.readiedUnseen())
 
 	if e.step.Remove {

@@ -105,7 +105,7 @@ var _ = DescribeTable("Defaults", func(ctx context.Context, kind, change, want s
 },
 	Entry("of a workload", deployment, entries(`{name: a}`), `
 replicas: 1
-placement: {policy: Weighted, clusters: [{name: a, weight: 1}], rebalance: true, maxSurge: 25%, unschedulableAfter: 30s, failoverAfter: 30s}
+placement: {policy: Weighted, clusters: [{name: a, weight: 1}], rebalance: true, maxSurge: 25%, unschedulableAfter: 30s, unavailableAfter: 5m, failoverAfter: 30s}
 rollout: {maxClusters: 1, soak: 0s, timeout: 10m, onFailure: Halt}`),
 	Entry("of a member", member, `nodeAutoscaling: {}`, `{kubeconfigSecretRef: {key: kubeconfig}, nodeAutoscaling: {timeout: 5m}}`),
 	Entry("of a Migration", migration, `{}`, `{strategy: StartFirst, timeout: 5m}`),

@@ -74,6 +74,7 @@ var _ = DescribeTable("Every workload kind refuses", refuses(deployment, replica
 	Entry(nil, `placement: {spread: {minSurviving: 101%}}`, "spec.placement.spread.minSurviving", "0% to 100%"),
 	Entry(nil, `placement: {failoverAfter: 1d}`, "spec.placement.failoverAfter", notTime),
 	Entry(nil, `placement: {failoverAfter: 99999999999h}`, "spec.placement.failoverAfter", notTime),
+	Entry(nil, `placement: {unavailableAfter: 0s}`, "spec.placement.unavailableAfter", "must be longer than 0s"),
 	Entry(nil, `placement: {unschedulableAfter: -1s}`, "spec.placement.unschedulableAfter", notTime),
 	Entry(nil, `placement: {tolerations: [{key: a, tolerationSeconds: 5}]}`, "spec.placement.tolerations[0].tolerationSeconds", "not supported"),
 	Entry(nil, `placement: {tolerations: [{key: a, effect: PreferNoSchedule}]}`, "spec.placement.tolerations[0].effect", "NoExecute"),

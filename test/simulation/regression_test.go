@@ -49,6 +49,17 @@ var rareHistories = []struct {
 	{9931526, "a restored host moves no ordinal to a member whose copy has since been removed"},
 }
 
+func TestRareHistoriesWithPodFaults(t *testing.T) {
+	for seed, rule := range map[uint64]string{
+		1773: "a shrink that is under way does not make its own member keep a failing pod",
+		9999: "one member's failing pods do not stand in for another's stranded ones",
+	} {
+		if broken := simulation.Draw(seed).WithPodFaults().Run(scheduler.Plan, nil); broken != nil {
+			t.Errorf("%s: seed %d: %v", rule, seed, broken)
+		}
+	}
+}
+
 func TestRareHistories(t *testing.T) {
 	drawn := crc32.NewIEEE()
 	for _, rare := range rareHistories {

@@ -79,6 +79,14 @@ func TestDeliberateFaultsAreCaught(t *testing.T) {
 			decision.WakeAt = time.Time{}
 			return decision
 		}},
+		"pods that do not start go unnoticed": {want: simulation.Truth, plan: eachMember(func(m *scheduler.Member) {
+			m.Pods.Unavailable = nil
+		})},
+		"pods on dead nodes go before their replacements are available": {want: simulation.NoWorse, plan: eachStep(func(s *scheduler.Step, entry *v1.ClusterStatus) {
+			if entry.LostAt != nil && entry.Ordinals == nil {
+				s.Replicas = min(s.Replicas, entry.DesiredReplicas)
+			}
+		})},
 		"a share has no reason": {want: simulation.SayWhy, plan: eachStep(func(_ *scheduler.Step, entry *v1.ClusterStatus) {
 			entry.Reason = ""
 		})},
@@ -96,7 +104,7 @@ func TestDeliberateFaultsAreCaught(t *testing.T) {
 	for name, test := range tests {
 		t.Run(name, func(t *testing.T) {
 			for seed := test.from; seed < test.from+mostSeeds; seed++ {
-				h := simulation.Draw(seed)
+				h := historyOf(seed)
 				if broken := h.Run(test.plan, nil); broken == nil || broken.Promise != test.want {
 					continue
 				}

@@ -20,6 +20,14 @@ var (
 	explained = flag.Int("explain", 1, "how many failed histories to shrink and print")
 )
 
+// historyOf has pods that cannot run in one history of three.
+func historyOf(seed uint64) simulation.History {
+	if seed%3 == 0 {
+		return simulation.Draw(seed).WithPodFaults()
+	}
+	return simulation.Draw(seed)
+}
+
 func TestHistories(t *testing.T) {
 	defer debug.SetGCPercent(debug.SetGCPercent(2000)) // The live heap is tiny, so the default collects all the time.
 	var (
@@ -32,7 +40,7 @@ func TestHistories(t *testing.T) {
 	for range runtime.GOMAXPROCS(0) {
 		workers.Go(func() {
 			for n := next.Add(1); n <= *histories; n = next.Add(1) {
-				h := simulation.Draw(*firstSeed + n - 1)
+				h := historyOf(*firstSeed + n - 1)
 				broken := h.Run(scheduler.Plan, nil)
 				if broken == nil {
 					continue

@@ -41,6 +41,7 @@ const (
 	StalledRolledBack      = "RolledBack"
 	StalledInvalidOverride = "InvalidOverride"
 	StalledOrdinalsUnsafe  = "OrdinalsUnsafe"
+	StalledUnavailable     = "Unavailable"
 )
 
 // ShareReason says in one word what decided a member's share.
@@ -57,6 +58,7 @@ const (
 	ReasonTier                ShareReason = "Tier"
 	ReasonKept                ShareReason = "Kept"
 	ReasonNoRoom              ShareReason = "NoRoom"
+	ReasonUnavailable         ShareReason = "Unavailable"
 	ReasonSpread              ShareReason = "Spread"
 	ReasonStandby             ShareReason = "Standby"
 	ReasonOrdinals            ShareReason = "Ordinals"

@@ -72,6 +72,11 @@ type Placement struct {
 	// +optional
 	// +kubebuilder:default="30s"
 	UnschedulableAfter *metav1.Duration `json:"unschedulableAfter,omitempty"`
+	// unavailableAfter is how long replicas may be unavailable in a member before they are replaced in one where
+	// the same revision is available. If they cannot be, or failover is Manual, the workload is Stalled instead.
+	// +optional
+	// +kubebuilder:default="5m"
+	UnavailableAfter *metav1.Duration `json:"unavailableAfter,omitempty"`
 	// failover is Automatic, or Manual to keep a silent member's share until it is drained or fenced. The default is
 	// Automatic, but Manual for a workload with data: a FleetStatefulSet, or one that mounts a claim.
 	// +optional

@@ -2,7 +2,7 @@ package v1
 
 import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-// FailurePolicy says what a rollout does when a member does not finish in time.
+// FailurePolicy says what a rollout does when a member does not finish in time, or loses availability afterwards.
 // +kubebuilder:validation:Enum=Halt;Rollback
 type FailurePolicy string
 
@@ -85,6 +85,22 @@ type RolloutStatus struct {
 	// +optional
 	// +listType=atomic
 	Clusters []ClusterUpdate `json:"clusters,omitempty"`
+	// updated lists the members that have been updated. The rollout fails if one of them loses availability.
+	// +optional
+	// +listType=atomic
+	Updated []UpdatedCluster `json:"updated,omitempty"`
+}
+
+// UpdatedCluster is a member that a rollout has updated, and still watches.
+type UpdatedCluster struct {
+	// name is the member's name.
+	Name string `json:"name"`
+	// available is how many of its replicas must stay available.
+	// +optional
+	Available int32 `json:"available,omitempty"`
+	// unavailableSince is present while fewer are available.
+	// +optional
+	UnavailableSince *metav1.Time `json:"unavailableSince,omitempty"`
 }
 
 // ClusterUpdate is the state of one member in mid-update.

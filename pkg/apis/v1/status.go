@@ -113,6 +113,9 @@ type ClusterStatus struct {
 	// full is present when the member was seen to refuse pods or leave them unscheduled.
 	// +optional
 	Full *ObservedLimit `json:"full,omitempty"`
+	// unavailable is present when the member's replicas stayed unavailable for placement.unavailableAfter.
+	// +optional
+	Unavailable *ObservedLimit `json:"unavailable,omitempty"`
 	// write is the last write that was recorded before it was sent.
 	// +optional
 	Write *RecordedWrite `json:"write,omitempty"`
@@ -142,7 +145,7 @@ type ObservedLimit struct {
 	// rejected is true when the member refused the copy itself.
 	// +optional
 	Rejected bool `json:"rejected,omitempty"`
-	// attempts counts the times that the member was tried again and found still full.
+	// attempts counts the times that the member was tried again without success.
 	// +optional
 	Attempts int32 `json:"attempts,omitempty"`
 	// retryAt is when the member is tried again. It is absent while pods still wait there.
