@@ -278,6 +278,24 @@ var _ = Describe("Dependencies", func() {
 		settle(web, "1/1/0")
 	})
 
+	It("places 4 in tier 1 while tier 0 refuses a Secret, also across a restart, and moves them when it accepts", func() {
+		key := secret("web-key")
+		allow := denyIn("a", "", "secrets", "no secrets here", secret("web-probe"))
+		web := deployment("web", 4, "a b", key)
+		web.Spec.Placement.Clusters[1].Tier = 1
+		create(key, web)
+		Eventually(layout("web")).Should(Equal("0/4/0"))
+		Eventually(statusOf(web)).Should(And(HaveField("AvailableReplicas", int32(4)), haveCondition(v1.ConditionScaling, false),
+			haveShare("a", v1.ReasonMissingDependency, "Secret web-key was refused"),
+			haveCondition(v1.ConditionStalled, true, v1.StalledRejected, "a: Secret web-key was refused")))
+
+		writes := writesSince(fleet.Host, fleet.Member("b"))
+		restartController()
+		Consistently(writes).ShouldNot(ContainElement(ContainSubstring("deployments")))
+		allow()
+		settle(web, "4/0/0")
+	})
+
 	It("includes a kind only once it is granted on both sides, and a Pod never", func() {
 		template := &corev1.PodTemplate{ObjectMeta: named("job"), Template: stage.Spec("job", 0).Template}
 		token := &corev1.Secret{ObjectMeta: named("token"), Type: corev1.SecretTypeServiceAccountToken}

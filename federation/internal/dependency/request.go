@@ -109,7 +109,7 @@ func (r *request) losePatience() {
 }
 
 func (r *request) answer(m member.View, report *Report) {
-	var notes, late []string
+	var notes, late, refusals []string
 	var unsettled, blocked bool
 	report.Warnings = append(report.Warnings, r.warnings...)
 	for _, n := range r.needs {
@@ -120,6 +120,9 @@ func (r *request) answer(m member.View, report *Report) {
 			notes = append(notes, n.note)
 		}
 		vital := n.current && !dispensable(n.kind)
+		if vital && n.blocks && n.note != "" { // Without a note the cause is on the host, and the same for all members.
+			refusals = append(refusals, n.note)
+		}
 		switch {
 		case n.settled:
 			blocked = blocked || vital && n.blocks
@@ -144,7 +147,11 @@ func (r *request) answer(m member.View, report *Report) {
 		if report.Members == nil {
 			report.Members = map[string]Arrival{}
 		}
-		report.Members[m.Name] = Arrival{Ready: ready, Note: wording.Clauses(notes, mostNotes)}
+		arrival := Arrival{Ready: ready, Note: wording.Clauses(notes, mostNotes)}
+		if !ready {
+			arrival.Refusal = wording.Clauses(refusals, mostNotes)
+		}
+		report.Members[m.Name] = arrival
 	}
 }
 

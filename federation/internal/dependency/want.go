@@ -20,6 +20,8 @@ type Arrival struct {
 	Ready bool
 	// Note says, for the status, what is awaited, refused, or the member's own.
 	Note string
+	// Refusal is the part of Note that keeps the member from being Ready, until someone acts there.
+	Refusal string
 }
 
 // Report is the answer to a declaration. A member that it leaves out is ready.

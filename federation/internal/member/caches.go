@@ -6,6 +6,8 @@ import (
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
@@ -88,10 +90,28 @@ func (m *Member) follow(c *Connection, mirrors *sync.WaitGroup) {
 	followRoom(c, mirrors, &tried, core.LimitRanges(""), m.Ledger.LimitRangeSink())
 	followRoom(c, mirrors, &tried, c.Kube.SchedulingV1().PriorityClasses(), m.Ledger.PriorityClassSink())
 	followRoom(c, mirrors, &tried, c.Kube.NodeV1().RuntimeClasses(), m.Ledger.RuntimeClassSink())
+	followWarnings(c, mirrors, &tried, m.Ledger.WarningSink())
 	mirrors.Go(func() {
 		tried.Wait()
-		unfinished := metav1.ListOptions{FieldSelector: "status.phase!=Succeeded,status.phase!=Failed"}
-		mirror.Follow(c.ctx, core.Pods(""), unfinished, m.Ledger.PodSink(), needed(pod))
+		// Only a Failed pod says that a kubelet has rejected it.
+		mirror.Follow(c.ctx, core.Pods(""), metav1.ListOptions{FieldSelector: "status.phase!=Succeeded"}, m.Ledger.PodSink(), needed(pod))
+	})
+}
+
+// followWarnings mirrors the events that say why pods are not Ready. They only add words to a status, so the member
+// waits for them just long enough that a restart does not take those words out and put them back.
+func followWarnings(c *Connection, mirrors, tried *sync.WaitGroup, sink observe.Sink[*corev1.Event]) {
+	tried.Add(1)
+	done := sync.OnceFunc(tried.Done)
+	time.AfterFunc(time.Second, done)
+	mirrors.Go(func() {
+		aboutPods := metav1.ListOptions{FieldSelector: "type=Warning,involvedObject.kind=Pod"}
+		mirror.Follow(c.ctx, c.Kube.CoreV1().Events(""), aboutPods, sink, func(err error) {
+			if apierrors.IsForbidden(err) {
+				sink.Unreadable("run shoal join again to grant that right")
+			}
+			done()
+		})
 	})
 }
 

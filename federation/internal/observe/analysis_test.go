@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -41,6 +42,7 @@ func TestPods(t *testing.T) {
 		return newPod(web, name, "", "", append(changes, unscheduled(reason, since, "full for "+name))...)
 	}
 	running := func(name string, changes ...podChange) *corev1.Pod { return newPod(web, name, "up", "", changes...) }
+	testedElsewhere := cmpopts.IgnoreFields(scheduler.Pods{}, "Unavailable", "UnavailableMessage", "FirstReadyAt", "LastReadyAt")
 	nominated := func(p *corev1.Pod) { p.Status.NominatedNodeName = "up" }
 	for _, c := range []struct {
 		name   string
@@ -74,7 +76,7 @@ func TestPods(t *testing.T) {
 		t.Run(c.name, func(t *testing.T) {
 			l := newKnownLedger(Listener{}, newNode("up", ""), newNode("down", "", downSince(ago(3))))
 			put(l, c.events...)
-			if diff := cmp.Diff(c.want, l.Pods(web)); diff != "" {
+			if diff := cmp.Diff(c.want, l.Pods(web), testedElsewhere); diff != "" {
 				t.Errorf("pods (-want +got):\n%s", diff)
 			}
 		})

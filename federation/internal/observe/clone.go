@@ -13,6 +13,7 @@ func (l *Ledger) Clone() *Ledger {
 	c.now, c.seed, c.feeds = l.now, l.seed, l.feeds
 	c.rules, c.growth, c.queues.served = l.rules, l.growth, l.queues.served
 	c.columns, c.requested, c.whole = maps.Clone(l.columns), slices.Clone(l.requested), l.whole.clone()
+	c.warnings, c.rejections = maps.Clone(l.warnings), maps.Clone(l.rejections)
 	c.quotas, c.limitRanges = l.quotas.clone(), l.limitRanges.clone()
 	c.priorityClasses, c.runtimeClasses = l.priorityClasses.clone(), l.runtimeClasses.clone()
 	for namespace, charges := range l.charges {

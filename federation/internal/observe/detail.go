@@ -1,14 +1,15 @@
 package observe
 
 import (
+	"cmp"
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"shoal.dev/shoal/internal/podstatus"
 )
@@ -26,6 +27,9 @@ const (
 type podDetail struct {
 	wait    *wait
 	failure *failure
+	// uid is set along with unavailable.
+	unavailable *unavailability
+	uid         types.UID
 	// revision and ordinal are those of a StatefulSet's pod.
 	revision string
 	ordinal  int32
@@ -44,12 +48,14 @@ type failure struct {
 	// cause stays the same while the kubelet alternates between trying and backing off.
 	cause string
 	text  string
+	// exited is true where a container ran and ended.
+	exited bool
 }
 
 // newPodDetail returns before itself if nothing has changed.
-func newPodDetail(object *corev1.Pod, owner Owner, before *podDetail, now func() time.Time) *podDetail {
+func newPodDetail(object *corev1.Pod, owner Owner, before *podDetail, wasReady bool, now func() time.Time) *podDetail {
 	var previous, next podDetail
-	if before != nil {
+	if before != nil && (before.uid == "" || before.uid == object.UID) {
 		previous = *before
 	}
 	if owner.Kind == kindStatefulSet {
@@ -63,13 +69,15 @@ func newPodDetail(object *corev1.Pod, owner Owner, before *podDetail, now func()
 	case object.Spec.NodeName == "":
 		next.wait = newWait(object, previous.wait, now)
 	default:
-		next.failure = newFailure(object, previous.failure)
+		if next.unavailable = newUnavailability(object, previous.unavailable, wasReady, now()); next.unavailable != nil {
+			next.uid, next.failure = object.UID, newFailure(object, previous.failure)
+		}
 	}
 	switch next {
-	case previous:
-		return before
 	case podDetail{}:
 		return nil
+	case previous:
+		return before
 	default:
 		return new(next)
 	}
@@ -109,10 +117,10 @@ func (w *wait) start() time.Time {
 
 func newFailure(object *corev1.Pod, before *failure) *failure {
 	if podstatus.Ready(object) {
-		return nil
+		return before // It has only just restarted.
 	}
-	for _, status := range slices.Concat(object.Status.InitContainerStatuses, object.Status.ContainerStatuses) {
-		reason, message := containerFailure(&status)
+	for i, status := range containerStatuses(object) {
+		reason, message := containerFailure(&status, i < len(object.Status.InitContainerStatuses))
 		if reason == "" {
 			continue
 		}
@@ -121,17 +129,17 @@ func newFailure(object *corev1.Pod, before *failure) *failure {
 		case "ErrImagePull", "ImagePullBackOff":
 			next.cause = "pull " + status.Image
 		case reasonCrashLoop:
-			next.cause = "crash " + status.Name
+			next.cause, next.exited = "crash "+status.Name, true
 		default:
-			next.cause = next.text
+			next.cause, next.exited = next.text, status.State.Terminated != nil
 		}
-		if before != nil && before.cause == next.cause {
+		if before != nil && (before.cause == next.cause || next.exited && before.cause == "crash "+status.Name) {
 			return before
 		}
 		return &next
 	}
 	// Between two back-offs a crashing container runs or has just ended, and is no better for it.
-	for _, status := range slices.Concat(object.Status.InitContainerStatuses, object.Status.ContainerStatuses) {
+	for _, status := range containerStatuses(object) {
 		if before != nil && !status.Ready && status.RestartCount > 0 && before.cause == "crash "+status.Name {
 			return before
 		}
@@ -139,12 +147,14 @@ func newFailure(object *corev1.Pod, before *failure) *failure {
 	return nil
 }
 
-func containerFailure(status *corev1.ContainerStatus) (reason, message string) {
-	waiting := status.State.Waiting
-	if waiting == nil || waiting.Reason == "ContainerCreating" || waiting.Reason == "PodInitializing" {
+func containerFailure(status *corev1.ContainerStatus, isInit bool) (reason, message string) {
+	waiting, ended := status.State.Waiting, status.State.Terminated
+	switch {
+	case ended != nil && (!isInit || ended.ExitCode != 0):
+		return cmp.Or(ended.Reason, "Error"), fmt.Sprintf("container %s exited with code %d", status.Name, ended.ExitCode) + startError(ended)
+	case waiting == nil || waiting.Reason == "ContainerCreating" || waiting.Reason == "PodInitializing":
 		return "", ""
-	}
-	if waiting.Reason != reasonCrashLoop {
+	case waiting.Reason != reasonCrashLoop:
 		return waiting.Reason, waiting.Message
 	}
 	// The kubelet's own message has only a timer to add.
@@ -154,8 +164,18 @@ func containerFailure(status *corev1.ContainerStatus) (reason, message string) {
 		if last.Reason != "" && last.Reason != "Error" {
 			message += " (" + last.Reason + ")"
 		}
+		message += startError(last)
 	}
 	return waiting.Reason, message
+}
+
+// startError quotes the runtime on a container that could not be started. Any other message is the container's own
+// output, which may hold secrets.
+func startError(ended *corev1.ContainerStateTerminated) string {
+	if ended.Reason != "StartError" {
+		return ""
+	}
+	return ": " + ended.Message
 }
 
 func clip(message string) string {

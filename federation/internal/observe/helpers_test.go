@@ -61,6 +61,8 @@ func eventsOf(l *Ledger, object metav1.Object) (put, remove func()) {
 	switch o := object.(type) {
 	case *corev1.Pod:
 		return events(l.PodSink(), o)
+	case *corev1.Event:
+		return events(l.WarningSink(), o)
 	case *corev1.Node:
 		return events(l.NodeSink(), o)
 	case *corev1.ResourceQuota:

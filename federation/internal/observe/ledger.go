@@ -36,7 +36,9 @@ type Ledger struct {
 
 	owners map[Owner]*account
 	// podIndex is nil in a clone until it is needed.
-	podIndex map[podKey]podRef
+	podIndex   map[podKey]podRef
+	warnings   map[warningKey]warning
+	rejections map[Owner]rejection
 
 	nodes     []node
 	nodeIDs   map[string]nodeID
@@ -72,6 +74,8 @@ func NewLedger(listener Listener) *Ledger {
 		now:             time.Now,
 		seed:            maphash.MakeSeed(),
 		owners:          map[Owner]*account{},
+		warnings:        map[warningKey]warning{},
+		rejections:      map[Owner]rejection{},
 		nodeIDs:         map[string]nodeID{},
 		verdicts:        map[string][]verdict{},
 		columns:         map[corev1.ResourceName]int{},

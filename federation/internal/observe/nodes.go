@@ -25,9 +25,9 @@ type node struct {
 	pods                    int32
 	list                    uint32
 
-	name          string
-	notReadySince time.Time
-	holds         []*hold
+	name                      string
+	readySince, notReadySince time.Time
+	holds                     []*hold
 }
 
 // nodeNamed returns the node's position, which it makes for a node not seen so far.
@@ -70,6 +70,9 @@ func (l *Ledger) putNode(object *corev1.Node) {
 	n.object = &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: n.name, Labels: maps.Clone(object.Labels)}, Spec: corev1.NodeSpec{Taints: taints}}
 	n.ready, n.allocatable = ready, allocatable
 	_, n.hasHostnameLabel = object.Labels[corev1.LabelHostname]
+	if ready && !before.ready {
+		n.readySince = since
+	}
 	if !ready && (before.ready || before.object == nil) {
 		n.notReadySince = since
 		if since.IsZero() {

@@ -29,9 +29,11 @@ type pod struct {
 	// detail is nil for a pod with nothing to tell.
 	detail *podDetail
 	node   nodeID
-	ready  bool
+	// readyAt is when the pod became Ready, in Unix seconds, and zero while it is not.
+	readyAt uint32
 }
 
+func (p pod) ready() bool       { return p.readyAt != 0 }
 func (p pod) terminating() bool { return p.footprint == nil }
 func (p pod) bound() bool       { return p.footprint != nil && p.node != noNode }
 func (p pod) unbound() bool     { return p.footprint != nil && p.node == noNode }
@@ -41,7 +43,7 @@ func (p pod) looksLike(other pod) bool {
 	if p.node != other.node || p.detail != other.detail {
 		return false
 	}
-	return p.node == noNode && p.detail == nil || p.terminating() == other.terminating() && (p.terminating() || p.ready == other.ready)
+	return p.node == noNode && p.detail == nil || p.terminating() == other.terminating() && (p.terminating() || p.readyAt == other.readyAt)
 }
 
 // account holds one owner's pods and reservation. The pods of a namespace that have no Owner share an account.
@@ -58,8 +60,8 @@ type podRef struct {
 	list     uint32
 }
 
-func (l *Ledger) keyOf(object *corev1.Pod) podKey {
-	return podKey(maphash.Comparable(l.seed, [2]string{object.Namespace, object.Name}))
+func (l *Ledger) keyOf(namespace, name string) podKey {
+	return podKey(maphash.Comparable(l.seed, [2]string{namespace, name}))
 }
 
 func ownerOf(object *corev1.Pod) Owner {
@@ -108,12 +110,15 @@ func (l *Ledger) index() map[podKey]podRef {
 }
 
 func (l *Ledger) putPod(object *corev1.Pod) {
-	key, owner := l.keyOf(object), ownerOf(object)
+	key, owner := l.keyOf(object.Namespace, object.Name), ownerOf(object)
+	ref, found := l.index()[key]
 	if phase := object.Status.Phase; phase == corev1.PodSucceeded || phase == corev1.PodFailed {
+		if found && phase == corev1.PodFailed { // One that a list finds Failed may be of any age.
+			l.noteRejection(owner, object)
+		}
 		l.removePod(key)
 		return
 	}
-	ref, found := l.index()[key]
 	if found && ref.account.Owner != owner {
 		l.removePod(key)
 		found = false
@@ -138,8 +143,13 @@ func (l *Ledger) putPod(object *corev1.Pod) {
 		}
 	}
 	if owner.Kind != "" {
-		next.ready = podstatus.Ready(object)
-		next.detail = newPodDetail(object, owner, before.detail, l.now)
+		if ready := podstatus.Condition(object, corev1.PodReady); ready.Status == corev1.ConditionTrue {
+			next.readyAt = uint32(max(1, ready.LastTransitionTime.Unix()))
+			if !before.ready() {
+				l.noteReady(owner, object)
+			}
+		}
+		next.detail = newPodDetail(object, owner, before.detail, before.ready(), l.now)
 	}
 	a.pods[ref.position] = next
 	if !next.looksLike(before) {

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"pgregory.net/rapid"
@@ -83,6 +84,9 @@ func podsOfAll(l *Ledger) map[Owner]scheduler.Pods {
 	return all
 }
 
+// onlyHistoryTells whether a pod without times in its status has been Ready.
+var onlyHistoryTells = cmpopts.IgnoreFields(scheduler.UnavailablePod{}, "WasReady")
+
 func TestLedgerEqualsOneBuiltAfresh(t *testing.T) {
 	checkSeeded(t, func(t *rapid.T) {
 		// heard is what a caller knows who asks only when told to.
@@ -126,7 +130,7 @@ func TestLedgerEqualsOneBuiltAfresh(t *testing.T) {
 			for _, owner := range someOwners {
 				ledger.Reserve(Query{Owner: owner}, 0)
 			}
-			if diff := cmp.Diff(want, answersOf(ledger, queries)); diff != "" {
+			if diff := cmp.Diff(want, answersOf(ledger, queries), onlyHistoryTells); diff != "" {
 				t.Fatalf("answers (-afresh +updated):\n%s", diff)
 			}
 			relist(ledger)

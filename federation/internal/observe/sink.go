@@ -34,11 +34,12 @@ const (
 	limitRangeFeed
 	priorityClassFeed
 	runtimeClassFeed
+	warningFeed
 	feedCount
 )
 
 func (id feedID) String() string {
-	return [...]string{"pods", "nodes", "resource quotas", "limit ranges", "priority classes", "runtime classes"}[id]
+	return [...]string{"pods", "nodes", "resource quotas", "limit ranges", "priority classes", "runtime classes", "events"}[id]
 }
 
 // feed is the state of one resource's stream of events.
@@ -84,7 +85,7 @@ func (s sink[T]) Unreadable(reason string) {
 func (l *Ledger) setKnown(id feedID, known bool, reason string) {
 	feed := &l.feeds[id]
 	feed.reason = reason
-	if feed.known == known {
+	if feed.known == known || id == warningFeed { // Events say nothing about room.
 		return
 	}
 	feed.known = known
@@ -111,9 +112,9 @@ func (l *Ledger) whyUnknown(id feedID) string {
 	}
 }
 
-// PodSink takes the pods of all namespaces. Finished pods may be left out.
+// PodSink takes the pods of all namespaces. Those that have succeeded may be left out.
 func (l *Ledger) PodSink() Sink[*corev1.Pod] {
-	return sink[*corev1.Pod]{l, podFeed, l.putPod, func(p *corev1.Pod) { l.removePod(l.keyOf(p)) }, l.sweepPods}
+	return sink[*corev1.Pod]{l, podFeed, l.putPod, func(p *corev1.Pod) { l.removePod(l.keyOf(p.Namespace, p.Name)) }, l.sweepPods}
 }
 
 // NodeSink takes the nodes.

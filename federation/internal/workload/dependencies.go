@@ -5,7 +5,9 @@ import (
 	"slices"
 
 	"shoal.dev/shoal/federation/internal/dependency"
+	"shoal.dev/shoal/internal/fleetapi"
 	"shoal.dev/shoal/internal/render"
+	v1 "shoal.dev/shoal/pkg/apis/v1"
 	"shoal.dev/shoal/scheduler"
 )
 
@@ -22,16 +24,29 @@ func (a *arrivals) awaited(member string) bool {
 	return declared && !arrival.Ready
 }
 
+// refusedDependency says which dependency keeps pods from starting in a member. After a restart the stored status is
+// believed until the member has been asked again, so that no replica is sent there meanwhile.
+func (s *state) refusedDependency(m *scheduler.Member) string {
+	stored := fleetapi.Share(s.memory.Stored.WorkloadStatus(), m.Cluster.Name)
+	if !s.arrivals.complete && m.Lacks == "" && stored != nil && stored.Reason == v1.ReasonMissingDependency {
+		return "it is being tried again"
+	}
+	return s.arrivals.Members[m.Cluster.Name].Refusal
+}
+
 // declareDependencies says what each member that has a copy, or is to get one, needs beside it.
 func (s *state) declareDependencies(v *survey, decision *scheduler.Decision) {
 	before := s.arrivals.Report
 	now := s.c.dependencies.Declare(s.key, s.memory.Stored, s.wants(v, decision))
-	changed := !slices.Equal(before.Warnings, now.Warnings) || !maps.Equal(notesOf(before), notesOf(now))
+	edited := s.memory.Stored.WorkloadStatus().ObservedGeneration != s.memory.Stored.GetGeneration()
+	s.arrivals = arrivals{now, s.arrivals.complete || !now.Provisional || edited}
+	changed := !slices.Equal(before.Warnings, now.Warnings) || !maps.Equal(notesOf(before), notesOf(now)) ||
+		slices.ContainsFunc(v.Members, func(m scheduler.Member) bool {
+			return m.Contact == scheduler.Answering && m.RefusedDependency != s.refusedDependency(&m)
+		})
 	if changed {
 		s.c.queue.Add(s.key) // The status just planned does not say so yet.
 	}
-	edited := s.memory.Stored.WorkloadStatus().ObservedGeneration != s.memory.Stored.GetGeneration()
-	s.arrivals = arrivals{now, s.arrivals.complete || !now.Provisional || edited}
 	if changed || !s.arrivals.complete {
 		s.memory.Provisional = true
 	}
@@ -49,6 +64,8 @@ func (s *state) wants(v *survey, decision *scheduler.Decision) []dependency.Want
 				writes, planned = true, steps[0].Revision
 			}
 			steps = steps[1:]
+		} else if v.Members[i].RefusedDependency != "" && s.keepsTrying(seen.Name, &decision.Status) {
+			writes, planned = true, decision.Status.CurrentRevision
 		}
 		if seen.copy != nil {
 			running = seen.copy.Revision
@@ -59,6 +76,14 @@ func (s *state) wants(v *survey, decision *scheduler.Decision) []dependency.Want
 			Revisions: s.revisionsNamed(planned, running, decision.Status.CurrentRevision)})
 	}
 	return wants
+}
+
+// keepsTrying is true for a member that gets no copy only because it refuses a dependency. It is used again as soon
+// as it accepts that.
+func (s *state) keepsTrying(member string, status *v1.WorkloadStatus) bool {
+	entry := fleetapi.Share(status, member)
+	return entry != nil && entry.Reason == v1.ReasonMissingDependency && status.DesiredReplicas > 0 &&
+		!s.memory.Stored.WorkloadSpec().Suspend
 }
 
 // revisionsNamed gives each revision once, and the spec's own if all are lost.

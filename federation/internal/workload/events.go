@@ -29,6 +29,7 @@ const (
 	eventDeleteFailed = "DeleteFailed"
 	eventDeferred     = "DeleteDeferred"
 	eventFailedOver   = "FailedOver"
+	eventUnavailable  = "ReplicasUnavailable"
 	eventReturned     = "MemberReturned"
 	eventConflict     = "Conflict"
 	eventDrift        = "Drift"
@@ -42,16 +43,17 @@ var eventTexts = map[string]struct {
 	format  string
 	warning bool
 }{
-	eventCreate:     {"Created the copy in %s", false},
-	eventUpdate:     {"Updated the copy in %s", false},
-	eventDelete:     {"Deleted the copy in %s", false},
-	eventAdopt:      {"Took over the object in %s", false},
-	eventOrphan:     {"Left the copy running, unmarked, in %s", false},
-	eventDeferred:   {"Recorded the deletion for %s, to be done when possible", true},
-	eventFailedOver: {"Gave up the replicas in %s, and placed them elsewhere", true},
-	eventReturned:   {"Using %s again", false},
-	eventConflict:   {"An object of this name that is not Shoal's is left alone in %s", true},
-	eventDrift:      {"Shoal's fields of the copy were changed in %s", true},
+	eventCreate:      {"Created the copy in %s", false},
+	eventUpdate:      {"Updated the copy in %s", false},
+	eventDelete:      {"Deleted the copy in %s", false},
+	eventAdopt:       {"Took over the object in %s", false},
+	eventOrphan:      {"Left the copy running, unmarked, in %s", false},
+	eventDeferred:    {"Recorded the deletion for %s, to be done when possible", true},
+	eventFailedOver:  {"Gave up the replicas in %s, and placed them elsewhere", true},
+	eventUnavailable: {"Replicas stayed unavailable in %s, which now gets no more than it has available", true},
+	eventReturned:    {"Using %s again", false},
+	eventConflict:    {"An object of this name that is not Shoal's is left alone in %s", true},
+	eventDrift:       {"Shoal's fields of the copy were changed in %s", true},
 }
 
 // events gathers what has happened since the last report, so that each reason makes one event.
@@ -102,6 +104,8 @@ func (e *events) noteChanges(before, after *v1.WorkloadStatus) {
 			e.succeeded(eventFailedOver, now.Name)
 		case now.LostAt == nil && was.LostAt != nil:
 			e.succeeded(eventReturned, now.Name)
+		case now.Unavailable != nil && was.Unavailable == nil:
+			e.succeeded(eventUnavailable, now.Name)
 		case now.Reason == v1.ReasonConflict && was.Reason != now.Reason:
 			e.succeeded(eventConflict, now.Name)
 		case now.Drift != nil && (was.Drift == nil || was.Drift.Count != now.Drift.Count):

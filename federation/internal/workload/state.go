@@ -107,7 +107,7 @@ func (s *state) addOwnKnowledge(v *survey) {
 		if m.Contact != scheduler.Answering {
 			continue
 		}
-		m.Note = s.arrivals.Members[seen.Name].Note
+		m.Note, m.RefusedDependency = s.arrivals.Members[seen.Name].Note, s.refusedDependency(m)
 		s.writes.Inform(m, seen.object)
 		if seen.copy == nil {
 			delete(s.copies, seen.Name)

@@ -126,8 +126,8 @@ func sharesText(status *v1.WorkloadStatus) string {
 }
 
 // worthNaming are the reasons for which an overview names a member that has nothing.
-var worthNaming = []v1.ShareReason{v1.ReasonLost, v1.ReasonSettling, v1.ReasonNoRoom, v1.ReasonStandby, v1.ReasonTainted,
-	v1.ReasonFenced, v1.ReasonConflict, v1.ReasonMissingDependency}
+var worthNaming = []v1.ShareReason{v1.ReasonLost, v1.ReasonSettling, v1.ReasonNoRoom, v1.ReasonUnavailable, v1.ReasonStandby,
+	v1.ReasonTainted, v1.ReasonFenced, v1.ReasonConflict, v1.ReasonMissingDependency}
 
 // outageNotes says what has moved off members that do not answer, and what waits there.
 func outageNotes(status *v1.WorkloadStatus, now time.Time) (notes []string) {

@@ -18,6 +18,8 @@ var (
 		// Room depends on everything that runs in the member.
 		{"", "pods resourcequotas limitranges", "list watch"},
 		{"", "nodes", "get list watch"},
+		// A kubelet says only in events why a probe fails, or why a sandbox cannot be created.
+		{"", "events", "list watch"},
 		{"apps", "deployments replicasets statefulsets", "list watch"},
 		{"node.k8s.io", "runtimeclasses", "list watch"},
 		{"scheduling.k8s.io", "priorityclasses", "list watch"},

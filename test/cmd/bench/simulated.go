@@ -183,6 +183,7 @@ func (m *simulated) read(w http.ResponseWriter, r *http.Request, last string) {
 	lists := map[string]runtime.Object{
 		"replicasets": &appsv1.ReplicaSetList{ListMeta: about}, "statefulsets": &appsv1.StatefulSetList{ListMeta: about},
 		"resourcequotas": &corev1.ResourceQuotaList{ListMeta: about}, "limitranges": &corev1.LimitRangeList{ListMeta: about},
+		"events":          &corev1.EventList{ListMeta: about},
 		"priorityclasses": &schedulingv1.PriorityClassList{ListMeta: about}, "runtimeclasses": &nodev1.RuntimeClassList{ListMeta: about},
 	}
 	switch last {
