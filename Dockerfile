@@ -1,4 +1,4 @@
-# `make image` puts a static binary and this machine's CA roots in dist/image, and then builds this.
+# The image of `make image`, for those who build with a container engine. Run `make image` first: it fills dist/image.
 FROM scratch
 COPY dist/image/ca-certificates.crt /etc/ssl/certs/ca-certificates.crt
 COPY dist/image/LICENSE dist/image/shoal /

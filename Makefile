@@ -12,6 +12,7 @@ LDFLAGS = -X shoal.dev/shoal/pkg/internal/command.version=$(VERSION) -X shoal.de
 BINDIR ?= $(or $(shell go env GOBIN),$(firstword $(subst :, ,$(shell go env GOPATH)))/bin)
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 IMAGE ?= shoal:$(VERSION)
+ARCH ?= $(shell go env GOARCH)
 
 .PHONY: help
 help: ## List these targets
@@ -33,8 +34,9 @@ dist: ## Build archives for PLATFORMS, with checksums, in dist/
 	@go run ./hack/dist -version "$(VERSION)" -ldflags "$(LDFLAGS)" $(PLATFORMS)
 
 .PHONY: image
-image: ## Build the controller's image as IMAGE, with docker, podman or buildah
-	@IMAGE="$(IMAGE)" LDFLAGS="$(LDFLAGS)" hack/image.sh
+image: ## Build the controller's image as IMAGE, in dist/image.tar. PUSH=true pushes it instead
+	@go run ./hack/image -image "$(IMAGE)" -push=$(or $(PUSH),false) -arch "$(ARCH)" -ca-roots "$(CA_ROOTS)" \
+		-ldflags "$(LDFLAGS)" -context dist/image
 
 .PHONY: generate
 generate: ## Write the generated files
