@@ -27,6 +27,8 @@ import (
 // probeTimeout is long enough for a busy API server, and short beside any sensible failoverAfter.
 const probeTimeout = 5 * time.Second
 
+const probePath = "/readyz"
+
 // Connection is one unbroken spell of contact with a member. After an outage there is a new one.
 type Connection struct {
 	// Config and HTTP build further clients on the same network connection.
@@ -48,9 +50,9 @@ func connect(ctx context.Context, config *rest.Config, token *atomic.Pointer[str
 	config = rest.CopyConfig(config)
 	config.Dial, config.QPS, config.BearerToken = dialer.DialContext, -1, ""
 	config.UserAgent, config.WarningHandler = v1.FieldManager, rest.NoWarnings{}
-	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return bearer{token, next} })
-
 	c := &Connection{Config: config}
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return refusalChecker{c, bearer{token, next}} })
+
 	var err error
 	if c.HTTP, err = rest.HTTPClientFor(config); err != nil {
 		return nil, err
@@ -73,13 +75,19 @@ func connect(ctx context.Context, config *rest.Config, token *atomic.Pointer[str
 	return c, nil
 }
 
+// anonymous is a context key. A request that has it is sent without a token.
+type anonymous struct{}
+
 type bearer struct {
 	token *atomic.Pointer[string]
 	next  http.RoundTripper
 }
 
 func (b bearer) RoundTrip(request *http.Request) (*http.Response, error) {
-	if token := *b.token.Load(); token != "" {
+	if request.Context().Value(anonymous{}) != nil {
+		request = request.Clone(request.Context())
+		request.Header.Del("Authorization")
+	} else if token := *b.token.Load(); token != "" {
 		request = request.Clone(request.Context())
 		request.Header.Set("Authorization", "Bearer "+token)
 	}
@@ -87,10 +95,10 @@ func (b bearer) RoundTrip(request *http.Request) (*http.Response, error) {
 }
 
 // probe asks /readyz, which priority and fairness never queues, over the connection that carries the watches.
-func (c *Connection) probe() error {
-	ctx, cancel := context.WithTimeout(c.ctx, probeTimeout)
+func (c *Connection) probe(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
-	return c.Kube.Discovery().RESTClient().Get().AbsPath("/readyz").MaxRetries(0).Do(ctx).Error()
+	return c.Kube.Discovery().RESTClient().Get().AbsPath(probePath).MaxRetries(0).Do(ctx).Error()
 }
 
 // identify returns the UID of kube-system, which is the cluster's for life, and the Kubernetes version.
@@ -105,8 +113,9 @@ func (c *Connection) identify() (clusterID, version string, err error) {
 	var info struct {
 		GitVersion string `json:"gitVersion"`
 	}
-	body, err := c.Kube.Discovery().RESTClient().Get().AbsPath("/version").MaxRetries(0).Do(ctx).Raw()
-	if err == nil {
+	result := c.Kube.Discovery().RESTClient().Get().AbsPath("/version").MaxRetries(0).Do(ctx)
+	if err = result.Error(); err == nil { // Raw's own error does not hold the server's Status.
+		body, _ := result.Raw()
 		err = json.Unmarshal(body, &info)
 	}
 	return string(system.UID), info.GitVersion, err
@@ -127,7 +136,12 @@ func diagnose(err error) (reason, message string) {
 	var badCertificate *tls.CertificateVerificationError
 	var netErr *net.OpError
 	var status apierrors.APIStatus
+	var starting startingError
 	switch {
+	case errors.As(err, &starting):
+		return v1.MemberSyncing, starting.Error()
+	case refusalCode(err) != 0 && fromGateway(err):
+		return v1.MemberUnreachable, fmt.Sprintf("a gateway answers %d in place of the API server", refusalCode(err))
 	case apierrors.IsUnauthorized(err):
 		return v1.MemberBadCredentials, "the member refuses Shoal's credentials (401 Unauthorized); run shoal join again"
 	case apierrors.IsForbidden(err):

@@ -27,6 +27,8 @@ type Fleet struct {
 	listeners listeners
 	views     atomic.Pointer[[]View]
 	loaded    chan struct{}
+	// startLimit is how long an API server that is starting may refuse good credentials.
+	startLimit time.Duration
 
 	mu      sync.Mutex
 	members map[string]*Member
@@ -34,7 +36,7 @@ type Fleet struct {
 
 // NewFleet returns a fleet without members, whose connections end with ctx.
 func NewFleet(ctx context.Context, timing failover.Timing) *Fleet {
-	f := &Fleet{ctx: ctx, timing: timing, members: map[string]*Member{}, loaded: make(chan struct{})}
+	f := &Fleet{ctx: ctx, timing: timing, members: map[string]*Member{}, loaded: make(chan struct{}), startLimit: 30 * time.Second}
 	f.views.Store(&[]View{})
 	return f
 }

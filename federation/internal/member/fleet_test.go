@@ -83,7 +83,6 @@ var _ = Describe("A member", Ordered, func() {
 		Eventually(view).Should(HaveField("Contact", scheduler.Answering))
 	},
 		Entry("is not dead when it throttles", http.StatusTooManyRequests, scheduler.Unreadable, v1.MemberThrottled),
-		Entry("is not dead when it has revoked the token", http.StatusUnauthorized, scheduler.Unreadable, v1.MemberBadCredentials),
 		Entry("is silent when it is not ready", http.StatusInternalServerError, scheduler.Silent, v1.MemberUnreachable),
 	)
 

@@ -2,6 +2,7 @@ package member
 
 import (
 	"context"
+	"errors"
 	"reflect"
 	"sync"
 	"sync/atomic"
@@ -25,6 +26,8 @@ type Member struct {
 
 	fleet *Fleet
 	token atomic.Pointer[string]
+	// refusedSince is when the present run of refused probes began. It belongs to the member's loop.
+	refusedSince time.Time
 
 	// The rest is guarded by the fleet's lock.
 	cluster *v1.MemberCluster
@@ -93,6 +96,7 @@ func (m *Member) conclude(reason, message string) {
 // run makes one connection after another. Each starts with a full list, for a watch that was cut cannot say what it
 // has missed, nor when it has caught up.
 func (m *Member) run(ctx context.Context, config *rest.Config) {
+	m.refusedSince = time.Time{}
 	for ctx.Err() == nil {
 		began := time.Now()
 		if c, err := connect(ctx, config, &m.token); err != nil {
@@ -118,7 +122,7 @@ func (m *Member) attend(c *Connection) {
 	defer c.close()
 	for identified := false; c.ctx.Err() == nil; {
 		began := time.Now()
-		err := c.probe()
+		err := m.checkedProbe(c)
 		if err == nil && !identified {
 			identified = m.identify(c, began, &mirrors)
 		} else if !m.recordProbe(c, began, err) {
@@ -153,7 +157,12 @@ func (m *Member) recordProbe(c *Connection, began time.Time, err error) (keep bo
 	}
 	keep = reason == v1.MemberAnswering || reason == v1.MemberThrottled
 	m.fleet.afterProbe(c.ctx, m, func() {
-		m.beat(began, reason != v1.MemberUnreachable)
+		if errors.As(err, &startingError{}) {
+			// It neither ends an outage nor begins one. The clocks also hold an outage from before a restart.
+			m.beat(began, m.pulse.Clocks.SilentSince == nil)
+		} else {
+			m.beat(began, reason != v1.MemberUnreachable)
+		}
 		switch {
 		case err == nil:
 			m.judgeCaches()
