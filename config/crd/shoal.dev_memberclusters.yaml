@@ -200,7 +200,8 @@ spec:
                 description: clusterID is the UID of the member's kube-system namespace.
                 type: string
               conditions:
-                description: conditions are Ready, RoomKnown and CredentialsFresh.
+                description: conditions are Ready, NodesReady, RoomKnown, CredentialsFresh
+                  and Drained.
                 items:
                   properties:
                     lastTransitionTime:
@@ -239,6 +240,55 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              drain:
+                description: drain is present while the member has the taint shoal.dev/drained.
+                  It keeps its last value during an outage.
+                properties:
+                  workloadCount:
+                    description: workloadCount counts the workloads that still have
+                      pods or replicas in the member.
+                    format: int32
+                    type: integer
+                  workloads:
+                    description: workloads lists up to 100 of them. Those that are
+                      scaled to zero there come first.
+                    items:
+                      description: RemainingWorkload is what one workload still has
+                        in a member that is being drained.
+                      properties:
+                        kind:
+                          description: kind is the workload's kind.
+                          type: string
+                        name:
+                          description: name is the workload's name.
+                          type: string
+                        namespace:
+                          description: namespace is the workload's namespace.
+                          type: string
+                        pods:
+                          description: pods counts the pods that have not finished,
+                            including those that are terminating.
+                          format: int32
+                          type: integer
+                        podsOnUnreadyNodes:
+                          description: podsOnUnreadyNodes counts those of them whose
+                            node is not Ready, and so cannot report that they have
+                            stopped.
+                          format: int32
+                          type: integer
+                        replicas:
+                          description: replicas is the count that the member's copy
+                            has now.
+                          format: int32
+                          type: integer
+                      required:
+                      - kind
+                      - name
+                      - namespace
+                      type: object
+                    type: array
+                    x-kubernetes-list-type: atomic
+                type: object
               failoverClockStart:
                 description: |-
                   failoverClockStart is the time from which a workload's failoverAfter counts. It is absent while no member

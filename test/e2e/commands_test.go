@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -194,7 +195,7 @@ var _ = Describe("Commands", func() {
 		Expect(layout("web")()).To(HaveSuffix("/3/3"))
 		settle(web, "0/3/3")
 
-		Expect(run(0, "uncordon a")).To(say("member/a uncordoned", "a is still drained"))
+		Expect(run(0, "uncordon a")).To(say("member/a uncordoned", "a is still draining"))
 		Expect(run(0, "undrain a")).To(Equal("member/a undrained"))
 		Eventually(statusOf(web)).Should(haveShare("a", v1.ReasonKept))
 		Expect(run(1, "rebalance db")).To(say("move only by"))
@@ -224,6 +225,69 @@ var _ = Describe("Commands", func() {
 		Eventually(draining).Should(gbytes.Say(`(?s)2 replicas to move;\s+b has 0 of 2 ready.*ImagePullBackOff`))
 		Expect(exits(draining.Interrupt(), 130)).To(say("The drain goes on"))
 		Expect(run(1, "drain a --timeout 500ms")).To(say("timed out after 500ms"))
+	})
+
+	It("says drained only once the member's pods have stopped", func() {
+		untaintAfterward("a")
+		web := stage.Deployment(namespace, "web", 2)
+		web.Spec.Placement.Clusters = stage.On("a", "b")
+		create(web)
+		settle(web, "1/1/0")
+		// Kwok stops a pod at once. A finalizer keeps it terminating, as a long shutdown would.
+		a := fleet.Member("a")
+		slow := podsOf("web")[0].Pod
+		editIn(a, slow, func() { slow.Finalizers = []string{"example.com/slow"} })
+		stop := sync.OnceFunc(func() { editIn(a, slow, func() { slow.Finalizers = nil }) })
+		DeferCleanup(stop)
+
+		draining := start("drain a")
+		Eventually(draining).Should(gbytes.Say(`web: waiting for 1 pod to stop\n`))
+		Eventually(memberStatus("a")).Should(haveCondition(v1.ConditionDrained, false, "1 pod of 1 workload; 1 stopping"))
+		Expect(run(0, "status")).To(And(say("draining: it still has 1 pod"), Not(say("Gi drained"))))
+
+		By("failing the pod's node")
+		setNodesReady("a", false)
+		Eventually(draining).Should(gbytes.Say(`1 on a node that is not Ready`))
+		setNodesReady("a", true)
+
+		By("cutting the member off")
+		a.Link.Refuse()
+		Eventually(draining).Should(gbytes.Say(`a cannot be read`))
+		a.Link.Heal()
+		Expect(draining).NotTo(gexec.Exit())
+
+		stop()
+		Expect(exits(draining, 0)).To(HaveSuffix("member/a drained"))
+		Expect(podUIDs("web", "a")).To(BeEmpty())
+		Expect(memberStatus("a")()).To(haveCondition(v1.ConditionDrained, true))
+		Expect(run(0, "status")).To(And(say("Gi drained"), Not(say("draining"))))
+
+		Expect(run(0, "undrain a")).To(Equal("member/a undrained"))
+		Eventually(memberStatus("a")).Should(HaveField("Drain", BeNil()))
+	})
+
+	It("does not say drained of a member that it cannot reach", func() {
+		untaintAfterward("a")
+		web := stage.Deployment(namespace, "web", 3)
+		create(web)
+		settle(web, "1/1/1")
+		fleet.Member("a").Link.Refuse()
+		Eventually(memberStatus("a")).Should(haveCondition(v1.ConditionReady, false, v1.MemberUnreachable))
+		Expect(run(0, "drain a")).To(And(say("member/a replaced elsewhere", "its pods may still run"), Not(say("member/a drained"))))
+		Expect(run(0, "status")).To(say("draining: it cannot be read"))
+	})
+
+	It("says of a member that answers how many of its nodes are Ready", func() {
+		setNodesReady("b", false)
+		Eventually(memberStatus("b")).Should(And(haveCondition(v1.ConditionNodesReady, false, "no node is Ready (0 of 3)"),
+			haveCondition(v1.ConditionReady, true, "no node is Ready")))
+		Expect(run(0, "status")).To(say("- no node is Ready (0 of 3)"))
+
+		Expect(fleet.Member("b").SetNodeReady(ctx, "b-0", true)).To(Succeed())
+		Eventually(func() string { return run(0, "status") }).Should(say("- only 1 of 3 nodes Ready"))
+		setNodesReady("b", true)
+		Eventually(memberStatus("b")).Should(haveCondition(v1.ConditionNodesReady, true))
+		Expect(run(0, "status")).NotTo(say("nodes Ready"))
 	})
 
 	It("fences only on the operator's word, and warns of an early unfence", func() {

@@ -22,6 +22,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"shoal.dev/shoal/federation/internal/member"
+	"shoal.dev/shoal/federation/internal/observe"
+	"shoal.dev/shoal/internal/protocol"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
 
@@ -54,11 +56,15 @@ func Add(mgr manager.Manager, fleet *member.Fleet, allowedExec []string) (*Roste
 	}
 	r := &Roster{client: mgr.GetClient(), live: mgr.GetAPIReader(), secrets: secrets, fleet: fleet, allowedExec: allowedExec,
 		entries: map[string]*entry{}}
-	fleet.Listen(member.Listener{MemberChanged: func(name string) {
-		if q := r.queue.Load(); q != nil {
-			(*q).Add(request(name))
-		}
-	}})
+	fleet.Listen(member.Listener{
+		MemberChanged: func(name string) {
+			if q := r.queue.Load(); q != nil {
+				(*q).Add(request(name))
+			}
+		},
+		ObjectChanged: func(name string, _ observe.Owner, _ *protocol.Object) { r.noteDrainProgress(name) },
+		PodsChanged:   func(name string, _ observe.Owner) { r.noteDrainProgress(name) },
+	})
 	load := func(ctx context.Context) error { return r.load(ctx, secrets) }
 	for _, runnable := range []manager.RunnableFunc{secrets.Start, load} {
 		if err := mgr.Add(runnable); err != nil {

@@ -24,7 +24,10 @@ func (r *Roster) report(ctx context.Context, cluster *v1.MemberCluster, view mem
 		return nil
 	}
 	next := cluster.DeepCopy()
-	describe(&next.Status, cluster.Generation, view, e.credentials.Load().token)
+	describe(next, view, e.credentials.Load().token)
+	if err := r.describeDrain(ctx, next, view); err != nil {
+		return err
+	}
 	due := next.Status
 	if time.Since(e.reportedAt) < refreshEvery {
 		due.Requested = cluster.Status.Requested
@@ -50,12 +53,15 @@ func (r *Roster) report(ctx context.Context, cluster *v1.MemberCluster, view mem
 	return nil
 }
 
-func describe(status *v1.MemberClusterStatus, generation int64, view member.View, t *token) {
-	set := func(c metav1.Condition) {
-		c.ObservedGeneration = generation
-		meta.SetStatusCondition(&status.Conditions, c)
-	}
-	status.ObservedGeneration, status.MemberClocks = generation, view.Clocks
+func setCondition(cluster *v1.MemberCluster, c metav1.Condition) {
+	c.ObservedGeneration = cluster.Generation
+	meta.SetStatusCondition(&cluster.Status.Conditions, c)
+}
+
+func describe(cluster *v1.MemberCluster, view member.View, t *token) {
+	status := &cluster.Status
+	set := func(c metav1.Condition) { setCondition(cluster, c) }
+	status.ObservedGeneration, status.MemberClocks = cluster.Generation, view.Clocks
 	status.ClusterID, status.Version = view.ClusterID, view.Version
 
 	ready := metav1.Condition{Type: v1.ConditionReady, Status: metav1.ConditionFalse, Reason: view.Reason, Message: view.Problem}
@@ -79,6 +85,12 @@ func describe(status *v1.MemberClusterStatus, generation int64, view member.View
 	totals := view.Ledger.Totals()
 	status.Nodes, status.ReadyNodes = totals.Nodes, totals.ReadyNodes
 	status.Allocatable, status.Requested = totals.Allocatable, totals.Requested
+	nodes := nodesCondition(view.Ledger.NodesKnown(), totals.Nodes, totals.ReadyNodes, cluster.Spec.NodeAutoscaling != nil)
+	set(nodes)
+	if nodes.Status == metav1.ConditionFalse {
+		ready.Message = nodes.Message // `kubectl get` prints only this condition.
+		set(ready)
+	}
 	if totals.Unknown != "" {
 		set(metav1.Condition{Type: v1.ConditionRoomKnown, Status: metav1.ConditionFalse, Reason: "Unreadable",
 			Message: totals.Unknown + "; replicas go there by weight, and move if they do not fit"})

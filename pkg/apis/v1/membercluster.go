@@ -87,7 +87,7 @@ type MemberClusterStatus struct {
 	// +optional
 	// +kubebuilder:default=-1
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
-	// conditions are Ready, RoomKnown and CredentialsFresh.
+	// conditions are Ready, NodesReady, RoomKnown, CredentialsFresh and Drained.
 	// +optional
 	// +listType=map
 	// +listMapKey=type
@@ -110,6 +110,9 @@ type MemberClusterStatus struct {
 	// requested is the sum of what the pods on those nodes request.
 	// +optional
 	Requested corev1.ResourceList `json:"requested,omitempty"`
+	// drain is present while the member has the taint shoal.dev/drained. It keeps its last value during an outage.
+	// +optional
+	Drain *DrainStatus `json:"drain,omitempty"`
 
 	MemberClocks `json:",inline"`
 
@@ -121,6 +124,44 @@ type MemberClusterStatus struct {
 	// +optional
 	// +listType=atomic
 	PendingOrphans []types.UID `json:"pendingOrphans,omitempty"`
+}
+
+// Further condition types of a MemberCluster.
+const (
+	// ConditionNodesReady is false when some of a member's nodes are not Ready, or it has none and adds none.
+	ConditionNodesReady = "NodesReady"
+	// ConditionDrained is true when a member has the taint shoal.dev/drained, and no workload's pod is left in it.
+	ConditionDrained = "Drained"
+)
+
+// DrainStatus says what is left in a member that is being drained.
+type DrainStatus struct {
+	// workloadCount counts the workloads that still have pods or replicas in the member.
+	// +optional
+	WorkloadCount int32 `json:"workloadCount"`
+	// workloads lists up to 100 of them. Those that are scaled to zero there come first.
+	// +optional
+	// +listType=atomic
+	Workloads []RemainingWorkload `json:"workloads,omitempty"`
+}
+
+// RemainingWorkload is what one workload still has in a member that is being drained.
+type RemainingWorkload struct {
+	// kind is the workload's kind.
+	Kind string `json:"kind"`
+	// namespace is the workload's namespace.
+	Namespace string `json:"namespace"`
+	// name is the workload's name.
+	Name string `json:"name"`
+	// replicas is the count that the member's copy has now.
+	// +optional
+	Replicas int32 `json:"replicas"`
+	// pods counts the pods that have not finished, including those that are terminating.
+	// +optional
+	Pods int32 `json:"pods"`
+	// podsOnUnreadyNodes counts those of them whose node is not Ready, and so cannot report that they have stopped.
+	// +optional
+	PodsOnUnreadyNodes int32 `json:"podsOnUnreadyNodes,omitempty"`
 }
 
 // MemberClocks are the times that failover and failback count from. They are stored so that a restart keeps them.

@@ -29,9 +29,10 @@ func newDrainCommand(env *environment) *cobra.Command {
 	cmd := memberCommand(env, &cobra.Command{
 		Use:   "drain MEMBER",
 		Short: "Move a member's replicas to the others, and follow that",
-		Long: "Drain gives a member the taint " + v1.TaintDrained + ", and waits until its replicas have left. They go only as\n" +
-			"their replacements become available. Workloads that have data, tolerate the taint, or are suspended or frozen\n" +
-			"stay, and are listed. If replicas have nowhere to go they keep running, and the command exits with 1.\n\n" +
+		Long: "Drain gives a member the taint " + v1.TaintDrained + ", and waits until its replicas have left and their pods have\n" +
+			"stopped. They go only as their replacements become available. Workloads that have data, tolerate the taint, or\n" +
+			"are suspended or frozen stay, and are listed. If replicas have nowhere to go they keep running, and the command\n" +
+			"exits with 1. For a member that cannot be reached it ends once the replacements are available, with a warning.\n\n" +
 			"The controller does the work, so a drain goes on after a timeout or Ctrl-C, until 'shoal undrain'.",
 		Example: `  shoal drain east --dry-run
   shoal drain east --timeout 30m`,
@@ -62,6 +63,8 @@ type drain struct {
 	generations map[types.UID]int64
 	// fates names the workloads that the last look found with each.
 	fates map[maintenance.Fate][]string
+	// unconfirmed is true if, at the last look, the member's pods could not be seen to be gone.
+	unconfirmed bool
 }
 
 func (d *drain) run(ctx context.Context, timeout time.Duration) error {
@@ -108,6 +111,11 @@ func (d *drain) run(ctx context.Context, timeout time.Duration) error {
 		return fmt.Errorf("replicas of %[2]s have nowhere to go, and stay in %[1]s\n"+
 			"They move when another member has a place for them; 'shoal undrain %[1]s' ends the drain", d.member.Name, wording.List(stuck, 10))
 	}
+	if d.unconfirmed {
+		d.finish("replaced elsewhere")
+		d.env.warnf("%s cannot be read, so its pods may still run; they stop when it can be reached", d.member.Name)
+		return nil
+	}
 	d.finish("drained")
 	return nil
 }
@@ -129,7 +137,9 @@ func (d *drain) see(fleet fleetview.Snapshot) (done bool, err error) {
 		generation, existed := d.generations[w.GetUID()]
 		return existed && w.GetDeletionTimestamp() == nil && w.WorkloadStatus().ObservedGeneration < generation
 	})
-	return len(d.fates[maintenance.Moving]) == 0 && !behind, nil
+	d.unconfirmed = !draining.Readable() && !fleetview.Drained(member)
+	staying := len(d.fates[maintenance.Staying]) + len(d.fates[maintenance.Stuck])
+	return len(d.fates[maintenance.Moving]) == 0 && !behind && !draining.Unlisted(staying), nil
 }
 
 // tell prints what has changed for each workload that the drain concerns.

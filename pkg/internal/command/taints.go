@@ -3,6 +3,8 @@ package command
 import (
 	"context"
 
+	"k8s.io/apimachinery/pkg/api/meta"
+
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 	"shoal.dev/shoal/pkg/internal/maintenance"
 )
@@ -39,7 +41,11 @@ func (e *environment) removeTaint(ctx context.Context, member *v1.MemberCluster,
 	// With kubectl, uncordon also undoes a drain.
 	for _, other := range maintenance.Taints {
 		if other.On(member) {
-			e.warnf("%s is still %s; 'shoal un%s %s' ends that", member.Name, other, other.Verb, member.Name)
+			state := other.String()
+			if other == maintenance.Drain && !meta.IsStatusConditionTrue(member.Status.Conditions, v1.ConditionDrained) {
+				state = "draining"
+			}
+			e.warnf("%s is still %s; 'shoal un%s %s' ends that", member.Name, state, other.Verb, member.Name)
 		}
 	}
 	return nil

@@ -54,6 +54,9 @@ func memberRowOf(member *v1.MemberCluster) memberRow {
 			row.Warnings = append(row.Warnings, cmp.Or(condition.Message, condition.Reason))
 		}
 	}
+	if row.Health == healthGood && status.ReadyNodes == 0 && meta.IsStatusConditionFalse(status.Conditions, v1.ConditionNodesReady) {
+		row.verdict = verdict{Health: healthWarning, Reason: "NoNodeReady"}
+	}
 
 	row.Tags = fleetview.Tags(member)
 	if member.Spec.NodeAutoscaling != nil {

@@ -75,6 +75,19 @@ func TestMemberRow(t *testing.T) {
 	}
 }
 
+func TestMemberRowWithoutAReadyNodeThatIsBeingDrained(t *testing.T) {
+	member := madeUpMember(0)
+	member.Spec.Taints, member.Status.ReadyNodes = []corev1.Taint{{Key: v1.TaintDrained}}, 0
+	member.Status.Conditions = append(member.Status.Conditions,
+		metav1.Condition{Type: v1.ConditionNodesReady, Status: metav1.ConditionFalse, Message: "no node is Ready"},
+		metav1.Condition{Type: v1.ConditionDrained, Status: metav1.ConditionFalse, Message: "it still has 2 pods"})
+	row := memberRowOf(member)
+	want := []any{verdict{Health: healthWarning, Reason: "NoNodeReady"}, []string{"draining"}, []string{"no node is Ready", "it still has 2 pods"}}
+	if diff := cmp.Diff(want, []any{row.verdict, row.Tags, row.Warnings}); diff != "" {
+		t.Error(diff)
+	}
+}
+
 func TestAFollowerGetsOnlyTheLastOfWhatChanged(t *testing.T) {
 	b := newBoard("host", nil)
 	for _, key := range []string{"a/same", "a/changed", "a/gone", "b/other"} {

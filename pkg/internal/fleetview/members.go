@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"shoal.dev/shoal/internal/wording"
@@ -42,10 +44,18 @@ func FindMember(members []v1.MemberCluster, name string) (*v1.MemberCluster, err
 	return nil, fmt.Errorf("there is no member %q; the members are %s", name, wording.List(names, 100))
 }
 
+// Drained is true once the controller has seen that the member's drain left no pod. The taint only asks for that.
+func Drained(m *v1.MemberCluster) bool {
+	c := meta.FindStatusCondition(m.Status.Conditions, v1.ConditionDrained)
+	return c != nil && c.Status == metav1.ConditionTrue && c.ObservedGeneration == m.Generation
+}
+
 // Tags lists what the operator has set on the member: its taints, and whether it is suspended.
 func Tags(m *v1.MemberCluster) (tags []string) {
 	for _, taint := range m.Spec.Taints {
-		if word, ours := strings.CutPrefix(taint.Key, v1.GroupVersion.Group+"/"); ours {
+		if taint.Key == v1.TaintDrained && !Drained(m) {
+			tags = append(tags, "draining")
+		} else if word, ours := strings.CutPrefix(taint.Key, v1.GroupVersion.Group+"/"); ours {
 			tags = append(tags, word)
 		} else {
 			tags = append(tags, taint.ToString())

@@ -139,6 +139,13 @@ func memberNotes(m *v1.MemberCluster, now time.Time) (notes []string) {
 	case s.StableAt != nil && s.StableAt.After(now):
 		notes = append(notes, "back; failback waits until "+moment(s.StableAt.Time, now))
 	}
+	if c := meta.FindStatusCondition(s.Conditions, v1.ConditionNodesReady); c != nil && c.Status == metav1.ConditionFalse &&
+		health(m) == v1.ConditionReady {
+		notes = append(notes, c.Message)
+	}
+	if c := meta.FindStatusCondition(s.Conditions, v1.ConditionDrained); c != nil && c.Status != metav1.ConditionTrue {
+		notes = append(notes, "draining: "+c.Message)
+	}
 	if c := meta.FindStatusCondition(s.Conditions, v1.ConditionRoomKnown); c != nil && c.Status == metav1.ConditionFalse &&
 		health(m) == v1.ConditionReady {
 		notes = append(notes, "room is unknown: "+c.Message)

@@ -23,7 +23,7 @@ type Fate int
 const (
 	// Gone replicas have left, or never were there.
 	Gone Fate = iota
-	// Moving replicas are on their way.
+	// Moving replicas are on their way, or their pods have yet to stop.
 	Moving
 	// Staying replicas are left in place on purpose.
 	Staying
@@ -50,11 +50,14 @@ func (d Draining) Progress(w v1.Workload) Progress {
 	status := w.WorkloadStatus()
 	share := fleetview.Share(status, d.Member.Name)
 	if settled, ok := d.unmoved(w, share, share); ok {
+		if waits := d.stopping(w); settled.Fate == Gone && waits != "" {
+			return Progress{Moving, waits}
+		}
 		return settled
 	}
 	replicas := wording.Count(max(share.Replicas, share.DesiredReplicas), "replica")
 	// The entry of a member that cannot be read keeps its last count.
-	readable := meta.IsStatusConditionTrue(d.Member.Status.Conditions, v1.ConditionReady)
+	readable := d.Readable()
 	homeless, why := d.homeless(status)
 	switch {
 	case share.DesiredReplicas > 0 || share.Reason != v1.ReasonTainted && share.Reason != v1.ReasonFenced:
@@ -65,6 +68,41 @@ func (d Draining) Progress(w v1.Workload) Progress {
 		return Progress{Gone, fmt.Sprintf("replaced elsewhere; its pods in %s stop when that can be reached", d.Member.Name)}
 	}
 	return Progress{Moving, fmt.Sprintf("%s to move; %s", replicas, d.awaited(status, share))}
+}
+
+// Readable is true while the controller sees the member's pods.
+func (d Draining) Readable() bool {
+	return meta.IsStatusConditionTrue(d.Member.Status.Conditions, v1.ConditionReady)
+}
+
+// Unlisted is true if the member's status leaves out workloads that may still have pods to stop, given how many stay.
+func (d Draining) Unlisted(staying int) bool {
+	drain := d.Member.Status.Drain
+	return drain != nil && d.Readable() && int(drain.WorkloadCount) > max(len(drain.Workloads), staying)
+}
+
+// stopping says which pods of a workload that has left the member are still there. It is empty if none is.
+func (d Draining) stopping(w v1.Workload) string {
+	drain := d.Member.Status.Drain
+	// A fence is the operator's word that the nodes are off.
+	if drain == nil || Fence.On(d.Member) {
+		return ""
+	}
+	i := slices.IndexFunc(drain.Workloads, func(r v1.RemainingWorkload) bool {
+		return r.Kind == w.WorkloadKind() && r.Namespace == w.GetNamespace() && r.Name == w.GetName()
+	})
+	if i < 0 {
+		return ""
+	}
+	left := drain.Workloads[i]
+	waits := fmt.Sprintf("waiting for %s to stop", wording.Count(max(left.Pods, left.Replicas), "pod"))
+	switch {
+	case !d.Readable():
+		waits += fmt.Sprintf("; %[1]s cannot be read, so that cannot be seen. If its nodes are off, run 'shoal fence %[1]s'", d.Member.Name)
+	case left.PodsOnUnreadyNodes > 0:
+		waits += fmt.Sprintf("; %d on a node that is not Ready. If that node is off, delete its Node in %s", left.PodsOnUnreadyNodes, d.Member.Name)
+	}
+	return waits
 }
 
 // Preview compares a workload's status with the one that a plan with the drain gave.

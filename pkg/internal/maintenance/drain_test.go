@@ -83,3 +83,41 @@ func TestPreview(t *testing.T) {
 		}
 	}
 }
+
+func TestProgressWaitsForPodsToStop(t *testing.T) {
+	const (
+		web    = "kind: FleetDeployment, namespace: shop, name: web"
+		waits  = "waiting for 2 pods to stop"
+		fenced = "{key: shoal.dev/fenced, effect: NoExecute}"
+	)
+	for name, tc := range map[string]struct {
+		ready, taint, left string
+		want               Progress
+	}{
+		"stopping":               {"True", "", web + ", pods: 2", Progress{Moving, waits}},
+		"an older member status": {"True", "", web + ", replicas: 2", Progress{Moving, waits}},
+		"another namespace":      {"True", "", "kind: FleetDeployment, namespace: blog, name: web, pods: 2", Progress{Gone, "moved"}},
+		"another kind":           {"True", "", "kind: FleetReplicaSet, namespace: shop, name: web, pods: 2", Progress{Gone, "moved"}},
+		"a failed node": {"True", "", web + ", pods: 2, podsOnUnreadyNodes: 1",
+			Progress{Moving, waits + "; 1 on a node that is not Ready. If that node is off, delete its Node in a"}},
+		"unreachable": {"False", "", web + ", pods: 2",
+			Progress{Moving, waits + "; a cannot be read, so that cannot be seen. If its nodes are off, run 'shoal fence a'"}},
+		"fenced": {"False", fenced, web + ", pods: 2", Progress{Gone, "moved"}},
+	} {
+		d := draining(t, tc.ready)
+		d.Member.Spec = *decode[v1.MemberClusterSpec](t, "taints: ["+tc.taint+"]")
+		d.Member.Status.Drain = decode[v1.DrainStatus](t, "workloads: [{"+tc.left+"}]")
+		w := decode[v1.FleetDeployment](t, "metadata: {namespace: shop, name: web}")
+		if diff := cmp.Diff(tc.want, d.Progress(w)); diff != "" {
+			t.Errorf("%s (-want +got):\n%s", name, diff)
+		}
+	}
+}
+
+func TestUnlisted(t *testing.T) {
+	d := draining(t, "True")
+	d.Member.Status.Drain = &v1.DrainStatus{WorkloadCount: 120, Workloads: make([]v1.RemainingWorkload, 100)}
+	if !d.Unlisted(119) || d.Unlisted(120) {
+		t.Errorf("with 120 workloads left: got %t if 119 stay, and %t if all do", d.Unlisted(119), d.Unlisted(120))
+	}
+}
