@@ -1,27 +1,27 @@
 package sandbox
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"os/exec"
-	"strings"
 	"time"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/kubernetes"
-	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/clientcmd"
-	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
-	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	shoalv1 "shoal.dev/shoal/pkg/apis/v1"
+	"shoal.dev/shoal/internal/sandbox/controlplane"
+)
+
+// The users with all rights. The audit policy names the first two.
+const (
+	adminUser        = "admin"
+	controlPlaneUser = "control-plane"
+	// LinkUser is the user of Cluster.LinkKubeconfig and Cluster.LinkConfig.
+	LinkUser = "operator"
 )
 
 // Cluster is one control plane. Its methods that stop and start programs must not be called concurrently.
@@ -86,47 +86,28 @@ func (c *Cluster) connect() (err error) {
 	if c.Link, err = newLink(linkAddress, c.address); err != nil {
 		return err
 	}
-	c.fleet.onStop(c.Link.close)
+	c.fleet.OnStop(c.Link.close)
 
-	tokens, err := writeTokens(c.path("tokens.csv"))
+	tokens, err := controlplane.WriteTokens(c.path("tokens.csv"),
+		controlplane.Admin(adminUser), controlplane.Admin(controlPlaneUser), controlplane.Admin(LinkUser))
 	if err != nil {
 		return err
 	}
-	c.Config, c.Kubeconfig = c.restConfig(c.address, tokens[adminUser]), c.path("admin.kubeconfig")
-	c.LinkConfig, c.LinkKubeconfig = c.restConfig(linkAddress, tokens[LinkUser]), c.path("link.kubeconfig")
-	scheme := runtime.NewScheme()
+	c.Config, c.Kubeconfig = c.fleet.credentials.Config(c.address, tokens[adminUser]), c.path("admin.kubeconfig")
+	c.LinkConfig, c.LinkKubeconfig = c.fleet.credentials.Config(linkAddress, tokens[LinkUser]), c.path("link.kubeconfig")
 	if err := errors.Join(
 		c.writeKubeconfig(c.Kubeconfig, c.Config),
 		c.writeKubeconfig(c.LinkKubeconfig, c.LinkConfig),
-		c.writeKubeconfig(c.path(controlPlaneKubeconfig), c.restConfig(c.address, tokens[controlPlaneUser])),
-		clientgoscheme.AddToScheme(scheme), apiextensionsv1.AddToScheme(scheme), shoalv1.AddToScheme(scheme),
+		c.writeKubeconfig(c.path(controlPlaneKubeconfig), c.fleet.credentials.Config(c.address, tokens[controlPlaneUser])),
 	); err != nil {
 		return err
 	}
-	if c.Clientset, err = kubernetes.NewForConfig(c.Config); err != nil {
-		return err
-	}
-	c.Client, err = client.NewWithWatch(c.Config, client.Options{Scheme: scheme, Log: klog.Background()})
+	c.Client, c.Clientset, err = controlplane.NewClients(c.Config)
 	return err
 }
 
-func (c *Cluster) restConfig(address, token string) *rest.Config {
-	return &rest.Config{
-		Host:            "https://" + address,
-		BearerToken:     token,
-		TLSClientConfig: rest.TLSClientConfig{CAData: c.fleet.credentials.certificate},
-		QPS:             -1,
-		WarningHandler:  rest.NoWarnings{},
-	}
-}
-
 func (c *Cluster) writeKubeconfig(path string, config *rest.Config) error {
-	return clientcmd.WriteToFile(clientcmdapi.Config{
-		Clusters:       map[string]*clientcmdapi.Cluster{c.Name: {Server: config.Host, CertificateAuthorityData: config.CAData}},
-		AuthInfos:      map[string]*clientcmdapi.AuthInfo{c.Name: {Token: config.BearerToken}},
-		Contexts:       map[string]*clientcmdapi.Context{c.Name: {Cluster: c.Name, AuthInfo: c.Name}},
-		CurrentContext: c.Name,
-	}, path)
+	return controlplane.WriteKubeconfig(path, c.Name, config)
 }
 
 // ServiceAccountKubeconfig returns the path of a kubeconfig that signs in as an existing service account, through
@@ -139,7 +120,7 @@ func (c *Cluster) ServiceAccountKubeconfig(ctx context.Context, namespace, name 
 		return "", fmt.Errorf("requesting a token in %s: %w", c.Name, err)
 	}
 	path := c.path(namespace + "." + name + ".kubeconfig")
-	return path, c.writeKubeconfig(path, c.restConfig(c.Link.address, request.Status.Token))
+	return path, c.writeKubeconfig(path, c.fleet.credentials.Config(c.Link.address, request.Status.Token))
 }
 
 // KubectlPath is the kubectl that fits the fleet's version.
@@ -154,18 +135,9 @@ func (c *Cluster) Kubectl(args ...string) (string, error) {
 func (c *Cluster) KubectlWithInput(input string, args ...string) (string, error) {
 	flags := []string{"--kubeconfig=" + c.Kubeconfig, "--cache-dir=" + c.path("kubectl-cache")}
 	cmd := exec.Command(c.fleet.programs.Kubectl, append(flags, args...)...)
-	var stdout, stderr bytes.Buffer
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(input), &stdout, &stderr
-	process, err := c.fleet.RunCommand("kubectl", cmd)
-	if err != nil {
-		return "", err
-	}
-	if err := process.Wait(); err != nil {
-		return stdout.String(), fmt.Errorf("kubectl in %s: %w: %s", c.Name, err, strings.TrimSpace(stderr.String()))
-	}
-	return stdout.String(), nil
+	return controlplane.RunKubectl(c.fleet.Group, c.Name, cmd, input)
 }
 
 func (c *Cluster) path(name string) string {
-	return c.fleet.path(c.Name + "-" + name)
+	return c.fleet.Path(c.Name + "-" + name)
 }

@@ -12,6 +12,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"shoal.dev/shoal/internal/sandbox/controlplane"
+	"shoal.dev/shoal/internal/sandbox/process"
 )
 
 const controlPlaneKubeconfig = "control-plane.kubeconfig"
@@ -32,14 +35,12 @@ func (f *Fleet) startEtcd(ctx context.Context) error {
 		return err
 	}
 	f.etcdURL = "http://" + address
-	f.etcd, err = f.Run("etcd", f.programs.Etcd,
-		"--data-dir="+f.path("etcd"), "--unsafe-no-fsync", "--log-level=warn",
-		"--listen-client-urls="+f.etcdURL, "--advertise-client-urls="+f.etcdURL, "--listen-peer-urls=http://127.0.0.1:0")
+	f.etcd, err = f.Run("etcd", f.programs.Etcd, controlplane.EtcdFlags(f.Path("etcd"), f.etcdURL)...)
 	if err != nil {
 		return err
 	}
 	// An API server that finds the port closed backs off for longer than this takes.
-	return await(ctx, "etcd", func(ctx context.Context) error {
+	return process.Await(ctx, "etcd", func(ctx context.Context) error {
 		conn, err := new(net.Dialer).DialContext(ctx, "tcp", address)
 		if err != nil {
 			return err
@@ -63,13 +64,8 @@ func (c *Cluster) StartAPIServer(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	return await(ctx, "the API server of "+c.Name, func(ctx context.Context) error {
-		if err := c.Clientset.Discovery().RESTClient().Get().AbsPath("/readyz").MaxRetries(0).Do(ctx).Error(); err != nil {
-			return err
-		}
-		// The system namespaces are made in the background, and readiness does not wait for them.
-		_, err := c.Clientset.CoreV1().Namespaces().Get(ctx, corev1.NamespaceDefault, metav1.GetOptions{})
-		return err
+	return process.Await(ctx, "the API server of "+c.Name, func(ctx context.Context) error {
+		return controlplane.CheckAPIServer(ctx, c.Clientset)
 	}, c.apiServer, c.fleet.etcd)
 }
 
@@ -80,37 +76,27 @@ func (c *Cluster) RestartAPIServer(ctx context.Context) error {
 }
 
 func (c *Cluster) apiServerFlags() []string {
-	cert, key := c.fleet.credentials.certFile, c.fleet.credentials.keyFile
 	host, port, _ := strings.Cut(c.address, ":")
 	// No node controller would lift the taint, and without controllers no namespace has its default account.
 	disabledAdmission := "TaintNodesByCondition"
 	if c.options.APIOnly {
 		disabledAdmission += ",ServiceAccount"
 	}
-	return append([]string{
+	return slices.Concat(c.fleet.credentials.APIServerFlags(c.Name, c.path("tokens.csv")), []string{
 		"--etcd-servers=" + c.fleet.etcdURL, "--etcd-prefix=/" + c.Name,
 		"--bind-address=" + host, "--advertise-address=" + host, "--secure-port=" + port,
 		"--endpoint-reconciler-type=none", "--service-cluster-ip-range=10.96.0.0/16",
-		"--tls-cert-file=" + cert, "--tls-private-key-file=" + key,
-		"--token-auth-file=" + c.path("tokens.csv"), "--authorization-mode=RBAC",
-		"--service-account-key-file=" + key, "--service-account-signing-key-file=" + key,
-		"--service-account-issuer=https://" + c.Name + ".invalid",
-		"--disable-admission-plugins=" + disabledAdmission, "--profiling=false",
-		"--audit-policy-file=" + c.fleet.path(auditPolicyFile), "--audit-log-path=" + c.path(auditLogFile),
+		"--authorization-mode=RBAC", "--disable-admission-plugins=" + disabledAdmission,
+		"--audit-policy-file=" + c.fleet.Path(auditPolicyFile), "--audit-log-path=" + c.path(auditLogFile),
 		"--audit-log-maxsize=100000",
-		// The aggregation layer.
-		"--proxy-client-cert-file=" + cert, "--proxy-client-key-file=" + key,
-		"--requestheader-client-ca-file=" + cert, "--requestheader-allowed-names=" + certificateName,
-		"--requestheader-username-headers=X-Remote-User", "--requestheader-group-headers=X-Remote-Group",
-		"--requestheader-extra-headers-prefix=X-Remote-Extra-",
-	}, c.options.APIServerFlags...)
+	}, c.options.APIServerFlags)
 }
 
 // StopControllers kills the controller manager, the scheduler and kwok. The API server goes on, but nothing acts on
 // what it is told.
 func (c *Cluster) StopControllers() {
-	for _, process := range c.controllers {
-		process.Kill()
+	for _, controller := range c.controllers {
+		controller.Kill()
 	}
 	c.controllers = nil
 }
@@ -119,39 +105,35 @@ func (c *Cluster) StopControllers() {
 func (c *Cluster) StartControllers() error {
 	c.StopControllers()
 	start := func(name, program string, flags ...string) error {
-		process, err := c.run(name, program, append(flags, "--kubeconfig="+c.path(controlPlaneKubeconfig)))
+		controller, err := c.run(name, program, append(flags, "--kubeconfig="+c.path(controlPlaneKubeconfig)))
 		if err == nil {
-			c.controllers = append(c.controllers, process)
+			c.controllers = append(c.controllers, controller)
 		}
 		return err
 	}
-	common := []string{"--leader-elect=false", "--secure-port=0", "--kube-api-qps=2000", "--kube-api-burst=4000"}
+	rateLimits := []string{"--kube-api-qps=2000", "--kube-api-burst=4000"}
 	controllers := slices.Concat(baseControllers, c.options.ExtraControllers)
 	if c.runsPods {
 		controllers = append(controllers, podControllers...)
-		// The scheduler can miss that a claim was bound, and by default looks at the pod again only after five minutes.
-		flags := append([]string{"--pod-max-in-unschedulable-pods-duration=5s"}, common...)
+		flags := append(controlplane.SchedulerFlags(), rateLimits...)
 		if err := start("scheduler", c.fleet.programs.Scheduler, flags...); err != nil {
 			return err
 		}
-		if err := start("kwok", c.fleet.programs.Kwok, "--config="+c.fleet.path(stagesFile), "--cidr=10.128.0.0/12",
+		if err := start("kwok", c.fleet.programs.Kwok, "--config="+c.fleet.Path(stagesFile), "--cidr=10.128.0.0/12",
 			"--manage-nodes-with-label-selector=!"+nodeDownLabel); err != nil {
 			return err
 		}
 	}
-	return start("controller-manager", c.fleet.programs.ControllerManager, slices.Concat(common, []string{
-		"--controllers=" + strings.Join(controllers, ","),
-		"--service-account-private-key-file=" + c.fleet.credentials.keyFile,
-		"--root-ca-file=" + c.fleet.credentials.certFile,
-		"--flex-volume-plugin-dir=" + c.path("flex-volumes"), // the default is a system folder, which it would create
-	}, c.options.ControllerFlags)...)
+	return start("controller-manager", c.fleet.programs.ControllerManager, slices.Concat(
+		c.fleet.credentials.ControllerManagerFlags(c.path("flex-volumes")), rateLimits,
+		[]string{"--controllers=" + strings.Join(controllers, ",")}, c.options.ControllerFlags)...)
 }
 
 // awaitControllers waits until each program that StartControllers started has been seen to work.
 func (c *Cluster) awaitControllers(ctx context.Context) error {
 	needed := append(slices.Clone(c.controllers), c.apiServer)
-	err := await(ctx, "the controllers of "+c.Name, func(ctx context.Context) error {
-		return c.Client.Get(ctx, client.ObjectKey{Namespace: metav1.NamespaceSystem, Name: "default"}, &corev1.ServiceAccount{})
+	err := process.Await(ctx, "the controllers of "+c.Name, func(ctx context.Context) error {
+		return controlplane.CheckControllers(ctx, c.Clientset)
 	}, needed...)
 	if err != nil || !c.runsPods || c.options.Nodes == 0 {
 		return err
@@ -164,7 +146,7 @@ func (c *Cluster) awaitControllers(ctx context.Context) error {
 	if err := c.Client.Create(ctx, probe); err != nil {
 		return fmt.Errorf("creating a first pod in %s: %w", c.Name, err)
 	}
-	err = await(ctx, "a first pod to run in "+c.Name, func(ctx context.Context) error {
+	err = process.Await(ctx, "a first pod to run in "+c.Name, func(ctx context.Context) error {
 		if err := c.Client.Get(ctx, client.ObjectKeyFromObject(probe), probe); err != nil {
 			return err
 		}

@@ -3,24 +3,21 @@ package sandbox
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
-	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
-	"k8s.io/apimachinery/pkg/util/validation"
 
+	"shoal.dev/shoal/internal/sandbox/controlplane"
+	"shoal.dev/shoal/internal/sandbox/process"
 	"shoal.dev/shoal/internal/sandbox/programs"
 )
 
-// keepVariable names the environment variable that keeps a fleet's folder after the fleet has ended.
-const keepVariable = "SHOAL_SANDBOX_KEEP"
+// Process is a program that ends with its fleet at the latest.
+type Process = process.Process
 
 // Options says what to start.
 type Options struct {
@@ -49,22 +46,17 @@ type ClusterOptions struct {
 
 // Fleet is a running set of clusters that share one etcd.
 type Fleet struct {
-	// Dir holds the logs and kubeconfigs.
-	Dir string
+	// Group has the folder of logs and kubeconfigs, and runs further programs.
+	*process.Group
 	// Host is nil if none was asked for.
 	Host *Cluster
 	// Members are in the order of Options.Members.
 	Members []*Cluster
 
 	programs    programs.Paths
-	credentials *credentials
+	credentials *controlplane.Credentials
 	etcd        *Process
 	etcdURL     string
-	reaper      *reaper
-
-	mu       sync.Mutex
-	stopped  bool
-	cleanups []func()
 }
 
 // Start fetches any missing programs, and returns once every cluster works. The context bounds only the start: the
@@ -78,63 +70,48 @@ func Start(ctx context.Context, options Options) (*Fleet, error) {
 	if options.Progress == nil {
 		options.Progress = io.Discard
 	}
-	names, err := options.clusterNames()
-	if err != nil {
+	names := options.clusterNames()
+	if err := controlplane.ValidateNames(names); err != nil {
 		return nil, err
 	}
 	paths, err := programs.Fleet(ctx, options.Progress)
 	if err != nil {
 		return nil, err
 	}
-	dir, err := os.MkdirTemp("", "shoal-sandbox-")
+	group, err := process.NewGroup("shoal-sandbox-")
 	if err != nil {
 		return nil, err
 	}
-	reaper, err := startReaper(dir, os.Getenv(keepVariable) != "")
-	if err != nil {
-		return nil, errors.Join(err, os.Remove(dir))
-	}
 
-	f := &Fleet{Dir: dir, programs: paths, reaper: reaper}
+	f := &Fleet{Group: group, programs: paths}
 	began := time.Now()
 	fmt.Fprintf(options.Progress, "Starting %s\n", strings.Join(names, ", "))
 	if err := f.boot(ctx, options); err != nil {
 		f.Stop()
 		return nil, err
 	}
-	fmt.Fprintf(options.Progress, "Started in %.1fs; logs are in %s\n", time.Since(began).Seconds(), dir)
+	fmt.Fprintf(options.Progress, "Started in %.1fs; logs are in %s\n", time.Since(began).Seconds(), f.Dir)
 	return f, nil
 }
 
-func (o Options) clusterNames() ([]string, error) {
-	clusters := o.Members
+func (o Options) clusterNames() (names []string) {
 	if o.Host != nil {
-		clusters = append([]ClusterOptions{*o.Host}, clusters...)
+		names = append(names, o.Host.Name)
 	}
-	if len(clusters) == 0 {
-		return nil, errors.New("a fleet needs a host or a member")
+	for _, member := range o.Members {
+		names = append(names, member.Name)
 	}
-	var names []string
-	for _, c := range clusters {
-		if len(validation.IsDNS1123Label(c.Name)) > 0 {
-			return nil, fmt.Errorf("cluster name %q is not a DNS label, such as east-1", c.Name)
-		}
-		if slices.Contains(names, c.Name) {
-			return nil, fmt.Errorf("two clusters are named %q", c.Name)
-		}
-		names = append(names, c.Name)
-	}
-	return names, nil
+	return names
 }
 
 func (f *Fleet) boot(ctx context.Context, options Options) (err error) {
-	if f.credentials, err = newCredentials(f.Dir); err != nil {
+	if f.credentials, err = controlplane.NewCredentials(f.Dir); err != nil {
 		return err
 	}
-	if err := os.WriteFile(f.path(auditPolicyFile), auditPolicy, 0o600); err != nil {
+	if err := os.WriteFile(f.Path(auditPolicyFile), auditPolicy, 0o600); err != nil {
 		return err
 	}
-	if err := os.WriteFile(f.path(stagesFile), stages, 0o600); err != nil {
+	if err := os.WriteFile(f.Path(stagesFile), stages, 0o600); err != nil {
 		return err
 	}
 	if err := f.startEtcd(ctx); err != nil {
@@ -168,32 +145,7 @@ func (f *Fleet) Member(name string) *Cluster {
 
 // Stop ends every process of the fleet and removes its folder. It may be called again, and on a nil Fleet.
 func (f *Fleet) Stop() {
-	if f == nil {
-		return
+	if f != nil {
+		f.Group.Stop()
 	}
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if f.stopped {
-		return
-	}
-	f.stopped = true
-	for _, cleanup := range slices.Backward(f.cleanups) {
-		cleanup()
-	}
-	f.reaper.finish()
-}
-
-// onStop has Stop call cleanup, or calls it now if the fleet has stopped.
-func (f *Fleet) onStop(cleanup func()) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if f.stopped {
-		cleanup()
-		return
-	}
-	f.cleanups = append(f.cleanups, cleanup)
-}
-
-func (f *Fleet) path(name string) string {
-	return filepath.Join(f.Dir, name)
 }

@@ -201,3 +201,14 @@ func named(name string) metav1.ObjectMeta {
 func podSpec(image string) corev1.PodSpec {
 	return corev1.PodSpec{Containers: []corev1.Container{{Name: "web", Image: image}}}
 }
+
+var _ = DescribeTable("A fleet that cannot start says why",
+	func(ctx context.Context, members []sandbox.ClusterOptions, want string) {
+		Expect(sandbox.Start(ctx, sandbox.Options{Members: members})).Error().To(MatchError(MatchRegexp(want)))
+	},
+	Entry("no cluster", nil, "needs a host or a member"),
+	Entry("a bad name", []sandbox.ClusterOptions{{Name: "../east"}}, `"../east" is not a DNS label`),
+	Entry("a name used twice", []sandbox.ClusterOptions{{Name: "east"}, {Name: "east"}}, `two clusters are named "east"`),
+	Entry("a program that exits", []sandbox.ClusterOptions{{Name: "east", APIServerFlags: []string{"--nonsense"}}},
+		`(?s)east-apiserver ended \(exit status 1\).*unknown flag: --nonsense`),
+)

@@ -9,6 +9,8 @@ import (
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+
+	"shoal.dev/shoal/internal/sandbox/process"
 )
 
 var _ = Describe("A link", func() {
@@ -27,7 +29,7 @@ var _ = Describe("A link", func() {
 		Expect(err).NotTo(HaveOccurred())
 		link, err = newLink(address, target.Addr().String())
 		Expect(err).NotTo(HaveOccurred())
-		fleet.onStop(link.close)
+		fleet.OnStop(link.close)
 	})
 
 	dial := func() (client, server net.Conn) {
@@ -129,10 +131,9 @@ var _ = Describe("A link", func() {
 // bareFleet has a folder and a reaper, and no cluster.
 func bareFleet() *Fleet {
 	GinkgoHelper()
-	dir := GinkgoT().TempDir()
-	reaper, err := startReaper(dir, false)
+	group, err := process.NewGroup("shoal-sandbox-")
 	Expect(err).NotTo(HaveOccurred())
-	fleet := &Fleet{Dir: dir, reaper: reaper}
+	fleet := &Fleet{Group: group}
 	DeferCleanup(fleet.Stop)
 	return fleet
 }

@@ -24,7 +24,7 @@ func (f *Fleet) FreeAddress() (string, error) {
 			_ = lock.Close()
 			continue
 		}
-		f.onStop(func() { _ = lock.Close() })
+		f.OnStop(func() { _ = lock.Close() })
 		return address, nil
 	}
 	return "", fmt.Errorf("no free port from %d to %d: %w", firstPort, lastPort, lastErr)

@@ -29,7 +29,7 @@ func (c *Cluster) provideStorage(ctx context.Context) error {
 		return fmt.Errorf("creating the storage class in %s: %w", c.Name, err)
 	}
 	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	c.fleet.onStop(cancel)
+	c.fleet.OnStop(cancel)
 	go wait.UntilWithContext(ctx, c.watchClaims, time.Second)
 	return nil
 }

@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/informers"
+	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/tools/cache"
 
 	"shoal.dev/shoal/internal/podstatus"
@@ -33,13 +34,22 @@ type PodWatch struct {
 
 // WatchPods follows pods until ctx ends. It returns once it has those that exist.
 func WatchPods(ctx context.Context, members []*sandbox.Cluster, namespace string) (*PodWatch, error) {
-	w := &PodWatch{pods: map[types.UID]Pod{}}
+	clients := map[string]kubernetes.Interface{}
 	for _, member := range members {
-		informer := informers.NewSharedInformerFactoryWithOptions(member.Clientset, 0, informers.WithNamespace(namespace)).Core().V1().Pods().Informer()
+		clients[member.Name] = member.Clientset
+	}
+	return WatchPodsThrough(ctx, clients, namespace)
+}
+
+// WatchPodsThrough is WatchPods for the members of any fleet, given as clients by name.
+func WatchPodsThrough(ctx context.Context, members map[string]kubernetes.Interface, namespace string) (*PodWatch, error) {
+	w := &PodWatch{pods: map[types.UID]Pod{}}
+	for member, clientset := range members {
+		informer := informers.NewSharedInformerFactoryWithOptions(clientset, 0, informers.WithNamespace(namespace)).Core().V1().Pods().Informer()
 		registration, err := informer.AddEventHandler(cache.ResourceEventHandlerFuncs{
-			AddFunc:    func(pod any) { w.take(member.Name, pod, false) },
-			UpdateFunc: func(_, pod any) { w.take(member.Name, pod, false) },
-			DeleteFunc: func(pod any) { w.take(member.Name, pod, true) },
+			AddFunc:    func(pod any) { w.take(member, pod, false) },
+			UpdateFunc: func(_, pod any) { w.take(member, pod, false) },
+			DeleteFunc: func(pod any) { w.take(member, pod, true) },
 		})
 		if err != nil {
 			return nil, err

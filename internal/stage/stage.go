@@ -6,7 +6,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -17,9 +16,10 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
-	"k8s.io/apimachinery/pkg/util/wait"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"shoal.dev/shoal/internal/sandbox"
+	"shoal.dev/shoal/internal/sandbox/process"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
 
@@ -124,8 +124,12 @@ func (s *Stage) Command(ctx context.Context, args ...string) *exec.Cmd {
 // Shoal runs a command, and returns its standard output. An error quotes its standard error, and wraps an
 // *exec.ExitError.
 func (s *Stage) Shoal(ctx context.Context, args ...string) (string, error) {
+	return Output(s.Command(ctx, args...), args)
+}
+
+// Output runs cmd, which is shoal with args, and returns what Stage.Shoal does.
+func Output(cmd *exec.Cmd, args []string) (string, error) {
 	var stderr bytes.Buffer
-	cmd := s.Command(ctx, args...)
 	cmd.Stderr = &stderr
 	out, err := cmd.Output()
 	if err != nil {
@@ -149,26 +153,21 @@ func (s *Stage) RestartController(flags ...string) error {
 
 // AwaitMembers waits until every MemberCluster is Ready, and trusted again after any outage.
 func (s *Stage) AwaitMembers(ctx context.Context) error {
-	var last error
-	err := wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, 3*time.Minute, true, func(ctx context.Context) (bool, error) {
-		select {
-		case <-s.Controller.Done():
-			return false, errors.New("the controller has ended")
-		default:
+	return process.Await(ctx, "the members", func(ctx context.Context) error { return CheckMembers(ctx, s.Host.Client) }, s.Controller)
+}
+
+// CheckMembers returns an error unless every MemberCluster is Ready, and trusted again after any outage.
+func CheckMembers(ctx context.Context, host client.Reader) error {
+	members := &v1.MemberClusterList{}
+	if err := host.List(ctx, members); err != nil {
+		return err
+	}
+	for _, m := range members.Items {
+		status := &m.Status
+		if status.ObservedGeneration != m.Generation || !meta.IsStatusConditionTrue(status.Conditions, v1.ConditionReady) ||
+			status.StableAt != nil && status.StableAt.After(time.Now()) {
+			return fmt.Errorf("%s is not Ready: %v", m.Name, status.Conditions)
 		}
-		members := &v1.MemberClusterList{}
-		last = s.Host.Client.List(ctx, members)
-		for _, m := range members.Items {
-			status := &m.Status
-			if status.ObservedGeneration != m.Generation || !meta.IsStatusConditionTrue(status.Conditions, v1.ConditionReady) ||
-				status.StableAt != nil && status.StableAt.After(time.Now()) {
-				last = fmt.Errorf("%s is not Ready: %v", m.Name, status.Conditions)
-			}
-		}
-		return last == nil, nil
-	})
-	if err != nil {
-		return fmt.Errorf("%w\n%s", errors.Join(err, last), s.Controller.Tail())
 	}
 	return nil
 }

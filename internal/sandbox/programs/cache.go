@@ -1,6 +1,7 @@
 package programs
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,14 +18,21 @@ type bundle struct {
 	name, version string
 	// conda lists the conda-forge packages that hold them, which is quicker than building. It may be empty.
 	conda []string
-	// module is the Go module to build them from, and commands gives each program's package within it.
+	// folder is where those packages put the programs, if not in bin.
+	folder string
+	// module is the Go module to build them from, if any, and commands gives each program's package within it.
 	module   string
 	commands map[string]string
+	// tags are the build tags, with commas between them.
+	tags string
 	// prepare, if set, adjusts the scratch module that they are built in, and returns flags for the linker.
 	prepare func(ctx context.Context, b bundle, dir string) (ldflags string, err error)
 	// advice says what to do when they cannot be had.
 	advice string
 }
+
+// partialSuffix marks the folder of a bundle that is being installed.
+const partialSuffix = ".partial"
 
 func cacheDir() (string, error) {
 	dir, err := os.UserCacheDir()
@@ -42,7 +50,7 @@ func (b bundle) ensure(ctx context.Context, progress io.Writer) (string, error) 
 		return "", err
 	}
 	home := filepath.Join(cache, b.name+"-v"+b.version)
-	bin := filepath.Join(home, "bin")
+	bin := b.programDir(home)
 	if b.isIn(bin) {
 		return bin, nil
 	}
@@ -57,7 +65,7 @@ func (b bundle) ensure(ctx context.Context, progress io.Writer) (string, error) 
 		return bin, nil
 	}
 
-	scratch := home + ".partial"
+	scratch := home + partialSuffix
 	defer os.RemoveAll(scratch)
 	if err := b.install(ctx, scratch, progress); err != nil {
 		if ctx.Err() != nil {
@@ -70,6 +78,10 @@ func (b bundle) ensure(ctx context.Context, progress io.Writer) (string, error) 
 		return "", err
 	}
 	return bin, os.Rename(scratch, home)
+}
+
+func (b bundle) programDir(home string) string {
+	return filepath.Join(home, cmp.Or(b.folder, "bin"))
 }
 
 func (b bundle) isIn(dir string) bool {

@@ -16,7 +16,7 @@ import (
 	"time"
 )
 
-// install puts the bundle's programs in dir/bin: from conda-forge if it can, or else from source.
+// install puts the bundle's programs under dir: from conda-forge if it can, or else from source.
 func (b bundle) install(ctx context.Context, dir string, progress io.Writer) error {
 	if len(b.conda) > 0 && isProgram("micromamba") {
 		done := announce(progress, "Fetching %s %s from conda-forge", b.name, b.version)
@@ -27,6 +27,9 @@ func (b bundle) install(ctx context.Context, dir string, progress io.Writer) err
 		}
 		fmt.Fprintln(progress, err)
 	}
+	if b.module == "" {
+		return fmt.Errorf("%s comes only from conda-forge", b.name)
+	}
 	defer announce(progress, "Building %s %s, which takes minutes, once", b.name, b.version)()
 	return b.build(ctx, dir)
 }
@@ -35,14 +38,16 @@ func (b bundle) fetch(ctx context.Context, dir string) error {
 	if err := os.RemoveAll(dir); err != nil {
 		return err
 	}
-	args := []string{"create", "--yes", "--quiet", "--prefix", dir, "--override-channels", "--channel", "conda-forge"}
+	// Programs find their libraries by absolute paths, which must be those that hold once the folder is renamed.
+	args := []string{"create", "--yes", "--quiet", "--prefix", dir, "--relocate-prefix", strings.TrimSuffix(dir, partialSuffix),
+		"--override-channels", "--channel", "conda-forge"}
 	for _, name := range b.conda {
 		args = append(args, name+"="+b.version)
 	}
 	if _, err := run(ctx, filepath.Dir(dir), "micromamba", args...); err != nil {
 		return err
 	}
-	if !b.isIn(filepath.Join(dir, "bin")) {
+	if !b.isIn(b.programDir(dir)) {
 		return fmt.Errorf("a program is missing from the packages %s", strings.Join(b.conda, ", "))
 	}
 	return nil
@@ -70,7 +75,7 @@ func (b bundle) build(ctx context.Context, dir string) (err error) {
 	}
 	for name, pkg := range b.commands {
 		_, err := run(ctx, dir, "go", "build", "-mod=mod", "-buildvcs=false", "-ldflags=-s -w "+ldflags,
-			"-o", filepath.Join("bin", name), path.Join(b.module, pkg))
+			"-tags="+b.tags, "-o", filepath.Join(b.programDir(dir), name), path.Join(b.module, pkg))
 		if err != nil {
 			return err
 		}

@@ -14,6 +14,12 @@ const (
 	etcdVersion       = "3.6.17"
 	kwokVersion       = "0.8.0"
 	linterVersion     = "2.12.2"
+	containerdVersion = "2.2.10"
+	runcVersion       = "1.4.1"
+	cniVersion        = "1.3.0"
+
+	// OldestKubernetes is a release of the oldest Kubernetes that Shoal supports.
+	OldestKubernetes = "1.30.3"
 )
 
 var (

@@ -1,9 +1,8 @@
-package sandbox
+package process
 
 import (
 	"context"
 	"fmt"
-	"io"
 	"os"
 	"os/exec"
 	"runtime"
@@ -19,7 +18,7 @@ const (
 	tailLines    = 15
 )
 
-// Process is a program that ends with its fleet at the latest.
+// Process is a program that ends with its group at the latest.
 type Process struct {
 	// LogPath is the file that gets its standard output and error.
 	LogPath string
@@ -30,15 +29,15 @@ type Process struct {
 	err  error
 }
 
-// Run starts a program with its output appended to NAME.log in the fleet's folder.
-func (f *Fleet) Run(name, program string, args ...string) (*Process, error) {
-	return f.RunCommand(name, exec.Command(program, args...))
+// Run starts a program with its output appended to NAME.log in the group's folder.
+func (g *Group) Run(name, program string, args ...string) (*Process, error) {
+	return g.RunCommand(name, exec.Command(program, args...))
 }
 
-// RunCommand is Run for a command with its own environment, input or folder. Output that it directs elsewhere is
-// not logged.
-func (f *Fleet) RunCommand(name string, cmd *exec.Cmd) (*Process, error) {
-	p := &Process{LogPath: f.path(name + ".log"), name: name, cmd: cmd, done: make(chan struct{})}
+// RunCommand is Run for a command with its own environment, input, folder or namespaces. Output that it directs
+// elsewhere is not logged.
+func (g *Group) RunCommand(name string, cmd *exec.Cmd) (*Process, error) {
+	p := &Process{LogPath: g.Path(name + ".log"), name: name, cmd: cmd, done: make(chan struct{})}
 	log, err := os.OpenFile(p.LogPath, os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600)
 	if err != nil {
 		return nil, err
@@ -51,7 +50,10 @@ func (f *Fleet) RunCommand(name string, cmd *exec.Cmd) (*Process, error) {
 		cmd.Stderr = log
 	}
 	cmd.WaitDelay = time.Second // or a grandchild that holds a pipe would block Kill
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pgid: f.reaper.group()}
+	if cmd.SysProcAttr == nil {
+		cmd.SysProcAttr = &syscall.SysProcAttr{}
+	}
+	cmd.SysProcAttr.Setpgid, cmd.SysProcAttr.Pgid = true, g.reaper.Process.Pid
 	dieWithParent(cmd.SysProcAttr)
 
 	started := make(chan error)
@@ -69,7 +71,7 @@ func (f *Fleet) RunCommand(name string, cmd *exec.Cmd) (*Process, error) {
 	if err := <-started; err != nil {
 		return nil, fmt.Errorf("starting %s: %w", name, err)
 	}
-	f.onStop(p.Kill)
+	g.OnStop(p.Kill)
 	return p, nil
 }
 
@@ -110,8 +112,8 @@ func (p *Process) Tail() string {
 	return fmt.Sprintf("the log of %s ends:\n  %s", p.name, strings.Join(lines, "\n  "))
 }
 
-// await tries until try succeeds. It gives up early if one of the needed processes ends, and quotes their logs.
-func await(ctx context.Context, what string, try func(context.Context) error, needed ...*Process) error {
+// Await tries until try succeeds. It gives up early if one of the needed processes ends, and quotes their logs.
+func Await(ctx context.Context, what string, try func(context.Context) error, needed ...*Process) error {
 	limited, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	for {
@@ -141,33 +143,4 @@ func await(ctx context.Context, what string, try func(context.Context) error, ne
 			return fmt.Errorf("timed out waiting for %s: %w%s", what, err, tails.String())
 		}
 	}
-}
-
-// A reaper is a shell that leads the process group of a fleet's programs. When its input closes, as it does however
-// this process ends, it removes the fleet's folder and kills that group.
-type reaper struct {
-	cmd   *exec.Cmd
-	input io.Closer
-}
-
-func startReaper(dir string, keepDir bool) (*reaper, error) {
-	remove := `rm -rf -- "$1" || { sleep 1; rm -rf -- "$1"; }` // a dying program may yet write a file
-	if keepDir {
-		remove = ":"
-	}
-	// The kernel sends SIGHUP to an orphaned group that has a stopped process.
-	cmd := exec.Command("/bin/sh", "-c", `trap '' HUP; read -r _; `+remove+`; kill -s KILL -- -$$`, "reaper", dir)
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	input, err := cmd.StdinPipe()
-	if err != nil {
-		return nil, err
-	}
-	return &reaper{cmd: cmd, input: input}, cmd.Start()
-}
-
-func (r *reaper) group() int { return r.cmd.Process.Pid }
-
-func (r *reaper) finish() {
-	_ = r.input.Close()
-	_ = r.cmd.Wait() // it dies of its own signal
 }
