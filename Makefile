@@ -61,8 +61,17 @@ screenshot: ## Take docs/images/dashboard.png on a local fleet
 	go run ./test/cmd/screenshot docs/images/dashboard.png
 
 .PHONY: test
-test: programs ## Run all tests, or those of PACKAGES
+test: programs ## Run all tests that need no root, or those of PACKAGES
 	go test -p 2 -timeout 20m $(PACKAGES)
+
+# One fleet runs at a time. Without SHOAL_TEST_NODES, as under `make test`, whatever needs root is skipped.
+.PHONY: test-nodes
+test-nodes: export SHOAL_TEST_NODES := 1
+test-nodes: ## Run the tests on real nodes, which need Linux and root
+	@go run ./test/cmd/programs -nodes
+	go test -count 1 -timeout 30m -v ./test/nodes -ginkgo.v
+	go test -count 1 -timeout 15m -v ./test/nodes -ginkgo.v -oldest
+	go test -count 1 -p 1 ./test/framework/nodes/...
 
 .PHONY: demo
 demo: ## Give a tour of Shoal on a local fleet
