@@ -50,8 +50,8 @@ linters:
           arguments:
             - allowedPackages: [github.com/onsi/ginkgo/v2, github.com/onsi/gomega, github.com/onsi/gomega/gstruct]
 
-    # Imports run one way: cmd → pkg/cli → pkg/internal → federation → scheduler → pkg/apis.
-    # The pure packages of internal/ lie between the last two, and the others before scheduler.
+    # Imports run one way: cmd → pkg/cli → federation → scheduler → pkg/apis. The compiler keeps each folder's internal/
+    # to itself. Of the shared internal/, protocol and render come before scheduler, and the rest after it.
     # In each rule the longest matching prefix decides.
     depguard:
       rules:
@@ -59,46 +59,29 @@ linters:
           list-mode: lax
           deny:
             - {pkg: sigs.k8s.io/kubefed, desc: Shoal does not depend on KubeFed}
-            - {pkg: k8s.io/client-go/kubernetes/fake, desc: &fake "test against the local fleet, internal/sandbox"}
+            - {pkg: k8s.io/client-go/kubernetes/fake, desc: &fake "test against the local fleet, test/framework/sandbox"}
             - {pkg: k8s.io/client-go/dynamic/fake, desc: *fake}
             - {pkg: sigs.k8s.io/controller-runtime/pkg/client/fake, desc: *fake}
         product:
           list-mode: lax
-          files:
-            - ${config-path}/cmd/**
-            - ${config-path}/config/**
-            - ${config-path}/federation/**
-            - ${config-path}/internal/**
-            - ${config-path}/pkg/**
-            - ${config-path}/scheduler/**
-            - "!${config-path}/internal/{browser,sandbox,stage}/**"
-            - "!$test"
+          files: ["${config-path}/{cmd,config,federation,internal,pkg,scheduler}/**", "!$test"]
           deny:
-            - {pkg: shoal.dev/shoal/internal/browser, desc: &tests only tests may import it}
-            - {pkg: shoal.dev/shoal/internal/sandbox, desc: *tests}
-            - {pkg: shoal.dev/shoal/internal/stage, desc: *tests}
-            - {pkg: shoal.dev/shoal/internal/simulation, desc: *tests}
+            - {pkg: shoal.dev/shoal/test, desc: only tests may import it}
         cmd:
           list-mode: lax
           files: ["${config-path}/cmd/**", "!$test"]
           allow: [shoal.dev/shoal/pkg/cli]
           deny:
             - {pkg: shoal.dev/shoal, desc: cmd imports only pkg/cli}
-        commands:
-          list-mode: lax
-          files: ["${config-path}/pkg/internal/**", "!$test"]
-          deny:
-            - pkg: shoal.dev/shoal/pkg/cli
-              desc: &direction "imports run one way: cmd → pkg/cli → pkg/internal → federation → scheduler → pkg/apis"
         federation:
           list-mode: lax
           files: ["${config-path}/federation/**", "${config-path}/config/**", "!$test"]
           allow: [shoal.dev/shoal/pkg/apis]
           deny:
-            - {pkg: shoal.dev/shoal/pkg, desc: *direction}
+            - {pkg: shoal.dev/shoal/pkg, desc: &direction "imports run one way: cmd → pkg/cli → federation → scheduler → pkg/apis"}
         shared:
           list-mode: lax
-          files: ["${config-path}/internal/{fleetclient,protocol,render}/**", "!$test"]
+          files: ["${config-path}/internal/**", "!$test"]
           allow: [shoal.dev/shoal/internal, shoal.dev/shoal/pkg/apis, shoal.dev/shoal/scheduler]
           deny:
             - {pkg: shoal.dev/shoal, desc: *direction}
@@ -106,15 +89,17 @@ linters:
           list-mode: lax
           files:
             - ${config-path}/scheduler/**
-            - &shared "${config-path}/internal/{failover,fleetapi,jsontree,limits,podstatus,times,wording}/**"
+            - &pure "${config-path}/internal/{kinds,ownership,podspec,render/jsontree,util}/*.go"
+            - "!${config-path}/internal/kinds/reader/**"
             - "!$test"
           allow:
-            - shoal.dev/shoal/internal/failover
-            - shoal.dev/shoal/internal/fleetapi
-            - shoal.dev/shoal/internal/podstatus
-            - shoal.dev/shoal/internal/times
-            - shoal.dev/shoal/internal/wording
+            - shoal.dev/shoal/internal/kinds$
+            - shoal.dev/shoal/internal/ownership
+            - shoal.dev/shoal/internal/podspec
+            - shoal.dev/shoal/internal/render/jsontree
+            - shoal.dev/shoal/internal/util
             - shoal.dev/shoal/pkg/apis
+            - shoal.dev/shoal/scheduler/internal
           deny:
             - {pkg: shoal.dev/shoal, desc: *direction}
         apis:
@@ -125,7 +110,8 @@ linters:
             - {pkg: shoal.dev/shoal, desc: *direction}
         pure:
           list-mode: lax
-          files: ["${config-path}/scheduler/**", *shared, "${config-path}/internal/protocol/**", "${config-path}/pkg/apis/**", "!$test"]
+          files: ["${config-path}/scheduler/**", *pure, "${config-path}/internal/protocol/**", "${config-path}/pkg/apis/**",
+            "!${config-path}/internal/kinds/reader/**", "!$test"]
           deny:
             - {pkg: k8s.io/client-go, desc: &client scheduler and what it imports use no client}
             - {pkg: k8s.io/cli-runtime, desc: *client}

@@ -8,7 +8,7 @@ SEED ?= 1
 
 VERSION ?= $(shell git describe --tags 2>/dev/null || echo devel)
 COMMIT ?= $(shell git describe --always --dirty --abbrev=40 --exclude '*' 2>/dev/null)
-LDFLAGS = -X shoal.dev/shoal/pkg/internal/command.version=$(VERSION) -X shoal.dev/shoal/pkg/internal/command.commit=$(COMMIT)
+LDFLAGS = -X shoal.dev/shoal/pkg/cli/internal/command.version=$(VERSION) -X shoal.dev/shoal/pkg/cli/internal/command.commit=$(COMMIT)
 BINDIR ?= $(or $(shell go env GOBIN),$(firstword $(subst :, ,$(shell go env GOPATH)))/bin)
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 IMAGE ?= shoal:$(VERSION)

@@ -12,12 +12,12 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"shoal.dev/shoal/federation/internal/dependency"
-	"shoal.dev/shoal/federation/internal/member"
-	"shoal.dev/shoal/federation/internal/observe"
-	"shoal.dev/shoal/federation/internal/workload"
-	"shoal.dev/shoal/internal/fleetapi"
-	"shoal.dev/shoal/internal/fleetclient"
+	"shoal.dev/shoal/federation/internal/capacity"
+	"shoal.dev/shoal/federation/internal/cluster"
+	"shoal.dev/shoal/federation/internal/controller/dependency"
+	"shoal.dev/shoal/federation/internal/controller/workload"
+	"shoal.dev/shoal/internal/kinds"
+	"shoal.dev/shoal/internal/kinds/reader"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 	"shoal.dev/shoal/scheduler"
 )
@@ -52,7 +52,7 @@ func (o *Observer) Forecast(ctx context.Context, q Question) ([]Outcome, error) 
 	if views, err = supposing(views, q); err != nil {
 		return nil, err
 	}
-	workloads, err := fleetclient.ListWorkloads(ctx, o.host)
+	workloads, err := reader.ListWorkloads(ctx, o.host)
 	if err != nil {
 		return nil, err
 	}
@@ -82,15 +82,15 @@ func (o *Observer) Forecast(ctx context.Context, q Question) ([]Outcome, error) 
 const lookUpTimeout = 5 * time.Second
 
 // lookUpLocals returns once the members have said which local dependencies they have, or have had their time.
-func lookUpLocals(ctx context.Context, views []member.View, workloads []v1.Workload) *dependency.Locals {
+func lookUpLocals(ctx context.Context, views []cluster.View, workloads []v1.Workload) *dependency.Locals {
 	ctx, cancel := context.WithTimeout(ctx, lookUpTimeout)
 	defer cancel()
 	answered := make(chan struct{}, 1)
-	locals := dependency.NewLocals(func(observe.Owner) { signal(answered) })
+	locals := dependency.NewLocals(func(capacity.WorkloadKey) { signal(answered) })
 	for {
 		allKnown := true
 		for _, w := range workloads {
-			candidate := fleetapi.Candidates(w)
+			candidate := kinds.Candidates(w)
 			for _, view := range views {
 				if view.Contact == scheduler.Answering && candidate(view.Cluster) {
 					_, known := locals.Lacks(workload.KeyOf(w), w, view)
@@ -110,9 +110,9 @@ func lookUpLocals(ctx context.Context, views []member.View, workloads []v1.Workl
 }
 
 // supposing gives the members the controller's clocks, and lets those of the question be lost or drained.
-func supposing(views []member.View, q Question) ([]member.View, error) {
+func supposing(views []cluster.View, q Question) ([]cluster.View, error) {
 	for _, name := range slices.Concat(q.Lose, q.Drain) {
-		if _, known := member.Find(views, name); !known {
+		if _, known := cluster.Find(views, name); !known {
 			return nil, fmt.Errorf("there is no member %q", name)
 		}
 	}

@@ -11,9 +11,9 @@ import (
 	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"shoal.dev/shoal/federation/internal/member"
-	"shoal.dev/shoal/federation/internal/roster"
-	"shoal.dev/shoal/internal/failover"
+	"shoal.dev/shoal/federation/internal/cluster"
+	"shoal.dev/shoal/federation/internal/controller/membercluster"
+	"shoal.dev/shoal/internal/protocol"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 	"shoal.dev/shoal/scheduler"
 )
@@ -29,7 +29,7 @@ type ObserveOptions struct {
 type Observer struct {
 	host    client.Client
 	options ObserveOptions
-	fleet   *member.Fleet
+	fleet   *cluster.Fleet
 	changed chan struct{}
 
 	mu      sync.Mutex
@@ -43,8 +43,8 @@ func Observe(ctx context.Context, host *rest.Config, options ObserveOptions) (*O
 	if err != nil {
 		return nil, err
 	}
-	o := &Observer{host: c, options: options, fleet: member.NewFleet(ctx, failover.Timing{}), changed: make(chan struct{}, 1)}
-	o.fleet.Listen(member.Listener{MemberChanged: func(string) { signal(o.changed) }})
+	o := &Observer{host: c, options: options, fleet: cluster.NewFleet(ctx, protocol.Timing{}), changed: make(chan struct{}, 1)}
+	o.fleet.Listen(cluster.Listener{MemberChanged: func(string) { signal(o.changed) }})
 	o.fleet.MarkLoaded()
 	if _, err := o.refresh(ctx); err != nil {
 		return nil, err
@@ -53,7 +53,7 @@ func Observe(ctx context.Context, host *rest.Config, options ObserveOptions) (*O
 }
 
 // refresh takes up the host's present members, and returns them once none is still connecting.
-func (o *Observer) refresh(ctx context.Context) ([]member.View, error) {
+func (o *Observer) refresh(ctx context.Context) ([]cluster.View, error) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	clusters := &v1.MemberClusterList{}
@@ -65,7 +65,7 @@ func (o *Observer) refresh(ctx context.Context) ([]member.View, error) {
 	}
 	for {
 		views := o.fleet.Views()
-		if !slices.ContainsFunc(views, func(v member.View) bool { return v.Contact == scheduler.Connecting }) {
+		if !slices.ContainsFunc(views, func(v cluster.View) bool { return v.Contact == scheduler.Connecting }) {
 			return views, nil
 		}
 		select {
@@ -81,14 +81,14 @@ func (o *Observer) connect(ctx context.Context, clusters []v1.MemberCluster) err
 	secrets := make([]*corev1.Secret, len(clusters))
 	for i := range clusters {
 		var err error
-		if secrets[i], err = roster.ReadSecret(ctx, o.host, &clusters[i]); err != nil {
+		if secrets[i], err = membercluster.ReadSecret(ctx, o.host, &clusters[i]); err != nil {
 			return fmt.Errorf("reading the members takes the right to get Secrets in %s: %w", v1.SystemNamespace, err)
 		}
 	}
 	o.configs = make(map[string]*rest.Config, len(clusters))
 	for i := range clusters {
 		cluster := &clusters[i]
-		config, problem := roster.ConfigOf(cluster, secrets[i], o.options.AllowExecPlugins)
+		config, problem := membercluster.ConfigOf(cluster, secrets[i], o.options.AllowExecPlugins)
 		o.configs[cluster.Name] = config
 		o.fleet.Set(cluster, config, problem)
 	}

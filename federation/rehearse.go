@@ -7,7 +7,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 
-	"shoal.dev/shoal/federation/internal/migration"
+	"shoal.dev/shoal/federation/internal/controller/migration"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
 

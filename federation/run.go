@@ -20,13 +20,14 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
-	"shoal.dev/shoal/federation/internal/dependency"
-	"shoal.dev/shoal/federation/internal/member"
+	"shoal.dev/shoal/federation/internal/cluster"
+	"shoal.dev/shoal/federation/internal/controller/dependency"
+	"shoal.dev/shoal/federation/internal/controller/membercluster"
+	"shoal.dev/shoal/federation/internal/controller/migration"
+	"shoal.dev/shoal/federation/internal/controller/workload"
 	"shoal.dev/shoal/federation/internal/metrics"
-	"shoal.dev/shoal/federation/internal/migration"
-	"shoal.dev/shoal/federation/internal/roster"
-	"shoal.dev/shoal/federation/internal/workload"
-	"shoal.dev/shoal/internal/failover"
+	"shoal.dev/shoal/internal/kinds"
+	"shoal.dev/shoal/internal/protocol"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
 
@@ -55,7 +56,11 @@ func Run(ctx context.Context, host *rest.Config, o Options) error {
 	if err != nil {
 		return err
 	}
-	for _, kind := range []string{v1.KindMemberCluster, v1.KindFleetDeployment, v1.KindFleetReplicaSet, v1.KindFleetStatefulSet, v1.KindMigration} {
+	served := []string{v1.KindMemberCluster}
+	for _, kind := range kinds.All {
+		served = append(served, kind.Name)
+	}
+	for _, kind := range append(served, v1.KindMigration) {
 		if _, err := mgr.GetRESTMapper().RESTMapping(v1.GroupVersion.WithKind(kind).GroupKind(), v1.GroupVersion.Version); err != nil {
 			return err
 		}
@@ -63,8 +68,8 @@ func Run(ctx context.Context, host *rest.Config, o Options) error {
 
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	fleet := member.NewFleet(ctx, failover.Timing{MassFailureHold: o.MassFailureHold, MemberStableAfter: o.MemberStableAfter})
-	members, err := roster.Add(mgr, fleet, o.AllowExecPlugins)
+	fleet := cluster.NewFleet(ctx, protocol.Timing{MassFailureHold: o.MassFailureHold, MemberStableAfter: o.MemberStableAfter})
+	members, err := membercluster.Add(mgr, fleet, o.AllowExecPlugins)
 	if err != nil {
 		return fmt.Errorf("setting up the members' controller: %w", err)
 	}

@@ -6,7 +6,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"shoal.dev/shoal/internal/wording"
+	"shoal.dev/shoal/internal/util"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
 
@@ -36,7 +36,7 @@ func (p *plan) scaling(status *v1.WorkloadStatus) metav1.Condition {
 	}
 	reason, message := scalingUp, p.availability(status)
 	if fewer {
-		reason, message = scalingDown, wording.Count(toRemove-toAdd, "replica")+" still to stop"
+		reason, message = scalingDown, util.Pluralize(toRemove-toAdd, "replica")+" still to stop"
 	}
 	message = joined(message, p.saying(p.troubleOf), p.saying(whyUnread))
 	if pending := p.sum(func(s *site) int { return s.pending }); pending > 0 {
@@ -58,5 +58,5 @@ func (p *plan) rebalancing(scaling metav1.Condition) metav1.Condition {
 	if toRemove == 0 || toAdd == 0 && !was && scaling.Reason == scalingDown {
 		return condition(v1.ConditionRebalancing, false, "Settled", "")
 	}
-	return condition(v1.ConditionRebalancing, true, "Moving", joined(wording.Count(toRemove, "replica")+" still to leave", p.saying(p.troubleOf)))
+	return condition(v1.ConditionRebalancing, true, "Moving", joined(util.Pluralize(toRemove, "replica")+" still to leave", p.saying(p.troubleOf)))
 }

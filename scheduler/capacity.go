@@ -4,8 +4,7 @@ import (
 	"fmt"
 	"time"
 
-	"shoal.dev/shoal/internal/times"
-	"shoal.dev/shoal/internal/wording"
+	"shoal.dev/shoal/internal/util"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
 
@@ -62,7 +61,7 @@ func (p *plan) measure(s *site) {
 		s.capacity = max(0, min(s.capacity, s.count)-lost)
 		s.stuck += lost
 		if s.capacity == 0 && s.lostAt == nil {
-			s.lostAt = times.Stamp(p.Now)
+			s.lostAt = util.Stamp(p.Now)
 		}
 	}
 	if p.hasData && !p.autoFailover {
@@ -137,7 +136,7 @@ func (p *plan) rememberFull(s *site, seen *v1.ObservedLimit) bool {
 
 	s.full = new(*last)
 	if last.RetryAt == nil {
-		s.full.RetryAt = times.Stamp(p.Now.Add(times.BackOff(max(2*p.patience(s), shortestRetry), last.Attempts, longestRetry)))
+		s.full.RetryAt = util.Stamp(p.Now.Add(util.BackOff(max(2*p.patience(s), shortestRetry), last.Attempts, longestRetry)))
 	}
 	return !p.due(s.full.RetryAt.Time)
 }
@@ -152,9 +151,9 @@ func (p *plan) whyNoRoom(s *site) string {
 	case s.unavailable != nil && s.capacity >= int(s.unavailable.Replicas):
 		return fmt.Sprintf("room for %d: %s", s.capacity, p.describeUnavailable(s))
 	case s.lostPods > 0:
-		return fmt.Sprintf("%s on nodes that have not been Ready for %s", wording.Count(s.lostPods, "replica"), p.failoverAfter)
+		return fmt.Sprintf("%s on nodes that have not been Ready for %s", util.Pluralize(s.lostPods, "replica"), p.failoverAfter)
 	case s.full != nil && s.full.RetryAt != nil && s.full.RetryAt.After(p.Now):
-		return fmt.Sprintf("room for %d; tried again at %s; %s", s.capacity, wording.Time(s.full.RetryAt.Time), s.full.Message)
+		return fmt.Sprintf("room for %d; tried again at %s; %s", s.capacity, util.FormatTime(s.full.RetryAt.Time), s.full.Message)
 	case s.full != nil && s.full.RetryAt == nil:
 		return fmt.Sprintf("room for %d; %s", s.capacity, s.full.Message)
 	case s.Room.Bound != "":

@@ -7,8 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"shoal.dev/shoal/internal/times"
-	"shoal.dev/shoal/internal/wording"
+	"shoal.dev/shoal/internal/util"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
 
@@ -37,7 +36,7 @@ func (p *plan) conditions(status *v1.WorkloadStatus) []metav1.Condition {
 		ready = condition(v1.ConditionReady, false, reason, message)
 	}
 	if warnings := p.warnings(); len(warnings) > 0 {
-		ready.Message += "; warning: " + wording.Clauses(warnings, longestList)
+		ready.Message += "; warning: " + util.JoinClauses(warnings, longestList)
 	}
 
 	conditions := []metav1.Condition{ready, stalled, reconciling, scaling, rolling, moving}
@@ -46,7 +45,7 @@ func (p *plan) conditions(status *v1.WorkloadStatus) []metav1.Condition {
 	}
 	for i := range conditions {
 		c := &conditions[i]
-		c.ObservedGeneration, c.LastTransitionTime = status.ObservedGeneration, *times.Stamp(p.Now)
+		c.ObservedGeneration, c.LastTransitionTime = status.ObservedGeneration, *util.Stamp(p.Now)
 		if last := meta.FindStatusCondition(p.last.Conditions, c.Type); last != nil && last.Status == c.Status {
 			c.LastTransitionTime = last.LastTransitionTime
 		}
@@ -105,7 +104,7 @@ func (p *plan) saying(say func(*site) string) string {
 			parts = append(parts, s.name+": "+shorten(text))
 		}
 	}
-	return wording.Clauses(parts, longestList)
+	return util.JoinClauses(parts, longestList)
 }
 
 func (p *plan) stalled(status *v1.WorkloadStatus) metav1.Condition {
@@ -136,7 +135,7 @@ func (p *plan) stalled(status *v1.WorkloadStatus) metav1.Condition {
 	case rejections != "":
 		return stall(v1.StalledRejected, rejections)
 	case p.unplaced > 0 && !p.anyConnecting():
-		return stall(v1.StalledUnplaced, fmt.Sprintf("no member may take %s: %s", wording.Count(p.unplaced, "replica"), p.whyUnplaced(status)))
+		return stall(v1.StalledUnplaced, fmt.Sprintf("no member may take %s: %s", util.Pluralize(p.unplaced, "replica"), p.whyUnplaced(status)))
 	}
 	if message := p.whyStaysUnavailable(); message != "" {
 		return stall(v1.StalledUnavailable, message)
@@ -158,7 +157,7 @@ func (p *plan) whyUnplaced(status *v1.WorkloadStatus) string {
 	for i, entry := range status.Clusters {
 		parts[i] = entry.Name + ": " + entry.Message
 	}
-	return wording.Clauses(parts, longestList)
+	return util.JoinClauses(parts, longestList)
 }
 
 func (p *plan) lastReason(conditionType string) string {

@@ -3,8 +3,7 @@ package scheduler
 import (
 	"time"
 
-	"shoal.dev/shoal/internal/times"
-	"shoal.dev/shoal/internal/wording"
+	"shoal.dev/shoal/internal/util"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
 
@@ -24,20 +23,20 @@ func (p *plan) yieldsToDrift(s *site) bool {
 		return false
 	}
 	if s.drift == nil {
-		s.drift = &v1.Drift{By: s.Copy.DriftBy, Count: 1, Serial: s.Copy.Serial, UndoAt: *times.Stamp(p.Now)}
+		s.drift = &v1.Drift{By: s.Copy.DriftBy, Count: 1, Serial: s.Copy.Serial, UndoAt: *util.Stamp(p.Now)}
 	} else if s.drift.Serial != s.Copy.Serial {
 		s.drift = &v1.Drift{By: s.Copy.DriftBy, Count: s.drift.Count + 1, Serial: s.Copy.Serial,
-			UndoAt: *times.Stamp(p.Now.Add(times.BackOff(firstDriftPause, s.drift.Count-1, driftMemory)))}
+			UndoAt: *util.Stamp(p.Now.Add(util.BackOff(firstDriftPause, s.drift.Count-1, driftMemory)))}
 	}
 	// The pause is no reason to hold back a change of plan.
 	planChanged := p.edited() || s.share != int(s.last.DesiredReplicas) || s.revision != s.Copy.Revision
 	if planChanged && s.drift.UndoAt.After(p.Now) {
 		s.drift = new(*s.drift)
-		s.drift.UndoAt = *times.Stamp(p.Now)
+		s.drift.UndoAt = *util.Stamp(p.Now)
 	}
 	if p.set != nil || p.due(s.drift.UndoAt.Time) { // A set that was scaled in place may run another member's ordinals.
 		return false
 	}
-	s.waits = "Shoal undoes the change at " + wording.Time(s.drift.UndoAt.Time)
+	s.waits = "Shoal undoes the change at " + util.FormatTime(s.drift.UndoAt.Time)
 	return true
 }

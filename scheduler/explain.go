@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"shoal.dev/shoal/internal/wording"
+	"shoal.dev/shoal/internal/util"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
 
@@ -69,7 +69,7 @@ func (p *plan) explain(s *site, tiers tierWeights) (v1.ShareReason, string) {
 	case share > 0 && p.minSurviving() > 0 && (share >= s.spreadCap || p.desired > p.replicas):
 		return v1.ReasonSpread, fmt.Sprintf("so that %d outlast the loss of any one domain", p.minSurviving())
 	case s.reluctant && share <= s.high && !s.midUpdate():
-		return v1.ReasonSettling, "back, and grows only if no other can until " + wording.Time(s.Clocks.StableAt.Time)
+		return v1.ReasonSettling, "back, and grows only if no other can until " + util.FormatTime(s.Clocks.StableAt.Time)
 	case !p.rebalance && (share > 0 || s.weight > 0 && s.entry.Tier <= tiers.lowest):
 		return v1.ReasonKept, "rebalance is off: running replicas stay, and changes follow the weights"
 	case s.weight == 0:
@@ -92,7 +92,7 @@ func (p *plan) describe(s *site, why string) string {
 		why = s.ordinals.String() + "; " + why
 	}
 	if s.placeholders > 0 {
-		why += "; " + wording.Count(s.placeholders, "placeholder")
+		why += "; " + util.Pluralize(s.placeholders, "placeholder")
 	}
 	drift := ""
 	if s.drift != nil && s.drift.Count > 1 {
@@ -126,7 +126,7 @@ func (p *plan) troubleOf(s *site) string {
 	case s.full != nil || s.pending > 0:
 		return p.podFailure(s)
 	case len(s.Pods.Stranded) > s.lostPods:
-		return wording.Count(len(s.Pods.Stranded), "replica") + " on nodes that are not Ready"
+		return util.Pluralize(len(s.Pods.Stranded), "replica") + " on nodes that are not Ready"
 	}
 	return cmp.Or(s.Pods.Failure, s.Copy.Refusal, p.podFailure(s), s.Pods.UnschedulableMessage)
 }

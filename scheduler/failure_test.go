@@ -6,8 +6,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"shoal.dev/shoal/internal/simulation"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
+	"shoal.dev/shoal/test/simulation"
 )
 
 func TestFailureAndReturn(t *testing.T) {

@@ -4,7 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 
-	"shoal.dev/shoal/internal/wording"
+	"shoal.dev/shoal/internal/util"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
 
@@ -71,13 +71,13 @@ func (p *plan) whyRefuseMove(from, to *site) string {
 	case p.rebalance && !p.adjoining():
 		return "the weights would undo the move: set spec.placement.rebalance to false first, or change the weights instead"
 	case held < n:
-		return fmt.Sprintf("%s has %s of this workload, fewer than the %d to move", r.From, wording.Count(held, "replica"), n)
+		return fmt.Sprintf("%s has %s of this workload, fewer than the %d to move", r.From, util.Pluralize(held, "replica"), n)
 	case to == nil:
 		return r.To + " is not a member that the workload's placement selects"
 	case to.known && to.standing != open && to.reason != v1.ReasonSettling, to.unwanted:
 		return r.To + " takes no replicas: " + to.why
 	case to.held+n > to.max:
-		return fmt.Sprintf("%s may have at most %s", r.To, wording.Count(to.max, "replica"))
+		return fmt.Sprintf("%s may have at most %s", r.To, util.Pluralize(to.max, "replica"))
 	case held-n < from.min:
 		return fmt.Sprintf("%s must keep its minReplicas of %d", r.From, from.min)
 	}

@@ -3,7 +3,7 @@ package scheduler
 import (
 	"fmt"
 
-	"shoal.dev/shoal/internal/fleetapi"
+	"shoal.dev/shoal/internal/ownership"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
 
@@ -15,7 +15,7 @@ func (p *plan) inherits(c *Copy) bool {
 // checkOwnership freezes the workload when another host object has written one of its copies. The freeze outlasts
 // its cause: enough edits would otherwise lift a restored object's generation past the copy's.
 func (p *plan) checkOwnership() {
-	lineage := fleetapi.LineageOf(p.Workload)
+	lineage := ownership.LineageOf(p.Workload)
 	p.generation = lineage.Generation
 	tookOver := p.Workload.GetAnnotations()[v1.AnnotationTookOver]
 	if frozen := p.last.Frozen; frozen != nil && frozen.TookOver == tookOver {

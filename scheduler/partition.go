@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"shoal.dev/shoal/internal/times"
+	"shoal.dev/shoal/internal/util"
 )
 
 // A StatefulSet is rolled by lowering each member's partition one ordinal at a time, so that every pod waits for the
@@ -51,7 +51,7 @@ func (p *plan) stepPartition(s *site, going bool) {
 	case going && s.partition > floor && s.podReplaced() && p.whyNotReplaceOrdinal() == "":
 		s.partition = min(s.partition, s.count) - 1
 		if p.Now.Sub(s.update.StartedAt.Time) > p.rolloutTimeout()/100 { // Each pod gets the timeout afresh.
-			s.update.StartedAt = *times.MicroStamp(p.Now)
+			s.update.StartedAt = *util.MicroStamp(p.Now)
 		}
 	}
 }

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"shoal.dev/shoal/internal/fleetapi"
+	"shoal.dev/shoal/internal/kinds"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
 
@@ -14,7 +14,7 @@ func Plan(in Input) Decision {
 	p := &plan{
 		Input:     in,
 		rules:     rulesOf(in.Workload),
-		entries:   fleetapi.EntriesOf(&in.Workload.WorkloadSpec().Placement),
+		entries:   kinds.EntriesOf(&in.Workload.WorkloadSpec().Placement),
 		namespace: in.Workload.GetNamespace(),
 		last:      in.Workload.WorkloadStatus(),
 	}
@@ -44,7 +44,7 @@ func Plan(in Input) Decision {
 type plan struct {
 	Input
 	rules
-	entries   fleetapi.Entries
+	entries   kinds.Entries
 	namespace string
 	// last is the status that the last plan left.
 	last  *v1.WorkloadStatus
@@ -84,7 +84,7 @@ func (p *plan) edited() bool { return p.last.ObservedGeneration != p.Workload.Ge
 // anyConnecting also counts the members that the placement leaves out: one may run a set that was placed otherwise.
 func (p *plan) anyConnecting() bool {
 	return p.connecting || p.set != nil && slices.ContainsFunc(p.Members, func(m Member) bool {
-		return m.Contact == Connecting && fleetapi.AllowsNamespace(m.Cluster, p.namespace)
+		return m.Contact == Connecting && kinds.AllowsNamespace(m.Cluster, p.namespace)
 	})
 }
 

@@ -4,10 +4,10 @@ import (
 	"fmt"
 	"testing"
 
-	"shoal.dev/shoal/internal/failover"
-	"shoal.dev/shoal/internal/simulation"
+	"shoal.dev/shoal/internal/protocol"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 	"shoal.dev/shoal/scheduler"
+	"shoal.dev/shoal/test/simulation"
 )
 
 // atRest is the input of a workload that runs as planned. With entries, each member has a weight of its own.
@@ -56,8 +56,8 @@ func BenchmarkPlanWhenOneOf100MembersIsLost(b *testing.B) {
 		in := atRest(100, holders, false)
 		for i := range in.Members {
 			if m := &in.Members[i]; m.Copy != nil {
-				pulses := []failover.Pulse{{ProbedAt: in.Now, Since: in.Now}, {ProbedAt: in.Now, Since: in.Now, Answers: true}}
-				failover.SetClocks(in.Now, pulses, failover.Timing{})
+				pulses := []protocol.Pulse{{ProbedAt: in.Now, Since: in.Now}, {ProbedAt: in.Now, Since: in.Now, Answers: true}}
+				protocol.SetClocks(in.Now, pulses, protocol.Timing{})
 				m.Contact, m.Clocks, in.Now = scheduler.Silent, pulses[0].Clocks, in.Now.Add(minute)
 				break
 			}

@@ -13,9 +13,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"pgregory.net/rapid"
 
-	"shoal.dev/shoal/internal/simulation"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 	"shoal.dev/shoal/scheduler"
+	"shoal.dev/shoal/test/simulation"
 )
 
 // TestMain gives rapid a fixed seed and more cases, unless the command line says otherwise.

@@ -3,7 +3,7 @@ package scheduler
 import (
 	"time"
 
-	"shoal.dev/shoal/internal/times"
+	"shoal.dev/shoal/internal/util"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
 
@@ -48,7 +48,7 @@ func (p *plan) followRegrowth(s *site) {
 	case s.Copy.Total <= r.From, r.Until != nil && p.due(r.Until.Time):
 		s.regrowth = nil
 	case r.Until == nil:
-		s.regrowth = &v1.Regrowth{From: r.From, Until: times.Stamp(p.Now.Add(regrowthDoubt))}
+		s.regrowth = &v1.Regrowth{From: r.From, Until: util.Stamp(p.Now.Add(regrowthDoubt))}
 		p.wakeBy(s.regrowth.Until.Time)
 	}
 }

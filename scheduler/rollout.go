@@ -4,9 +4,8 @@ import (
 	"cmp"
 	"fmt"
 
-	"shoal.dev/shoal/internal/fleetapi"
-	"shoal.dev/shoal/internal/times"
-	"shoal.dev/shoal/internal/wording"
+	"shoal.dev/shoal/internal/kinds"
+	"shoal.dev/shoal/internal/util"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
 
@@ -51,11 +50,11 @@ func (p *plan) resumeUpdates() {
 			s.updated = &r.Updated[i]
 		}
 	}
-	if p.last.UpdateRevision != p.Revision || fleetapi.RolloutStopped(r) && r.Retry != p.retryRequest() {
+	if p.last.UpdateRevision != p.Revision || kinds.RolloutStopped(r) && r.Retry != p.retryRequest() {
 		p.beginRollout()
 		for _, s := range p.sites {
 			if s.update != nil {
-				s.update.StartedAt = *times.MicroStamp(p.Now)
+				s.update.StartedAt = *util.MicroStamp(p.Now)
 			}
 		}
 	}
@@ -67,7 +66,7 @@ func (p *plan) resumeUpdates() {
 func (p *plan) retryRequest() string { return p.Workload.GetAnnotations()[v1.AnnotationRetryRollout] }
 
 func (p *plan) beginRollout() {
-	p.rollout = &v1.RolloutStatus{Phase: v1.RolloutProgressing, StartedAt: *times.Stamp(p.Now), Replicas: int32(p.replicas),
+	p.rollout = &v1.RolloutStatus{Phase: v1.RolloutProgressing, StartedAt: *util.Stamp(p.Now), Replicas: int32(p.replicas),
 		Retry: p.retryRequest(), Growing: p.edited() && p.replicas > int(p.last.ScaleReplicas)}
 }
 
@@ -77,7 +76,7 @@ func (p *plan) failRollout(s *site, what string) {
 	switch {
 	case cause != "":
 	case len(s.Pods.Stranded) > 0:
-		cause = wording.Count(len(s.Pods.Stranded), "replica") + " on nodes that are not Ready"
+		cause = util.Pluralize(len(s.Pods.Stranded), "replica") + " on nodes that are not Ready"
 	case !s.Copy.Observed:
 		cause = "its controller has not seen the change"
 	default:
@@ -121,7 +120,7 @@ func (p *plan) holdsUpRollout(s *site) bool {
 
 // endRollout makes the goal the last good revision once some member has proved it and none is left to update.
 func (p *plan) endRollout() {
-	if fleetapi.RolloutStopped(p.rollout) {
+	if kinds.RolloutStopped(p.rollout) {
 		return
 	}
 	unfinished := p.connecting && (p.good != p.goal || p.rollout != nil)

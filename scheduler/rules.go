@@ -5,12 +5,11 @@ import (
 	"slices"
 	"time"
 
-	appsv1 "k8s.io/api/apps/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/utils/ptr"
 
-	"shoal.dev/shoal/internal/fleetapi"
+	"shoal.dev/shoal/internal/kinds"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
 
@@ -55,40 +54,20 @@ func rulesOf(w v1.Workload) rules {
 		unschedulableAfter: durationOr(placement.UnschedulableAfter, 30*time.Second),
 		unavailableAfter:   durationOr(placement.UnavailableAfter, 5*time.Minute),
 		failoverAfter:      durationOr(placement.FailoverAfter, 30*time.Second),
-		hasData:            fleetapi.HasData(w),
+		hasData:            kinds.HasData(w),
 	}
 	r.surge = max(1, portion(placement.MaxSurge, "25%", r.replicas, true))
 
-	switch w := w.(type) {
-	case *v1.FleetDeployment:
-		r.replacesPods = true
-		if strategy := w.Spec.Strategy; strategy.Type != appsv1.RecreateDeploymentStrategyType {
-			r.maxUnavailable = cmp.Or(ptr.Deref(strategy.RollingUpdate, appsv1.RollingUpdateDeployment{}).MaxUnavailable,
-				new(intstr.FromString("25%")))
-		}
-	case *v1.FleetStatefulSet:
-		r.replacesPods = w.Spec.UpdateStrategy.Type != appsv1.OnDeleteStatefulSetStrategyType
-		r.set = setRulesOf(&w.Spec)
+	strategy := kinds.Of(w).Strategy(w)
+	r.replacesPods, r.maxUnavailable = strategy.ReplacesPods, strategy.MaxUnavailable
+	if o := strategy.Ordinals; o != nil {
+		r.set = &setRules{first: o.Start, ordered: o.Ordered, partition: o.Partition, deletesClaims: o.DeletesClaims,
+			blocks: slices.ContainsFunc(placement.Clusters, func(e v1.ClusterEntry) bool { return e.FirstOrdinal != nil })}
 	}
 	if !r.adjoining() { // Only a fence proves that an ordinal has stopped.
 		r.autoFailover = placement.Failover == v1.FailoverAutomatic || placement.Failover == "" && !r.hasData
 	}
 	return r
-}
-
-func setRulesOf(spec *v1.FleetStatefulSetSpec) *setRules {
-	set := &setRules{
-		ordered:       spec.PodManagementPolicy != appsv1.ParallelPodManagement,
-		blocks:        slices.ContainsFunc(spec.Placement.Clusters, func(e v1.ClusterEntry) bool { return e.FirstOrdinal != nil }),
-		deletesClaims: fleetapi.DeletesClaims(spec.PersistentVolumeClaimRetentionPolicy),
-	}
-	if spec.Ordinals != nil {
-		set.first = int(spec.Ordinals.Start)
-	}
-	if rolling := spec.UpdateStrategy.RollingUpdate; rolling != nil {
-		set.partition = int(ptr.Deref(rolling.Partition, 0))
-	}
-	return set
 }
 
 // adjoining is true for a StatefulSet whose members hold adjoining ranges. Other replicas are interchangeable.

@@ -4,10 +4,10 @@ import (
 	"testing"
 	"time"
 
-	"shoal.dev/shoal/internal/fleetapi"
-	"shoal.dev/shoal/internal/simulation"
+	"shoal.dev/shoal/internal/ownership"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 	"shoal.dev/shoal/scheduler"
+	"shoal.dev/shoal/test/simulation"
 )
 
 const (
@@ -228,7 +228,7 @@ func TestTookOver(t *testing.T) {
 			w.Annotations = map[string]string{v1.AnnotationTookOver: test.tookOver}
 			m.Copy.HostUID, m.Copy.HostGeneration = test.uid, test.generation
 			decision := plan(w, m)
-			owns := fleetapi.LineageOf(w).Owns(test.uid, test.generation)
+			owns := ownership.LineageOf(w).Owns(test.uid, test.generation)
 			if owns != test.want || (decision.Status.Frozen == nil) != test.want || (len(decision.Steps) > 0) != test.want {
 				t.Errorf("want owned to be %t, but planned %+v", test.want, decision)
 			}

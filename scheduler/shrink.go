@@ -5,8 +5,8 @@ import (
 	"slices"
 	"sort"
 
-	"shoal.dev/shoal/internal/fleetapi"
-	"shoal.dev/shoal/internal/wording"
+	"shoal.dev/shoal/internal/kinds"
+	"shoal.dev/shoal/internal/util"
 )
 
 // availableAt is the fewest available replicas that the site may be left with at a count no higher than its own.
@@ -88,7 +88,7 @@ func (p *plan) shrink() {
 			if awaited == "" {
 				awaited = p.awaitedForShrink()
 			}
-			s.waits = fmt.Sprintf("keeps %s until %s", wording.Count(s.target-s.share, "more replica"), awaited)
+			s.waits = fmt.Sprintf("keeps %s until %s", util.Pluralize(s.target-s.share, "more replica"), awaited)
 		}
 	}
 }
@@ -126,7 +126,7 @@ func (p *plan) whyNotShrink(s *site) string {
 	case p.restarting():
 		return "shrinks once every member has been read"
 	case p.replicas == 0:
-	case s.midUpdate() && (p.set == nil || !fleetapi.RolloutStopped(p.rollout) || s.revision != p.good):
+	case s.midUpdate() && (p.set == nil || !kinds.RolloutStopped(p.rollout) || s.revision != p.good):
 		return waitsForUpdate
 	case p.rolling() && int(p.rollout.Replicas) == p.replicas && !s.overfull():
 		return "shrinks when the rollout ends"

@@ -1,7 +1,7 @@
 package scheduler
 
 import (
-	"shoal.dev/shoal/internal/wording"
+	"shoal.dev/shoal/internal/util"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
 
@@ -61,4 +61,4 @@ func (a span) toRange() *v1.OrdinalRange {
 	return &v1.OrdinalRange{Start: int32(a.start), Count: int32(a.size())}
 }
 
-func (a span) String() string { return wording.Ordinals(a.start, a.end-a.start) }
+func (a span) String() string { return util.FormatOrdinals(a.start, a.end-a.start) }

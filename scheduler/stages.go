@@ -9,8 +9,8 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/utils/ptr"
 
-	"shoal.dev/shoal/internal/fleetapi"
-	"shoal.dev/shoal/internal/wording"
+	"shoal.dev/shoal/internal/kinds"
+	"shoal.dev/shoal/internal/util"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
 
@@ -38,7 +38,7 @@ func (p *plan) stageOf(s *site) stage {
 
 func inStage(st *v1.Stage, member *v1.MemberCluster) bool {
 	return slices.Contains(st.Clusters, member.Name) ||
-		st.ClusterSelector != nil && fleetapi.Selector(st.ClusterSelector).Matches(labels.Set(member.Labels))
+		st.ClusterSelector != nil && kinds.Selector(st.ClusterSelector).Matches(labels.Set(member.Labels))
 }
 
 // advanceRollout starts the members that are next.
@@ -148,7 +148,7 @@ func (p *plan) describeUpdates(active []*site) string {
 		case !s.known:
 			parts[i] = "waiting for " + s.name + ", which cannot be read"
 		case s.update.SoakingSince != nil:
-			parts[i] = s.name + " soaks until " + wording.Time(s.update.SoakingSince.Add(p.stageOf(s).soak))
+			parts[i] = s.name + " soaks until " + util.FormatTime(s.update.SoakingSince.Add(p.stageOf(s).soak))
 		case p.waitsOnFleet(s):
 			parts[i] = p.whyNotReplaceOrdinal()
 		default:

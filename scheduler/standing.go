@@ -6,9 +6,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"shoal.dev/shoal/internal/fleetapi"
-	"shoal.dev/shoal/internal/times"
-	"shoal.dev/shoal/internal/wording"
+	"shoal.dev/shoal/internal/kinds"
+	"shoal.dev/shoal/internal/util"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
 
@@ -49,7 +48,7 @@ func (p *plan) classify(s *site) {
 	case s.standing == out:
 	case s.lostAt != nil && !p.stable(s):
 		s.writable = false
-		s.stand(out, v1.ReasonSettling, "back, and left as it is until "+wording.Time(s.Clocks.StableAt.Time))
+		s.stand(out, v1.ReasonSettling, "back, and left as it is until "+util.FormatTime(s.Clocks.StableAt.Time))
 	case s.BadOverride != "":
 		s.writable = false
 		s.stand(fixed, v1.ReasonInvalidOverride, s.BadOverride)
@@ -85,7 +84,7 @@ func (p *plan) classifyByPlacement(s *site) {
 		s.stand(out, v1.ReasonFenced, "fenced")
 	case s.entry == nil:
 		s.stand(out, v1.ReasonNotSelected, "the placement leaves it out")
-	case !fleetapi.AllowsNamespace(s.Cluster, p.namespace):
+	case !kinds.AllowsNamespace(s.Cluster, p.namespace):
 		s.stand(out, v1.ReasonNamespaceNotAllowed, "its allowedNamespaces lack "+p.namespace)
 	case taint == nil:
 	case taint.Effect != corev1.TaintEffectNoExecute:
@@ -114,13 +113,13 @@ func (p *plan) classifyUnseen(s *site) {
 
 	since := "silent"
 	if s.Clocks.SilentSince != nil {
-		since += " since " + wording.Time(s.Clocks.SilentSince.Time)
+		since += " since " + util.FormatTime(s.Clocks.SilentSince.Time)
 	}
 	at, running := p.failoverTime(s)
 	switch {
 	case s.lostAt != nil || p.autoFailover && running && p.due(at):
 		if s.lostAt == nil && s.held > 0 {
-			s.lostAt = times.Stamp(p.Now)
+			s.lostAt = util.Stamp(p.Now)
 		}
 		s.stand(out, v1.ReasonLost, "lost: "+since)
 	case p.hasData && !p.autoFailover:
@@ -131,9 +130,9 @@ func (p *plan) classifyUnseen(s *site) {
 		s.stand(anchored, v1.ReasonUnknown, since+"; failover waits until another member answers")
 	case s.Clocks.FailoverHeldUntil != nil:
 		s.stand(anchored, v1.ReasonUnknown, since+"; most regions fell silent together, so failover is held until "+
-			wording.Time(at)+", unless it is drained")
+			util.FormatTime(at)+", unless it is drained")
 	default:
-		s.stand(anchored, v1.ReasonUnknown, since+"; fails over at "+wording.Time(at))
+		s.stand(anchored, v1.ReasonUnknown, since+"; fails over at "+util.FormatTime(at))
 	}
 }
 

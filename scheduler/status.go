@@ -3,7 +3,7 @@ package scheduler
 import (
 	"strings"
 
-	"shoal.dev/shoal/internal/fleetapi"
+	"shoal.dev/shoal/internal/kinds"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
 
@@ -13,7 +13,7 @@ const smallFleet = 16
 func (p *plan) status() v1.WorkloadStatus {
 	status := v1.WorkloadStatus{
 		ObservedGeneration: p.Workload.GetGeneration(),
-		Selector:           fleetapi.Selector(p.spec.Selector).String(),
+		Selector:           kinds.Selector(p.spec.Selector).String(),
 		DesiredReplicas:    int32(p.desired),
 		UnplacedReplicas:   int32(p.unplaced),
 		CurrentRevision:    p.good,

@@ -7,7 +7,7 @@ import (
 
 	"k8s.io/utils/ptr"
 
-	"shoal.dev/shoal/internal/fleetapi"
+	"shoal.dev/shoal/internal/kinds"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
 
@@ -56,7 +56,7 @@ func (p *plan) survey(storage *[]site) {
 		p.readEntry(s)
 		p.readCopy(s)
 		p.classify(s)
-		if s.Contact == Connecting && (s.last != &noHistory || fleetapi.AllowsNamespace(s.Cluster, p.namespace)) {
+		if s.Contact == Connecting && (s.last != &noHistory || kinds.AllowsNamespace(s.Cluster, p.namespace)) {
 			p.connecting = true
 		}
 	}

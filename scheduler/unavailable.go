@@ -5,8 +5,7 @@ import (
 	"fmt"
 	"time"
 
-	"shoal.dev/shoal/internal/times"
-	"shoal.dev/shoal/internal/wording"
+	"shoal.dev/shoal/internal/util"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
 
@@ -95,9 +94,9 @@ func (p *plan) nextLimit(s *site) *v1.ObservedLimit {
 	limit := *last
 	switch {
 	case p.good != p.last.CurrentRevision: // The new template may be the fix.
-		limit.RetryAt, limit.Attempts = times.Stamp(p.Now), 0
+		limit.RetryAt, limit.Attempts = util.Stamp(p.Now), 0
 	case last.RetryAt == nil:
-		limit.RetryAt = times.Stamp(p.Now.Add(times.BackOff(max(2*p.unavailableAfter, shortestRetry), last.Attempts, longestRetry)))
+		limit.RetryAt = util.Stamp(p.Now.Add(util.BackOff(max(2*p.unavailableAfter, shortestRetry), last.Attempts, longestRetry)))
 	}
 	return &limit
 }
@@ -140,7 +139,7 @@ func (s *site) whyUnavailable() string { return cmp.Or(s.Pods.Failure, s.Pods.Un
 
 func (p *plan) describeUnavailable(s *site) string {
 	limit := s.unavailable
-	text := fmt.Sprintf("limited to %s, because others were unavailable for %s", wording.Count(limit.Replicas, "replica"), p.unavailableAfter)
+	text := fmt.Sprintf("limited to %s, because others were unavailable for %s", util.Pluralize(limit.Replicas, "replica"), p.unavailableAfter)
 	if limit.Replicas == 0 {
 		text = fmt.Sprintf("its replicas were unavailable for %s", p.unavailableAfter)
 	}
@@ -148,7 +147,7 @@ func (p *plan) describeUnavailable(s *site) string {
 	case p.retrying(s):
 		return text + ", and 1 replica now tests whether it has recovered"
 	case limit.RetryAt != nil && !p.retryDue(limit):
-		return text + ", and it is tried again at " + wording.Time(limit.RetryAt.Time)
+		return text + ", and it is tried again at " + util.FormatTime(limit.RetryAt.Time)
 	}
 	return text
 }

@@ -5,9 +5,9 @@ import (
 	"testing"
 	"time"
 
-	"shoal.dev/shoal/internal/simulation"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 	"shoal.dev/shoal/scheduler"
+	"shoal.dev/shoal/test/simulation"
 )
 
 const twoTiers = "clusters: [{name: a}, {name: b, tier: 1}]"

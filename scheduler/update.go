@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"time"
 
-	"shoal.dev/shoal/internal/fleetapi"
-	"shoal.dev/shoal/internal/times"
+	"shoal.dev/shoal/internal/kinds"
+	"shoal.dev/shoal/internal/util"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
 
@@ -36,7 +36,7 @@ func (p *plan) checkUpdate(s *site) {
 	returning := u.Revision != p.Revision && u.Revision == p.good
 	waived := returning && (p.rollout.Phase == v1.RolloutHalted || int(s.last.DesiredReplicas) < s.count)
 	if u.SoakingSince != nil && s.count != int(s.last.Replicas) {
-		u.StartedAt = *times.MicroStamp(p.Now) // New pods get the timeout afresh, for a soak may outlast it.
+		u.StartedAt = *util.MicroStamp(p.Now) // New pods get the timeout afresh, for a soak may outlast it.
 	}
 	switch {
 	case u.Revision != p.goal && !returning:
@@ -44,13 +44,13 @@ func (p *plan) checkUpdate(s *site) {
 	case p.soaksUnobserved(s):
 	case !p.isUpdated(s, waived):
 		u.SoakingSince = nil
-		if !fleetapi.RolloutStopped(p.rollout) && !p.waitsOnFleet(s) && p.due(u.StartedAt.Add(p.rolloutTimeout())) {
+		if !kinds.RolloutStopped(p.rollout) && !p.waitsOnFleet(s) && p.due(u.StartedAt.Add(p.rolloutTimeout())) {
 			p.failRollout(s, "was not updated within "+p.rolloutTimeout().String())
 		}
 	case returning:
 		s.update = nil
 	default:
-		u.SoakingSince = cmp.Or(u.SoakingSince, times.MicroStamp(p.Now))
+		u.SoakingSince = cmp.Or(u.SoakingSince, util.MicroStamp(p.Now))
 		if s.updated == nil && p.replacesPods && p.good != p.Revision {
 			s.updated = &v1.UpdatedCluster{Name: s.name, Available: int32(min(s.available, s.count))}
 		}
@@ -107,7 +107,7 @@ func (p *plan) startUpdate(s *site, revision string) {
 	if s.update != nil {
 		before = max(before, s.update.AvailableBefore)
 	}
-	s.update = &v1.ClusterUpdate{Name: s.name, Revision: revision, StartedAt: *times.MicroStamp(p.Now), AvailableBefore: before}
+	s.update = &v1.ClusterUpdate{Name: s.name, Revision: revision, StartedAt: *util.MicroStamp(p.Now), AvailableBefore: before}
 	s.revision = revision
 	if s.Copy.Revision == revision {
 		p.wakeBy(p.Now.Add(secondLook)) // There may be nothing to write, and so no event.

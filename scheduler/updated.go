@@ -5,8 +5,8 @@ import (
 	"slices"
 	"time"
 
-	"shoal.dev/shoal/internal/fleetapi"
-	"shoal.dev/shoal/internal/times"
+	"shoal.dev/shoal/internal/kinds"
+	"shoal.dev/shoal/internal/util"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
 
@@ -32,7 +32,7 @@ func (p *plan) checkUpdated(s *site) {
 		u.UnavailableSince = nil
 		return
 	}
-	u.UnavailableSince = cmp.Or(u.UnavailableSince, times.Stamp(p.Now))
+	u.UnavailableSince = cmp.Or(u.UnavailableSince, util.Stamp(p.Now))
 	lostReadiness := slices.ContainsFunc(s.Pods.Unavailable, func(pod UnavailablePod) bool {
 		return pod.WasReady && pod.ReadyAgainAt.IsZero() && p.due(pod.Since.Add(readinessGrace))
 	})
@@ -41,9 +41,9 @@ func (p *plan) checkUpdated(s *site) {
 	}
 
 	// The member is in mid-update again, so that a rollback or a new template goes to it first.
-	s.update = &v1.ClusterUpdate{Name: s.name, Revision: s.revision, StartedAt: *times.MicroStamp(p.Now), AvailableBefore: u.Available}
+	s.update = &v1.ClusterUpdate{Name: s.name, Revision: s.revision, StartedAt: *util.MicroStamp(p.Now), AvailableBefore: u.Available}
 	s.updated = nil
-	if !fleetapi.RolloutStopped(p.rollout) {
+	if !kinds.RolloutStopped(p.rollout) {
 		p.failRollout(s, "lost availability after its update")
 	}
 }

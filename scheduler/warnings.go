@@ -7,8 +7,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/labels"
 
-	"shoal.dev/shoal/internal/fleetapi"
-	"shoal.dev/shoal/internal/wording"
+	"shoal.dev/shoal/internal/kinds"
+	"shoal.dev/shoal/internal/util"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
 
@@ -29,12 +29,12 @@ func (p *plan) warnings() []string {
 		})
 	}
 	for i, stage := range p.spec.Rollout.Stages {
-		if !matches(stage.Clusters, fleetapi.Selector(stage.ClusterSelector)) {
+		if !matches(stage.Clusters, kinds.Selector(stage.ClusterSelector)) {
 			warnings = append(warnings, fmt.Sprintf("spec.rollout.stages[%d] matches no member", i))
 		}
 	}
 	for i, override := range p.spec.Overrides {
-		if !matches(override.Clusters, fleetapi.Selector(override.ClusterSelector)) {
+		if !matches(override.Clusters, kinds.Selector(override.ClusterSelector)) {
 			warnings = append(warnings, fmt.Sprintf("spec.overrides[%d] matches no member", i))
 		}
 	}
@@ -66,5 +66,5 @@ func (p *plan) memberNames() string {
 	for i := range p.Members {
 		names[i] = p.Members[i].Cluster.Name
 	}
-	return "the members are " + wording.List(names, longestList)
+	return "the members are " + util.JoinList(names, longestList)
 }

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"shoal.dev/shoal/internal/wording"
+	"shoal.dev/shoal/internal/util"
 )
 
 // These keep members' words, and a large fleet, from swelling the status.
@@ -13,7 +13,7 @@ const (
 	longestList    = 8
 )
 
-func shorten(message string) string { return wording.Shorten(message, longestMessage) }
+func shorten(message string) string { return util.Truncate(message, longestMessage) }
 
 // joined puts together the parts of a message that are not empty.
 func joined(parts ...string) string {

@@ -10,7 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
-	"shoal.dev/shoal/internal/limits"
+	"shoal.dev/shoal/internal/kinds"
 )
 
 const (
@@ -27,8 +27,8 @@ const (
 )
 
 var (
-	count      = []constraint{between(0, limits.Count)}
-	memberName = []constraint{length(1, limits.MemberName)}
+	count      = []constraint{between(0, kinds.MaxCount)}
+	memberName = []constraint{length(1, kinds.MaxMemberNameLength)}
 	objectName = []constraint{length(1, maxObjectName)}
 
 	duration = []constraint{length(0, 32), rule(
@@ -36,10 +36,10 @@ var (
 		"must be a duration from 0s to 100000h, such as 30s, 5m or 1h30m; write a day as 24h")}
 	timeout = append([]constraint{rule(`!self.matches('^[^1-9]*$')`, "must be longer than 0s, such as 10m")}, duration...)
 
-	countOrPercent = []constraint{between(0, limits.Count), rule(
+	countOrPercent = []constraint{between(0, kinds.MaxCount), rule(
 		`type(self) == int || self.matches('^[0-9]{1,4}%$')`,
 		"must be a count without quotes, such as 2, or a percentage, such as 25%")}
-	countOrShare = []constraint{between(0, limits.Count), rule(
+	countOrShare = []constraint{between(0, kinds.MaxCount), rule(
 		`type(self) == int || self.matches('^(100|[1-9]?[0-9])%$')`,
 		"must be a count without quotes, such as 2, or a percentage from 0% to 100%")}
 

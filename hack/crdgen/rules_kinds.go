@@ -6,7 +6,7 @@ import (
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 
-	"shoal.dev/shoal/internal/limits"
+	"shoal.dev/shoal/internal/kinds"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
 
@@ -19,13 +19,13 @@ var constraintsOf = map[string]constraints{
 }
 
 var memberCluster = constraints{
-	"metadata":                      {named(length(0, limits.MemberName))},
+	"metadata":                      {named(length(0, kinds.MaxMemberNameLength))},
 	"spec.kubeconfigSecretRef.name": {length(1, maxObjectName), matches(`^`+subdomain+`$`, "must be the name of a Secret in shoal-system, without a namespace")},
 	"spec.kubeconfigSecretRef.key":  objectName,
 	"spec.allowedNamespaces":        {items(1, maxListed)},
 	"spec.allowedNamespaces[]": {length(1, 63), matches(`^[a-z0-9*]([-a-z0-9*]*[a-z0-9*])?$`,
 		`must be one namespace's name, in which "*" stands for any run of characters, such as team-*`)},
-	"spec.taints":                  {items(0, limits.Items), unique("key", "effect")},
+	"spec.taints":                  {items(0, kinds.MaxItems), unique("key", "effect")},
 	"spec.taints[].key":            {length(1, maxLabelKey), matches(labelKey, "must be like a label's key, such as example.com/maintenance")},
 	"spec.taints[].value":          {length(0, maxLabelValue)},
 	"spec.taints[].effect":         {oneOf("NoSchedule", "NoExecute")},
@@ -55,7 +55,7 @@ var deployment = constraints{
 const recreate = "cannot be changed; put it back, or create a workload with another name"
 
 var statefulSet = constraints{
-	"metadata": {named(length(0, limits.StatefulSetName), pattern(`^[^.]*$`))},
+	"metadata": {named(length(0, kinds.MaxStatefulSetNameLength), pattern(`^[^.]*$`))},
 	"spec": {
 		ruleFor(".serviceName", unchanged("serviceName"), recreate),
 		ruleFor(".podManagementPolicy",
@@ -66,7 +66,7 @@ var statefulSet = constraints{
 	"spec.serviceName":          {length(0, 63)},
 	"spec.podManagementPolicy":  {oneOf("OrderedReady", "Parallel")},
 	"spec.ordinals.start":       {between(0, maxOrdinal)},
-	"spec.volumeClaimTemplates": {items(0, limits.Items)},
+	"spec.volumeClaimTemplates": {items(0, kinds.MaxItems)},
 	// Go clients send these even when empty, which must not count as a change.
 	"spec.volumeClaimTemplates[].status":         {emptyByDefault},
 	"spec.volumeClaimTemplates[].spec.resources": {emptyByDefault},
@@ -138,7 +138,7 @@ var migration = constraints{
 	"spec.to.cluster":    memberName,
 	"spec.to.node":       objectName,
 	"spec.workload.name": objectName,
-	"spec.replicas":      {between(1, limits.Count)},
+	"spec.replicas":      {between(1, kinds.MaxCount)},
 	"spec.timeout":       timeout,
 	"spec.restoreFrom":   {length(1, 4096)},
 }

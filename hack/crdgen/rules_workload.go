@@ -5,7 +5,7 @@ import (
 	"math"
 	"strings"
 
-	"shoal.dev/shoal/internal/limits"
+	"shoal.dev/shoal/internal/kinds"
 )
 
 var workload = constraints{
@@ -46,7 +46,7 @@ var placement = constraints{
 	".spread.topologyKey":  {length(0, maxLabelKey), matches(labelKey, "must be a label's key, such as topology.kubernetes.io/region")},
 	".spread.minSurviving": countOrShare,
 
-	".tolerations": {items(0, limits.Items)},
+	".tolerations": {items(0, kinds.MaxItems)},
 	".tolerations[]": {
 		ruleFor(".tolerationSeconds", `!has(self.tolerationSeconds)`,
 			"is not supported; remove it, and use failoverAfter to time a failover"),
@@ -58,7 +58,7 @@ var placement = constraints{
 	".tolerations[].operator": {oneOf("Equal", "Exists", "")},
 	".tolerations[].effect":   {oneOf("NoSchedule", "NoExecute", "")},
 
-	".clusters": {items(0, limits.Entries), costlyRule(
+	".clusters": {items(0, kinds.MaxEntries), costlyRule(
 		`self.all(a, !has(a.name) || self.exists_one(b, has(b.name) && b.name == a.name))`,
 		"a member is listed twice; keep one entry for each name")},
 	".clusters[]": {
@@ -66,14 +66,14 @@ var placement = constraints{
 		ruleFor(".minReplicas", `!has(self.minReplicas) || !has(self.maxReplicas) || self.minReplicas <= self.maxReplicas`,
 			"must not be above maxReplicas; lower it, or raise maxReplicas"),
 	},
-	".clusters[].name": {length(1, limits.MemberName), matches(`^([*]|[a-z0-9]([-a-z0-9.]*[a-z0-9])?)$`,
+	".clusters[].name": {length(1, kinds.MaxMemberNameLength), matches(`^([*]|[a-z0-9]([-a-z0-9.]*[a-z0-9])?)$`,
 		`must be a MemberCluster's name or "*"; use a selector for a group of members`)},
 	".clusters[].weight":      count,
 	".clusters[].tier":        count,
 	".clusters[].minReplicas": count,
 	".clusters[].maxReplicas": count,
 	// CEL takes an int-or-string to be of any length, so a rule for each entry would be over its budget.
-	".clusters[].standby.replicas": {between(0, limits.Count), pattern(`^[0-9]{1,4}%$`)},
+	".clusters[].standby.replicas": {between(0, kinds.MaxCount), pattern(`^[0-9]{1,4}%$`)},
 }.
 	with(labelSelector.under(".clusterSelector")).
 	with(labelSelector.under(".clusters[].selector"))
@@ -87,11 +87,11 @@ var someMembers = constraints{
 }.with(labelSelector.under(".clusterSelector"))
 
 var rollout = constraints{
-	".maxClusters":          {between(1, limits.Count)},
+	".maxClusters":          {between(1, kinds.MaxCount)},
 	".soak":                 duration,
 	".timeout":              timeout,
-	".stages":               {items(0, limits.Items)},
-	".stages[].maxClusters": {between(1, limits.Count)},
+	".stages":               {items(0, kinds.MaxItems)},
+	".stages[].maxClusters": {between(1, kinds.MaxCount)},
 	".stages[].soak":        duration,
 }.with(someMembers.under(".stages[]"))
 
@@ -105,14 +105,14 @@ var dependencies = constraints{
 	"": {ruleFor(".local",
 		`!has(self.include) || !has(self.local) || self.local.all(a, !self.include.exists(b, a.name == b.name && a.kind == b.kind))`,
 		"an object is both included and local; remove it from one list")},
-	".include": {items(0, limits.Items)},
-	".local":   {items(0, limits.Items)},
+	".include": {items(0, kinds.MaxItems)},
+	".local":   {items(0, kinds.MaxItems)},
 }.
 	with(objectRef.under(".include[]")).
 	with(objectRef.under(".local[]"))
 
 var overrides = constraints{
-	"": {items(0, limits.Entries)},
+	"": {items(0, kinds.MaxEntries)},
 	"[]": {
 		rule(`[has(self.merge), has(self.patch), has(self.imageRegistry)].exists_one(given, given)`,
 			"give exactly one of merge, patch and imageRegistry; use several overrides for more"),
@@ -121,9 +121,9 @@ var overrides = constraints{
 			avoidsCounts("o.path"), avoidsCounts("o.from")),
 			"cannot touch the copy's selector, replicas or ordinals, or all of /spec; use placement for counts, and a narrower path"),
 	},
-	"[].imageRegistry": {length(1, 255), matches(limits.ImageRegistry,
+	"[].imageRegistry": {length(1, 255), matches(kinds.ImageRegistryPattern,
 		"must be a host with an optional port and path, such as registry.example.com:5000/mirror, without https://")},
-	"[].patch": {items(1, limits.Items)},
+	"[].patch": {items(1, kinds.MaxItems)},
 	"[].patch[]": {ruleFor(".from", `(self.op in ['move', 'copy']) == has(self.from)`,
 		"give from with move and copy, and with no other op")},
 	"[].patch[].path": pointer,

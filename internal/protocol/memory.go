@@ -7,7 +7,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/equality"
 
-	"shoal.dev/shoal/internal/fleetapi"
+	"shoal.dev/shoal/internal/kinds"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 	"shoal.dev/shoal/scheduler"
 )
@@ -63,9 +63,9 @@ func (m *Memory) Begin(now, startedAt time.Time, members []scheduler.Member) (pl
 }
 
 func awaitsFirstContact(w v1.Workload, members []scheduler.Member) bool {
-	candidate := fleetapi.Candidates(w)
+	candidate := kinds.Candidates(w)
 	return slices.ContainsFunc(members, func(m scheduler.Member) bool {
-		return m.Contact == scheduler.Connecting && (candidate(m.Cluster) || fleetapi.Share(w.WorkloadStatus(), m.Cluster.Name) != nil)
+		return m.Contact == scheduler.Connecting && (candidate(m.Cluster) || kinds.Share(w.WorkloadStatus(), m.Cluster.Name) != nil)
 	})
 }
 
@@ -92,15 +92,8 @@ func (m *Memory) Wrote(version string, status *v1.WorkloadStatus) {
 }
 
 // WithStatus returns a shallow copy with another status. Its metadata may be set, but not changed in place.
-func WithStatus(w v1.Workload, status *v1.WorkloadStatus) (copied v1.Workload) {
-	switch w := w.(type) {
-	case *v1.FleetDeployment:
-		copied = new(*w)
-	case *v1.FleetReplicaSet:
-		copied = new(*w)
-	case *v1.FleetStatefulSet:
-		copied = new(*w)
-	}
+func WithStatus(w v1.Workload, status *v1.WorkloadStatus) v1.Workload {
+	copied := kinds.Of(w).ShallowCopy(w)
 	*copied.WorkloadStatus() = *status
 	return copied
 }

@@ -5,11 +5,11 @@ package protocol
 
 import (
 	"fmt"
-	"strings"
 	"unique"
 
 	"k8s.io/apimachinery/pkg/types"
 
+	"shoal.dev/shoal/internal/kinds"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 	"shoal.dev/shoal/scheduler"
 )
@@ -46,7 +46,7 @@ func (o *Object) sameSpec(other *Object) bool {
 // AsCopyOf takes an object of the workload's name for its copy, or says why it is in the way. Only in a member that
 // the workload may use, a candidate, can an object be adopted.
 func (o *Object) AsCopyOf(w v1.Workload, candidate bool) (c *scheduler.Copy, conflict string) {
-	kind := strings.TrimPrefix(w.WorkloadKind(), "Fleet")
+	kind := kinds.Of(w).NativeName
 	adoptable := candidate && w.GetAnnotations()[v1.AnnotationAdopt] == "true"
 	switch {
 	case o.Deleting:

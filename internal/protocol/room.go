@@ -3,7 +3,7 @@ package protocol
 import (
 	"slices"
 
-	"shoal.dev/shoal/internal/fleetapi"
+	"shoal.dev/shoal/internal/kinds"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
 
@@ -11,7 +11,7 @@ import (
 // its rollout is paused or has stopped. It is then the one with which the member's copy, which may be nil, would grow.
 func RoomRevision(w v1.Workload, revision, member string, c *Object) string {
 	status := w.WorkloadStatus()
-	abandoned := status.UpdateRevision == revision && fleetapi.RolloutStopped(status.Rollout)
+	abandoned := status.UpdateRevision == revision && kinds.RolloutStopped(status.Rollout)
 	switch {
 	case status.CurrentRevision == "" || !abandoned && !w.WorkloadSpec().Paused:
 		return revision

@@ -3,7 +3,7 @@ package protocol
 import (
 	"time"
 
-	"shoal.dev/shoal/internal/times"
+	"shoal.dev/shoal/internal/util"
 )
 
 const (
@@ -38,7 +38,7 @@ func (t *track) idle(now time.Time) bool {
 func (t *track) end(now time.Time, result Result) {
 	w := t.flight
 	t.flight = nil
-	backOff := times.BackOff(firstRetry, t.failures, longestRetry)
+	backOff := util.BackOff(firstRetry, t.failures, longestRetry)
 	t.failures++
 	if result.Outcome == Landed {
 		t.rejection = ""

@@ -7,7 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"shoal.dev/shoal/internal/times"
+	"shoal.dev/shoal/internal/util"
 	"shoal.dev/shoal/scheduler"
 )
 
@@ -96,7 +96,7 @@ func (ws *Writes) Dispatch(now time.Time, members []scheduler.Member, writes []*
 		t := ws.track(w.Slot)
 		t.wanted = true
 		if !w.AfterStatus {
-			again = times.Earliest(again, ws.Submit(now, w))
+			again = util.Earliest(again, ws.Submit(now, w))
 		} else if t.flight == nil {
 			afterStatus = append(afterStatus, w)
 		}
@@ -119,7 +119,7 @@ func (ws *Writes) Dispatch(now time.Time, members []scheduler.Member, writes []*
 
 	if len(afterStatus) > 0 && record() {
 		for _, w := range afterStatus {
-			again = times.Earliest(again, ws.Submit(now, w))
+			again = util.Earliest(again, ws.Submit(now, w))
 		}
 	}
 	return again

@@ -4,19 +4,20 @@ import (
 	"errors"
 	"fmt"
 
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 
+	"shoal.dev/shoal/internal/kinds"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
 
 // Base is a member's copy of one revision, without the counts and marks that a step adds. It never changes, and may
 // share memory with the workload and the revision.
 type Base struct {
-	object runtime.Object
+	kind   *kinds.Kind
+	object kinds.Native
 	// digest changes with the revision, and with anything else in the base.
 	digest string
 	// registries are the imageRegistry overrides that were applied, in order.
@@ -35,13 +36,15 @@ func NewBase(w v1.Workload, rev Revision, member *v1.MemberCluster) (*Base, erro
 	if err != nil {
 		return nil, err
 	}
-	object, err := withoutTemplate(w)
-	if err != nil {
-		return nil, err
-	}
+	kind := kinds.Of(w)
+	object := kind.ToNative(w)
+	object.SetName(w.GetName())
+	object.SetNamespace(w.GetNamespace())
+	object.SetLabels(untracked(w.GetLabels()))
+	object.SetAnnotations(untracked(w.GetAnnotations()))
 	// The revision's name stands for the template and the overrides, which spares hashing them on each pass.
 	content := []any{rev.Name, document(object)}
-	base := &Base{object: object}
+	base := &Base{kind: kind, object: object}
 	*base.Template() = rev.Template
 	for _, override := range overrides {
 		if err := base.apply(override.Override, w.WorkloadSpec().Selector); err != nil {
@@ -54,20 +57,11 @@ func NewBase(w v1.Workload, rev Revision, member *v1.MemberCluster) (*Base, erro
 }
 
 // Template returns the pod template after overrides. The caller must not change it.
-func (b *Base) Template() *corev1.PodTemplateSpec {
-	switch object := b.object.(type) {
-	case *appsv1.Deployment:
-		return &object.Spec.Template
-	case *appsv1.StatefulSet:
-		return &object.Spec.Template
-	default:
-		return &object.(*appsv1.ReplicaSet).Spec.Template
-	}
-}
+func (b *Base) Template() *corev1.PodTemplateSpec { return b.kind.Template(b.object) }
 
 func (b *Base) apply(override v1.Override, selector *metav1.LabelSelector) error {
 	if override.ImageRegistry != "" {
-		b.object = b.object.DeepCopyObject()
+		b.object = b.object.DeepCopyObject().(kinds.Native)
 		b.registries = append(b.registries, override.ImageRegistry)
 		setRegistry(&b.Template().Spec, override.ImageRegistry)
 		return nil
@@ -76,9 +70,11 @@ func (b *Base) apply(override v1.Override, selector *metav1.LabelSelector) error
 	if err != nil {
 		return err
 	}
-	if _, b.object, err = patched(before, override, copyFields); err != nil {
+	_, after, err := patched(before, override, copyFields)
+	if err != nil {
 		return err
 	}
+	b.object = after.(kinds.Native) // An override cannot change the kind.
 	pods, err := metav1.LabelSelectorAsSelector(selector)
 	if err != nil {
 		return fmt.Errorf("spec.selector: %w", err)
@@ -87,47 +83,4 @@ func (b *Base) apply(override v1.Override, selector *metav1.LabelSelector) error
 		return errors.New("it makes the template's labels miss spec.selector; keep the labels that the selector names")
 	}
 	return nil
-}
-
-// withoutTemplate returns the native object, less its template and what a step decides.
-func withoutTemplate(w v1.Workload) (runtime.Object, error) {
-	spec := w.WorkloadSpec()
-	meta := metav1.ObjectMeta{
-		Name:        w.GetName(),
-		Namespace:   w.GetNamespace(),
-		Labels:      untracked(w.GetLabels()),
-		Annotations: untracked(w.GetAnnotations()),
-	}
-	switch w := w.(type) {
-	case *v1.FleetDeployment:
-		return &appsv1.Deployment{TypeMeta: appsKind("Deployment"), ObjectMeta: meta, Spec: appsv1.DeploymentSpec{
-			Selector:                spec.Selector,
-			MinReadySeconds:         spec.MinReadySeconds,
-			RevisionHistoryLimit:    spec.RevisionHistoryLimit,
-			Strategy:                w.Spec.Strategy,
-			ProgressDeadlineSeconds: w.Spec.ProgressDeadlineSeconds,
-		}}, nil
-	case *v1.FleetReplicaSet:
-		return &appsv1.ReplicaSet{TypeMeta: appsKind("ReplicaSet"), ObjectMeta: meta, Spec: appsv1.ReplicaSetSpec{
-			Selector:        spec.Selector,
-			MinReadySeconds: spec.MinReadySeconds,
-		}}, nil
-	case *v1.FleetStatefulSet:
-		return &appsv1.StatefulSet{TypeMeta: appsKind("StatefulSet"), ObjectMeta: meta, Spec: appsv1.StatefulSetSpec{
-			Selector:                             spec.Selector,
-			MinReadySeconds:                      spec.MinReadySeconds,
-			RevisionHistoryLimit:                 spec.RevisionHistoryLimit,
-			ServiceName:                          w.Spec.ServiceName,
-			VolumeClaimTemplates:                 w.Spec.VolumeClaimTemplates,
-			PodManagementPolicy:                  w.Spec.PodManagementPolicy,
-			UpdateStrategy:                       appsv1.StatefulSetUpdateStrategy{Type: w.Spec.UpdateStrategy.Type},
-			PersistentVolumeClaimRetentionPolicy: w.Spec.PersistentVolumeClaimRetentionPolicy,
-		}}, nil
-	default:
-		return nil, fmt.Errorf("%T has no native kind", w)
-	}
-}
-
-func appsKind(kind string) metav1.TypeMeta {
-	return metav1.TypeMeta{APIVersion: appsv1.SchemeGroupVersion.String(), Kind: kind}
 }

@@ -3,10 +3,10 @@ package render
 import (
 	"strconv"
 
-	appsv1 "k8s.io/api/apps/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 
+	"shoal.dev/shoal/internal/kinds"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 	"shoal.dev/shoal/scheduler"
 )
@@ -36,48 +36,11 @@ func (b *Base) Copy(step scheduler.Step, marks Marks) Manifest {
 	annotations[v1.AnnotationIntent] = b.Intent(step)
 
 	m.at("spec")["replicas"] = int64(step.Replicas)
-	switch object := b.object.(type) {
-	case *appsv1.Deployment:
-		setStrategy(m, object.Spec.Strategy.Type, step)
-	case *appsv1.StatefulSet:
-		setOrdinals(m, object.Spec.UpdateStrategy.Type, step)
-	}
+	b.kind.SetScale(m, b.object, kinds.Scale{
+		MaxUnavailable: step.MaxUnavailable, FirstOrdinal: step.FirstOrdinal, Partition: step.Partition, KeepClaims: step.KeepClaims,
+	})
 	return m
 }
 
 // Object returns the copy for comparison: its counts and ordinals are zero, and the values of its marks mean nothing.
 func (b *Base) Object() *unstructured.Unstructured { return b.Copy(scheduler.Step{}, Marks{}).Object() }
-
-// setStrategy spells out Kubernetes' defaults. An apply clears only what it owned, and a member refuses a change to
-// Recreate while a defaulted rollingUpdate remains.
-func setStrategy(m Manifest, strategy appsv1.DeploymentStrategyType, step scheduler.Step) {
-	if strategy == appsv1.RecreateDeploymentStrategyType {
-		delete(m.at("spec", "strategy"), "rollingUpdate")
-		return
-	}
-	if strategy == "" {
-		m.at("spec", "strategy")["type"] = string(appsv1.RollingUpdateDeploymentStrategyType)
-	}
-	rolling := m.at("spec", "strategy", "rollingUpdate")
-	for _, bound := range []string{"maxSurge", "maxUnavailable"} {
-		if rolling[bound] == nil {
-			rolling[bound] = "25%"
-		}
-	}
-	if step.MaxUnavailable > 0 {
-		rolling["maxUnavailable"] = int64(step.MaxUnavailable)
-	}
-}
-
-func setOrdinals(m Manifest, strategy appsv1.StatefulSetUpdateStrategyType, step scheduler.Step) {
-	m.at("spec", "ordinals")["start"] = int64(step.FirstOrdinal)
-	if strategy != appsv1.OnDeleteStatefulSetStrategyType {
-		m.at("spec", "updateStrategy")["type"] = string(appsv1.RollingUpdateStatefulSetStrategyType)
-		m.at("spec", "updateStrategy", "rollingUpdate")["partition"] = int64(step.Partition)
-	}
-	if step.KeepClaims {
-		retention := m.at("spec", "persistentVolumeClaimRetentionPolicy")
-		retention["whenScaled"] = string(appsv1.RetainPersistentVolumeClaimRetentionPolicyType)
-		retention["whenDeleted"] = string(appsv1.RetainPersistentVolumeClaimRetentionPolicyType)
-	}
-}

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/component-helpers/resource"
 
+	"shoal.dev/shoal/internal/kinds"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
 
@@ -32,7 +33,7 @@ func Placeholders(w v1.Workload, base *Base, replicas int32) Manifest {
 		setRegistry(&pod, registry)
 	}
 	m := Manifest(document(&appsv1.ReplicaSet{
-		TypeMeta: appsKind("ReplicaSet"),
+		TypeMeta: metav1.TypeMeta{APIVersion: appsv1.SchemeGroupVersion.String(), Kind: kinds.ReplicaSet},
 		ObjectMeta: metav1.ObjectMeta{
 			Name:        PlaceholderName(w),
 			Namespace:   w.GetNamespace(),

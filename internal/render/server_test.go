@@ -14,9 +14,9 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"shoal.dev/shoal/internal/sandbox"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 	"shoal.dev/shoal/scheduler"
+	"shoal.dev/shoal/test/framework/sandbox"
 )
 
 func TestOnAServer(t *testing.T) {

@@ -10,7 +10,7 @@ import (
 
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 
-	"shoal.dev/shoal/pkg/internal/command"
+	"shoal.dev/shoal/pkg/cli/internal/command"
 )
 
 // Run runs a command line, whose first element is the program's name, and returns the exit code. SIGINT or SIGTERM

@@ -17,8 +17,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
-	"shoal.dev/shoal/internal/sandbox"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
+	"shoal.dev/shoal/test/framework/sandbox"
 )
 
 const (

@@ -14,8 +14,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"shoal.dev/shoal/internal/stage"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
+	"shoal.dev/shoal/test/framework"
 )
 
 // plainWeb takes the replicas, the registry, further variables, the region and the password.
@@ -89,7 +89,7 @@ var _ = Describe("shoal adopt", func() {
 	}
 	named := func(name string) metav1.ObjectMeta { return metav1.ObjectMeta{Namespace: namespace, Name: name} }
 	plain := func(replicas int32) *appsv1.Deployment {
-		spec := stage.Spec("web", replicas)
+		spec := framework.Spec("web", replicas)
 		return &appsv1.Deployment{ObjectMeta: named("web"), Spec: appsv1.DeploymentSpec{Replicas: spec.Replicas, Selector: spec.Selector, Template: spec.Template}}
 	}
 	settingsIn := func(member string) func() (map[string]string, error) {
@@ -191,8 +191,8 @@ var _ = Describe("shoal adopt", func() {
 		createIn("a", plain(3))
 		createIn("b", plain(1))
 		Eventually(layout("web")).Should(Equal("3/1/0"))
-		web := stage.Deployment(namespace, "web", 4)
-		web.Spec.Placement.Clusters = stage.On("a", "b")
+		web := framework.Deployment(namespace, "web", 4)
+		web.Spec.Placement.Clusters = framework.On("a", "b")
 		create(web)
 		Expect(refused("web")).To(And(ContainSubstring("a goes from 3 to 2 replicas"), ContainSubstring("--allow-changes")))
 		Expect(adopt("web", "--allow-changes")).To(ContainSubstring("b goes from 1 to 2 replicas"))
@@ -200,8 +200,8 @@ var _ = Describe("shoal adopt", func() {
 	})
 
 	It("touches no pod from a restored host, and takes what runs when told to", func() {
-		web := stage.Deployment(namespace, "web", 2)
-		web.Spec.Placement.Clusters = stage.On("a", "b")
+		web := framework.Deployment(namespace, "web", 2)
+		web.Spec.Placement.Clusters = framework.On("a", "b")
 		create(web)
 		settle(web, "1/1/0")
 
@@ -214,7 +214,7 @@ var _ = Describe("shoal adopt", func() {
 				newer.Spec.Replicas, newer.Spec.Template.Spec.Containers[0].Image = new(int32(3)), "example.com/web:5"
 			})
 		}
-		Eventually(func() []stage.Pod { return podsOf("web") }).Should(And(HaveLen(6),
+		Eventually(func() []framework.Pod { return podsOf("web") }).Should(And(HaveLen(6),
 			HaveEach(HaveField("Spec.Containers", ConsistOf(HaveField("Image", "example.com/web:5"))))))
 		before := podUIDs("web")
 		Expect(fleet.StartController()).To(Succeed())

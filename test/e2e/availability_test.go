@@ -28,8 +28,8 @@ import (
 	"k8s.io/client-go/util/keyutil"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"shoal.dev/shoal/internal/stage"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
+	"shoal.dev/shoal/test/framework"
 )
 
 var _ = Describe("A standby", func() {
@@ -48,7 +48,7 @@ var _ = Describe("A standby", func() {
 	}
 
 	It("carries on at once from a leader that stops, and after the lease from one that is killed", func() {
-		web := stage.Deployment(namespace, "web", 3)
+		web := framework.Deployment(namespace, "web", 3)
 		create(web)
 		settle(web, "1/1/1")
 		running := podUIDs("web")
@@ -138,7 +138,7 @@ var _ = Describe("A member's token", func() {
 	})
 
 	It("is renewed, and Shoal carries on past the old one's end with no restart and no new list", func() {
-		web := stage.Deployment(namespace, "web", 3)
+		web := framework.Deployment(namespace, "web", 3)
 		create(web)
 		settle(web, "1/1/1")
 		process, listed, logged := fleet.Controller, lists(), logSince()

@@ -14,15 +14,15 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"shoal.dev/shoal/internal/sandbox"
-	"shoal.dev/shoal/internal/stage"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
+	"shoal.dev/shoal/test/framework"
+	"shoal.dev/shoal/test/framework/sandbox"
 )
 
 var _ = Describe("Capacity", func() {
 	It("never spends the same room twice", func() {
 		var unschedulable atomic.Bool
-		watchPods().Each(func(all []stage.Pod) {
+		watchPods().Each(func(all []framework.Pod) {
 			for _, pod := range all {
 				if slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool { return c.Reason == corev1.PodReasonUnschedulable }) {
 					unschedulable.Store(true)
@@ -32,9 +32,9 @@ var _ = Describe("Capacity", func() {
 		// Each node holds two of these, and so each member six, although its free CPU adds up to eight.
 		var all []*v1.FleetDeployment
 		for i := range 6 {
-			w := stage.Deployment(namespace, fmt.Sprint("w", i), 3)
+			w := framework.Deployment(namespace, fmt.Sprint("w", i), 3)
 			requestCPU(w, "3")
-			w.Spec.Placement.Clusters = []v1.ClusterEntry{stage.Weighted("a", 100), stage.Weighted("b", 10), stage.Weighted("c", 1)}
+			w.Spec.Placement.Clusters = []v1.ClusterEntry{framework.Weighted("a", 100), framework.Weighted("b", 10), framework.Weighted("c", 1)}
 			create(w)
 			all = append(all, w)
 		}
@@ -48,7 +48,7 @@ var _ = Describe("Capacity", func() {
 
 	It("keeps 1 in a at its maximum, and 5 in b with room for 4, and names both bounds", func() {
 		quota := limitIn("b", corev1.ResourceRequestsCPU, "450m")
-		web := stage.Deployment(namespace, "web", 6)
+		web := framework.Deployment(namespace, "web", 6)
 		web.Spec.Placement.Clusters = []v1.ClusterEntry{{Name: "a", MaxReplicas: new(int32(1))}, {Name: "b", MaxReplicas: new(int32(5))}}
 		create(web)
 		Eventually(layout("web")).Should(Equal("1/4/0"))
@@ -65,7 +65,7 @@ var _ = Describe("Capacity", func() {
 				PreemptionPolicy: new(corev1.PreemptNever)})
 		}
 		quota := limitIn("a", corev1.ResourcePods, "0")
-		low, high := stage.Deployment(namespace, "low", 1), stage.Deployment(namespace, "high", 1)
+		low, high := framework.Deployment(namespace, "low", 1), framework.Deployment(namespace, "high", 1)
 		high.Spec.Template.Spec.PriorityClassName = namespace
 		for _, w := range []*v1.FleetDeployment{low, high} {
 			w.Spec.Placement.Clusters = []v1.ClusterEntry{{Name: "a"}, {Name: "b", Tier: 1}}
@@ -82,7 +82,7 @@ var _ = Describe("Capacity", func() {
 			Expect(fleet.Member(member).AddNode(ctx, sandbox.Node{Name: namespace, Labels: map[string]string{"pool": namespace}})).To(Succeed())
 			DeferCleanup(fleet.Member(member).RemoveNode, ctx, namespace)
 		}
-		web := stage.Deployment(namespace, "web", 1)
+		web := framework.Deployment(namespace, "web", 1)
 		web.Spec.Template.Spec.NodeSelector = map[string]string{"pool": namespace}
 		web.Spec.Placement = v1.Placement{UnschedulableAfter: duration(2 * time.Second), Clusters: []v1.ClusterEntry{{Name: "a"}, {Name: "b", Tier: 1}}}
 		create(web)
@@ -94,10 +94,10 @@ var _ = Describe("Capacity", func() {
 	})
 
 	It("places pods that an admission policy refuses elsewhere, and quotes the refusal", func() {
-		web := stage.Deployment(namespace, "web", 4)
+		web := framework.Deployment(namespace, "web", 4)
 		denyIn("a", "", "pods", "web is not signed", &corev1.Pod{Spec: web.Spec.Template.Spec,
 			ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "web", Labels: web.Spec.Template.Labels}})
-		web.Spec.Placement = v1.Placement{UnschedulableAfter: duration(time.Second), Clusters: stage.On("a", "b")}
+		web.Spec.Placement = v1.Placement{UnschedulableAfter: duration(time.Second), Clusters: framework.On("a", "b")}
 		create(web)
 		Eventually(layout("web")).Should(Equal("0/4/0"))
 		Eventually(statusOf(web)).Should(haveShare("a", v1.ReasonNoRoom, "web is not signed"))
@@ -105,7 +105,7 @@ var _ = Describe("Capacity", func() {
 
 	It("refits 10 replicas whose requests triple, so that 3 stay", func() {
 		limitIn("a", corev1.ResourceRequestsCPU, "1")
-		web := stage.Deployment(namespace, "web", 10)
+		web := framework.Deployment(namespace, "web", 10)
 		web.Spec.Placement.Clusters = []v1.ClusterEntry{{Name: "a"}, {Name: "b", Tier: 1}}
 		create(web)
 		settle(web, "10/0/0")
@@ -125,7 +125,7 @@ var _ = Describe("Capacity", func() {
 		editMember("b", func(spec *v1.MemberClusterSpec) {
 			spec.NodeAutoscaling = &v1.NodeAutoscaling{Limits: corev1.ResourceList{gpu: resource.MustParse("8")}}
 		})
-		web := stage.Deployment(namespace, "web", 1)
+		web := framework.Deployment(namespace, "web", 1)
 		web.Spec.Template.Spec.Containers[0].Resources.Limits = one
 		web.Spec.Placement = v1.Placement{UnschedulableAfter: duration(time.Second), Clusters: []v1.ClusterEntry{{Name: "a"}, {Name: "b", Tier: 1}}}
 		create(web)

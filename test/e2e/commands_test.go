@@ -23,9 +23,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
-	"shoal.dev/shoal/internal/sandbox"
-	"shoal.dev/shoal/internal/stage"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
+	"shoal.dev/shoal/test/framework"
+	"shoal.dev/shoal/test/framework/sandbox"
 )
 
 var _ = Describe("Commands", func() {
@@ -79,8 +79,8 @@ var _ = Describe("Commands", func() {
 		create(&rbacv1.RoleBinding{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "tenant"},
 			RoleRef:  rbacv1.RoleRef{Kind: "ClusterRole", Name: "shoal-view"},
 			Subjects: []rbacv1.Subject{{Kind: rbacv1.UserKind, Name: "tenant"}}})
-		web := stage.Deployment(namespace, "web", 3)
-		create(web, stage.ReplicaSet(namespace, "web", 0), stage.Deployment(namespace, "api", 0))
+		web := framework.Deployment(namespace, "web", 3)
+		create(web, framework.ReplicaSet(namespace, "web", 0), framework.Deployment(namespace, "api", 0))
 		settle(web, "1/1/1")
 
 		Expect(run(0, "status")).To(And(MatchRegexp(`a Ready v1\S+ 3/3 \S+/24 `),
@@ -109,7 +109,7 @@ var _ = Describe("Commands", func() {
 
 	It("plans a manifest and a scale-up within a quota, and writes nothing", func() {
 		limitCPU("a", "450m")
-		web := stage.Deployment(namespace, "web", 3)
+		web := framework.Deployment(namespace, "web", 3)
 		create(web)
 		settle(web, "1/1/1")
 		written := writesSince(fleet.Members...)
@@ -118,15 +118,15 @@ var _ = Describe("Commands", func() {
 		}
 
 		Expect(run(0, "plan web --replicas 30")).To(say("a 1 4 NoRoom", "b 1 13 Weight", "a: 3 more fit; quota compute has 350m of requests.cpu left"))
-		Expect(run(0, "plan -f "+manifestOf(stage.Deployment("", "api", 6)))).To(And(say("/api: 6 replicas", "c 0 2 Weight"), Not(say("/web"))))
+		Expect(run(0, "plan -f "+manifestOf(framework.Deployment("", "api", 6)))).To(And(say("/api: 6 replicas", "c 0 2 Weight"), Not(say("/web"))))
 
-		autoscaled := stage.Deployment("", "web", 0)
-		autoscaled.Spec.Replicas, autoscaled.Spec.Placement.Clusters = nil, stage.On("b")
+		autoscaled := framework.Deployment("", "web", 0)
+		autoscaled.Spec.Replicas, autoscaled.Spec.Placement.Clusters = nil, framework.On("b")
 		Expect(run(0, "plan -f "+manifestOf(autoscaled))).To(say("/web: 3 replicas", "a 1 0 NotSelected", "b 1 3 Weight"))
-		relabelled := stage.Deployment("", "other", 3)
+		relabelled := framework.Deployment("", "other", 3)
 		relabelled.Name = "web"
 		Expect(run(1, "plan -f "+manifestOf(relabelled))).To(say("web.yaml:1: document 1: ", "spec.selector: ", "cannot be changed"))
-		Expect(run(0, "plan -f "+manifestOf(stage.Deployment("not-yet", "web", 3)))).To(say("not-yet/web: 3 replicas", "checked without the host"))
+		Expect(run(0, "plan -f "+manifestOf(framework.Deployment("not-yet", "web", 3)))).To(say("not-yet/web: 3 replicas", "checked without the host"))
 		Expect(run(1, "plan --lose d")).To(say("the members are a, b, c"))
 
 		Expect(written()).To(BeEmpty())
@@ -135,10 +135,10 @@ var _ = Describe("Commands", func() {
 
 	It("foresees a loss as it then happens, and shows the outage", func() {
 		limitCPU("b", "500m")
-		web, api := stage.Deployment(namespace, "web", 6), stage.Deployment(namespace, "api", 2)
+		web, api := framework.Deployment(namespace, "web", 6), framework.Deployment(namespace, "api", 2)
 		web.Spec.Placement = v1.Placement{FailoverAfter: duration(time.Second),
 			Clusters: []v1.ClusterEntry{{Name: "a"}, {Name: "b"}, {Name: "c", MaxReplicas: new(int32(2))}}}
-		api.Spec.Placement = v1.Placement{Failover: v1.FailoverManual, Clusters: stage.On("a", "c")}
+		api.Spec.Placement = v1.Placement{Failover: v1.FailoverManual, Clusters: framework.On("a", "c")}
 		create(web, api)
 		settle(web, "2/2/2")
 		settle(api, "1/0/1")
@@ -171,8 +171,8 @@ var _ = Describe("Commands", func() {
 
 	It("cordons and drains, lists what stays, and rebalances", func() {
 		untaintAfterward("a")
-		web, db := stage.Deployment(namespace, "web", 6), stage.StatefulSet(namespace, "db", 1)
-		web.Spec.Placement.Rebalance, db.Spec.Placement.Clusters = new(false), stage.On("a")
+		web, db := framework.Deployment(namespace, "web", 6), framework.StatefulSet(namespace, "db", 1)
+		web.Spec.Placement.Rebalance, db.Spec.Placement.Clusters = new(false), framework.On("a")
 		create(web, db)
 		settle(web, "2/2/2")
 		settle(db, "1/0/0")
@@ -206,8 +206,8 @@ var _ = Describe("Commands", func() {
 
 	It("says what a drain waits for, and when there is nowhere to go", func() {
 		untaintAfterward("a")
-		pinned := stage.Deployment(namespace, "pinned", 2)
-		pinned.Spec.Placement.Clusters = stage.On("a")
+		pinned := framework.Deployment(namespace, "pinned", 2)
+		pinned.Spec.Placement.Clusters = framework.On("a")
 		create(pinned)
 		settle(pinned, "2/0/0")
 
@@ -216,7 +216,7 @@ var _ = Describe("Commands", func() {
 		Expect(layout("pinned")()).To(Equal("2/0/0"))
 
 		edit(pinned, func() {
-			pinned.Spec.Placement.Clusters = stage.On("a", "b")
+			pinned.Spec.Placement.Clusters = framework.On("a", "b")
 			pinned.Spec.Overrides = []v1.Override{{Clusters: []string{"b"}, Patch: []v1.PatchOperation{{Op: "replace",
 				Path: "/spec/template/spec/containers/0/image", Value: &apiextensionsv1.JSON{Raw: []byte(`"` + sandbox.BrokenImage + `"`)}}}}}
 		})
@@ -229,8 +229,8 @@ var _ = Describe("Commands", func() {
 
 	It("says drained only once the member's pods have stopped", func() {
 		untaintAfterward("a")
-		web := stage.Deployment(namespace, "web", 2)
-		web.Spec.Placement.Clusters = stage.On("a", "b")
+		web := framework.Deployment(namespace, "web", 2)
+		web.Spec.Placement.Clusters = framework.On("a", "b")
 		create(web)
 		settle(web, "1/1/0")
 		// Kwok stops a pod at once. A finalizer keeps it terminating, as a long shutdown would.
@@ -268,7 +268,7 @@ var _ = Describe("Commands", func() {
 
 	It("does not say drained of a member that it cannot reach", func() {
 		untaintAfterward("a")
-		web := stage.Deployment(namespace, "web", 3)
+		web := framework.Deployment(namespace, "web", 3)
 		create(web)
 		settle(web, "1/1/1")
 		fleet.Member("a").Link.Refuse()
@@ -292,8 +292,8 @@ var _ = Describe("Commands", func() {
 
 	It("fences only on the operator's word, and warns of an early unfence", func() {
 		untaintAfterward("c")
-		db := stage.StatefulSet(namespace, "db", 2)
-		db.Spec.Placement.Clusters = stage.On("b", "c")
+		db := framework.StatefulSet(namespace, "db", 2)
+		db.Spec.Placement.Clusters = framework.On("b", "c")
 		create(db)
 		settle(db, "0/1/1")
 
@@ -316,8 +316,8 @@ var _ = Describe("Commands", func() {
 
 	It("sets an image, follows the rollout, and pauses, restarts and undoes it", func() {
 		const next = "example.com/web:2"
-		web := stage.Deployment(namespace, "web", 2)
-		web.Spec.Placement.Clusters = stage.On("a", "b")
+		web := framework.Deployment(namespace, "web", 2)
+		web.Spec.Placement.Clusters = framework.On("a", "b")
 		create(web)
 		images := func() (all []string) {
 			for _, pod := range podsOf("web") {
@@ -343,13 +343,13 @@ var _ = Describe("Commands", func() {
 		Expect(run(0, "rollout status web")).To(say("b: 1 of 1 updated, 1 ready", "successfully rolled out"))
 		Eventually(images).Should(ConsistOf(next, "mirror.example.com/web:2"))
 
-		Expect(run(0, "rollout history web")).To(And(say("1 - "+stage.Image+" <none>", "Current "+next+" a mirror"), Not(say(" x "))))
-		Expect(run(0, "rollout history web --revision 1")).To(say("image: " + stage.Image))
+		Expect(run(0, "rollout history web")).To(And(say("1 - "+framework.Image+" <none>", "Current "+next+" a mirror"), Not(say(" x "))))
+		Expect(run(0, "rollout history web --revision 1")).To(say("image: " + framework.Image))
 		Expect(run(1, "rollout status web --revision 1")).To(say("different from the running revision"))
 		Expect(run(1, "rollout undo web --to-revision 9")).To(say("its revisions are 1, "))
 		Expect(run(0, "rollout undo web --to-revision 1")).To(say("rolled back to revision 1"))
 		run(0, "rollout status web")
-		Eventually(images).Should(ConsistOf(stage.Image, stage.Image))
+		Eventually(images).Should(ConsistOf(framework.Image, framework.Image))
 
 		before := podUIDs("web")
 		Expect(run(0, "rollout restart web")).To(HaveSuffix("restarted"))
@@ -358,8 +358,8 @@ var _ = Describe("Commands", func() {
 	})
 
 	It("quotes the failing pods of a halted rollout, tries it again, and goes back", func() {
-		web := stage.Deployment(namespace, "web", 2)
-		web.Spec.Placement.Clusters, web.Spec.Rollout.Timeout = stage.On("a", "b"), duration(2*time.Second)
+		web := framework.Deployment(namespace, "web", 2)
+		web.Spec.Placement.Clusters, web.Spec.Rollout.Timeout = framework.On("a", "b"), duration(2*time.Second)
 		create(web)
 		settle(web, "1/1/0")
 

@@ -15,9 +15,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 
-	"shoal.dev/shoal/internal/browser"
-	"shoal.dev/shoal/internal/stage"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
+	"shoal.dev/shoal/test/framework"
+	"shoal.dev/shoal/test/framework/browser"
 )
 
 var _ = Describe("The dashboard", Ordered, ContinueOnFailure, func() {
@@ -63,9 +63,9 @@ var _ = Describe("The dashboard", Ordered, ContinueOnFailure, func() {
 	})
 
 	It("shows a failover without a reload, and keeps the keyboard's place meanwhile", func() {
-		web := stage.Deployment(namespace, "web", 6)
+		web := framework.Deployment(namespace, "web", 6)
 		web.Spec.Placement.FailoverAfter = duration(time.Second)
-		create(web, stage.Deployment(namespace, "other", 0))
+		create(web, framework.Deployment(namespace, "other", 0))
 		texts(rowOf("web") + ".share").Should(HaveExactElements("2 Weight", "2 Weight", "2 Weight"))
 
 		press("/web")
@@ -84,11 +84,11 @@ var _ = Describe("The dashboard", Ordered, ContinueOnFailure, func() {
 	})
 
 	It("agrees with shoal plan --lose in the what-if, and over REST", func() {
-		web, db, big := stage.Deployment(namespace, "web", 12), stage.StatefulSet(namespace, "db", 3), stage.Deployment(namespace, "big", 4)
-		web.Spec.Placement.Clusters = []v1.ClusterEntry{stage.Weighted("a", 3), stage.Weighted("b", 2), stage.Weighted("c", 1)}
+		web, db, big := framework.Deployment(namespace, "web", 12), framework.StatefulSet(namespace, "db", 3), framework.Deployment(namespace, "big", 4)
+		web.Spec.Placement.Clusters = []v1.ClusterEntry{framework.Weighted("a", 3), framework.Weighted("b", 2), framework.Weighted("c", 1)}
 		// One fits on a node, so three in a member.
 		big.Spec.Template.Spec.Containers[0].Resources.Requests[corev1.ResourceCPU] = resource.MustParse("5")
-		big.Spec.Placement.Clusters = stage.On("a", "b")
+		big.Spec.Placement.Clusters = framework.On("a", "b")
 		create(web, db, big)
 		settle(web, "6/4/2")
 		settle(db, "1/1/1")
@@ -142,7 +142,7 @@ var _ = Describe("The dashboard", Ordered, ContinueOnFailure, func() {
 
 	It("shows markup in a status message as text", func() {
 		const markup = `<img src=x onerror=alert(1)>`
-		web := stage.Deployment(namespace, "web", 3)
+		web := framework.Deployment(namespace, "web", 3)
 		web.Spec.Overrides = []v1.Override{{Clusters: []string{"a"}, Patch: []v1.PatchOperation{{Op: "remove", Path: "/spec/" + markup}}}}
 		create(web)
 		Eventually(statusOf(web)).Should(haveCondition(v1.ConditionStalled, true, markup))

@@ -19,9 +19,9 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"shoal.dev/shoal/internal/sandbox"
-	"shoal.dev/shoal/internal/stage"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
+	"shoal.dev/shoal/test/framework"
+	"shoal.dev/shoal/test/framework/sandbox"
 )
 
 var _ = Describe("Dependencies", func() {
@@ -51,8 +51,8 @@ var _ = Describe("Dependencies", func() {
 		}
 	}
 	deployment := func(name string, replicas int32, members string, objects ...client.Object) *v1.FleetDeployment {
-		w := stage.Deployment(namespace, name, replicas)
-		w.Spec.Placement.Clusters = stage.On(strings.Fields(members)...)
+		w := framework.Deployment(namespace, name, replicas)
+		w.Spec.Placement.Clusters = framework.On(strings.Fields(members)...)
 		uses(w, objects...)
 		return w
 	}
@@ -134,7 +134,7 @@ var _ = Describe("Dependencies", func() {
 
 		fleet.Member("b").Link.Refuse()
 		Eventually(layout("web")).Should(Equal("2/2/2"))
-		Expect(copyIn("c", "web")()).To(HaveField("Spec.Template.Spec.Containers", HaveEach(HaveField("Image", stage.Image))))
+		Expect(copyIn("c", "web")()).To(HaveField("Spec.Template.Spec.Containers", HaveEach(HaveField("Image", framework.Image))))
 		Expect(in("c", first)()).To(hold("1"))
 		Expect(in("a", first)()).To(hold("1"))
 		Expect(has("b", second)()).To(BeFalse())
@@ -144,7 +144,7 @@ var _ = Describe("Dependencies", func() {
 	It("undoes drift, leaves a member's own, settles rival overrides, and writes nothing after a restart", func() {
 		settings, db, sealed, peers := configMap("settings", "host"), secret("db"), configMap("sealed", "1"), service("peers", "none")
 		sealed.Immutable, peers.Spec.ClusterIP = new(true), corev1.ClusterIPNone
-		claim := &corev1.PersistentVolumeClaim{ObjectMeta: named("files"), Spec: stage.StatefulSet("", "", 0).Spec.VolumeClaimTemplates[0].Spec}
+		claim := &corev1.PersistentVolumeClaim{ObjectMeta: named("files"), Spec: framework.StatefulSet("", "", 0).Spec.VolumeClaimTemplates[0].Spec}
 		createIn("b", configMap("settings", "own"))
 		web := deployment("web", 2, "a b", settings, db, sealed, configMap("absent", ""))
 		web.Spec.Overrides = []v1.Override{override("a", "ConfigMap", "settings", `{"data":{"key":"web"}}`)}
@@ -154,8 +154,8 @@ var _ = Describe("Dependencies", func() {
 		budget := &policyv1.PodDisruptionBudget{ObjectMeta: named("web"), Spec: policyv1.PodDisruptionBudgetSpec{Selector: web.Spec.Selector}}
 		create(settings, db, sealed, peers, claim, policy, budget, web)
 		settle(web, "1/1/0")
-		rival := stage.StatefulSet(namespace, "rival", 1)
-		rival.Spec.ServiceName, rival.Spec.Placement.Clusters = "peers", stage.On("a")
+		rival := framework.StatefulSet(namespace, "rival", 1)
+		rival.Spec.ServiceName, rival.Spec.Placement.Clusters = "peers", framework.On("a")
 		rival.Spec.Overrides = []v1.Override{override("a", "ConfigMap", "settings", `{"data":{"key":"rival"}}`)}
 		uses(rival, settings)
 		create(rival)
@@ -297,7 +297,7 @@ var _ = Describe("Dependencies", func() {
 	})
 
 	It("includes a kind only once it is granted on both sides, and a Pod never", func() {
-		template := &corev1.PodTemplate{ObjectMeta: named("job"), Template: stage.Spec("job", 0).Template}
+		template := &corev1.PodTemplate{ObjectMeta: named("job"), Template: framework.Spec("job", 0).Template}
 		token := &corev1.Secret{ObjectMeta: named("token"), Type: corev1.SecretTypeServiceAccountToken}
 		token.Annotations = map[string]string{corev1.ServiceAccountNameKey: "default"}
 		web := deployment("web", 1, "a", token)

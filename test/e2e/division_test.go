@@ -6,15 +6,15 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"shoal.dev/shoal/internal/sandbox"
-	"shoal.dev/shoal/internal/stage"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
+	"shoal.dev/shoal/test/framework"
+	"shoal.dev/shoal/test/framework/sandbox"
 )
 
 var _ = Describe("Division", func() {
 	It("runs the sample's 12 replicas at 3:2:1 as 6/4/2, and scales them", func() {
 		applySample("web.yaml")
-		web := stage.Deployment(namespace, "web", 12)
+		web := framework.Deployment(namespace, "web", 12)
 		settle(web, "6/4/2")
 		Eventually(statusOf(web)).Should(And(HaveField("ReadyReplicas", int32(12)), haveShare("a", v1.ReasonWeight, "weight 3 of 6")))
 
@@ -23,7 +23,7 @@ var _ = Describe("Division", func() {
 	})
 
 	It("divides a FleetReplicaSet, duplicates, and names the members in one event", func() {
-		set, everywhere := stage.ReplicaSet(namespace, "set", 3), stage.Deployment(namespace, "everywhere", 2)
+		set, everywhere := framework.ReplicaSet(namespace, "set", 3), framework.Deployment(namespace, "everywhere", 2)
 		everywhere.Spec.Placement.Policy = v1.PolicyDuplicated
 		create(set, everywhere)
 		settle(set, "1/1/1")
@@ -33,28 +33,28 @@ var _ = Describe("Division", func() {
 	})
 
 	It("keeps 10 available at every moment when 10 on a become 1:1, and when the placement then leaves a", func() {
-		web := stage.Deployment(namespace, "web", 10)
-		web.Spec.Placement.Clusters = stage.On("a")
+		web := framework.Deployment(namespace, "web", 10)
+		web.Spec.Placement.Clusters = framework.On("a")
 		create(web)
 		settle(web, "10/0/0")
 		lowest := lowestReady()
 
-		edit(web, func() { web.Spec.Placement.Clusters = stage.On("a", "b") })
+		edit(web, func() { web.Spec.Placement.Clusters = framework.On("a", "b") })
 		settle(web, "5/5/0")
-		edit(web, func() { web.Spec.Placement.Clusters = stage.On("b") })
+		edit(web, func() { web.Spec.Placement.Clusters = framework.On("b") })
 		settle(web, "0/10/0")
 		Eventually(func() error { _, err := copyIn("a", "web")(); return err }).Should(Satisfy(apierrors.IsNotFound))
 		Expect(lowest()).To(Equal(10))
 	})
 
 	It("does not count on a pod that a is still deleting when a move to b is undone", func() {
-		web := stage.Deployment(namespace, "web", 1)
-		web.Spec.Placement.Clusters = stage.On("a")
+		web := framework.Deployment(namespace, "web", 1)
+		web.Spec.Placement.Clusters = framework.On("a")
 		create(web)
 		settle(web, "1/0/0")
 		weigh := func(a, b int32) {
 			edit(web, func() {
-				web.Spec.Placement.Clusters = []v1.ClusterEntry{stage.Weighted("a", a), stage.Weighted("b", b)}
+				web.Spec.Placement.Clusters = []v1.ClusterEntry{framework.Weighted("a", a), framework.Weighted("b", b)}
 			})
 		}
 		doomed := podsOf("web")[0]
@@ -72,8 +72,8 @@ var _ = Describe("Division", func() {
 	})
 
 	It("ends at 5/5 after a scale to 0 and at once back to 10", func() {
-		web := stage.Deployment(namespace, "web", 10)
-		web.Spec.Placement.Clusters = stage.On("a", "b")
+		web := framework.Deployment(namespace, "web", 10)
+		web.Spec.Placement.Clusters = framework.On("a", "b")
 		create(web)
 		settle(web, "5/5/0")
 		scale(web, 0)
@@ -85,15 +85,15 @@ var _ = Describe("Division", func() {
 	})
 
 	It("is not Ready with an image that never starts, and quotes the member", func() {
-		web := stage.Deployment(namespace, "web", 2)
+		web := framework.Deployment(namespace, "web", 2)
 		web.Spec.Template.Spec.Containers[0].Image = sandbox.BrokenImage
 		create(web)
 		Eventually(statusOf(web)).Should(haveCondition(v1.ConditionReady, false, "ImagePullBackOff"))
 	})
 
 	It("is not Ready until b, whose controllers were stopped, has taken up a new image", func() {
-		web := stage.Deployment(namespace, "web", 2)
-		web.Spec.Placement.Clusters = stage.On("a", "b")
+		web := framework.Deployment(namespace, "web", 2)
+		web.Spec.Placement.Clusters = framework.On("a", "b")
 		create(web)
 		settle(web, "1/1/0")
 		fleet.Member("b").StopControllers()
@@ -107,8 +107,8 @@ var _ = Describe("Division", func() {
 	})
 
 	It("writes nothing anywhere at rest, also after a restart", func() {
-		web, set, db := stage.Deployment(namespace, "web", 4), stage.ReplicaSet(namespace, "set", 3), stage.StatefulSet(namespace, "db", 3)
-		web.Spec.Placement.Clusters = append(stage.On("a", "b"), v1.ClusterEntry{Name: "c", Tier: 1, Standby: &v1.Standby{Mode: v1.StandbyWarm}})
+		web, set, db := framework.Deployment(namespace, "web", 4), framework.ReplicaSet(namespace, "set", 3), framework.StatefulSet(namespace, "db", 3)
+		web.Spec.Placement.Clusters = append(framework.On("a", "b"), v1.ClusterEntry{Name: "c", Tier: 1, Standby: &v1.Standby{Mode: v1.StandbyWarm}})
 		create(web, set, db)
 		settle(web, "2/2/0")
 		settle(set, "1/1/1")
@@ -122,8 +122,8 @@ var _ = Describe("Division", func() {
 	})
 
 	It("reports a name that is no member, and runs on the rest", func() {
-		web := stage.Deployment(namespace, "web", 2)
-		web.Spec.Placement.Clusters = stage.On("a", "bee")
+		web := framework.Deployment(namespace, "web", 2)
+		web.Spec.Placement.Clusters = framework.On("a", "bee")
 		create(web)
 		settle(web, "2/0/0")
 		Expect(statusOf(web)()).To(And(haveShare("bee", v1.ReasonNotJoined, "the members are a, b, c"),
@@ -132,7 +132,7 @@ var _ = Describe("Division", func() {
 
 	It("stalls in the member's words on a copy that it rejects, and harms no other workload", func() {
 		allow := denyIn("b", "apps", "deployments", "no web here", plainDeployment("web", 1))
-		web, other := stage.Deployment(namespace, "web", 3), stage.Deployment(namespace, "other", 3)
+		web, other := framework.Deployment(namespace, "web", 3), framework.Deployment(namespace, "other", 3)
 		create(web, other)
 		settle(other, "1/1/1")
 		Eventually(statusOf(web)).Should(And(haveCondition(v1.ConditionStalled, true, "Rejected", "b: ", "no web here"),
@@ -147,7 +147,7 @@ var _ = Describe("Division", func() {
 
 	It("keeps away from a member that does not allow the namespace, and writes nothing to what is suspended", func() {
 		editMember("c", func(spec *v1.MemberClusterSpec) { spec.AllowedNamespaces = []string{"shop"} })
-		web := stage.Deployment(namespace, "web", 2)
+		web := framework.Deployment(namespace, "web", 2)
 		create(web)
 		settle(web, "1/1/0")
 		Expect(statusOf(web)()).To(haveShare("c", v1.ReasonNamespaceNotAllowed))

@@ -21,9 +21,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
-	"shoal.dev/shoal/internal/sandbox"
-	"shoal.dev/shoal/internal/stage"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
+	"shoal.dev/shoal/test/framework"
+	"shoal.dev/shoal/test/framework/sandbox"
 )
 
 // verdicts returns what kstatus and the shipped health check of Argo CD make of an object: "Current Healthy".
@@ -143,7 +143,7 @@ var _ = Describe("The ecosystem", func() {
 	kubectl := func(args ...string) (string, error) { return fleet.Host.Kubectl(append(args, "-n", namespace)...) }
 
 	It("reads the three kinds rightly, with kubectl, kstatus and Argo CD's health checks", func() {
-		all := []v1.Workload{stage.Deployment(namespace, "web", 1), stage.ReplicaSet(namespace, "set", 1), stage.StatefulSet(namespace, "db", 1)}
+		all := []v1.Workload{framework.Deployment(namespace, "web", 1), framework.ReplicaSet(namespace, "set", 1), framework.StatefulSet(namespace, "db", 1)}
 		const names = "fleetdeployment/web fleetreplicaset/set fleetstatefulset/db"
 		onAll := func(verb string, flags ...string) (string, error) {
 			return kubectl(append(strings.Fields(verb+" "+names), flags...)...)
@@ -152,7 +152,7 @@ var _ = Describe("The ecosystem", func() {
 		By("creating them with pods that do not turn Ready")
 		for _, w := range all {
 			w.WorkloadSpec().Template.Spec.Containers[0].Image = sandbox.GatedImage
-			w.WorkloadSpec().Placement.Clusters = stage.On("a")
+			w.WorkloadSpec().Placement.Clusters = framework.On("a")
 			create(w)
 			Expect(verdicts(w)).To(Equal(underWay), "a new %s", w.WorkloadKind())
 		}
@@ -209,7 +209,7 @@ var _ = Describe("The ecosystem", func() {
 	})
 
 	It("scales a FleetDeployment by an HPA on an External metric, which spread's extras do not drive upward", func() {
-		web := stage.Deployment(namespace, "web", 3)
+		web := framework.Deployment(namespace, "web", 3)
 		web.Spec.Placement.Spread = &v1.Spread{MinSurviving: new(intstr.FromString("69%"))}
 		create(web)
 		jobs := serveExternalMetric(130)

@@ -11,20 +11,20 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"shoal.dev/shoal/internal/sandbox"
-	"shoal.dev/shoal/internal/stage"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
+	"shoal.dev/shoal/test/framework"
+	"shoal.dev/shoal/test/framework/sandbox"
 )
 
 var _ = Describe("Failure and return", func() {
 	var web *v1.FleetDeployment
 	BeforeEach(func() {
-		web = stage.Deployment(namespace, "web", 4)
-		web.Spec.Placement = v1.Placement{FailoverAfter: duration(time.Second), Clusters: stage.On("a", "b")}
+		web = framework.Deployment(namespace, "web", 4)
+		web.Spec.Placement = v1.Placement{FailoverAfter: duration(time.Second), Clusters: framework.On("a", "b")}
 	})
 
 	It("fails over from a member that swallows connections, scales meanwhile, and returns to the same pods", func() {
-		patient := stage.Deployment(namespace, "patient", 3)
+		patient := framework.Deployment(namespace, "patient", 3)
 		patient.Spec.Placement.Failover = v1.FailoverManual
 		create(web, patient)
 		settle(web, "2/2/0")
@@ -166,7 +166,7 @@ var _ = Describe("Failure and return", func() {
 		web.Spec.Placement.Clusters = []v1.ClusterEntry{{Name: "a"}, {Name: "b", Tier: 1, Standby: &v1.Standby{Mode: v1.StandbyWarm}}}
 		create(web)
 		settle(web, "4/0/0")
-		placeholders := func() []stage.Pod { return pods(client.HasLabels{v1.LabelStandbyFor}) }
+		placeholders := func() []framework.Pod { return pods(client.HasLabels{v1.LabelStandbyFor}) }
 		Eventually(placeholders).Should(And(HaveLen(4), HaveEach(HaveField("Member", "b"))))
 
 		fleet.Member("a").Link.Refuse()

@@ -20,9 +20,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"shoal.dev/shoal/internal/sandbox"
-	"shoal.dev/shoal/internal/stage"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
+	"shoal.dev/shoal/test/framework"
+	"shoal.dev/shoal/test/framework/sandbox"
 )
 
 // create puts objects on the host.
@@ -149,19 +149,19 @@ func settle(w v1.Workload, want string) {
 }
 
 // pods lists the spec's pods in all members.
-func pods(options ...client.ListOption) (all []stage.Pod) {
+func pods(options ...client.ListOption) (all []framework.Pod) {
 	GinkgoHelper()
 	for _, member := range fleet.Members {
 		list := &corev1.PodList{}
 		Expect(member.Client.List(ctx, list, append(options, client.InNamespace(namespace))...)).To(Succeed())
 		for i := range list.Items {
-			all = append(all, stage.Pod{Member: member.Name, Pod: &list.Items[i]})
+			all = append(all, framework.Pod{Member: member.Name, Pod: &list.Items[i]})
 		}
 	}
 	return all
 }
 
-func podsOf(app string) []stage.Pod { return pods(client.MatchingLabels{"app": app}) }
+func podsOf(app string) []framework.Pod { return pods(client.MatchingLabels{"app": app}) }
 
 // podUIDs returns the UIDs of an app's pods in the members given, or in all.
 func podUIDs(app string, members ...string) (uids []string) {
@@ -195,11 +195,11 @@ func copyIn(member, name string) func() (*appsv1.Deployment, error) {
 }
 
 // watchPods follows the spec's pods until the spec ends.
-func watchPods() *stage.PodWatch {
+func watchPods() *framework.PodWatch {
 	GinkgoHelper()
 	watching, stop := context.WithCancel(ctx)
 	DeferCleanup(stop)
-	watch, err := stage.WatchPods(watching, fleet.Members, namespace)
+	watch, err := framework.WatchPods(watching, fleet.Members, namespace)
 	Expect(err).NotTo(HaveOccurred())
 	return watch
 }
@@ -209,7 +209,7 @@ func lowestReady(members ...string) func() int {
 	GinkgoHelper()
 	var lowest atomic.Int64
 	lowest.Store(1 << 30)
-	watchPods().Each(func(all []stage.Pod) {
+	watchPods().Each(func(all []framework.Pod) {
 		var ready int64
 		for _, pod := range all {
 			if pod.Ready() && pod.Labels["app"] != "" && (len(members) == 0 || slices.Contains(members, pod.Member)) {
@@ -260,7 +260,7 @@ func restartController() {
 // awaitController returns once the controller has planned a workload in all members that answer.
 func awaitController() {
 	GinkgoHelper()
-	canary := stage.Deployment(metav1.NamespaceDefault, "canary", 0)
+	canary := framework.Deployment(metav1.NamespaceDefault, "canary", 0)
 	canary.Name, canary.GenerateName = "", "canary-"
 	create(canary)
 	Eventually(statusOf(canary)).Should(HaveField("Clusters", HaveEach(HaveField("Message", Not(ContainSubstring("cannot be read"))))))
@@ -321,7 +321,7 @@ func denyIn(member, group, resource, message string, probe client.Object) (allow
 
 // plainDeployment is a Deployment that is not Shoal's.
 func plainDeployment(name string, replicas int32) *appsv1.Deployment {
-	spec := stage.Spec(name, replicas)
+	spec := framework.Spec(name, replicas)
 	return &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name, Labels: spec.Template.Labels},
 		Spec: appsv1.DeploymentSpec{Replicas: spec.Replicas, Selector: spec.Selector, Template: spec.Template}}
 }
@@ -340,9 +340,9 @@ func setNodesReady(member string, ready bool) {
 // openGates lets up to n running pods of web in a member become Ready, once that many wait.
 func openGates(member string, n int) {
 	GinkgoHelper()
-	var waiting []stage.Pod
+	var waiting []framework.Pod
 	Eventually(func() int {
-		waiting = slices.DeleteFunc(podsOf("web"), func(p stage.Pod) bool {
+		waiting = slices.DeleteFunc(podsOf("web"), func(p framework.Pod) bool {
 			return p.Member != member || p.Ready() || p.Status.Phase != corev1.PodRunning || p.DeletionTimestamp != nil
 		})
 		return len(waiting)

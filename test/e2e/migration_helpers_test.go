@@ -15,19 +15,19 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"shoal.dev/shoal/internal/sandbox"
-	"shoal.dev/shoal/internal/stage"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
+	"shoal.dev/shoal/test/framework"
+	"shoal.dev/shoal/test/framework/sandbox"
 )
 
 // pinnedTo keeps a workload in the members given, and lets Migrations change its shares.
 func pinnedTo[W v1.Workload](w W, members ...string) W {
-	w.WorkloadSpec().Placement = v1.Placement{Clusters: stage.On(members...), Rebalance: new(false)}
+	w.WorkloadSpec().Placement = v1.Placement{Clusters: framework.On(members...), Rebalance: new(false)}
 	return w
 }
 
 func barePod(app, image string) *corev1.Pod {
-	template := stage.Spec(app, 1).Template
+	template := framework.Spec(app, 1).Template
 	template.Spec.Containers[0].Image = image
 	template.Spec.Containers[0].Env = []corev1.EnvVar{{Name: "PASSWORD", Value: "hunter2"}}
 	return &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: app, Labels: template.Labels}, Spec: template.Spec}
@@ -35,7 +35,7 @@ func barePod(app, image string) *corev1.Pod {
 
 func replicationController(app string) *corev1.ReplicationController {
 	return &corev1.ReplicationController{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: app},
-		Spec: corev1.ReplicationControllerSpec{Replicas: new(int32(1)), Template: new(stage.Spec(app, 1).Template)}}
+		Spec: corev1.ReplicationControllerSpec{Replicas: new(int32(1)), Template: new(framework.Spec(app, 1).Template)}}
 }
 
 // neverReady gives a workload pods that are Ready only when a spec says so.
@@ -45,7 +45,7 @@ func neverReady[W v1.Workload](w W) W {
 }
 
 func disruptionBudget(app string, spec policyv1.PodDisruptionBudgetSpec) *policyv1.PodDisruptionBudget {
-	spec.Selector = stage.Spec(app, 1).Selector
+	spec.Selector = framework.Spec(app, 1).Selector
 	return &policyv1.PodDisruptionBudget{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: app}, Spec: spec}
 }
 
@@ -57,9 +57,9 @@ func allowForeignMoves() {
 }
 
 // runningPods waits until an app has n pods, all Running, and makes them Ready.
-func runningPods(app string, n int) (all []stage.Pod) {
+func runningPods(app string, n int) (all []framework.Pod) {
 	GinkgoHelper()
-	Eventually(func() []stage.Pod {
+	Eventually(func() []framework.Pod {
 		all = podsOf(app)
 		return all
 	}).Should(And(HaveLen(n), HaveEach(And(HaveField("Status.Phase", corev1.PodRunning), HaveField("DeletionTimestamp", BeNil())))))
@@ -72,11 +72,11 @@ func runningPods(app string, n int) (all []stage.Pod) {
 }
 
 // nextNode names another node of the pod's member.
-func nextNode(pod stage.Pod) string {
+func nextNode(pod framework.Pod) string {
 	return fmt.Sprintf("%s-%d", pod.Member, (pod.Spec.NodeName[len(pod.Spec.NodeName)-1]-'0'+1)%3)
 }
 
-func podMigration(pod stage.Pod, strategy v1.MigrationStrategy) *v1.Migration {
+func podMigration(pod framework.Pod, strategy v1.MigrationStrategy) *v1.Migration {
 	return &v1.Migration{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, GenerateName: pod.Labels["app"] + "-"}, Spec: v1.MigrationSpec{
 		From: v1.MigrationSource{Cluster: pod.Member, Pod: pod.Name}, To: v1.MigrationTarget{Node: nextNode(pod)}, Strategy: strategy}}
 }
@@ -168,10 +168,10 @@ func strays() (found []string) {
 }
 
 // podRange follows an app from now on. It returns the fewest pods that were Ready, and the most that were on a node.
-func podRange(watch *stage.PodWatch, app string) func() (fewestReady, mostPlaced int) {
+func podRange(watch *framework.PodWatch, app string) func() (fewestReady, mostPlaced int) {
 	var mu sync.Mutex
 	fewest, most := 1<<30, 0
-	watch.Each(func(all []stage.Pod) {
+	watch.Each(func(all []framework.Pod) {
 		ready, placed := 0, 0
 		for _, pod := range all {
 			if pod.Labels["app"] == app && pod.Ready() {

@@ -13,9 +13,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"shoal.dev/shoal/internal/sandbox"
-	"shoal.dev/shoal/internal/stage"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
+	"shoal.dev/shoal/test/framework"
+	"shoal.dev/shoal/test/framework/sandbox"
 )
 
 const stepLimit = "example.com/steps"
@@ -40,7 +40,7 @@ func limitSteps() {
 		Expect(fleet.Host.Client.Delete(ctx, policy)).To(Succeed())
 	})
 	Eventually(func() error {
-		probe := replicaMigration(stage.Deployment(namespace, "probe", 1), "a", "b")
+		probe := replicaMigration(framework.Deployment(namespace, "probe", 1), "a", "b")
 		probe.Annotations = map[string]string{stepLimit: "-1"}
 		return fleet.Host.Client.Create(ctx, probe, client.DryRunAll)
 	}).Should(MatchError(ContainSubstring("ValidatingAdmissionPolicy")))
@@ -56,23 +56,23 @@ var _ = Describe("A Migration", func() {
 		)
 		type move struct {
 			*v1.Migration
-			before stage.Pod
+			before framework.Pod
 			steps  string
 			// cancelAt is the number of steps after which it is deleted, for its replacement is never Ready.
 			cancelAt int
 			seen     func() (fewestReady, mostPlaced int)
 		}
 		allowForeignMoves()
-		between, ordinals := pinnedTo(stage.Deployment(namespace, "between", 2), "a", "b"), pinnedTo(stage.StatefulSet(namespace, "ordinals", 2), "a", "b")
-		betweenBack := neverReady(pinnedTo(stage.Deployment(namespace, "between-back", 2), "a", "b"))
+		between, ordinals := pinnedTo(framework.Deployment(namespace, "between", 2), "a", "b"), pinnedTo(framework.StatefulSet(namespace, "ordinals", 2), "a", "b")
+		betweenBack := neverReady(pinnedTo(framework.Deployment(namespace, "between-back", 2), "a", "b"))
 		create(between, ordinals, betweenBack,
-			pinnedTo(stage.Deployment(namespace, "surge", 1), "a"), pinnedTo(stage.ReplicaSet(namespace, "surge-set", 1), "a"),
-			pinnedTo(stage.Deployment(namespace, "gate", 1), "a"), pinnedTo(stage.ReplicaSet(namespace, "gate-set", 1), "a"),
-			pinnedTo(stage.StatefulSet(namespace, "stateful", 1), "a"),
-			neverReady(pinnedTo(stage.Deployment(namespace, "surge-back", 1), "a")),
-			neverReady(pinnedTo(stage.Deployment(namespace, "gate-back", 1), "a")),
-			neverReady(pinnedTo(stage.StatefulSet(namespace, "stateful-back", 1), "a")))
-		createIn("a", barePod("surge-bare", stage.Image), barePod("bare", stage.Image), barePod("bare-back", sandbox.GatedImage),
+			pinnedTo(framework.Deployment(namespace, "surge", 1), "a"), pinnedTo(framework.ReplicaSet(namespace, "surge-set", 1), "a"),
+			pinnedTo(framework.Deployment(namespace, "gate", 1), "a"), pinnedTo(framework.ReplicaSet(namespace, "gate-set", 1), "a"),
+			pinnedTo(framework.StatefulSet(namespace, "stateful", 1), "a"),
+			neverReady(pinnedTo(framework.Deployment(namespace, "surge-back", 1), "a")),
+			neverReady(pinnedTo(framework.Deployment(namespace, "gate-back", 1), "a")),
+			neverReady(pinnedTo(framework.StatefulSet(namespace, "stateful-back", 1), "a")))
+		createIn("a", barePod("surge-bare", framework.Image), barePod("bare", framework.Image), barePod("bare-back", sandbox.GatedImage),
 			replicationController("surge-old"), replicationController("gate-old"))
 		limitSteps()
 
@@ -122,7 +122,7 @@ var _ = Describe("A Migration", func() {
 		for limit, since, underWay := 0, (time.Time{}), true; underWay; limit++ {
 			By(fmt.Sprintf("killing the controller as it does step %d", limit+1))
 			Eventually(func(g Gomega) {
-				writes, err := fleet.Host.Writes(stage.ControllerUser)
+				writes, err := fleet.Host.Writes(framework.ControllerUser)
 				g.Expect(err).NotTo(HaveOccurred())
 				underWay = false
 				for _, m := range moves {

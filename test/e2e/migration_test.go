@@ -21,14 +21,14 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"shoal.dev/shoal/internal/sandbox"
-	"shoal.dev/shoal/internal/stage"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
+	"shoal.dev/shoal/test/framework"
+	"shoal.dev/shoal/test/framework/sandbox"
 )
 
 var _ = Describe("A Migration", func() {
 	It("moves 50 pods in a row, with all replicas Ready throughout and nothing left behind", func() {
-		web := pinnedTo(stage.Deployment(namespace, "web", 3), "a")
+		web := pinnedTo(framework.Deployment(namespace, "web", 3), "a")
 		create(web)
 		createIn("a", disruptionBudget("web", policyv1.PodDisruptionBudgetSpec{MaxUnavailable: podCount(1)}))
 		settle(web, "3/0/0")
@@ -59,9 +59,9 @@ var _ = Describe("A Migration", func() {
 	})
 
 	It("waits for disruption budgets, and for a sibling that its owner would remove instead", func() {
-		create(pinnedTo(stage.Deployment(namespace, "web", 2), "a"), pinnedTo(stage.ReplicaSet(namespace, "set", 2), "a"),
-			pinnedTo(stage.ReplicaSet(namespace, "strict", 1), "a"), pinnedTo(stage.Deployment(namespace, "stop", 1), "a"),
-			pinnedTo(stage.Deployment(namespace, "sick", 2), "a"))
+		create(pinnedTo(framework.Deployment(namespace, "web", 2), "a"), pinnedTo(framework.ReplicaSet(namespace, "set", 2), "a"),
+			pinnedTo(framework.ReplicaSet(namespace, "strict", 1), "a"), pinnedTo(framework.Deployment(namespace, "stop", 1), "a"),
+			pinnedTo(framework.Deployment(namespace, "sick", 2), "a"))
 		web, set, strict := runningPods("web", 2)[0], runningPods("set", 2)[0], runningPods("strict", 1)[0]
 		stop, sick := runningPods("stop", 1)[0], runningPods("sick", 2)
 		budgets := []*policyv1.PodDisruptionBudget{
@@ -100,8 +100,8 @@ var _ = Describe("A Migration", func() {
 		allowForeignMoves()
 		editMember("c", func(spec *v1.MemberClusterSpec) { spec.Suspend = true })
 		a := fleet.Member("a")
-		web, idle := stage.Deployment(namespace, "web", 2), pinnedTo(stage.Deployment(namespace, "idle", 1), "a")
-		web.Spec.Placement.Clusters = stage.On("a", "b")
+		web, idle := framework.Deployment(namespace, "web", 2), pinnedTo(framework.Deployment(namespace, "idle", 1), "a")
+		web.Spec.Placement.Clusters = framework.On("a", "b")
 		create(web, idle)
 		on := func(node string, pod *corev1.Pod, change func(*corev1.Pod)) *corev1.Pod {
 			pod.Spec.NodeName = node
@@ -109,15 +109,15 @@ var _ = Describe("A Migration", func() {
 			return pod
 		}
 		bare := func(name string, change func(*corev1.Pod)) *corev1.Pod {
-			return on("a-0", barePod(name, stage.Image), change)
+			return on("a-0", barePod(name, framework.Image), change)
 		}
 		big := func(pod *corev1.Pod) {
 			pod.Spec.Containers[0].Resources.Requests[corev1.ResourceCPU] = resource.MustParse("5")
 		}
-		claim := &stage.StatefulSet(namespace, "db", 1).Spec.VolumeClaimTemplates[0]
+		claim := &framework.StatefulSet(namespace, "db", 1).Spec.VolumeClaimTemplates[0]
 		claim.Namespace = namespace
-		agent := stage.Spec("agent", 1)
-		createIn("a", claim, bare("big", big), on("a-1", barePod("filler", stage.Image), big),
+		agent := framework.Spec("agent", 1)
+		createIn("a", claim, bare("big", big), on("a-1", barePod("filler", framework.Image), big),
 			bare("picky", func(pod *corev1.Pod) { pod.Spec.NodeSelector = map[string]string{corev1.LabelHostname: "a-0"} }),
 			bare("static", func(pod *corev1.Pod) { pod.Annotations = map[string]string{corev1.MirrorPodAnnotationKey: "1"} }),
 			bare("writer", func(pod *corev1.Pod) {
@@ -127,7 +127,7 @@ var _ = Describe("A Migration", func() {
 			bare("plain", func(*corev1.Pod) {}),
 			&appsv1.DaemonSet{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "agent"},
 				Spec: appsv1.DaemonSetSpec{Selector: agent.Selector, Template: agent.Template}})
-		createIn("b", barePod("foreign", stage.Image))
+		createIn("b", barePod("foreign", framework.Image))
 		daemon, suspended := runningPods("agent", 3)[0], runningPods("idle", 1)[0]
 		settle(web, "1/1/0")
 		edit(idle, func() { idle.Spec.Suspend = true })
@@ -154,7 +154,7 @@ var _ = Describe("A Migration", func() {
 			"c is suspended":                            pod("c", "plain", "c-1"),
 			"FleetDeployment idle is suspended":         pod("a", suspended.Name, nextNode(suspended)),
 			"with --allow-checkpoints":                  checkpointed,
-			"there is no FleetDeployment ghost":         replicaMigration(stage.Deployment(namespace, "ghost", 1), "b", "a").Spec,
+			"there is no FleetDeployment ghost":         replicaMigration(framework.Deployment(namespace, "ghost", 1), "b", "a").Spec,
 			"there is no member y":                      replicaMigration(web, "a", "y").Spec,
 			"set spec.placement.rebalance to false":     replicaMigration(web, "a", "b").Spec,
 		}
@@ -186,8 +186,8 @@ var _ = Describe("A Migration", func() {
 	It("puts things back on a timeout, a vanished pod or a deletion, and has conflicting ones take turns", func() {
 		allowForeignMoves()
 		a := fleet.Member("a")
-		web := neverReady(pinnedTo(stage.Deployment(namespace, "web", 2), "a", "b"))
-		create(web, neverReady(pinnedTo(stage.Deployment(namespace, "gone", 1), "a")), neverReady(pinnedTo(stage.Deployment(namespace, "slow", 1), "a")))
+		web := neverReady(pinnedTo(framework.Deployment(namespace, "web", 2), "a", "b"))
+		create(web, neverReady(pinnedTo(framework.Deployment(namespace, "gone", 1), "a")), neverReady(pinnedTo(framework.Deployment(namespace, "slow", 1), "a")))
 		createIn("a", barePod("bare", sandbox.GatedImage))
 		first, gone, slow, bare := runningPods("web", 2)[0], runningPods("gone", 1)[0], runningPods("slow", 1)[0], runningPods("bare", 1)[0]
 		settle(web, "1/1/0")
@@ -231,7 +231,7 @@ var _ = Describe("A Migration", func() {
 	})
 
 	It("is not delayed by a silent member, and tidies up there when it returns", func() {
-		create(neverReady(pinnedTo(stage.Deployment(namespace, "far", 1), "b")), pinnedTo(stage.StatefulSet(namespace, "near", 1), "a"))
+		create(neverReady(pinnedTo(framework.Deployment(namespace, "far", 1), "b")), pinnedTo(framework.StatefulSet(namespace, "near", 1), "a"))
 		far, near := podMigration(runningPods("far", 1)[0], v1.StartFirst), podMigration(runningPods("near", 1)[0], v1.StartFirst)
 		create(far)
 		Eventually(migrationStatus(far)).Should(beInPhase(v1.MigrationRunning, "to be Ready"))
@@ -262,7 +262,7 @@ var _ = Describe("A Migration", func() {
 			kubelet.Listener.Addr().(*net.TCPAddr).Port))).To(ContainSubstring("patched"))
 		Expect(fleet.Join(ctx, "a", "--allow-checkpoints")).To(Succeed())
 		DeferCleanup(fleet.Join, ctx, "a", "--allow-checkpoints=false")
-		pod := barePod("web", stage.Image)
+		pod := barePod("web", framework.Image)
 		pod.Spec.NodeName = "stand-in"
 		createIn("a", pod)
 		runningPods("web", 1)
@@ -272,7 +272,7 @@ var _ = Describe("A Migration", func() {
 	})
 
 	It("is made and followed by shoal move, or applied from the sample", func() {
-		web, slow := pinnedTo(stage.Deployment(namespace, "web", 6), "a", "b"), neverReady(pinnedTo(stage.Deployment(namespace, "slow", 1), "a"))
+		web, slow := pinnedTo(framework.Deployment(namespace, "web", 6), "a", "b"), neverReady(pinnedTo(framework.Deployment(namespace, "slow", 1), "a"))
 		create(web, slow)
 		settle(web, "3/3/0")
 		pod, stuck := runningPods("web", 6)[0], runningPods("slow", 1)[0]

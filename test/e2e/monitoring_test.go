@@ -21,9 +21,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
-	"shoal.dev/shoal/internal/sandbox"
-	"shoal.dev/shoal/internal/stage"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
+	"shoal.dev/shoal/test/framework"
+	"shoal.dev/shoal/test/framework/sandbox"
 )
 
 // meteredController is a controller that serves metrics and probes, and logs as it does by default.
@@ -182,7 +182,7 @@ var _ = Describe("Monitoring", Ordered, ContinueOnFailure, func() {
 	})
 
 	It("logs two lines to start, and none for ordinary work or at rest", func() {
-		web := stage.Deployment(namespace, "web", 3)
+		web := framework.Deployment(namespace, "web", 3)
 		create(web)
 		settle(web, "1/1/1")
 		const probes = "shoal_member_probe_duration_seconds_count a"
@@ -194,14 +194,14 @@ var _ = Describe("Monitoring", Ordered, ContinueOnFailure, func() {
 	})
 
 	It("serves what the docs list, and what the alerts and the dashboard ask for", func() {
-		web := stage.Deployment(namespace, "web", 4)
+		web := framework.Deployment(namespace, "web", 4)
 		web.Spec.Placement.Spread = &v1.Spread{}
-		huge := stage.ReplicaSet(namespace, "huge", 2)
+		huge := framework.ReplicaSet(namespace, "huge", 2)
 		huge.Spec.Template.Spec.Containers[0].Resources.Requests[corev1.ResourceCPU] = resource.MustParse("100")
-		nowhere := stage.StatefulSet(namespace, "nowhere", 5)
-		nowhere.Spec.Placement.Clusters = stage.On("absent")
-		refused := stage.Deployment(namespace, "refused", 1)
-		refused.Spec.Placement.Clusters = stage.On("b")
+		nowhere := framework.StatefulSet(namespace, "nowhere", 5)
+		nowhere.Spec.Placement.Clusters = framework.On("absent")
+		refused := framework.Deployment(namespace, "refused", 1)
+		refused.Spec.Placement.Clusters = framework.On("b")
 		refused.Spec.Template.Spec.Containers[0].VolumeMounts = []corev1.VolumeMount{{Name: "undeclared", MountPath: "/data"}}
 		create(web, huge, nowhere, refused)
 		Eventually(controller.metrics).Should(And(have("shoal_leader", 1),
@@ -258,7 +258,7 @@ var _ = Describe("Monitoring", Ordered, ContinueOnFailure, func() {
 	})
 
 	It("shows an outage, the failover and the brake, in a line for each change", func() {
-		web := stage.Deployment(namespace, "web", 6)
+		web := framework.Deployment(namespace, "web", 6)
 		web.Spec.Placement.FailoverAfter = duration(time.Second)
 		create(web)
 		settle(web, "2/2/2")

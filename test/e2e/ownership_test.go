@@ -8,15 +8,15 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"shoal.dev/shoal/internal/stage"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
+	"shoal.dev/shoal/test/framework"
 )
 
 var _ = Describe("Ownership", func() {
 	var web *v1.FleetDeployment
 	BeforeEach(func() {
-		web = stage.Deployment(namespace, "web", 2)
-		web.Spec.Placement.Clusters = stage.On("a", "b")
+		web = framework.Deployment(namespace, "web", 2)
+		web.Spec.Placement.Clusters = framework.On("a", "b")
 	})
 	inB := func(args ...string) {
 		GinkgoHelper()
@@ -52,7 +52,7 @@ var _ = Describe("Ownership", func() {
 		fleet.Controller.Kill() // Drift is found from the copy alone, with no memory of the write.
 		inB("set", "image", "deployment/web", "web=example.com/other:1")
 		Expect(fleet.StartController()).To(Succeed())
-		Eventually(copyIn("b", "web")).Should(HaveField("Spec.Template.Spec.Containers", ConsistOf(HaveField("Image", stage.Image))))
+		Eventually(copyIn("b", "web")).Should(HaveField("Spec.Template.Spec.Containers", ConsistOf(HaveField("Image", framework.Image))))
 
 		deleted, _ := copyIn("b", "web")()
 		inB("delete", "deployment/web")

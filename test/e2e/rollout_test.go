@@ -13,9 +13,9 @@ import (
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"shoal.dev/shoal/internal/sandbox"
-	"shoal.dev/shoal/internal/stage"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
+	"shoal.dev/shoal/test/framework"
+	"shoal.dev/shoal/test/framework/sandbox"
 )
 
 const nextImage = "example.com/web:2"
@@ -28,7 +28,7 @@ func runImage(image string) types.GomegaMatcher {
 func reached(image string) func() []string {
 	var mu sync.Mutex
 	var members []string
-	watchPods().Each(func(all []stage.Pod) {
+	watchPods().Each(func(all []framework.Pod) {
 		mu.Lock()
 		defer mu.Unlock()
 		for _, pod := range all {
@@ -46,11 +46,11 @@ func reached(image string) func() []string {
 
 var _ = Describe("Rollouts", func() {
 	var web *v1.FleetDeployment
-	BeforeEach(func() { web = stage.Deployment(namespace, "web", 3) })
+	BeforeEach(func() { web = framework.Deployment(namespace, "web", 3) })
 
 	It("follows the sample's stages, and soaks in the first", func() {
 		applySample("rollout.yaml")
-		checkout := stage.Deployment(namespace, "checkout", 6)
+		checkout := framework.Deployment(namespace, "checkout", 6)
 		settle(checkout, "2/2/2")
 		hit := reached(nextImage)
 		setImage(checkout, nextImage)
@@ -126,7 +126,7 @@ var _ = Describe("Rollouts", func() {
 var _ = Describe("Overrides", func() {
 	It("applies the sample's, rolls a changed one out only where it applies, and leaves a copy alone for one that fails", func() {
 		applySample("overrides.yaml")
-		api := stage.Deployment(namespace, "api", 3)
+		api := framework.Deployment(namespace, "api", 3)
 		settle(api, "1/1/1")
 		container := func(matcher types.GomegaMatcher) types.GomegaMatcher {
 			return HaveField("Spec.Template.Spec.Containers", ConsistOf(matcher))
@@ -148,8 +148,8 @@ var _ = Describe("Overrides", func() {
 	})
 
 	It("predicts room for the overridden template", func() {
-		web := stage.Deployment(namespace, "web", 8)
-		web.Spec.Placement.Clusters = stage.On("a", "b")
+		web := framework.Deployment(namespace, "web", 8)
+		web.Spec.Placement.Clusters = framework.On("a", "b")
 		web.Spec.Overrides = []v1.Override{{Clusters: []string{"a"}, Patch: []v1.PatchOperation{{Op: "replace",
 			Path: "/spec/template/spec/containers/0/resources/requests/cpu", Value: &apiextensionsv1.JSON{Raw: []byte(`"5"`)}}}}}
 		create(web)

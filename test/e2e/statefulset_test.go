@@ -14,9 +14,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"shoal.dev/shoal/internal/sandbox"
-	"shoal.dev/shoal/internal/stage"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
+	"shoal.dev/shoal/test/framework"
+	"shoal.dev/shoal/test/framework/sandbox"
 )
 
 // ordinals polls for the Ready pods of db, as "a0 a1 b2".
@@ -48,7 +48,7 @@ func claims() (names []string) {
 var _ = Describe("StatefulSets", func() {
 	It("runs the sample at 3:2, and scales 5, 7, 4 on the highest ordinals alone", func() {
 		applySample("statefulset.yaml")
-		db := stage.StatefulSet(namespace, "db", 5)
+		db := framework.StatefulSet(namespace, "db", 5)
 		Eventually(ordinals).Should(Equal("a0 a1 a2 b3 b4"))
 		inA := podUIDs("db", "a")
 		scale(db, 7)
@@ -62,7 +62,7 @@ var _ = Describe("StatefulSets", func() {
 	It("never runs an ordinal twice nor deletes a claim, through scaling, a rollout, a partition, a fence and kills", func() {
 		var fenced atomic.Bool
 		var twice sync.Map
-		watchPods().Each(func(all []stage.Pod) {
+		watchPods().Each(func(all []framework.Pod) {
 			where := map[string]string{}
 			for _, pod := range all {
 				if pod.Member == "a" && fenced.Load() {
@@ -74,10 +74,10 @@ var _ = Describe("StatefulSets", func() {
 				where[pod.Name] = pod.Member
 			}
 		})
-		db := stage.StatefulSet(namespace, "db", 4)
+		db := framework.StatefulSet(namespace, "db", 4)
 		db.Spec.PersistentVolumeClaimRetentionPolicy = &appsv1.StatefulSetPersistentVolumeClaimRetentionPolicy{
 			WhenScaled: appsv1.DeletePersistentVolumeClaimRetentionPolicyType, WhenDeleted: appsv1.DeletePersistentVolumeClaimRetentionPolicyType}
-		db.Spec.Placement = v1.Placement{FailoverAfter: duration(time.Second), Clusters: append(stage.On("a", "b"), v1.ClusterEntry{Name: "c", Tier: 1})}
+		db.Spec.Placement = v1.Placement{FailoverAfter: duration(time.Second), Clusters: append(framework.On("a", "b"), v1.ClusterEntry{Name: "c", Tier: 1})}
 		create(db)
 		Eventually(ordinals).Should(ContainSubstring("a1"))
 		Expect(fleet.RestartController()).To(Succeed())
@@ -138,7 +138,7 @@ var _ = Describe("StatefulSets", func() {
 	})
 
 	It("halts at the first broken pod, and replaces it when the template is put back", func() {
-		db := stage.StatefulSet(namespace, "db", 3)
+		db := framework.StatefulSet(namespace, "db", 3)
 		db.Spec.Rollout.Timeout = duration(2 * time.Second)
 		create(db)
 		settle(db, "1/1/1")
@@ -146,14 +146,14 @@ var _ = Describe("StatefulSets", func() {
 		Eventually(statusOf(db)).Should(haveCondition(v1.ConditionStalled, true, "c was not updated"))
 		Eventually(ordinals).Should(Equal("a0 b1"))
 		edit(db, func() {
-			db.Spec.Template.Spec.Containers[0].Image, db.Spec.Rollout.Timeout = stage.Image, duration(time.Minute)
+			db.Spec.Template.Spec.Containers[0].Image, db.Spec.Rollout.Timeout = framework.Image, duration(time.Minute)
 		})
 		settle(db, "1/1/1")
 	})
 
 	It("scales down past two pods that are not Ready, where an OrderedReady set alone would wait for ever", func() {
-		db := stage.StatefulSet(namespace, "db", 3)
-		db.Spec.Placement.Clusters = stage.On("a")
+		db := framework.StatefulSet(namespace, "db", 3)
+		db.Spec.Placement.Clusters = framework.On("a")
 		create(db)
 		settle(db, "3/0/0")
 		for _, name := range []string{"db-1", "db-2"} {
@@ -161,11 +161,11 @@ var _ = Describe("StatefulSets", func() {
 		}
 		Eventually(statusOf(db)).Should(HaveField("ReadyReplicas", int32(1)))
 		scale(db, 1)
-		Eventually(func() []stage.Pod { return podsOf("db") }).Should(ConsistOf(HaveField("Name", "db-0")))
+		Eventually(func() []framework.Pod { return podsOf("db") }).Should(ConsistOf(HaveField("Name", "db-0")))
 	})
 
 	It("gives each member a block of its own with firstOrdinal", func() {
-		db := stage.StatefulSet(namespace, "db", 6)
+		db := framework.StatefulSet(namespace, "db", 6)
 		db.Spec.PodManagementPolicy = appsv1.ParallelPodManagement
 		db.Spec.Placement.Clusters = []v1.ClusterEntry{{Name: "a", FirstOrdinal: new(int32(0))}, {Name: "b", FirstOrdinal: new(int32(2))}}
 		create(db)

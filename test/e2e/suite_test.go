@@ -14,14 +14,14 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"shoal.dev/shoal/internal/sandbox"
-	"shoal.dev/shoal/internal/stage"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
+	"shoal.dev/shoal/test/framework"
+	"shoal.dev/shoal/test/framework/sandbox"
 )
 
 var (
 	// fleet has the members a, b and c, each in a region of its name, with three nodes of 8 CPUs.
-	fleet *stage.Stage
+	fleet *framework.Framework
 	// namespace is the running spec's. It exists on the host only.
 	namespace string
 	ctx       = context.Background()
@@ -37,7 +37,7 @@ func TestE2E(t *testing.T) {
 }
 
 var _ = BeforeSuite(func() {
-	options := stage.Options{
+	options := framework.Options{
 		Host: sandbox.ClusterOptions{ExtraControllers: []string{"horizontal-pod-autoscaler-controller"},
 			ControllerFlags: []string{"--horizontal-pod-autoscaler-sync-period=200ms"}},
 		// The wait doubles with each outage, to at most 16 times this.
@@ -50,7 +50,7 @@ var _ = BeforeSuite(func() {
 		options.Labels[name] = corev1.LabelTopologyRegion + "=" + name
 	}
 	var err error
-	fleet, err = stage.Start(ctx, options)
+	fleet, err = framework.Start(ctx, options)
 	Expect(err).NotTo(HaveOccurred())
 	DeferCleanup(fleet.Stop)
 })
@@ -98,7 +98,7 @@ func tidyUp() {
 			Expect(member.Client.DeleteAllOf(ctx, kind, in, client.PropagationPolicy(metav1.DeletePropagationBackground))).To(Succeed())
 		}
 	}
-	Eventually(func() ([]stage.Pod, error) {
+	Eventually(func() ([]framework.Pod, error) {
 		left := pods()
 		for _, member := range fleet.Members {
 			if err := member.Client.DeleteAllOf(ctx, &corev1.Pod{}, in, client.GracePeriodSeconds(0)); err != nil {

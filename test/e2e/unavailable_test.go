@@ -9,14 +9,14 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
-	"shoal.dev/shoal/internal/sandbox"
-	"shoal.dev/shoal/internal/stage"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
+	"shoal.dev/shoal/test/framework"
+	"shoal.dev/shoal/test/framework/sandbox"
 )
 
 var _ = Describe("Replicas that cannot run", func() {
 	It("tries one replica in b when none starts in a, and then moves them all", func() {
-		web := stage.Deployment(namespace, "web", 3)
+		web := framework.Deployment(namespace, "web", 3)
 		web.Spec.Placement = v1.Placement{UnavailableAfter: duration(2 * time.Second), Clusters: []v1.ClusterEntry{{Name: "a"}, {Name: "b", Tier: 1}}}
 		patch := `{"spec":{"template":{"spec":{"containers":[{"name":"` + web.Spec.Template.Spec.Containers[0].Name + `","image":"` + sandbox.BrokenImage + `"}]}}}}`
 		web.Spec.Overrides = []v1.Override{{Clusters: []string{"a"}, Merge: &runtime.RawExtension{Raw: []byte(patch)}}}
@@ -28,9 +28,9 @@ var _ = Describe("Replicas that cannot run", func() {
 	})
 
 	It("stalls on a probe that fails everywhere, quotes the kubelet's event, and writes nothing after a restart", func() {
-		web := stage.Deployment(namespace, "web", 2)
+		web := framework.Deployment(namespace, "web", 2)
 		web.Spec.Template.Spec.Containers[0].Image = sandbox.GatedImage
-		web.Spec.Placement = v1.Placement{UnavailableAfter: duration(time.Second), Clusters: stage.On("a", "b")}
+		web.Spec.Placement = v1.Placement{UnavailableAfter: duration(time.Second), Clusters: framework.On("a", "b")}
 		create(web)
 		Eventually(statusOf(web)).Should(haveCondition(v1.ConditionStalled, true, v1.StalledUnavailable, "fails its readiness probe"))
 		for _, pod := range podsOf("web") {
@@ -49,7 +49,7 @@ var _ = Describe("Replicas that cannot run", func() {
 	})
 
 	It("halts a rollout when a member that it has updated loses its readiness", func() {
-		web := stage.Deployment(namespace, "web", 3)
+		web := framework.Deployment(namespace, "web", 3)
 		create(web)
 		settle(web, "1/1/1")
 		setImage(web, sandbox.GatedImage)
@@ -62,6 +62,6 @@ var _ = Describe("Replicas that cannot run", func() {
 		}
 		Eventually(statusOf(web)).Should(haveCondition(v1.ConditionStalled, true, v1.StalledRolloutHalted, "a lost availability after its update"))
 		openGates("b", 1)
-		Consistently(copyIn("c", "web")).Should(HaveField("Spec.Template.Spec.Containers", HaveEach(HaveField("Image", stage.Image))))
+		Consistently(copyIn("c", "web")).Should(HaveField("Spec.Template.Spec.Containers", HaveEach(HaveField("Image", framework.Image))))
 	})
 })

@@ -18,7 +18,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"shoal.dev/shoal/internal/stage"
+	"shoal.dev/shoal/test/framework"
 )
 
 // admitIn runs a mutating webhook for the spec's namespace in a member. It allows all, with the patch that it is given.
@@ -63,7 +63,7 @@ func injectSidecarsIn(member string) {
 }
 
 // holdPodDeletionsIn keeps each deletion of the spec's pods in the probe's member waiting until release, and counts them.
-func holdPodDeletionsIn(probe stage.Pod) (held func() int, release func()) {
+func holdPodDeletionsIn(probe framework.Pod) (held func() int, release func()) {
 	GinkgoHelper()
 	var deletions, dryRuns atomic.Int64
 	released := make(chan struct{})

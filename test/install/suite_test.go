@@ -21,9 +21,9 @@ import (
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"shoal.dev/shoal/internal/sandbox"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 	"shoal.dev/shoal/pkg/cli"
+	"shoal.dev/shoal/test/framework/sandbox"
 )
 
 // The host and east run pods and collect garbage. Spare is a bare API server that limits tokens to a day.

@@ -19,9 +19,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"shoal.dev/shoal/internal/sandbox"
-	"shoal.dev/shoal/internal/stage"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
+	"shoal.dev/shoal/test/framework"
+	"shoal.dev/shoal/test/framework/sandbox"
 )
 
 func TestLifecycle(t *testing.T) {
@@ -34,17 +34,17 @@ func TestLifecycle(t *testing.T) {
 const namespace = metav1.NamespaceDefault
 
 var _ = Describe("A fleet of five", Ordered, func() {
-	var fleet *stage.Stage
+	var fleet *framework.Framework
 	ctx := context.Background()
 
 	BeforeAll(func() {
-		options := stage.Options{AllowNamespaces: namespace, ControllerFlags: []string{"--member-stable-after=0s"}, Progress: GinkgoWriter,
+		options := framework.Options{AllowNamespaces: namespace, ControllerFlags: []string{"--member-stable-after=0s"}, Progress: GinkgoWriter,
 			Members: []sandbox.ClusterOptions{{Name: "a", Nodes: 1}}}
 		for _, name := range []string{"b", "c", "d", "e"} {
 			options.Members = append(options.Members, sandbox.ClusterOptions{Name: name, Nodes: 1, APIOnly: true})
 		}
 		var err error
-		fleet, err = stage.Start(ctx, options)
+		fleet, err = framework.Start(ctx, options)
 		Expect(err).NotTo(HaveOccurred())
 		DeferCleanup(fleet.Stop)
 	})
@@ -91,7 +91,7 @@ var _ = Describe("A fleet of five", Ordered, func() {
 	}
 
 	It("cleans 3 members now and 2 silent ones on their return, also under a new workload of the same name", func() {
-		web := stage.Deployment(namespace, "web", 5)
+		web := framework.Deployment(namespace, "web", 5)
 		Expect(fleet.Host.Client.Create(ctx, web)).To(Succeed())
 		Eventually(holders("web")).Should(HaveLen(5))
 		fleet.Member("d").Link.Cut()
@@ -102,8 +102,8 @@ var _ = Describe("A fleet of five", Ordered, func() {
 		Eventually(gone(web), time.Minute).Should(BeTrue())
 		Expect(memberCluster("d")()).To(HaveField("Status.PendingDeletions", ConsistOf(web.UID)))
 
-		again := stage.Deployment(namespace, "web", 2)
-		again.Spec.Placement.Clusters = stage.On("a", "e")
+		again := framework.Deployment(namespace, "web", 2)
+		again.Spec.Placement.Clusters = framework.On("a", "e")
 		Expect(fleet.Host.Client.Create(ctx, again)).To(Succeed())
 		Expect(fleet.RestartController()).To(Succeed())
 		fleet.Member("d").Link.Heal()
@@ -125,7 +125,7 @@ var _ = Describe("A fleet of five", Ordered, func() {
 		Eventually(condition("again", v1.ConditionReady)).Should(HavePrefix("DuplicateCluster: this cluster has already joined as b"))
 		Eventually(condition("wrong", v1.ConditionReady)).Should(HavePrefix("BadCredentials: Secret shoal-system/wrong: "))
 
-		other := stage.Deployment(namespace, "other", 5)
+		other := framework.Deployment(namespace, "other", 5)
 		Expect(fleet.Host.Client.Create(ctx, other)).To(Succeed())
 		Eventually(holders("other")).Should(HaveLen(5))
 		Eventually(func() ([]v1.ClusterStatus, error) {
@@ -149,8 +149,8 @@ var _ = Describe("A fleet of five", Ordered, func() {
 		Eventually(condition("c", v1.ConditionRoomKnown)).Should(And(HavePrefix("Unreadable: "), ContainSubstring("nodes")))
 		Eventually(condition("c", v1.ConditionReady)).Should(HavePrefix(v1.MemberAnswering))
 
-		blind := stage.Deployment(namespace, "blind", 2)
-		blind.Spec.Placement.Clusters = stage.On("b", "c")
+		blind := framework.Deployment(namespace, "blind", 2)
+		blind.Spec.Placement.Clusters = framework.On("b", "c")
 		Expect(fleet.Host.Client.Create(ctx, blind)).To(Succeed())
 		Eventually(func() ([]v1.ClusterStatus, error) {
 			err := fleet.Host.Client.Get(ctx, client.ObjectKeyFromObject(blind), blind)

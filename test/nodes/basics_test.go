@@ -9,10 +9,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"shoal.dev/shoal/internal/sandbox/programs"
-	"shoal.dev/shoal/internal/stage"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
+	"shoal.dev/shoal/test/framework"
 	"shoal.dev/shoal/test/framework/nodes"
+	"shoal.dev/shoal/test/framework/programs"
 )
 
 var _ = Describe("Shoal, installed from its image", Label(basic), func() {
@@ -36,7 +36,7 @@ var _ = Describe("Shoal, installed from its image", Label(basic), func() {
 
 	It("divides and scales a workload, whose Service answers in each member", func() {
 		web := deployment("web", 4, nil)
-		web.Spec.Placement.Clusters = []v1.ClusterEntry{stage.Weighted("a", 2), stage.Weighted("b", 1), stage.Weighted("c", 1)}
+		web.Spec.Placement.Clusters = []v1.ClusterEntry{framework.Weighted("a", 2), framework.Weighted("b", 1), framework.Weighted("c", 1)}
 		service := &corev1.Service{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "web"},
 			Spec: corev1.ServiceSpec{Selector: web.Spec.Selector.MatchLabels, Ports: []corev1.ServicePort{{Port: nodes.ServerPort}}}}
 		create(service, web)

@@ -11,7 +11,7 @@ import (
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
 
-	"shoal.dev/shoal/internal/stage"
+	"shoal.dev/shoal/test/framework"
 )
 
 var _ = Describe("Moves", func() {
@@ -50,8 +50,8 @@ var _ = Describe("Moves", func() {
 
 	It("hands an ordinal over only after its slow shutdown, and finds its volume again on the way back", func() {
 		const shutdown = 6 * time.Second
-		db := runServer(stage.StatefulSet(namespace, "db", 3), nil, "-stop-after="+shutdown.String(), "-journal=/data/journal")
-		db.Spec.Placement.Clusters = append(db.Spec.Placement.Clusters, stage.Weighted("a", 2), stage.Weighted("b", 1))
+		db := runServer(framework.StatefulSet(namespace, "db", 3), nil, "-stop-after="+shutdown.String(), "-journal=/data/journal")
+		db.Spec.Placement.Clusters = append(db.Spec.Placement.Clusters, framework.Weighted("a", 2), framework.Weighted("b", 1))
 		container(db).VolumeMounts = []corev1.VolumeMount{{Name: "data", MountPath: "/data"}}
 		addVolume("a", "db-0")
 		addVolume("b", "db-2")
@@ -59,8 +59,8 @@ var _ = Describe("Moves", func() {
 		create(db)
 		settle(db, "2/1/0")
 		calls := startTraffic(db)
-		homes := record(db, func(pods []stage.Pod) string {
-			return strings.Join(names(where(pods, func(pod stage.Pod) bool { return pod.Name == "db-1" })), " ")
+		homes := record(db, func(pods []framework.Pod) string {
+			return strings.Join(names(where(pods, func(pod framework.Pod) bool { return pod.Name == "db-1" })), " ")
 		})
 
 		began := time.Now()

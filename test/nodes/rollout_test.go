@@ -8,14 +8,14 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
-	"shoal.dev/shoal/internal/stage"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
+	"shoal.dev/shoal/test/framework"
 )
 
 // recordSpread records the members that have a pod of the image, as "a b".
 func recordSpread(w v1.Workload, image string) func() []string {
 	GinkgoHelper()
-	return record(w, func(pods []stage.Pod) string {
+	return record(w, func(pods []framework.Pod) string {
 		var members []string
 		for _, pod := range pods {
 			if pod.Spec.Containers[0].Image == image {

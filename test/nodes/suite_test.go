@@ -15,9 +15,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"shoal.dev/shoal/internal/sandbox/programs"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 	"shoal.dev/shoal/test/framework/nodes"
+	"shoal.dev/shoal/test/framework/programs"
 )
 
 // basic labels the specs that run on the oldest Kubernetes too.

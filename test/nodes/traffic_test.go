@@ -16,8 +16,8 @@ import (
 	. "github.com/onsi/gomega"
 	"k8s.io/apimachinery/pkg/util/wait"
 
-	"shoal.dev/shoal/internal/stage"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
+	"shoal.dev/shoal/test/framework"
 	"shoal.dev/shoal/test/framework/nodes"
 )
 
@@ -58,7 +58,7 @@ func startTraffic(w v1.Workload) *traffic {
 	})
 	w = w.DeepCopyObject().(v1.Workload)
 	for _, member := range fleet.Members {
-		var endpoints []stage.Pod
+		var endpoints []framework.Pod
 		callers.Go(func() {
 			wait.UntilWithContext(running, func(context.Context) {
 				if pods, err := listPods(member, w); err == nil {
@@ -72,7 +72,7 @@ func startTraffic(w v1.Workload) *traffic {
 	return t
 }
 
-func (t *traffic) call(member string, pods []stage.Pod) {
+func (t *traffic) call(member string, pods []framework.Pod) {
 	var versions, failures []string
 	for _, pod := range pods {
 		answer, err := get(pod.Status.PodIP)

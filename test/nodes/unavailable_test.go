@@ -10,8 +10,8 @@ import (
 	nodev1 "k8s.io/api/node/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"shoal.dev/shoal/internal/stage"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
+	"shoal.dev/shoal/test/framework"
 )
 
 // unavailableAfter is longer than a good pod takes to start on a loaded machine.
@@ -34,7 +34,7 @@ func runtimeClassMissingInA() *string {
 // recordPods records the names of all of a workload's pods that are not terminating.
 func recordPods(w v1.Workload) func() []string {
 	GinkgoHelper()
-	return record(w, func(pods []stage.Pod) string { return strings.Join(names(notTerminating(pods)), " ") })
+	return record(w, func(pods []framework.Pod) string { return strings.Join(names(notTerminating(pods)), " ") })
 }
 
 // awaitPods waits until a and b each have one pod of the workload, Ready or not.

@@ -15,20 +15,20 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"shoal.dev/shoal/internal/stage"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
+	"shoal.dev/shoal/test/framework"
 	"shoal.dev/shoal/test/framework/nodes"
 )
 
 // deployment runs the test server with those flags, in members of equal weight.
 func deployment(name string, replicas int32, members []string, flags ...string) *v1.FleetDeployment {
-	return runServer(stage.Deployment(namespace, name, replicas), members, flags...)
+	return runServer(framework.Deployment(namespace, name, replicas), members, flags...)
 }
 
 var inA, inAB, inABC = []string{"a"}, []string{"a", "b"}, []string{"a", "b", "c"}
 
 func runServer[W v1.Workload](w W, members []string, flags ...string) W {
-	w.WorkloadSpec().Placement.Clusters = stage.On(members...)
+	w.WorkloadSpec().Placement.Clusters = framework.On(members...)
 	*container(w) = corev1.Container{
 		Name: "server", Image: nodes.ServerImage, Args: flags, ReadinessProbe: probe(3),
 		Env:       []corev1.EnvVar{{Name: "NODE_NAME", ValueFrom: &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{FieldPath: "spec.nodeName"}}}},

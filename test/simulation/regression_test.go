@@ -5,8 +5,8 @@ import (
 	"hash/crc32"
 	"testing"
 
-	"shoal.dev/shoal/internal/simulation"
 	"shoal.dev/shoal/scheduler"
+	"shoal.dev/shoal/test/simulation"
 )
 
 // rareHistories each show a rule without which a promise breaks, and too seldom for TestHistories to notice.

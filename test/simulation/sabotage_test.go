@@ -7,10 +7,10 @@ import (
 	"testing"
 	"time"
 
-	"shoal.dev/shoal/internal/fleetapi"
-	"shoal.dev/shoal/internal/simulation"
+	"shoal.dev/shoal/internal/kinds"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 	"shoal.dev/shoal/scheduler"
+	"shoal.dev/shoal/test/simulation"
 )
 
 // eachMember plans from an input in which every member has been changed.
@@ -29,7 +29,7 @@ func eachStep(change func(*scheduler.Step, *v1.ClusterStatus)) func(scheduler.In
 		decision := scheduler.Plan(in)
 		for i := range decision.Steps {
 			step := &decision.Steps[i]
-			change(step, cmp.Or(fleetapi.Share(&decision.Status, step.Member), &v1.ClusterStatus{}))
+			change(step, cmp.Or(kinds.Share(&decision.Status, step.Member), &v1.ClusterStatus{}))
 		}
 		return decision
 	}

@@ -1,4 +1,4 @@
-// Package simulation_test runs seeded histories of faults against the model in internal/simulation.
+// Package simulation_test runs seeded histories of faults against the model in test/simulation.
 package simulation_test
 
 import (
@@ -10,8 +10,8 @@ import (
 	"testing"
 	"time"
 
-	"shoal.dev/shoal/internal/simulation"
 	"shoal.dev/shoal/scheduler"
+	"shoal.dev/shoal/test/simulation"
 )
 
 var (

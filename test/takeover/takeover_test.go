@@ -21,9 +21,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
-	"shoal.dev/shoal/internal/sandbox"
-	"shoal.dev/shoal/internal/stage"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
+	"shoal.dev/shoal/test/framework"
+	"shoal.dev/shoal/test/framework/sandbox"
 )
 
 const namespace = "shop"
@@ -38,10 +38,10 @@ func TestTakeover(t *testing.T) {
 	RunSpecs(t, "Takeover")
 }
 
-func start(o stage.Options) *stage.Stage {
+func start(o framework.Options) *framework.Framework {
 	GinkgoHelper()
 	o.Progress, o.Host.APIOnly = GinkgoWriter, true
-	s, err := stage.Start(ctx, o)
+	s, err := framework.Start(ctx, o)
 	Expect(err).NotTo(HaveOccurred())
 	DeferCleanup(func() {
 		if CurrentSpecReport().Failed() {
@@ -62,13 +62,13 @@ func create(cluster *sandbox.Cluster, objects ...client.Object) {
 	}
 }
 
-func patch(host *stage.Stage, object client.Object, merge string) {
+func patch(host *framework.Framework, object client.Object, merge string) {
 	GinkgoHelper()
 	Expect(host.Host.Client.Patch(ctx, object.DeepCopyObject().(client.Object), client.RawPatch(types.MergePatchType, []byte(merge)))).To(Succeed())
 }
 
 // await waits until each workload has the condition for its present generation, with that reason.
-func await(host *stage.Stage, condition, reason string, workloads ...v1.Workload) {
+func await(host *framework.Framework, condition, reason string, workloads ...v1.Workload) {
 	GinkgoHelper()
 	for _, w := range workloads {
 		Eventually(func(g Gomega) {
@@ -81,11 +81,11 @@ func await(host *stage.Stage, condition, reason string, workloads ...v1.Workload
 }
 
 var _ = It("takes a lost host's fleet back with no pod restarted, and the old host then changes nothing", func() {
-	old := start(stage.Options{Members: []sandbox.ClusterOptions{{Name: "a", Nodes: 1}, {Name: "b", Nodes: 1}}})
+	old := start(framework.Options{Members: []sandbox.ClusterOptions{{Name: "a", Nodes: 1}, {Name: "b", Nodes: 1}}})
 	a, b := old.Member("a"), old.Member("b")
 	watching, stop := context.WithCancel(ctx)
 	defer stop()
-	watch, err := stage.WatchPods(watching, old.Members, namespace)
+	watch, err := framework.WatchPods(watching, old.Members, namespace)
 	Expect(err).NotTo(HaveOccurred())
 	pods := func() (all []string) {
 		for _, pod := range watch.Pods() {
@@ -98,18 +98,18 @@ var _ = It("takes a lost host's fleet back with no pod restarted, and the old ho
 
 	shop := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: namespace}}
 	settings := &corev1.ConfigMap{ObjectMeta: named("web"), Data: map[string]string{"mode": "old"}}
-	web := stage.Deployment(namespace, "web", 3)
-	web.Spec.Placement.Clusters = []v1.ClusterEntry{stage.Weighted("a", 2), stage.Weighted("b", 1)}
+	web := framework.Deployment(namespace, "web", 3)
+	web.Spec.Placement.Clusters = []v1.ClusterEntry{framework.Weighted("a", 2), framework.Weighted("b", 1)}
 	web.Spec.Placement.Clusters[1].Standby = &v1.Standby{Mode: v1.StandbyWarm, Replicas: new(intstr.FromInt32(2))}
 	web.Spec.Template.Spec.Containers[0].EnvFrom = []corev1.EnvFromSource{
 		{ConfigMapRef: &corev1.ConfigMapEnvSource{LocalObjectReference: corev1.LocalObjectReference{Name: "web"}}}}
 	web.Spec.Dependencies.Include = []v1.ObjectRef{{APIVersion: "policy/v1", Kind: "PodDisruptionBudget", Name: "web"}}
 	budget := &policyv1.PodDisruptionBudget{ObjectMeta: named("web"), Spec: policyv1.PodDisruptionBudgetSpec{Selector: web.Spec.Selector}}
-	db := stage.StatefulSet(namespace, "db", 2)
-	api := stage.Deployment("default", "api", 2)
+	db := framework.StatefulSet(namespace, "db", 2)
+	api := framework.Deployment("default", "api", 2)
 	create(old.Host, shop, settings, budget, web, db, api)
 	await(old, v1.ConditionReady, "Available", web, db, api)
-	spec := stage.Spec("foreign", 0)
+	spec := framework.Spec("foreign", 0)
 	foreign := &appsv1.Deployment{ObjectMeta: named("foreign"), Spec: appsv1.DeploymentSpec{Replicas: spec.Replicas, Selector: spec.Selector, Template: spec.Template}}
 	create(a, foreign)
 	Eventually(watch.Pods).Should(HaveLen(6), "five replicas and a placeholder")
@@ -117,7 +117,7 @@ var _ = It("takes a lost host's fleet back with no pod restarted, and the old ho
 
 	By("losing the host, and building another that has one of the manifests")
 	old.Controller.Kill()
-	rebuilt := start(stage.Options{Binary: old.Binary})
+	rebuilt := start(framework.Options{Binary: old.Binary})
 	for _, member := range old.Members {
 		Expect(rebuilt.Shoal(ctx, "join", member.Name, "--member-kubeconfig", member.LinkKubeconfig, "--allow-namespaces", "*")).Error().NotTo(HaveOccurred())
 	}

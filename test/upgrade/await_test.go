@@ -12,8 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"shoal.dev/shoal/internal/fleetclient"
-	"shoal.dev/shoal/internal/podstatus"
+	"shoal.dev/shoal/internal/kinds/reader"
+	"shoal.dev/shoal/internal/podspec"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
 
@@ -22,7 +22,7 @@ const passAnnotation = "example.com/pass"
 
 func workloads() []v1.Workload {
 	GinkgoHelper()
-	all, err := fleetclient.ListWorkloads(ctx, fleet.Host.Client, client.InNamespace(namespace))
+	all, err := reader.ListWorkloads(ctx, fleet.Host.Client, client.InNamespace(namespace))
 	Expect(err).NotTo(HaveOccurred())
 	return all
 }
@@ -47,7 +47,7 @@ func awaitSettled() {
 			pods := &corev1.PodList{}
 			g.Expect(member.Client.List(ctx, pods, client.InNamespace(namespace))).To(Succeed())
 			for _, pod := range pods.Items {
-				g.Expect(podstatus.Ready(&pod) && pod.DeletionTimestamp == nil).To(BeTrue(), "pod %s in %s", pod.Name, member.Name)
+				g.Expect(podspec.IsReady(&pod) && pod.DeletionTimestamp == nil).To(BeTrue(), "pod %s in %s", pod.Name, member.Name)
 				running[member.Name]++
 			}
 		}

@@ -15,8 +15,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"shoal.dev/shoal/internal/sandbox"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
+	"shoal.dev/shoal/test/framework/sandbox"
 )
 
 var (

@@ -17,16 +17,16 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"shoal.dev/shoal/internal/sandbox"
-	"shoal.dev/shoal/internal/stage"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
+	"shoal.dev/shoal/test/framework"
+	"shoal.dev/shoal/test/framework/sandbox"
 )
 
 const namespace = "shop"
 
 var (
 	ctx   = context.Background()
-	fleet *stage.Stage
+	fleet *framework.Framework
 	// applied holds the objects of testdata.
 	applied []*unstructured.Unstructured
 	// before and after are taken at rest, under the released controller and under the present one.
@@ -59,7 +59,7 @@ var _ = BeforeSuite(func() {
 	Expect(err).NotTo(HaveOccurred())
 
 	By("installing the released version, and joining with it")
-	fleet, err = stage.Start(ctx, stage.Options{Binary: released, AllowNamespaces: namespace, Progress: GinkgoWriter,
+	fleet, err = framework.Start(ctx, framework.Options{Binary: released, AllowNamespaces: namespace, Progress: GinkgoWriter,
 		Members: []sandbox.ClusterOptions{{Name: "a", Nodes: 2}, {Name: "b", Nodes: 2}, {Name: "c", Nodes: 2}}})
 	Expect(err).NotTo(HaveOccurred())
 	DeferCleanup(fleet.Stop)

@@ -7,7 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"shoal.dev/shoal/federation/internal/member"
+	"shoal.dev/shoal/federation/internal/cluster"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 	"shoal.dev/shoal/scheduler"
 )
@@ -71,7 +71,7 @@ func (s scrape) workload(w v1.Workload, shares map[string]share) {
 	s.condition(workloadSurvivable, status.Conditions, v1.ConditionSurvivable, labels...)
 }
 
-func (s scrape) member(view member.View, sum share, tokenExpiry, now time.Time) {
+func (s scrape) member(view cluster.View, sum share, tokenExpiry, now time.Time) {
 	name := view.Name
 	s.gauge(memberDesired, sum.desired, name)
 	s.gauge(memberFailedOver, sum.failedOver, name)

@@ -21,8 +21,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	runtimemetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
 
-	"shoal.dev/shoal/federation/internal/member"
-	"shoal.dev/shoal/internal/fleetapi"
+	"shoal.dev/shoal/federation/internal/cluster"
+	"shoal.dev/shoal/internal/kinds"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
 
@@ -33,7 +33,7 @@ type Metrics struct {
 	hostWrites *prometheus.CounterVec
 	tallies    *tallies
 
-	fleet         *member.Fleet
+	fleet         *cluster.Fleet
 	tokenExpiries func() map[string]time.Time
 	// workloads holds a store for each kind, and is nil until this process leads and has read them.
 	workloads atomic.Pointer[[]toolscache.Store]
@@ -48,7 +48,7 @@ func New() *Metrics {
 }
 
 // Add has the manager serve the metrics at address, unless that is "0" or empty. The fleet must have no members yet.
-func (m *Metrics) Add(mgr manager.Manager, address string, fleet *member.Fleet, tokenExpiries func() map[string]time.Time) error {
+func (m *Metrics) Add(mgr manager.Manager, address string, fleet *cluster.Fleet, tokenExpiries func() map[string]time.Time) error {
 	if address == "0" || address == "" {
 		return nil
 	}
@@ -76,7 +76,8 @@ func workQueues() ([]*dto.MetricFamily, error) {
 
 func (m *Metrics) lead(ctx context.Context, informers cache.Informers) error {
 	var stores []toolscache.Store
-	for _, kind := range fleetapi.EmptyWorkloads() {
+	for _, registered := range kinds.All {
+		kind := registered.New()
 		informer, err := informers.GetInformer(ctx, kind)
 		if err != nil {
 			return err

@@ -9,7 +9,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"shoal.dev/shoal/federation/internal/member"
+	"shoal.dev/shoal/federation/internal/cluster"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 	"shoal.dev/shoal/scheduler"
 )
@@ -49,7 +49,7 @@ func TestMemberGauges(t *testing.T) {
 		"after the hold": {scheduler.Silent, v1.MemberClocks{FailoverClockStart: at(-time.Hour), FailoverHeldUntil: at(-time.Minute)},
 			map[string]float64{"ready": 0, "silent": 1, "failover_held": 0}},
 	} {
-		view := member.View{Member: &member.Member{Name: "a"}, Cluster: &v1.MemberCluster{}, Contact: test.contact, Clocks: test.clocks}
+		view := cluster.View{Member: &cluster.Member{Name: "a"}, Cluster: &v1.MemberCluster{}, Contact: test.contact, Clocks: test.clocks}
 		test.want["desired_replicas"], test.want["failed_over_workloads"] = 3, 1
 		got := gauges(t, func(s scrape) { s.member(view, share{desired: 3, ready: 2, failedOver: 1}, time.Time{}, now) })
 		if diff := cmp.Diff(test.want, got); diff != "" {

@@ -7,7 +7,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
-	"shoal.dev/shoal/federation/internal/member"
+	"shoal.dev/shoal/federation/internal/cluster"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
 
@@ -35,9 +35,9 @@ type tallies struct {
 	byMember map[string]*tally
 }
 
-func (t *tallies) follow(fleet *member.Fleet) {
+func (t *tallies) follow(fleet *cluster.Fleet) {
 	t.byMember = map[string]*tally{}
-	fleet.Listen(member.Listener{
+	fleet.Listen(cluster.Listener{
 		MemberChanged: func(name string) {
 			t.mu.Lock()
 			defer t.mu.Unlock()

@@ -7,7 +7,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	coordinationv1 "k8s.io/api/coordination/v1"
 
-	"shoal.dev/shoal/federation/internal/member"
+	"shoal.dev/shoal/federation/internal/cluster"
 )
 
 // The outcomes of a write.
@@ -45,7 +45,7 @@ func newWrites(name, help string, labels prometheus.Labels) *prometheus.CounterV
 
 // CountHostWrites wraps the transport to the host.
 func (m *Metrics) CountHostWrites(next http.RoundTripper) http.RoundTripper {
-	return member.ReportWrites(next, func(request *http.Request, status int) {
+	return cluster.ReportWrites(next, func(request *http.Request, status int) {
 		if !strings.Contains(request.URL.Path, "/apis/"+coordinationv1.GroupName+"/") {
 			m.hostWrites.WithLabelValues(outcomeOf(status)).Inc()
 		}

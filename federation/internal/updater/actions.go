@@ -10,8 +10,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"shoal.dev/shoal/federation/internal/member"
-	"shoal.dev/shoal/internal/podstatus"
+	"shoal.dev/shoal/internal/kinds"
+	"shoal.dev/shoal/internal/podspec"
 	"shoal.dev/shoal/internal/protocol"
 	"shoal.dev/shoal/internal/render"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
@@ -38,10 +38,10 @@ func (a Apply) attempt(ctx context.Context, w *Write, version string) (*protocol
 			native, err = w.apply(ctx, manifest, version, false)
 		}
 	}
-	return digest(native, err)
+	return w.digest(native, err)
 }
 
-func (w *Write) apply(ctx context.Context, manifest render.Manifest, version string, dryRun bool) (member.Native, error) {
+func (w *Write) apply(ctx context.Context, manifest render.Manifest, version string, dryRun bool) (kinds.Native, error) {
 	var uid types.UID
 	if w.From != nil {
 		uid = w.From.UID // Without it an apply would bring a deleted object back.
@@ -66,13 +66,13 @@ type Scale struct {
 
 func (s Scale) attempt(ctx context.Context, w *Write, version string) (*protocol.Object, error) {
 	spec := map[string]any{"replicas": s.Step.Replicas}
-	if w.Key.Kind == member.StatefulSet {
+	if w.kind().HasOrdinals {
 		spec["ordinals"] = map[string]any{"start": s.Step.FirstOrdinal}
 		if s.Step.KeepClaims {
 			spec["persistentVolumeClaimRetentionPolicy"] = map[string]any{"whenScaled": "Retain", "whenDeleted": "Retain"}
 		}
 	}
-	return digest(w.merge(ctx, map[string]any{"spec": spec, "metadata": map[string]any{
+	return w.digest(w.merge(ctx, map[string]any{"spec": spec, "metadata": map[string]any{
 		"resourceVersion": version,
 		"annotations": map[string]any{
 			v1.AnnotationHostUID:        s.Marks.HostUID,
@@ -83,7 +83,7 @@ func (s Scale) attempt(ctx context.Context, w *Write, version string) (*protocol
 	}}))
 }
 
-func (w *Write) merge(ctx context.Context, patch map[string]any) (member.Native, error) {
+func (w *Write) merge(ctx context.Context, patch map[string]any) (kinds.Native, error) {
 	body, err := json.Marshal(patch)
 	if err != nil {
 		return nil, protocol.Refusal{Err: err}
@@ -124,7 +124,7 @@ func (u Unmark) attempt(ctx context.Context, w *Write, version string) (*protoco
 		v1.AnnotationIntent, v1.AnnotationFingerprint} {
 		annotations[key] = nil
 	}
-	return digest(w.merge(ctx, map[string]any{"metadata": map[string]any{
+	return w.digest(w.merge(ctx, map[string]any{"metadata": map[string]any{
 		"resourceVersion": version, "labels": map[string]any{v1.LabelManaged: nil}, "annotations": annotations,
 	}}))
 }
@@ -139,7 +139,7 @@ func (d DeleteStuckPod) attempt(ctx context.Context, w *Write, _ string) (*proto
 		return w.From, err
 	}
 	owner := metav1.GetControllerOfNoCopy(pod)
-	if owner == nil || owner.UID != w.From.UID || pod.Labels[appsv1.StatefulSetRevisionLabel] != d.Revision || podstatus.Ready(pod) {
+	if owner == nil || owner.UID != w.From.UID || pod.Labels[appsv1.StatefulSetRevisionLabel] != d.Revision || podspec.IsReady(pod) {
 		return w.From, nil
 	}
 	return w.From, pods.Delete(ctx, d.Name, metav1.DeleteOptions{

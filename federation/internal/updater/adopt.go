@@ -8,10 +8,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
-	"shoal.dev/shoal/federation/internal/member"
-	"shoal.dev/shoal/internal/jsontree"
+	"shoal.dev/shoal/internal/kinds"
 	"shoal.dev/shoal/internal/protocol"
 	"shoal.dev/shoal/internal/render"
+	"shoal.dev/shoal/internal/render/jsontree"
 )
 
 // Adopt is Apply for an object that is not Shoal's yet. It refuses to restart a pod.
@@ -43,11 +43,11 @@ func (a Adopt) attempt(ctx context.Context, w *Write, version string) (*protocol
 	if err != nil {
 		return nil, err
 	}
-	return digest(w.apply(ctx, manifest, released.GetResourceVersion(), false))
+	return w.digest(w.apply(ctx, manifest, released.GetResourceVersion(), false))
 }
 
 // templateOf returns an object that has only the pod template, in its place.
-func templateOf(native member.Native) map[string]any {
+func templateOf(native kinds.Native) map[string]any {
 	fields, _ := runtime.DefaultUnstructuredConverter.ToUnstructured(native) // A built-in kind always converts.
 	return map[string]any{"spec": map[string]any{"template": jsontree.Map(fields, "spec", "template")}}
 }

@@ -7,8 +7,8 @@ import (
 	"sync"
 	"time"
 
-	"shoal.dev/shoal/federation/internal/member"
-	"shoal.dev/shoal/federation/internal/observe"
+	"shoal.dev/shoal/federation/internal/capacity"
+	"shoal.dev/shoal/federation/internal/cluster"
 	"shoal.dev/shoal/internal/protocol"
 )
 
@@ -19,8 +19,8 @@ const (
 
 // Write is one change to one native object, conditional on the state from which it was planned.
 type Write struct {
-	Member member.View
-	Key    observe.Owner
+	Member cluster.View
+	Key    capacity.WorkloadKey
 	protocol.Condition
 	Action Action
 	// Done is called once with the outcome, unless the write is withdrawn. The member's cache holds the result by then.
@@ -41,8 +41,8 @@ type Updater struct {
 
 // queue keeps an object's place in line when its write is replaced.
 type queue struct {
-	order   []observe.Owner
-	inLine  map[observe.Owner]*Write
+	order   []capacity.WorkloadKey
+	inLine  map[capacity.WorkloadKey]*Write
 	workers int
 }
 
@@ -55,7 +55,7 @@ func (u *Updater) Submit(w *Write) {
 	defer u.mu.Unlock()
 	q := u.queues[w.Member.Name]
 	if q == nil {
-		q = &queue{inLine: map[observe.Owner]*Write{}}
+		q = &queue{inLine: map[capacity.WorkloadKey]*Write{}}
 		u.queues[w.Member.Name] = q
 	}
 	if replaced, waiting := q.inLine[w.Key]; !waiting {

@@ -2,12 +2,11 @@ package updater
 
 import (
 	"context"
-	"strings"
 
-	appsv1 "k8s.io/api/apps/v1"
 	"k8s.io/client-go/rest"
 
-	"shoal.dev/shoal/federation/internal/member"
+	"shoal.dev/shoal/federation/internal/cluster"
+	"shoal.dev/shoal/internal/kinds"
 	"shoal.dev/shoal/internal/protocol"
 )
 
@@ -33,33 +32,27 @@ func (t target) Write(resourceVersion string) (*protocol.Object, error) {
 	return t.write.Action.attempt(t.ctx, t.write, resourceVersion)
 }
 
-func (t target) Read() (*protocol.Object, error) { return digest(t.write.read(t.ctx)) }
+func (t target) Read() (*protocol.Object, error) { return t.write.digest(t.write.read(t.ctx)) }
 
 // on aims a request at the write's object.
 func (w *Write) on(request *rest.Request) *rest.Request {
-	return request.Namespace(w.Key.Namespace).Resource(strings.ToLower(w.Key.Kind) + "s").Name(w.Key.Name)
+	return request.Namespace(w.Key.Namespace).Resource(w.kind().NativeResource().Resource).Name(w.Key.Name)
 }
 
 func (w *Write) apps() rest.Interface { return w.Member.Connection.Kube.AppsV1().RESTClient() }
 
-func (w *Write) do(ctx context.Context, request *rest.Request) (member.Native, error) {
-	var native member.Native
-	switch w.Key.Kind {
-	case member.Deployment:
-		native = &appsv1.Deployment{}
-	case member.ReplicaSet:
-		native = &appsv1.ReplicaSet{}
-	default:
-		native = &appsv1.StatefulSet{}
-	}
+func (w *Write) do(ctx context.Context, request *rest.Request) (kinds.Native, error) {
+	native := w.kind().NewNative()
 	return native, w.on(request).Do(ctx).Into(native)
 }
 
-func (w *Write) read(ctx context.Context) (member.Native, error) { return w.do(ctx, w.apps().Get()) }
+func (w *Write) read(ctx context.Context) (kinds.Native, error) { return w.do(ctx, w.apps().Get()) }
 
-func digest(native member.Native, err error) (*protocol.Object, error) {
+func (w *Write) kind() *kinds.Kind { return kinds.OfNative(w.Key.Kind) }
+
+func (w *Write) digest(native kinds.Native, err error) (*protocol.Object, error) {
 	if err != nil {
 		return nil, err
 	}
-	return member.Digest(native), nil
+	return cluster.Digest(w.kind(), native), nil
 }

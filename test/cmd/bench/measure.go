@@ -16,19 +16,19 @@ import (
 	"k8s.io/client-go/informers"
 	"k8s.io/client-go/tools/cache"
 
-	"shoal.dev/shoal/internal/sandbox"
-	"shoal.dev/shoal/internal/stage"
+	"shoal.dev/shoal/test/framework"
+	"shoal.dev/shoal/test/framework/sandbox"
 )
 
 const namespace = "default"
 
 // threeMembers starts a fleet. Without pods its members have only an API server.
-func threeMembers(ctx context.Context, nodes int, pods bool, flags ...string) (*stage.Stage, error) {
-	options := stage.Options{AllowNamespaces: namespace, ControllerFlags: flags}
+func threeMembers(ctx context.Context, nodes int, pods bool, flags ...string) (*framework.Framework, error) {
+	options := framework.Options{AllowNamespaces: namespace, ControllerFlags: flags}
 	for _, name := range []string{"a", "b", "c"} {
 		options.Members = append(options.Members, sandbox.ClusterOptions{Name: name, Nodes: nodes, APIOnly: !pods})
 	}
-	return stage.Start(ctx, options)
+	return framework.Start(ctx, options)
 }
 
 func until(ctx context.Context, what string, holds func() bool) error {
@@ -78,7 +78,7 @@ func memoryMiB(p *sandbox.Process, line string) float64 {
 func untilIdle(ctx context.Context, p *sandbox.Process) error {
 	return until(ctx, "the controller is idle", func() bool {
 		before := cpuSeconds(p)
-		stage.Pause(ctx, 2*time.Second)
+		framework.Pause(ctx, 2*time.Second)
 		return cpuSeconds(p)-before < 0.2
 	})
 }

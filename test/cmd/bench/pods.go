@@ -15,10 +15,10 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"shoal.dev/shoal/internal/stage"
+	"shoal.dev/shoal/test/framework"
 )
 
-func readyIn(pods []stage.Pod, members ...string) (ready int) {
+func readyIn(pods []framework.Pod, members ...string) (ready int) {
 	for _, pod := range pods {
 		if pod.Ready() && slices.Contains(members, pod.Member) {
 			ready++
@@ -34,12 +34,12 @@ func failover(ctx context.Context, size int) (figures, error) {
 		return nil, err
 	}
 	defer fleet.Stop()
-	watch, err := stage.WatchPods(ctx, fleet.Members, namespace)
+	watch, err := framework.WatchPods(ctx, fleet.Members, namespace)
 	if err != nil {
 		return nil, err
 	}
 	if err := inParallel(size, func(i int) error {
-		w := stage.Deployment(namespace, fmt.Sprint("w", i), 6)
+		w := framework.Deployment(namespace, fmt.Sprint("w", i), 6)
 		w.Spec.Placement.FailoverAfter = &metav1.Duration{Duration: 10 * time.Second}
 		return fleet.Host.Client.Create(ctx, w)
 	}); err != nil {
@@ -52,7 +52,7 @@ func failover(ctx context.Context, size int) (figures, error) {
 	if err := until(ctx, "all are Ready", atWeights); err != nil {
 		return nil, err
 	}
-	stage.Pause(ctx, 5*time.Second)
+	framework.Pause(ctx, 5*time.Second)
 
 	cut := time.Now()
 	fleet.Member("c").Link.Cut()
@@ -62,7 +62,7 @@ func failover(ctx context.Context, size int) (figures, error) {
 	recovered := time.Since(cut)
 	var lowest atomic.Int64
 	lowest.Store(int64(8 * size))
-	watch.Each(func(pods []stage.Pod) { lowest.Store(min(lowest.Load(), int64(readyIn(pods, "a", "b", "c")))) })
+	watch.Each(func(pods []framework.Pod) { lowest.Store(min(lowest.Load(), int64(readyIn(pods, "a", "b", "c")))) })
 	fleet.Member("c").Link.Heal()
 	err = until(ctx, "the fleet is back at its weights", atWeights)
 	return figures{"recovered_s": recovered.Seconds(), "lowest_ready": float64(lowest.Load())}, err
@@ -92,10 +92,10 @@ func rollout(ctx context.Context, size int) (figures, error) {
 		return nil, err
 	}
 
-	web := stage.Deployment(namespace, "web", 12)
+	web := framework.Deployment(namespace, "web", 12)
 	var own, added []float64
 	for turn := range size + 1 {
-		image, began := stage.Image, time.Now()
+		image, began := framework.Image, time.Now()
 		if turn == 0 {
 			err = fleet.Host.Client.Create(ctx, web)
 		} else {
@@ -122,7 +122,7 @@ func rollout(ctx context.Context, size int) (figures, error) {
 		}); err != nil {
 			return nil, err
 		}
-		stage.Pause(ctx, time.Second)
+		framework.Pause(ctx, time.Second)
 		if turn > 0 {
 			own, added = append(own, members.Seconds()/3), append(added, (all-members).Seconds()/3)
 		}
@@ -139,7 +139,7 @@ func crowd(ctx context.Context, size int) (figures, error) {
 	defer fleet.Stop()
 	fleet.Controller.Kill()
 	if err := inParallel(size, func(i int) error {
-		member, template := fleet.Members[i%3], stage.Spec(fmt.Sprint("other-", i%500), 1).Template
+		member, template := fleet.Members[i%3], framework.Spec(fmt.Sprint("other-", i%500), 1).Template
 		pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: fmt.Sprint("other-", i), Labels: template.Labels}, Spec: template.Spec}
 		pod.Spec.NodeName = fmt.Sprint(member.Name, "-", i/3%100)
 		for k := range 20 {
@@ -160,6 +160,6 @@ func crowd(ctx context.Context, size int) (figures, error) {
 		}
 		return writer{fleet: fleet}.create(ctx, 0)
 	})
-	stage.Pause(ctx, 20*time.Second)
+	framework.Pause(ctx, 20*time.Second)
 	return figures{"memory_mib": memoryMiB(fleet.Controller, "RssAnon"), "start_s": took.Seconds()}, err
 }

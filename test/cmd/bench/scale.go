@@ -10,8 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"shoal.dev/shoal/internal/stage"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
+	"shoal.dev/shoal/test/framework"
 )
 
 const (
@@ -23,7 +23,7 @@ const (
 
 // scale runs workloads of 100 replicas, each in 4 of 100 simulated members, from a real host.
 func scale(ctx context.Context, size int) (figures, error) {
-	fleet, err := stage.Start(ctx, stage.Options{})
+	fleet, err := framework.Start(ctx, framework.Options{})
 	if err != nil {
 		return nil, err
 	}
@@ -39,7 +39,7 @@ func scale(ctx context.Context, size int) (figures, error) {
 		return total
 	}
 	if err := inParallel(size, func(i int) error {
-		w := stage.Deployment(namespace, fmt.Sprint("w", i), scaleReplicas)
+		w := framework.Deployment(namespace, fmt.Sprint("w", i), scaleReplicas)
 		w.Spec.Placement.FailoverAfter = &metav1.Duration{Duration: scaleFailover}
 		w.Spec.Placement.ClusterSelector = &metav1.LabelSelector{MatchLabels: map[string]string{"group": fmt.Sprint(i % (scaleMembers / groupSize))}}
 		return fleet.Host.Client.Create(ctx, w)
@@ -57,7 +57,7 @@ func scale(ctx context.Context, size int) (figures, error) {
 	// An edit made while no controller runs shows when the next has planned for the first time.
 	fleet.Controller.Kill()
 	more := client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"spec":{"replicas":%d}}`, scaleReplicas+groupSize))
-	if err := fleet.Host.Client.Patch(ctx, stage.Deployment(namespace, "w0", 0), more); err != nil {
+	if err := fleet.Host.Client.Patch(ctx, framework.Deployment(namespace, "w0", 0), more); err != nil {
 		return nil, err
 	}
 	began := time.Now()
@@ -76,7 +76,7 @@ func scale(ctx context.Context, size int) (figures, error) {
 	// Long enough to hold one of the collections that Go forces every two minutes.
 	const rest = 2 * time.Minute
 	cpu := cpuSeconds(fleet.Controller)
-	stage.Pause(ctx, rest)
+	framework.Pause(ctx, rest)
 	result["rest_percent_of_core"] = 100 * (cpuSeconds(fleet.Controller) - cpu) / rest.Seconds()
 	result["rest_mib"] = memoryMiB(fleet.Controller, "RssAnon")
 
@@ -89,7 +89,7 @@ func scale(ctx context.Context, size int) (figures, error) {
 	return result, err
 }
 
-func joinSimulated(ctx context.Context, fleet *stage.Stage) ([]*simulated, error) {
+func joinSimulated(ctx context.Context, fleet *framework.Framework) ([]*simulated, error) {
 	members := make([]*simulated, scaleMembers)
 	for i := range members {
 		name := fmt.Sprintf("m%02d", i)

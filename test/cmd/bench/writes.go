@@ -11,13 +11,13 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"shoal.dev/shoal/internal/sandbox"
-	"shoal.dev/shoal/internal/stage"
+	"shoal.dev/shoal/test/framework"
+	"shoal.dev/shoal/test/framework/sandbox"
 )
 
 // writer puts workloads of three replicas in three members, by way of Shoal or directly.
 type writer struct {
-	fleet *stage.Stage
+	fleet *framework.Framework
 	// direct is the floor: one write to the host, then one to each member, with no controller between.
 	direct bool
 }
@@ -26,11 +26,11 @@ func (w writer) name(i int) string { return fmt.Sprintf("w%d-%t", i, w.direct) }
 
 func (w writer) create(ctx context.Context, i int) error {
 	if !w.direct {
-		return w.fleet.Host.Client.Create(ctx, stage.Deployment(namespace, w.name(i), 3))
+		return w.fleet.Host.Client.Create(ctx, framework.Deployment(namespace, w.name(i), 3))
 	}
 	return w.everywhere(func(c *sandbox.Cluster) error {
 		// The host's controller manager runs no Deployments.
-		spec := stage.Spec(w.name(i), 1)
+		spec := framework.Spec(w.name(i), 1)
 		return c.Client.Create(ctx, &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: w.name(i)},
 			Spec: appsv1.DeploymentSpec{Replicas: spec.Replicas, Selector: spec.Selector, Template: spec.Template}})
 	})
@@ -41,7 +41,7 @@ func (w writer) scale(ctx context.Context, i, each int) error {
 		return client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"spec":{"replicas":%d}}`, replicas))
 	}
 	if !w.direct {
-		return w.fleet.Host.Client.Patch(ctx, stage.Deployment(namespace, w.name(i), 0), to(3*each))
+		return w.fleet.Host.Client.Patch(ctx, framework.Deployment(namespace, w.name(i), 0), to(3*each))
 	}
 	return w.everywhere(func(c *sandbox.Cluster) error {
 		return c.Client.Patch(ctx, &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: w.name(i)}}, to(each))
@@ -84,7 +84,7 @@ func react(ctx context.Context, size int) (figures, error) {
 			if turn > 0 {
 				delays[w.direct] = append(delays[w.direct], took.Seconds()*1000)
 			}
-			stage.Pause(ctx, 300*time.Millisecond)
+			framework.Pause(ctx, 300*time.Millisecond)
 		}
 	}
 	shoal, direct := median(delays[false]), median(delays[true])
@@ -122,7 +122,7 @@ func burstOnce(ctx context.Context, size int, direct bool, result figures) error
 	if _, err := seen.timed(ctx, 3, func() error { return w.create(ctx, -1) }); err != nil {
 		return err
 	}
-	stage.Pause(ctx, time.Second)
+	framework.Pause(ctx, time.Second)
 
 	began, cpu := time.Now(), cpuSeconds(fleet.Controller)
 	took, err := seen.timed(ctx, 3*size, func() error { return inParallel(size, func(i int) error { return w.create(ctx, i) }) })

@@ -11,8 +11,8 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"shoal.dev/shoal/internal/sandbox"
-	"shoal.dev/shoal/internal/stage"
+	"shoal.dev/shoal/test/framework"
+	"shoal.dev/shoal/test/framework/sandbox"
 )
 
 // goal is what the pods with one app label must come to.
@@ -26,8 +26,8 @@ type goal struct {
 }
 
 // judgePlan is nil when the pods are just what was asked for.
-func judgePlan(pods []stage.Pod, goals []goal) error {
-	byApp := map[string][]stage.Pod{}
+func judgePlan(pods []framework.Pod, goals []goal) error {
+	byApp := map[string][]framework.Pod{}
 	for _, pod := range pods {
 		if !pod.Ready() {
 			return fmt.Errorf("%s in %s is not Ready", pod.Name, pod.Member)
@@ -42,7 +42,7 @@ func judgePlan(pods []stage.Pod, goals []goal) error {
 	return nil
 }
 
-func (g goal) judge(pods []stage.Pod) error {
+func (g goal) judge(pods []framework.Pod) error {
 	layout, names := map[string]int32{}, map[string]bool{}
 	for _, pod := range pods {
 		if image := pod.Spec.Containers[0].Image; image != g.image {
@@ -96,14 +96,14 @@ func judgeStranger(writes []write) error {
 // history is what happened between two rests. The clusters share one etcd, so versions order all of it.
 type history struct {
 	// before holds the pods at the first rest.
-	before map[types.UID]stage.Pod
+	before map[types.UID]framework.Pod
 	events []podEvent
 	asks   []ask
 }
 
 type podEvent struct {
 	version int64
-	pod     stage.Pod
+	pod     framework.Pod
 	gone    bool
 }
 
@@ -116,7 +116,7 @@ type ask struct {
 
 // judge replays the events, and looks for a dip and for an ordinal in two members after each.
 func (h history) judge() error {
-	pods := map[types.UID]stage.Pod{}
+	pods := map[types.UID]framework.Pod{}
 	maps.Copy(pods, h.before)
 	events := slices.SortedFunc(slices.Values(h.events), func(a, b podEvent) int { return cmp.Compare(a.version, b.version) })
 	for i, e := range events {
@@ -166,19 +166,19 @@ func (h history) floor(app string, version int64) int32 {
 }
 
 // twinOf finds the same ordinal in another member. A terminating pod may still run, and so counts.
-func twinOf(pod stage.Pod, pods map[types.UID]stage.Pod) (stage.Pod, bool) {
+func twinOf(pod framework.Pod, pods map[types.UID]framework.Pod) (framework.Pod, bool) {
 	if pod.Labels[appsv1.PodIndexLabel] == "" {
-		return stage.Pod{}, false
+		return framework.Pod{}, false
 	}
 	for _, other := range pods {
 		if other.Name == pod.Name && other.Member != pod.Member {
 			return other, true
 		}
 	}
-	return stage.Pod{}, false
+	return framework.Pod{}, false
 }
 
-func countReady(app string, pods map[types.UID]stage.Pod) int32 {
+func countReady(app string, pods map[types.UID]framework.Pod) int32 {
 	var ready int32
 	for _, pod := range pods {
 		if appOf(pod) == app && pod.Ready() {
@@ -188,4 +188,4 @@ func countReady(app string, pods map[types.UID]stage.Pod) int32 {
 	return ready
 }
 
-func appOf(pod stage.Pod) string { return pod.Labels["app"] }
+func appOf(pod framework.Pod) string { return pod.Labels["app"] }

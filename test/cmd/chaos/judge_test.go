@@ -10,30 +10,30 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"shoal.dev/shoal/internal/sandbox"
-	"shoal.dev/shoal/internal/stage"
+	"shoal.dev/shoal/test/framework"
+	"shoal.dev/shoal/test/framework/sandbox"
 )
 
 // starting returns a pod that is not Ready yet. Its name is APP-SUFFIX, and db is a StatefulSet.
-func starting(member, name string) stage.Pod {
+func starting(member, name string) framework.Pod {
 	app, suffix, _ := strings.Cut(name, "-")
 	pod := &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{Name: name, UID: types.UID(member + "/" + name), Labels: map[string]string{"app": app}},
-		Spec:       corev1.PodSpec{Containers: []corev1.Container{{Image: stage.Image}}},
+		Spec:       corev1.PodSpec{Containers: []corev1.Container{{Image: framework.Image}}},
 	}
 	if app == "db" {
 		pod.Labels[appsv1.PodIndexLabel] = suffix
 	}
-	return stage.Pod{Member: member, Pod: pod}
+	return framework.Pod{Member: member, Pod: pod}
 }
 
-func ready(member, name string) stage.Pod {
+func ready(member, name string) framework.Pod {
 	pod := starting(member, name)
 	pod.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue}}
 	return pod
 }
 
-func terminating(member, name string) stage.Pod {
+func terminating(member, name string) framework.Pod {
 	pod := ready(member, name)
 	pod.DeletionTimestamp = &metav1.Time{}
 	return pod
@@ -51,12 +51,14 @@ func checkVerdict(t *testing.T, got error, want string) {
 }
 
 func TestJudgeHistory(t *testing.T) {
-	before := map[types.UID]stage.Pod{}
-	for _, pod := range []stage.Pod{ready("a", "web-x"), ready("a", "web-y"), ready("a", "db-0")} {
+	before := map[types.UID]framework.Pod{}
+	for _, pod := range []framework.Pod{ready("a", "web-x"), ready("a", "web-y"), ready("a", "db-0")} {
 		before[pod.UID] = pod
 	}
-	at := func(version int64, pod stage.Pod) podEvent { return podEvent{version: version, pod: pod} }
-	goneAt := func(version int64, pod stage.Pod) podEvent { return podEvent{version: version, pod: pod, gone: true} }
+	at := func(version int64, pod framework.Pod) podEvent { return podEvent{version: version, pod: pod} }
+	goneAt := func(version int64, pod framework.Pod) podEvent {
+		return podEvent{version: version, pod: pod, gone: true}
+	}
 	const dip = "promise 1: stopping web-x in a at version 20 left 1 Ready, where at least 2 were asked for"
 
 	for name, c := range map[string]struct {
@@ -123,24 +125,24 @@ func TestJudgeHistory(t *testing.T) {
 }
 
 func TestJudgePlan(t *testing.T) {
-	web := (&subject{Workload: stage.Deployment(namespace, "web", 2), weights: []int32{1, 0, 1}, units: 1}).goal()
-	db := (&subject{Workload: stage.StatefulSet(namespace, "db", 2)}).goal()
+	web := (&subject{Workload: framework.Deployment(namespace, "web", 2), weights: []int32{1, 0, 1}, units: 1}).goal()
+	db := (&subject{Workload: framework.StatefulSet(namespace, "db", 2)}).goal()
 	stale := ready("c", "web-y")
 	stale.Spec.Containers[0].Image = "old"
 
 	for name, c := range map[string]struct {
 		goal goal
-		pods []stage.Pod
+		pods []framework.Pod
 		want string
 	}{
-		"the layout":       {web, []stage.Pod{ready("a", "web-x"), ready("c", "web-y")}, ""},
-		"the ordinals":     {db, []stage.Pod{ready("a", "db-0"), ready("b", "db-1")}, ""},
+		"the layout":       {web, []framework.Pod{ready("a", "web-x"), ready("c", "web-y")}, ""},
+		"the ordinals":     {db, []framework.Pod{ready("a", "db-0"), ready("b", "db-1")}, ""},
 		"no pods":          {web, nil, "not as 2 in all"},
-		"a pod too many":   {db, []stage.Pod{ready("a", "db-0"), ready("b", "db-1"), ready("b", "db-2")}, "not as 2 in all"},
-		"the wrong member": {web, []stage.Pod{ready("a", "web-x"), ready("b", "web-y")}, "not as map[a:1 c:1]"},
-		"a pod not Ready":  {web, []stage.Pod{ready("a", "web-x"), starting("c", "web-y")}, "web-y in c is not Ready"},
-		"an old image":     {web, []stage.Pod{ready("a", "web-x"), stale}, "web-y in c runs old"},
-		"a gap":            {db, []stage.Pod{ready("a", "db-0"), ready("b", "db-2")}, "db-1 does not run"},
+		"a pod too many":   {db, []framework.Pod{ready("a", "db-0"), ready("b", "db-1"), ready("b", "db-2")}, "not as 2 in all"},
+		"the wrong member": {web, []framework.Pod{ready("a", "web-x"), ready("b", "web-y")}, "not as map[a:1 c:1]"},
+		"a pod not Ready":  {web, []framework.Pod{ready("a", "web-x"), starting("c", "web-y")}, "web-y in c is not Ready"},
+		"an old image":     {web, []framework.Pod{ready("a", "web-x"), stale}, "web-y in c runs old"},
+		"a gap":            {db, []framework.Pod{ready("a", "db-0"), ready("b", "db-2")}, "db-1 does not run"},
 	} {
 		t.Run(name, func(t *testing.T) { checkVerdict(t, judgePlan(c.pods, []goal{c.goal}), c.want) })
 	}

@@ -15,8 +15,8 @@ import (
 	"github.com/go-logr/logr"
 	"k8s.io/klog/v2"
 
-	"shoal.dev/shoal/internal/sandbox"
-	"shoal.dev/shoal/internal/stage"
+	"shoal.dev/shoal/test/framework"
+	"shoal.dev/shoal/test/framework/sandbox"
 )
 
 const (
@@ -42,12 +42,12 @@ func main() {
 }
 
 func run(ctx context.Context, length time.Duration, seed uint64) error {
-	options := stage.Options{AllowNamespaces: namespace, Progress: os.Stdout,
+	options := framework.Options{AllowNamespaces: namespace, Progress: os.Stdout,
 		ControllerFlags: []string{"--member-stable-after=500ms", "--mass-failure-hold=10s", "--v=1"}}
 	for _, name := range members {
 		options.Members = append(options.Members, sandbox.ClusterOptions{Name: name, Nodes: 3, APIServerFlags: []string{uncachedPods}})
 	}
-	fleet, err := stage.Start(ctx, options)
+	fleet, err := framework.Start(ctx, options)
 	if err != nil {
 		return err
 	}

@@ -16,8 +16,8 @@ import (
 	"k8s.io/client-go/tools/cache"
 	watchtools "k8s.io/client-go/tools/watch"
 
-	"shoal.dev/shoal/internal/sandbox"
-	"shoal.dev/shoal/internal/stage"
+	"shoal.dev/shoal/test/framework"
+	"shoal.dev/shoal/test/framework/sandbox"
 )
 
 // uncachedPods has an API server take pod watches from etcd. They then resume across its restart with no event lost,
@@ -29,7 +29,7 @@ type observer struct {
 	members []*sandbox.Cluster
 
 	mu      sync.Mutex
-	pods    map[types.UID]stage.Pod
+	pods    map[types.UID]framework.Pod
 	history history
 	// blind says why a watch has ended.
 	blind error
@@ -37,7 +37,7 @@ type observer struct {
 
 // observe follows the pods until ctx ends. There must be none yet.
 func observe(ctx context.Context, members []*sandbox.Cluster) (*observer, error) {
-	o := &observer{members: members, pods: map[types.UID]stage.Pod{}}
+	o := &observer{members: members, pods: map[types.UID]framework.Pod{}}
 	for _, member := range members {
 		pods := member.Clientset.CoreV1().Pods(namespace)
 		none, err := pods.List(ctx, metav1.ListOptions{})
@@ -70,7 +70,7 @@ func (o *observer) record(member string, event watch.Event) {
 		o.blind = err
 		return
 	}
-	e := podEvent{version: version, pod: stage.Pod{Member: member, Pod: pod}, gone: event.Type == watch.Deleted}
+	e := podEvent{version: version, pod: framework.Pod{Member: member, Pod: pod}, gone: event.Type == watch.Deleted}
 	o.history.events = append(o.history.events, e)
 	if e.gone {
 		delete(o.pods, pod.UID)
@@ -84,15 +84,15 @@ func versionOf(object metav1.Object) (int64, error) {
 }
 
 // currentPods lists the pods, and fails unless the watches have seen them so.
-func (o *observer) currentPods(ctx context.Context) ([]stage.Pod, error) {
-	listed := map[types.UID]stage.Pod{}
+func (o *observer) currentPods(ctx context.Context) ([]framework.Pod, error) {
+	listed := map[types.UID]framework.Pod{}
 	for _, member := range o.members {
 		pods, err := member.Clientset.CoreV1().Pods(namespace).List(ctx, metav1.ListOptions{})
 		if err != nil {
 			return nil, err
 		}
 		for _, pod := range pods.Items {
-			listed[pod.UID] = stage.Pod{Member: member.Name, Pod: &pod}
+			listed[pod.UID] = framework.Pod{Member: member.Name, Pod: &pod}
 		}
 	}
 	o.mu.Lock()
@@ -100,7 +100,7 @@ func (o *observer) currentPods(ctx context.Context) ([]stage.Pod, error) {
 	if o.blind != nil {
 		return nil, o.blind
 	}
-	if !maps.EqualFunc(listed, o.pods, func(a, b stage.Pod) bool { return a.ResourceVersion == b.ResourceVersion }) {
+	if !maps.EqualFunc(listed, o.pods, func(a, b framework.Pod) bool { return a.ResourceVersion == b.ResourceVersion }) {
 		return nil, errors.New("the observer's watches lag")
 	}
 	return slices.Collect(maps.Values(listed)), nil

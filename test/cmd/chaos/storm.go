@@ -12,14 +12,14 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"shoal.dev/shoal/internal/sandbox"
-	"shoal.dev/shoal/internal/stage"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
+	"shoal.dev/shoal/test/framework"
+	"shoal.dev/shoal/test/framework/sandbox"
 )
 
 // storm does the damage.
 type storm struct {
-	fleet    *stage.Stage
+	fleet    *framework.Framework
 	random   *rand.Rand
 	subjects []*subject
 	// asks are what the subjects have been since the last rest.
@@ -43,7 +43,7 @@ func (s *storm) rage(ctx context.Context) error {
 		if err := s.strike(ctx); err != nil {
 			return err
 		}
-		if stage.Pause(ctx, time.Duration(s.random.Int64N(int64(2*time.Second)))); ctx.Err() != nil {
+		if framework.Pause(ctx, time.Duration(s.random.Int64N(int64(2*time.Second)))); ctx.Err() != nil {
 			return ctx.Err()
 		}
 		if err := s.revive(); err != nil {

@@ -9,7 +9,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/wait"
 
-	"shoal.dev/shoal/internal/stage"
+	"shoal.dev/shoal/test/framework"
 )
 
 const (
@@ -103,7 +103,7 @@ func (t trial) canaryWritten(since time.Time) error {
 
 // staysSilent waits a while, and then judges the writes from a time on.
 func (t trial) staysSilent(ctx context.Context, since time.Time) error {
-	if stage.Pause(ctx, quietFor); ctx.Err() != nil {
+	if framework.Pause(ctx, quietFor); ctx.Err() != nil {
 		return ctx.Err()
 	}
 	writes, err := t.writesSince(since)

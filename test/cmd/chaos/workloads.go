@@ -10,8 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"shoal.dev/shoal/internal/stage"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
+	"shoal.dev/shoal/test/framework"
 )
 
 const (
@@ -52,8 +52,8 @@ func (w *subject) goal() goal {
 
 func (s *storm) goals() []goal {
 	goals := []goal{
-		{app: stranger, image: stage.Image, replicas: 1, layout: map[string]int32{strangersMember: 1}},
-		{app: canary, image: stage.Image, replicas: 3, layout: map[string]int32{"a": 1, "b": 1, "c": 1}},
+		{app: stranger, image: framework.Image, replicas: 1, layout: map[string]int32{strangersMember: 1}},
+		{app: canary, image: framework.Image, replicas: 3, layout: map[string]int32{"a": 1, "b": 1, "c": 1}},
 	}
 	for _, w := range s.subjects {
 		goals = append(goals, w.goal())
@@ -62,27 +62,27 @@ func (s *storm) goals() []goal {
 }
 
 func (s *storm) populate(ctx context.Context) error {
-	spec := stage.Spec(stranger, 1)
+	spec := framework.Spec(stranger, 1)
 	theirs := &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: contested},
 		Spec: appsv1.DeploymentSpec{Replicas: spec.Replicas, Selector: spec.Selector, Template: spec.Template}}
 	if err := s.fleet.Member(strangersMember).Client.Create(ctx, theirs); err != nil {
 		return err
 	}
-	if err := s.fleet.Host.Client.Create(ctx, stage.ReplicaSet(namespace, canary, 3)); err != nil {
+	if err := s.fleet.Host.Client.Create(ctx, framework.ReplicaSet(namespace, canary, 3)); err != nil {
 		return err
 	}
-	sticky := stage.Deployment(namespace, "sticky", 6)
+	sticky := framework.Deployment(namespace, "sticky", 6)
 	sticky.Spec.Placement.Rebalance = new(false)
-	db := stage.StatefulSet(namespace, "db", 5)
+	db := framework.StatefulSet(namespace, "db", 5)
 	db.Spec.PodManagementPolicy = appsv1.ParallelPodManagement
 	s.subjects = []*subject{
-		{Workload: stage.Deployment(namespace, "web", 6), weights: []int32{1, 1, 1}, units: 2},
-		{Workload: stage.ReplicaSet(namespace, "set", 3), weights: []int32{1, 1, 1}, units: 1},
-		{Workload: stage.Deployment(namespace, "rolling", 6), weights: []int32{1, 1, 1}, units: 2, rolls: true},
+		{Workload: framework.Deployment(namespace, "web", 6), weights: []int32{1, 1, 1}, units: 2},
+		{Workload: framework.ReplicaSet(namespace, "set", 3), weights: []int32{1, 1, 1}, units: 1},
+		{Workload: framework.Deployment(namespace, "rolling", 6), weights: []int32{1, 1, 1}, units: 2, rolls: true},
 		{Workload: sticky},
-		{Workload: stage.Deployment(namespace, contested, 4)},
+		{Workload: framework.Deployment(namespace, contested, 4)},
 		{Workload: db},
-		{Workload: stage.StatefulSet(namespace, "log", 3), rolls: true},
+		{Workload: framework.StatefulSet(namespace, "log", 3), rolls: true},
 	}
 	for _, w := range s.subjects {
 		w.WorkloadSpec().Placement.FailoverAfter = &metav1.Duration{Duration: 2 * time.Second}
@@ -127,7 +127,7 @@ func (s *storm) reweigh(w *subject) {
 	spec := w.WorkloadSpec()
 	spec.Replicas, spec.Placement.Clusters = new(3*w.units), nil
 	for i, name := range members {
-		spec.Placement.Clusters = append(spec.Placement.Clusters, stage.Weighted(name, w.weights[i]))
+		spec.Placement.Clusters = append(spec.Placement.Clusters, framework.Weighted(name, w.weights[i]))
 	}
 	s.note("reweigh", fmt.Sprint(w.GetName(), w.weights, " x ", w.units))
 }

@@ -9,8 +9,8 @@ import (
 	"os/signal"
 	"syscall"
 
-	"shoal.dev/shoal/internal/sandbox"
-	"shoal.dev/shoal/internal/stage"
+	"shoal.dev/shoal/test/framework"
+	"shoal.dev/shoal/test/framework/sandbox"
 )
 
 func main() {
@@ -27,12 +27,12 @@ func main() {
 }
 
 func run(ctx context.Context, stay bool) error {
-	options := stage.Options{ControllerFlags: []string{"--member-stable-after=5s", "--leader-elect"}, Labels: map[string]string{}, Progress: os.Stdout}
+	options := framework.Options{ControllerFlags: []string{"--member-stable-after=5s", "--leader-elect"}, Labels: map[string]string{}, Progress: os.Stdout}
 	for _, name := range []string{"east", "west", "north"} {
 		options.Members = append(options.Members, sandbox.ClusterOptions{Name: name, Nodes: 2, NodeCPU: 8})
 		options.Labels[name] = "topology.kubernetes.io/region=" + name
 	}
-	fleet, err := stage.Start(ctx, options)
+	fleet, err := framework.Start(ctx, options)
 	if err != nil {
 		return err
 	}

@@ -12,8 +12,8 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
-	"shoal.dev/shoal/internal/sandbox"
-	"shoal.dev/shoal/internal/stage"
+	"shoal.dev/shoal/test/framework"
+	"shoal.dev/shoal/test/framework/sandbox"
 )
 
 const instructions = `
@@ -33,7 +33,7 @@ Here, type "cut east" to cut a member off, and "heal east" to bring it back. Ctr
 `
 
 // attend leaves the fleet up, and cuts and heals its links on request.
-func attend(ctx context.Context, fleet *stage.Stage) error {
+func attend(ctx context.Context, fleet *framework.Framework) error {
 	kubeconfig, err := writeKubeconfig(fleet)
 	if err != nil {
 		return err
@@ -61,7 +61,7 @@ func attend(ctx context.Context, fleet *stage.Stage) error {
 	}
 }
 
-func obey(fleet *stage.Stage, words []string) string {
+func obey(fleet *framework.Framework, words []string) string {
 	const usage = `Type "cut" or "heal", and then east, west or north.`
 	if len(words) != 2 || !slices.ContainsFunc(fleet.Members, func(c *sandbox.Cluster) bool { return c.Name == words[1] }) {
 		return usage
@@ -78,7 +78,7 @@ func obey(fleet *stage.Stage, words []string) string {
 }
 
 // writeKubeconfig gives each cluster a context of its name. The host's is the current one.
-func writeKubeconfig(fleet *stage.Stage) (string, error) {
+func writeKubeconfig(fleet *framework.Framework) (string, error) {
 	merged := clientcmdapi.NewConfig()
 	merged.CurrentContext = fleet.Host.Name
 	for _, cluster := range append([]*sandbox.Cluster{fleet.Host}, fleet.Members...) {
@@ -94,7 +94,7 @@ func writeKubeconfig(fleet *stage.Stage) (string, error) {
 	return path, clientcmd.WriteToFile(*merged, path)
 }
 
-func linkPrograms(fleet *stage.Stage) (string, error) {
+func linkPrograms(fleet *framework.Framework) (string, error) {
 	dir := filepath.Join(fleet.Dir, "bin")
 	if err := os.Mkdir(dir, 0o755); err != nil {
 		return "", err

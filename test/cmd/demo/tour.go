@@ -9,7 +9,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/wait"
 
-	"shoal.dev/shoal/internal/stage"
+	"shoal.dev/shoal/test/framework"
 )
 
 // hog takes 14 of east's 16 CPUs, with a priority that evicts whatever is in its way.
@@ -36,13 +36,13 @@ spec:
 // tour stops at its first error: every later step then does nothing.
 type tour struct {
 	ctx   context.Context
-	fleet *stage.Stage
-	pods  *stage.PodWatch
+	fleet *framework.Framework
+	pods  *framework.PodWatch
 	err   error
 }
 
 func (t *tour) give() error {
-	if t.pods, t.err = stage.WatchPods(t.ctx, t.fleet.Members, "default"); t.err != nil {
+	if t.pods, t.err = framework.WatchPods(t.ctx, t.fleet.Members, "default"); t.err != nil {
 		return t.err
 	}
 	east, west := t.fleet.Member("east"), t.fleet.Member("west")

@@ -9,8 +9,8 @@ import (
 	"os/signal"
 	"syscall"
 
-	"shoal.dev/shoal/internal/sandbox/programs"
 	"shoal.dev/shoal/test/framework/nodes/requirements"
+	"shoal.dev/shoal/test/framework/programs"
 )
 
 func main() {

@@ -9,8 +9,8 @@ import (
 
 	"github.com/chromedp/chromedp"
 
-	"shoal.dev/shoal/internal/browser"
-	"shoal.dev/shoal/internal/stage"
+	"shoal.dev/shoal/test/framework"
+	"shoal.dev/shoal/test/framework/browser"
 )
 
 const (
@@ -35,7 +35,7 @@ func run(file string) error {
 	if _, err := browser.Find(); err != nil {
 		return err
 	}
-	fleet, err := stage.Start(ctx, fleetOptions())
+	fleet, err := framework.Start(ctx, fleetOptions())
 	if err != nil {
 		return err
 	}

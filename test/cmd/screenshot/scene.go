@@ -15,15 +15,15 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"shoal.dev/shoal/internal/sandbox"
-	"shoal.dev/shoal/internal/stage"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
+	"shoal.dev/shoal/test/framework"
+	"shoal.dev/shoal/test/framework/sandbox"
 )
 
 const lostMember = "dublin"
 
-func fleetOptions() stage.Options {
-	return stage.Options{
+func fleetOptions() framework.Options {
+	return framework.Options{
 		Members: []sandbox.ClusterOptions{
 			{Name: "frankfurt", Nodes: 3, NodeCPU: 8},
 			{Name: lostMember, Nodes: 2, NodeCPU: 8},
@@ -58,20 +58,20 @@ func standby(member string, mode v1.StandbyMode, replicas int32) v1.ClusterEntry
 
 // setScene settles some workloads, loses a member, and leaves a rollout soaking, a migration waiting for its
 // pods, and a workload short of room.
-func setScene(ctx context.Context, fleet *stage.Stage) error {
-	storefront := placed(stage.Deployment("shop", "storefront", 21), "500m", "1Gi", v1.Placement{Clusters: []v1.ClusterEntry{
-		stage.Weighted("virginia", 3), stage.Weighted("frankfurt", 2), stage.Weighted("*", 1)}})
-	checkout := placed(stage.Deployment("shop", "checkout", 9), "500m", "2Gi", v1.Placement{Clusters: stage.On("frankfurt", "virginia", "oregon")})
+func setScene(ctx context.Context, fleet *framework.Framework) error {
+	storefront := placed(framework.Deployment("shop", "storefront", 21), "500m", "1Gi", v1.Placement{Clusters: []v1.ClusterEntry{
+		framework.Weighted("virginia", 3), framework.Weighted("frankfurt", 2), framework.Weighted("*", 1)}})
+	checkout := placed(framework.Deployment("shop", "checkout", 9), "500m", "2Gi", v1.Placement{Clusters: framework.On("frankfurt", "virginia", "oregon")})
 	checkout.Spec.Rollout.Stages = []v1.Stage{
 		{Clusters: []string{"oregon"}}, {Clusters: []string{"virginia"}, Soak: &metav1.Duration{Duration: 10 * time.Minute}}}
-	payments := placed(stage.Deployment("shop", "payments", 6), "500m", "1Gi", v1.Placement{Clusters: []v1.ClusterEntry{
+	payments := placed(framework.Deployment("shop", "payments", 6), "500m", "1Gi", v1.Placement{Clusters: []v1.ClusterEntry{
 		{Name: "virginia"}, standby("oregon", v1.StandbyHot, 2), standby("frankfurt", v1.StandbyWarm, 3)}})
-	orders := placed(stage.StatefulSet("shop", "orders-db", 6), "1", "8Gi", v1.Placement{Clusters: stage.On("frankfurt", lostMember, "virginia")})
-	gateway := placed(stage.Deployment("edge", "gateway", 2), "250m", "512Mi", v1.Placement{Policy: v1.PolicyDuplicated})
-	search := placed(stage.Deployment("search", "query", 8), "500m", "2Gi", v1.Placement{
-		Clusters: stage.On("frankfurt", "virginia", "oregon"), Rebalance: new(false)})
+	orders := placed(framework.StatefulSet("shop", "orders-db", 6), "1", "8Gi", v1.Placement{Clusters: framework.On("frankfurt", lostMember, "virginia")})
+	gateway := placed(framework.Deployment("edge", "gateway", 2), "250m", "512Mi", v1.Placement{Policy: v1.PolicyDuplicated})
+	search := placed(framework.Deployment("search", "query", 8), "500m", "2Gi", v1.Placement{
+		Clusters: framework.On("frankfurt", "virginia", "oregon"), Rebalance: new(false)})
 	search.Spec.Template.Spec.Containers[0].Image = "example.com/query:gated"
-	indexer := placed(stage.Deployment("search", "indexer", 9), "2", "4Gi", v1.Placement{Clusters: stage.On("frankfurt", lostMember)})
+	indexer := placed(framework.Deployment("search", "indexer", 9), "2", "4Gi", v1.Placement{Clusters: framework.On("frankfurt", lostMember)})
 	all := []v1.Workload{storefront, checkout, payments, orders, gateway, search, indexer}
 	migration := &v1.Migration{ObjectMeta: metav1.ObjectMeta{Namespace: "search", Name: "query-westward"}, Spec: v1.MigrationSpec{
 		Workload: &v1.WorkloadRef{Kind: v1.KindFleetDeployment, Name: search.Name}, Replicas: new(int32(2)),
@@ -121,7 +121,7 @@ func setScene(ctx context.Context, fleet *stage.Stage) error {
 }
 
 // passProbes makes the first pods of a gated workload Ready. Later ones stay unready.
-func passProbes(ctx context.Context, fleet *stage.Stage, w *v1.FleetDeployment) error {
+func passProbes(ctx context.Context, fleet *framework.Framework, w *v1.FleetDeployment) error {
 	return wait.PollUntilContextTimeout(ctx, 200*time.Millisecond, 2*time.Minute, true, func(ctx context.Context) (bool, error) {
 		var passed int32
 		for _, member := range fleet.Members {

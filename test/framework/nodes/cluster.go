@@ -15,8 +15,8 @@ import (
 	"k8s.io/client-go/util/connrotation"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"shoal.dev/shoal/internal/sandbox/controlplane"
-	"shoal.dev/shoal/internal/sandbox/process"
+	"shoal.dev/shoal/test/framework/controlplane"
+	"shoal.dev/shoal/test/framework/process"
 )
 
 const (

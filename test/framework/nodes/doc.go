@@ -1,5 +1,5 @@
 // Package nodes runs a fleet whose nodes are real: kubelet, containerd, runc, CNI and kube-proxy, on one Linux machine,
-// as root, with no container engine and no registry. Tests that need no container use the faster internal/sandbox.
+// as root, with no container engine and no registry. Tests that need no container use the faster test/framework/sandbox.
 //
 //	fleet, err := nodes.Start(ctx, nodes.Options{
 //		Host:    nodes.ClusterOptions{Name: "host"},

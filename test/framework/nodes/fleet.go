@@ -13,11 +13,11 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"shoal.dev/shoal/internal/sandbox/controlplane"
-	"shoal.dev/shoal/internal/sandbox/process"
-	"shoal.dev/shoal/internal/sandbox/programs"
+	"shoal.dev/shoal/test/framework/controlplane"
 	"shoal.dev/shoal/test/framework/nodes/internal/cgroup"
 	"shoal.dev/shoal/test/framework/nodes/requirements"
+	"shoal.dev/shoal/test/framework/process"
+	"shoal.dev/shoal/test/framework/programs"
 )
 
 // Options says what to start.

@@ -9,8 +9,8 @@ import (
 	"os/exec"
 	"strings"
 
-	"shoal.dev/shoal/internal/sandbox/process"
 	"shoal.dev/shoal/test/framework/nodes/requirements"
+	"shoal.dev/shoal/test/framework/process"
 )
 
 func (f *Fleet) startRouter(ctx context.Context) (err error) {

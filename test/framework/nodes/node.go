@@ -16,10 +16,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/uuid"
 
-	"shoal.dev/shoal/internal/sandbox/controlplane"
-	"shoal.dev/shoal/internal/sandbox/process"
+	"shoal.dev/shoal/test/framework/controlplane"
 	"shoal.dev/shoal/test/framework/nodes/internal/machine"
 	"shoal.dev/shoal/test/framework/nodes/requirements"
+	"shoal.dev/shoal/test/framework/process"
 )
 
 const machineFile = "machine.json"

@@ -6,7 +6,7 @@ import (
 
 	"k8s.io/apiserver/pkg/authentication/user"
 
-	"shoal.dev/shoal/internal/sandbox/controlplane"
+	"shoal.dev/shoal/test/framework/controlplane"
 )
 
 const etcdURL = "http://127.0.0.1:2379"

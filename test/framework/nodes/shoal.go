@@ -15,9 +15,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"shoal.dev/shoal/internal/sandbox/process"
-	"shoal.dev/shoal/internal/stage"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
+	"shoal.dev/shoal/test/framework"
+	"shoal.dev/shoal/test/framework/process"
 )
 
 const shoalImage = "registry.test/shoal:devel"
@@ -122,7 +122,7 @@ func (s *Shoal) checkController(ctx context.Context) error {
 
 // AwaitMembers waits until every MemberCluster is Ready, and trusted again after any outage.
 func (s *Shoal) AwaitMembers(ctx context.Context) error {
-	err := process.Await(ctx, "the members", func(ctx context.Context) error { return stage.CheckMembers(ctx, s.fleet.Host.Client) })
+	err := process.Await(ctx, "the members", func(ctx context.Context) error { return framework.CheckMembers(ctx, s.fleet.Host.Client) })
 	if err != nil {
 		return fmt.Errorf("%w\n%s", err, s.Log(ctx))
 	}
@@ -139,7 +139,7 @@ func (s *Shoal) Command(ctx context.Context, args ...string) *exec.Cmd {
 // Run runs a command, and returns its standard output. An error quotes its standard error, and wraps an
 // *exec.ExitError.
 func (s *Shoal) Run(ctx context.Context, args ...string) (string, error) {
-	return stage.Output(s.Command(ctx, args...), args)
+	return framework.Output(s.Command(ctx, args...), args)
 }
 
 // Log returns the end of the controller's log, or else why it cannot be read.

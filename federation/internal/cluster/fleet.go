@@ -1,0 +1,198 @@
+// Package cluster keeps a connection, caches and a health probe for each member of the fleet.
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/rest"
+
+	"shoal.dev/shoal/federation/internal/capacity"
+	"shoal.dev/shoal/internal/protocol"
+	v1 "shoal.dev/shoal/pkg/apis/v1"
+)
+
+// Fleet is the set of members.
+type Fleet struct {
+	ctx       context.Context
+	timing    protocol.Timing
+	listeners listeners
+	views     atomic.Pointer[[]View]
+	loaded    chan struct{}
+	// startLimit is how long an API server that is starting may refuse good credentials.
+	startLimit time.Duration
+
+	mu      sync.Mutex
+	members map[string]*Member
+}
+
+// NewFleet returns a fleet without members, whose connections end with ctx.
+func NewFleet(ctx context.Context, timing protocol.Timing) *Fleet {
+	f := &Fleet{ctx: ctx, timing: timing, members: map[string]*Member{}, loaded: make(chan struct{}), startLimit: 30 * time.Second}
+	f.views.Store(&[]View{})
+	return f
+}
+
+// Listen adds a listener. It must be called before the first member is set.
+func (f *Fleet) Listen(l Listener) { f.listeners = append(f.listeners, l) }
+
+// MarkLoaded says that every member that the host had at the start has been set.
+func (f *Fleet) MarkLoaded() { close(f.loaded) }
+
+// Loaded is closed by MarkLoaded. Before that, a member that is missing from Views may well exist.
+func (f *Fleet) Loaded() <-chan struct{} { return f.loaded }
+
+// Views returns all members, sorted by name.
+func (f *Fleet) Views() []View { return *f.views.Load() }
+
+// View returns one member.
+func (f *Fleet) View(name string) (View, bool) { return Find(f.Views(), name) }
+
+// Set adds or updates a member. Without a config, problem says why there is none.
+func (f *Fleet) Set(cluster *v1.MemberCluster, config *rest.Config, problem error) {
+	f.update(f.ctx, func() {
+		m := f.members[cluster.Name]
+		if m != nil && m.cluster.UID != cluster.UID {
+			m.halt()
+			m = nil
+		}
+		if m == nil {
+			m = f.newMember(cluster)
+			f.members[cluster.Name] = m
+		}
+		m.cluster = cluster
+		m.reconfigure(config, problem)
+	})
+}
+
+// Remove forgets a member.
+func (f *Fleet) Remove(name string) {
+	f.update(f.ctx, func() {
+		if m := f.members[name]; m != nil {
+			m.halt()
+			delete(f.members, name)
+		}
+	})
+}
+
+func (f *Fleet) newMember(cluster *v1.MemberCluster) *Member {
+	name := cluster.Name
+	m := &Member{Name: name, fleet: f}
+	m.connectingUntil, m.pulse.Clocks = time.Now().Add(firstSyncLimit), cluster.Status.MemberClocks
+	m.clusterID, m.version = cluster.Status.ClusterID, cluster.Status.Version
+	m.Objects = newObjects(func(key capacity.WorkloadKey, object *protocol.Object) { f.listeners.objectChanged(name, key, object) })
+	m.Capacity = capacity.NewCache(capacity.Listener{
+		PodsChanged: func(key capacity.WorkloadKey) { f.listeners.podsChanged(name, key) },
+		RoomGrew:    func() { f.listeners.roomGrew(name) },
+	})
+	return m
+}
+
+// probeInterval is half a second, and longer in a fleet so large that probes would keep the process busy.
+func (f *Fleet) probeInterval() time.Duration {
+	return min(probeTimeout, max(time.Second/2, time.Duration(len(f.Views()))*30*time.Millisecond))
+}
+
+// update makes a change under the lock, unless ctx has ended, and publishes the new views.
+func (f *Fleet) update(ctx context.Context, change func()) {
+	f.updateIf(ctx, func() bool {
+		change()
+		return true
+	})
+}
+
+// afterProbe is update for the commonest event, which changes nothing while all members answer.
+func (f *Fleet) afterProbe(ctx context.Context, m *Member, change func()) {
+	var pulse protocol.Pulse
+	f.updateIf(ctx, func() bool {
+		reason, connecting := m.reason, m.connectingUntil
+		change()
+		pulse = m.pulse
+		return m.reason != reason || m.connectingUntil != connecting || m.reason != v1.MemberAnswering ||
+			slices.ContainsFunc(f.Views(), func(v View) bool { return v.Clocks.SilentSince != nil && v.Clocks.FailoverClockStart == nil })
+	})
+	if pulse.Answers {
+		f.listeners.probed(m.Name, time.Since(pulse.ProbedAt))
+	}
+}
+
+func (f *Fleet) updateIf(ctx context.Context, change func() (matters bool)) {
+	var changed []string
+	f.mu.Lock()
+	if ctx.Err() == nil && change() {
+		changed = f.publish()
+	}
+	f.mu.Unlock()
+	for _, name := range changed {
+		f.listeners.memberChanged(name)
+	}
+}
+
+// publish brings the clocks up to date, stores new views, and returns the members whose view has changed.
+func (f *Fleet) publish() (changed []string) {
+	members := slices.SortedFunc(maps.Values(f.members), func(a, b *Member) int { return strings.Compare(a.Name, b.Name) })
+	originals := originalsOf(members)
+	f.setClocks(members, originals)
+
+	before, views := f.Views(), make([]View, len(members))
+	for i, m := range members {
+		views[i] = m.view(originals[m.clusterID])
+		if old, found := Find(before, m.Name); !found || !old.sameAs(&views[i]) {
+			changed = append(changed, m.Name)
+		}
+	}
+	for _, old := range before {
+		if f.members[old.Name] == nil {
+			changed = append(changed, old.Name)
+		}
+	}
+	f.views.Store(&views)
+	return changed
+}
+
+// originalsOf finds, for each cluster ID, the member that has it by right: the one that had it first.
+func originalsOf(members []*Member) map[string]*Member {
+	newcomer := func(m *Member) int {
+		if m.cluster.Status.ClusterID == m.clusterID {
+			return 0
+		}
+		return 1
+	}
+	originals := make(map[string]*Member, len(members))
+	for _, m := range members {
+		first := originals[m.clusterID]
+		if m.clusterID != "" && (first == nil || cmp.Or(cmp.Compare(newcomer(m), newcomer(first)),
+			m.cluster.CreationTimestamp.Compare(first.cluster.CreationTimestamp.Time)) < 0) {
+			originals[m.clusterID] = m
+		}
+	}
+	return originals
+}
+
+func (f *Fleet) setClocks(members []*Member, originals map[string]*Member) {
+	select {
+	case <-f.loaded:
+	default:
+		return // The brake counts regions, and must see them all.
+	}
+	var probed []*Member
+	var pulses []protocol.Pulse
+	for _, m := range members {
+		unusable := m.config == nil || m.reason == v1.MemberBadCredentials && m.pulse.ProbedAt.IsZero()
+		if original := originals[m.clusterID]; !unusable && (original == nil || original == m) {
+			m.pulse.Name, m.pulse.Region = m.Name, m.cluster.Labels[corev1.LabelTopologyRegion]
+			probed, pulses = append(probed, m), append(pulses, m.pulse)
+		}
+	}
+	protocol.SetClocks(time.Now(), pulses, f.timing)
+	for i, m := range probed {
+		m.pulse.Clocks = pulses[i].Clocks
+	}
+}

@@ -1,0 +1,81 @@
+package dependency
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"shoal.dev/shoal/internal/util"
+)
+
+const longestCause = 300
+
+const noRights = "Shoal's account has no right to its kind in this namespace; run shoal join again, or for a further kind " +
+	"label a ClusterRole in the member shoal.dev/aggregate-to-member=true"
+
+// statusOf is false for an error that is not a server's answer.
+func statusOf(err error) (metav1.Status, bool) {
+	var status apierrors.APIStatus
+	if !errors.As(err, &status) {
+		return metav1.Status{}, false
+	}
+	return status.Status(), true
+}
+
+// outOfReach is true of a list of a kind that the member does not serve, or does not let Shoal read.
+func outOfReach(err error) bool { return apierrors.IsForbidden(err) || apierrors.IsNotFound(err) }
+
+// explainRead words the failure of a list in a member.
+func explainRead(err error) string {
+	switch {
+	case errors.Is(err, errBarred), errors.Is(err, errNotServed):
+		return err.Error()
+	case apierrors.IsNotFound(err):
+		return errNotServed.Error()
+	case apierrors.IsForbidden(err):
+		return noRights
+	}
+	return explain(ref{}, err)
+}
+
+// explain words the failure of a request, in the same way for as long as its cause lasts.
+func explain(r ref, err error) string {
+	status, answered := statusOf(err)
+	switch {
+	case !answered:
+		return "no answer"
+	case r.kind == secretKind:
+		return discreetly(status)
+	}
+	return util.Truncate(status.Message, longestCause)
+}
+
+// discreetly passes on none of a server's words, for validation and webhooks may quote a Secret's values.
+func discreetly(status metav1.Status) string {
+	text := fmt.Sprintf("%d %s", status.Code, http.StatusText(int(status.Code)))
+	for _, known := range []struct{ inMessage, cause string }{
+		{"exceeded quota", "a ResourceQuota is used up"},
+		{"cannot patch resource", noRights},
+		{"cannot create resource", noRights},
+		{"is being terminated", "the namespace is being deleted"},
+		{"admission webhook", "an admission webhook denied it"},
+		{"ValidatingAdmissionPolicy", "a ValidatingAdmissionPolicy denied it"},
+		{"immutable", "it is immutable"},
+	} {
+		if strings.Contains(status.Message, known.inMessage) {
+			return text + ": " + known.cause
+		}
+	}
+	for _, field := range []string{"data", "type", "metadata"} {
+		blames := func(c metav1.StatusCause) bool { return strings.HasPrefix(c.Field, field) }
+		if status.Details != nil && slices.ContainsFunc(status.Details.Causes, blames) {
+			return text + ": its " + field + " is not valid"
+		}
+	}
+	return text + " (the message is withheld, as it may quote a value)"
+}

@@ -1,0 +1,163 @@
+// Package membercluster keeps the fleet in step with the host's MemberClusters and their Secrets, and reports on each.
+package membercluster
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/go-logr/logr"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/util/workqueue"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	"sigs.k8s.io/controller-runtime/pkg/source"
+
+	"shoal.dev/shoal/federation/internal/capacity"
+	"shoal.dev/shoal/federation/internal/cluster"
+	"shoal.dev/shoal/internal/protocol"
+	v1 "shoal.dev/shoal/pkg/apis/v1"
+)
+
+// refreshEvery paces the totals in a member's status, which change with every pod. Health is reported at once.
+const refreshEvery = 5 * time.Second
+
+type queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
+
+// Roster is the controller of MemberClusters.
+type Roster struct {
+	client      client.Client
+	live        client.Reader
+	secrets     client.Reader
+	fleet       *cluster.Fleet
+	allowedExec []string
+	queue       atomic.Pointer[queue]
+
+	mu      sync.Mutex
+	entries map[string]*entry
+}
+
+// Add registers the roster with the manager.
+func Add(mgr manager.Manager, fleet *cluster.Fleet, allowedExec []string) (*Roster, error) {
+	secrets, err := cache.New(mgr.GetConfig(), cache.Options{
+		Scheme: mgr.GetScheme(), Mapper: mgr.GetRESTMapper(), HTTPClient: mgr.GetHTTPClient(),
+		DefaultNamespaces: map[string]cache.Config{v1.SystemNamespace: {}},
+	})
+	if err != nil {
+		return nil, err
+	}
+	r := &Roster{client: mgr.GetClient(), live: mgr.GetAPIReader(), secrets: secrets, fleet: fleet, allowedExec: allowedExec,
+		entries: map[string]*entry{}}
+	fleet.Listen(cluster.Listener{
+		MemberChanged: func(name string) {
+			if q := r.queue.Load(); q != nil {
+				(*q).Add(request(name))
+			}
+		},
+		ObjectChanged: func(name string, _ capacity.WorkloadKey, _ *protocol.Object) { r.noteDrainProgress(name) },
+		PodsChanged:   func(name string, _ capacity.WorkloadKey) { r.noteDrainProgress(name) },
+	})
+	load := func(ctx context.Context) error { return r.load(ctx, secrets) }
+	for _, runnable := range []manager.RunnableFunc{secrets.Start, load} {
+		if err := mgr.Add(runnable); err != nil {
+			return nil, err
+		}
+	}
+	loggerOf := func(req *reconcile.Request) logr.Logger {
+		if req == nil {
+			return mgr.GetLogger()
+		}
+		return mgr.GetLogger().WithValues("member", req.Name)
+	}
+	return r, builder.ControllerManagedBy(mgr).For(&v1.MemberCluster{}).
+		WatchesRawSource(source.Kind(secrets, &corev1.Secret{}, handler.TypedEnqueueRequestsFromMapFunc(r.usersOf))).
+		WatchesRawSource(source.Func(func(_ context.Context, q queue) error {
+			r.queue.Store(&q)
+			return nil
+		})).
+		WithOptions(controller.Options{MaxConcurrentReconciles: 8, LogConstructor: loggerOf,
+			RateLimiter: workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](50*time.Millisecond, refreshEvery)}).
+		Complete(r)
+}
+
+func request(name string) reconcile.Request {
+	return reconcile.Request{NamespacedName: types.NamespacedName{Name: name}}
+}
+
+func (r *Roster) usersOf(_ context.Context, secret *corev1.Secret) (requests []reconcile.Request) {
+	for _, view := range r.fleet.Views() {
+		if view.Cluster.Spec.KubeconfigSecretRef.Name == secret.Name {
+			requests = append(requests, request(view.Name))
+		}
+	}
+	return requests
+}
+
+// load gives the fleet all members before any workload is planned.
+func (r *Roster) load(ctx context.Context, secrets cache.Cache) error {
+	if !secrets.WaitForCacheSync(ctx) {
+		return nil
+	}
+	clusters := &v1.MemberClusterList{}
+	if err := r.client.List(ctx, clusters); err != nil {
+		return err
+	}
+	for i := range clusters.Items {
+		if _, _, err := r.sync(ctx, clusters.Items[i].Name); err != nil {
+			return err
+		}
+	}
+	r.fleet.MarkLoaded()
+	return nil
+}
+
+// Reconcile passes a member's spec to the fleet, and what the fleet has seen to the member's status.
+func (r *Roster) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
+	cluster, e, err := r.sync(ctx, req.Name)
+	if err != nil || cluster == nil {
+		return reconcile.Result{}, err
+	}
+	view, known := r.fleet.View(req.Name)
+	if !known {
+		return reconcile.Result{}, nil
+	}
+	r.renewToken(ctx, view, e.credentials.Load())
+	return reconcile.Result{RequeueAfter: refreshEvery}, r.report(ctx, cluster, view, e)
+}
+
+// sync gives the fleet the member as the host has it. It returns the member and its entry, or nil for one that is gone.
+func (r *Roster) sync(ctx context.Context, name string) (*v1.MemberCluster, *entry, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	cluster := &v1.MemberCluster{}
+	if err := r.client.Get(ctx, types.NamespacedName{Name: name}, cluster); err != nil {
+		if apierrors.IsNotFound(err) {
+			delete(r.entries, name)
+			r.fleet.Remove(name)
+		}
+		return nil, nil, client.IgnoreNotFound(err)
+	}
+	secret, err := ReadSecret(ctx, r.secrets, cluster)
+	if err != nil {
+		return nil, nil, err
+	}
+	e := r.entries[name]
+	if e == nil {
+		e = &entry{}
+		r.entries[name] = e
+	}
+	if !e.current(cluster, secret) {
+		config, problem := ConfigOf(cluster, secret, r.allowedExec)
+		e.update(cluster, secret, config)
+		r.fleet.Set(cluster, config, problem)
+	}
+	return cluster, e, nil
+}

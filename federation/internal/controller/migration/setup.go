@@ -1,0 +1,98 @@
+package migration
+
+import (
+	"context"
+	"time"
+
+	"k8s.io/client-go/util/workqueue"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/event"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	"sigs.k8s.io/controller-runtime/pkg/source"
+
+	"shoal.dev/shoal/federation/internal/cluster"
+	"shoal.dev/shoal/internal/kinds"
+	v1 "shoal.dev/shoal/pkg/apis/v1"
+)
+
+const workers = 64
+
+type queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
+
+// Setup adds the controller to a manager that has not started.
+func Setup(mgr manager.Manager, fleet *cluster.Fleet) error {
+	r := &reconciler{host: mgr.GetClient(), live: mgr.GetAPIReader(), events: mgr.GetEventRecorder(v1.FieldManager),
+		fleet: fleet, watches: &watches{}}
+	fleet.Listen(cluster.Listener{MemberChanged: r.watches.memberChanged})
+
+	b := builder.ControllerManagedBy(mgr).Named("migration").
+		WithOptions(controller.Options{
+			MaxConcurrentReconciles: workers,
+			RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](200*time.Millisecond, 5*time.Second),
+		}).
+		WatchesRawSource(source.Func(func(_ context.Context, q queue) error {
+			r.watches.start(q)
+			return nil
+		})).
+		Watches(&v1.Migration{}, handler.Funcs{
+			CreateFunc: func(_ context.Context, e event.CreateEvent, q queue) { q.Add(requestFor(e.Object)) },
+			UpdateFunc: func(ctx context.Context, e event.UpdateEvent, q queue) {
+				old, m := e.ObjectOld.(*v1.Migration), e.ObjectNew.(*v1.Migration)
+				if finished(m) || old.UID != m.UID || m.DeletionTimestamp != nil && old.DeletionTimestamp == nil {
+					q.Add(requestFor(m))
+					r.wakeQueued(ctx, m.Namespace, q)
+				}
+			},
+			DeleteFunc: func(ctx context.Context, e event.DeleteEvent, q queue) {
+				q.Add(requestFor(e.Object))
+				q.Add(sweepOf(e.Object.GetNamespace()))
+				r.wakeQueued(ctx, e.Object.GetNamespace(), q)
+			},
+		})
+	for _, registered := range kinds.All {
+		kind := registered.New()
+		b = b.Watches(kind, handler.EnqueueRequestsFromMapFunc(r.requesterOf))
+	}
+	return b.Complete(r)
+}
+
+func requestFor(m client.Object) reconcile.Request {
+	return reconcile.Request{NamespacedName: client.ObjectKeyFromObject(m)}
+}
+
+// sweepOf names no Migration, and asks for a look at the requests on a namespace's workloads.
+func sweepOf(namespace string) reconcile.Request {
+	return reconcile.Request{NamespacedName: client.ObjectKey{Namespace: namespace}}
+}
+
+// cached lists a namespace's Migrations, which must not be modified. It fails only when the controller stops.
+func (r *reconciler) cached(ctx context.Context, namespace string) []v1.Migration {
+	var all v1.MigrationList
+	_ = r.host.List(ctx, &all, client.InNamespace(namespace), client.UnsafeDisableDeepCopy)
+	return all.Items
+}
+
+func (r *reconciler) wakeQueued(ctx context.Context, namespace string, q queue) {
+	for _, m := range r.cached(ctx, namespace) {
+		if !finished(&m) && !hasStep(&m, stepChecked) {
+			q.Add(requestFor(&m))
+		}
+	}
+}
+
+func (r *reconciler) requesterOf(ctx context.Context, workload client.Object) []reconcile.Request {
+	request := requestOn(workload)
+	if request == nil {
+		return nil
+	}
+	for _, m := range r.cached(ctx, workload.GetNamespace()) {
+		if string(m.UID) == request.ID && !settled(&m) {
+			return []reconcile.Request{requestFor(&m)}
+		}
+	}
+	return []reconcile.Request{sweepOf(workload.GetNamespace())}
+}

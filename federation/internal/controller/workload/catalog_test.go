@@ -1,0 +1,42 @@
+package workload
+
+import (
+	"testing"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	v1 "shoal.dev/shoal/pkg/apis/v1"
+	"shoal.dev/shoal/test/framework"
+)
+
+func TestMembersShareARenderingUntilAnOverrideChangesTheirCopy(t *testing.T) {
+	far := map[string]string{"far": "true"}
+	web := framework.Deployment("shop", "web", 3)
+	web.Spec.Overrides = []v1.Override{
+		{ClusterSelector: &metav1.LabelSelector{MatchLabels: far}, ImageRegistry: "mirror.example"},
+		{Clusters: []string{"b"}, Target: &v1.ObjectRef{Kind: "ServiceAccount", Name: "web"}},
+	}
+	var c catalog
+	c.update(web)
+	variantIn := func(name string, labels map[string]string) *variant {
+		return c.variant(c.target, &v1.MemberCluster{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: labels}})
+	}
+	wantImage := func(what string, v *variant, want string) {
+		t.Helper()
+		if got := v.base.Template().Spec.Containers[0].Image; got != want {
+			t.Errorf("%s gets the image %s, want %s", what, got, want)
+		}
+	}
+
+	wantImage("a member with an override", variantIn("c", far), "mirror.example/web:1")
+	a, b := variantIn("a", nil), variantIn("b", nil)
+	wantImage("a member without one", a, framework.Image)
+	if a.base != b.base || a.shape != b.shape {
+		t.Error("two members whose copies are alike have a rendering each")
+	}
+	if a.fingerprint == b.fingerprint {
+		t.Error("the override of a dependency is missing from the fingerprint")
+	}
+	wantImage("a member that has gained the label", variantIn("a", far), "mirror.example/web:1")
+	wantImage("a member that has lost it", variantIn("c", nil), framework.Image)
+}

@@ -1,0 +1,167 @@
+package workload
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/go-multierror"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"shoal.dev/shoal/internal/kinds"
+	"shoal.dev/shoal/internal/util"
+	v1 "shoal.dev/shoal/pkg/apis/v1"
+)
+
+// The reasons of events.
+const (
+	eventCreate       = "CreateInCluster"
+	eventUpdate       = "UpdateInCluster"
+	eventDelete       = "DeleteInCluster"
+	eventAdopt        = "AdoptInCluster"
+	eventOrphan       = "OrphanInCluster"
+	eventUpdateFailed = "FailedUpdateInCluster"
+	eventDeleteFailed = "DeleteFailed"
+	eventDeferred     = "DeleteDeferred"
+	eventFailedOver   = "FailedOver"
+	eventUnavailable  = "ReplicasUnavailable"
+	eventReturned     = "MemberReturned"
+	eventConflict     = "Conflict"
+	eventDrift        = "Drift"
+	eventRolledOut    = "RolledOut"
+
+	longestEvent = 1000
+)
+
+// eventTexts holds the message of each reason that names members, and whether it is a warning.
+var eventTexts = map[string]struct {
+	format  string
+	warning bool
+}{
+	eventCreate:      {"Created the copy in %s", false},
+	eventUpdate:      {"Updated the copy in %s", false},
+	eventDelete:      {"Deleted the copy in %s", false},
+	eventAdopt:       {"Took over the object in %s", false},
+	eventOrphan:      {"Left the copy running, unmarked, in %s", false},
+	eventDeferred:    {"Recorded the deletion for %s, to be done when possible", true},
+	eventFailedOver:  {"Gave up the replicas in %s, and placed them elsewhere", true},
+	eventUnavailable: {"Replicas stayed unavailable in %s, which now gets no more than it has available", true},
+	eventReturned:    {"Using %s again", false},
+	eventConflict:    {"An object of this name that is not Shoal's is left alone in %s", true},
+	eventDrift:       {"Shoal's fields of the copy were changed in %s", true},
+}
+
+// events gathers what has happened since the last report, so that each reason makes one event.
+type events struct {
+	members  map[string][]string
+	failures map[string]*multierror.Error
+	others   []event
+}
+
+type event struct {
+	reason, message string
+	warning         bool
+}
+
+func (e *events) empty() bool { return len(e.members)+len(e.failures)+len(e.others) == 0 }
+
+func (e *events) succeeded(reason, member string) {
+	if reason == "" || slices.Contains(e.members[reason], member) {
+		return
+	}
+	if e.members == nil {
+		e.members = map[string][]string{}
+	}
+	e.members[reason] = append(e.members[reason], member)
+}
+
+func (e *events) failed(attempted, member string, err error) {
+	reason := eventUpdateFailed
+	if attempted == eventDelete || attempted == eventOrphan {
+		reason = eventDeleteFailed
+	}
+	if e.failures == nil {
+		e.failures = map[string]*multierror.Error{}
+	}
+	e.failures[reason] = multierror.Append(e.failures[reason], fmt.Errorf("%s: %w", member, err))
+}
+
+// noteChanges finds the events in a change of the stored status.
+func (e *events) noteChanges(before, after *v1.WorkloadStatus) {
+	for i := range after.Clusters {
+		now := &after.Clusters[i]
+		was := kinds.Share(before, now.Name)
+		if was == nil {
+			was = &v1.ClusterStatus{}
+		}
+		switch {
+		case now.LostAt != nil && was.LostAt == nil:
+			e.succeeded(eventFailedOver, now.Name)
+		case now.LostAt == nil && was.LostAt != nil:
+			e.succeeded(eventReturned, now.Name)
+		case now.Unavailable != nil && was.Unavailable == nil:
+			e.succeeded(eventUnavailable, now.Name)
+		case now.Reason == v1.ReasonConflict && was.Reason != now.Reason:
+			e.succeeded(eventConflict, now.Name)
+		case now.Drift != nil && (was.Drift == nil || was.Drift.Count != now.Drift.Count):
+			e.succeeded(eventDrift, fmt.Sprintf("%s (by %s)", now.Name, now.Drift.By))
+		}
+	}
+	if before.CurrentRevision != "" && before.CurrentRevision != after.CurrentRevision {
+		e.others = append(e.others, event{eventRolledOut, "Rolled out revision " + after.CurrentRevision, false})
+	}
+	stalled, was := meta.FindStatusCondition(after.Conditions, v1.ConditionStalled), meta.FindStatusCondition(before.Conditions, v1.ConditionStalled)
+	if stalled != nil && stalled.Status == metav1.ConditionTrue && stalled.Reason != v1.StalledRejected && (was == nil || was.Reason != stalled.Reason) {
+		e.others = append(e.others, event{stalled.Reason, stalled.Message, true})
+	}
+}
+
+func (e *events) take() []event {
+	all := e.others
+	for _, reason := range slices.Sorted(maps.Keys(e.members)) {
+		text := eventTexts[reason]
+		all = append(all, event{reason, fmt.Sprintf(text.format, strings.Join(slices.Sorted(slices.Values(e.members[reason])), ", ")), text.warning})
+	}
+	for reason, failures := range e.failures {
+		failures.ErrorFormat = func(errs []error) string {
+			texts := make([]string, len(errs))
+			for i, err := range errs {
+				texts[i] = err.Error()
+			}
+			return strings.Join(slices.Sorted(slices.Values(texts)), "; ")
+		}
+		all = append(all, event{reason, failures.Error(), true})
+	}
+	*e = events{}
+	return all
+}
+
+// flushEvents writes events directly: client-go's recorder drops them in a burst, and after a few for one object.
+func (s *state) flushEvents(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, hostTimeout)
+	defer cancel()
+	w, now := s.memory.Stored, metav1.Now()
+	for _, e := range s.events.take() {
+		kind, verbosity := corev1.EventTypeNormal, 1
+		if e.warning {
+			kind, verbosity = corev1.EventTypeWarning, 0
+		}
+		e.message = util.Truncate(e.message, longestEvent)
+		s.c.log.V(verbosity).Info(e.message, "reason", e.reason, "kind", w.WorkloadKind(), "namespace", w.GetNamespace(), "name", w.GetName())
+		_, err := s.c.host.kube.CoreV1().Events(w.GetNamespace()).Create(ctx, &corev1.Event{
+			ObjectMeta: metav1.ObjectMeta{GenerateName: w.GetName() + "-"},
+			InvolvedObject: corev1.ObjectReference{APIVersion: v1.GroupVersion.String(), Kind: w.WorkloadKind(),
+				Namespace: w.GetNamespace(), Name: w.GetName(), UID: w.GetUID()},
+			Type: kind, Reason: e.reason, Message: e.message, Count: 1, FirstTimestamp: now, LastTimestamp: now,
+			Source: corev1.EventSource{Component: v1.FieldManager},
+		}, metav1.CreateOptions{})
+		if err != nil && !apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) {
+			s.c.logFailure(ctx, fmt.Errorf("recording event %s: %w", e.reason, err), s.key)
+		}
+	}
+}

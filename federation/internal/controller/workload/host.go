@@ -1,0 +1,98 @@
+package workload
+
+import (
+	"context"
+	"encoding/json"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/metadata"
+	"k8s.io/client-go/rest"
+	toolscache "k8s.io/client-go/tools/cache"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+
+	"shoal.dev/shoal/internal/kinds"
+	"shoal.dev/shoal/internal/render"
+	v1 "shoal.dev/shoal/pkg/apis/v1"
+)
+
+const hostTimeout = 15 * time.Second
+
+// host reads and writes the host cluster.
+type host struct {
+	kube kubernetes.Interface
+	// metadata patches workloads, and spares the decoding of whole replies.
+	metadata  metadata.Interface
+	revisions toolscache.Indexer
+}
+
+func newHost(mgr manager.Manager) (*host, error) {
+	h := &host{}
+	config := rest.CopyConfig(mgr.GetConfig())
+	config.ContentType = runtime.ContentTypeProtobuf
+	var err error
+	if h.kube, err = kubernetes.NewForConfigAndClient(config, mgr.GetHTTPClient()); err != nil {
+		return nil, err
+	}
+	h.metadata, err = metadata.NewForConfigAndClient(mgr.GetConfig(), mgr.GetHTTPClient())
+	return h, err
+}
+
+// overtaken is true for a write that lost to a change of the object, whose event is on its way.
+func overtaken(err error) bool { return apierrors.IsConflict(err) || apierrors.IsNotFound(err) }
+
+// replace sets one field of a workload by compare-and-swap, and returns the new version.
+func (h *host) replace(ctx context.Context, w v1.Workload, path string, value any, subresources ...string) (string, error) {
+	type operation struct {
+		Op    string `json:"op"`
+		Path  string `json:"path"`
+		Value any    `json:"value"`
+	}
+	patch, err := json.Marshal([]operation{{"replace", "/metadata/resourceVersion", w.GetResourceVersion()}, {"add", path, value}})
+	if err != nil {
+		return "", err
+	}
+	ctx, cancel := context.WithTimeout(ctx, hostTimeout)
+	defer cancel()
+	written, err := h.metadata.Resource(kinds.Of(w).Resource()).Namespace(w.GetNamespace()).
+		Patch(ctx, w.GetName(), types.JSONPatchType, patch, metav1.PatchOptions{FieldManager: v1.FieldManager}, subresources...)
+	if err != nil {
+		return "", err
+	}
+	return written.ResourceVersion, nil
+}
+
+func (s *state) setFinalizers(ctx context.Context, finalizers []string) error {
+	version, err := s.c.host.replace(ctx, s.memory.Stored, "/metadata/finalizers", finalizers)
+	if err == nil {
+		s.memory.Wrote(version, s.memory.Stored.WorkloadStatus())
+		s.memory.Stored.SetFinalizers(finalizers)
+	}
+	return err
+}
+
+func (h *host) namespaceLabels(ctx context.Context, name string) (map[string]string, error) {
+	namespace, err := h.kube.CoreV1().Namespaces().Get(ctx, name, metav1.GetOptions{})
+	if err != nil {
+		return nil, err
+	}
+	labels := render.CopiedLabels(namespace.Labels)
+	delete(labels, corev1.LabelMetadataName)
+	return labels, nil
+}
+
+// kindIsGoing asks the API server itself, for no cache would be sure to know before the objects' deletion.
+func (h *host) kindIsGoing(ctx context.Context, w v1.Workload) (bool, error) {
+	definitions := h.metadata.Resource(apiextensionsv1.SchemeGroupVersion.WithResource("customresourcedefinitions"))
+	definition, err := definitions.Get(ctx, kinds.Of(w).Resource().GroupResource().String(), metav1.GetOptions{})
+	if apierrors.IsNotFound(err) {
+		return true, nil
+	}
+	return err == nil && definition.DeletionTimestamp != nil, err
+}

@@ -1,0 +1,45 @@
+// Package reader reads the workloads of all three kinds from the host.
+package reader
+
+import (
+	"context"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"shoal.dev/shoal/internal/kinds"
+	v1 "shoal.dev/shoal/pkg/apis/v1"
+)
+
+// ListWorkloads returns them kind by kind.
+func ListWorkloads(ctx context.Context, host client.Reader, options ...client.ListOption) ([]v1.Workload, error) {
+	var workloads []v1.Workload
+	for _, kind := range kinds.All {
+		list := kind.NewList()
+		if err := host.List(ctx, list, options...); err != nil {
+			return nil, err
+		}
+		err := meta.EachListItem(list, func(item runtime.Object) error {
+			workloads = append(workloads, item.(v1.Workload))
+			return nil
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	return workloads, nil
+}
+
+// GetWorkload returns nil where there is none.
+func GetWorkload(ctx context.Context, host client.Reader, namespace string, ref v1.WorkloadRef) (v1.Workload, error) {
+	kind, err := kinds.Named(ref.Kind)
+	if err != nil {
+		return nil, err
+	}
+	w := kind.New()
+	if err := host.Get(ctx, client.ObjectKey{Namespace: namespace, Name: ref.Name}, w); err != nil {
+		return nil, client.IgnoreNotFound(err)
+	}
+	return w, nil
+}

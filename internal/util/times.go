@@ -1,0 +1,28 @@
+package util
+
+import (
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// Earliest returns the earlier of two times. The zero time stands for never.
+func Earliest(a, b time.Time) time.Time {
+	if a.IsZero() || !b.IsZero() && b.Before(a) {
+		return b
+	}
+	return a
+}
+
+// Stamp rounds as storage does, so that a status that is read back equals the one written.
+func Stamp(t time.Time) *metav1.Time { return &metav1.Time{Time: t.Truncate(time.Second)} }
+
+// MicroStamp is Stamp for a field that keeps microseconds.
+func MicroStamp(t time.Time) *metav1.MicroTime {
+	return &metav1.MicroTime{Time: t.Truncate(time.Microsecond)}
+}
+
+// BackOff doubles base for each attempt, up to most.
+func BackOff(base time.Duration, attempts int32, most time.Duration) time.Duration {
+	return min(base<<min(attempts, 12), max(base, most))
+}

@@ -1,0 +1,183 @@
+// Package adopt takes over workloads that already run in the members: plain ones, and those of a lost host.
+package adopt
+
+import (
+	"context"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"shoal.dev/shoal/federation"
+	"shoal.dev/shoal/internal/kinds"
+	v1 "shoal.dev/shoal/pkg/apis/v1"
+	"shoal.dev/shoal/pkg/cli/internal/status"
+)
+
+// mostShown is how many differences one message lists.
+const mostShown = 10
+
+// Adopter plans adoptions and carries them out. It writes to the host only, and serves for one call of Plan or PlanAll.
+type Adopter struct {
+	Host     client.Client
+	Observer *federation.Observer
+	// From names the members to take copies from. Empty, it is all.
+	From []string
+	// TakeLive rewrites a spec on the host where it differs from what runs.
+	TakeLive bool
+	// AllowChanges lets the host's spec shrink or move replicas, and change dependencies. It restarts no pod.
+	AllowChanges bool
+
+	// Unread is set by planning. It names the members that From leaves out, and that may hold copies unseen.
+	Unread []string
+
+	members []*member
+	// planned holds what earlier plans create on the host, so that workloads agree on what they share.
+	planned map[string]*unstructured.Unstructured
+}
+
+// Plan plans the adoption of NAME or KIND/NAME. It changes nothing.
+func (a *Adopter) Plan(ctx context.Context, namespace, ref string) (*Plan, error) {
+	plans, err := a.discover(ctx, namespace)
+	if err != nil {
+		return nil, err
+	}
+	var workloads []v1.Workload
+	for _, p := range plans {
+		// What a Deployment made is no suggestion, but gets its answer if it is asked for.
+		_, err := status.Pick([]v1.Workload{p.Workload}, "", ref)
+		if err == nil || p.stored != nil || metav1.GetControllerOfNoCopy(p.copies[0]) == nil {
+			workloads = append(workloads, p.Workload)
+		}
+	}
+	picked, err := status.Pick(workloads, status.Where(namespace)+" of any member", ref)
+	if err != nil {
+		return nil, err
+	}
+	p := plans[slices.IndexFunc(plans, func(p *Plan) bool { return p.Workload == picked })]
+	return p, a.fill(ctx, []*Plan{p})
+}
+
+// PlanAll plans the adoption of each workload that is frozen, or has copies with Shoal's marks. It changes nothing.
+func (a *Adopter) PlanAll(ctx context.Context) ([]*Plan, error) {
+	plans, err := a.discover(ctx, metav1.NamespaceAll)
+	if err != nil {
+		return nil, err
+	}
+	plans = slices.DeleteFunc(plans, func(p *Plan) bool {
+		if p.Workload.GetAnnotations()[v1.AnnotationAdopt] != "true" {
+			p.copies = slices.DeleteFunc(p.copies, func(c live) bool { return !c.marked() })
+		}
+		wanted := slices.ContainsFunc(p.copies, func(c live) bool { return c.marked() && !c.in.leftOut }) || frozen(p.Workload)
+		return !wanted || p.Workload.GetDeletionTimestamp() != nil
+	})
+	return plans, a.fill(ctx, plans)
+}
+
+// discover returns an empty plan for each workload that the host or a member has, with the objects of its name.
+func (a *Adopter) discover(ctx context.Context, namespace string) ([]*Plan, error) {
+	if err := a.connect(ctx, namespace); err != nil {
+		return nil, err
+	}
+	workloads, err := status.List(ctx, a.Host, namespace)
+	if err != nil {
+		return nil, err
+	}
+	byKey := map[string]*Plan{}
+	for _, w := range workloads {
+		byKey[status.Key(w)] = &Plan{stored: w, Workload: w.DeepCopyObject().(v1.Workload)}
+	}
+	natives, err := a.natives(ctx, client.InNamespace(namespace))
+	if err != nil {
+		return nil, err
+	}
+	for _, native := range natives {
+		w := blankWorkload(native.Unstructured)
+		key := status.Key(w)
+		if byKey[key] == nil {
+			byKey[key] = &Plan{Workload: w}
+			workloads = append(workloads, w)
+		}
+		byKey[key].copies = append(byKey[key].copies, native)
+	}
+	status.Sort(workloads)
+	plans := make([]*Plan, len(workloads))
+	for i, w := range workloads {
+		plans[i] = byKey[status.Key(w)]
+	}
+	return plans, nil
+}
+
+// fill works out what each plan does. Each step is skipped for those that an earlier one has refused.
+func (a *Adopter) fill(ctx context.Context, plans []*Plan) error {
+	a.planned = map[string]*unstructured.Unstructured{}
+	others := map[*Plan][]live{}
+	for _, p := range plans {
+		others[p] = a.chooseCopies(p)
+		for _, step := range []func(context.Context, *Plan) error{checkCopies, a.planTemplate, a.planNamespace, a.planDependencies} {
+			if !p.pending() {
+				break
+			}
+			if err := step(ctx, p); err != nil {
+				p.refuse("%v", err)
+			}
+		}
+	}
+	if err := a.planLayouts(ctx, plans); err != nil {
+		return err
+	}
+	for _, p := range plans {
+		if p.pending() {
+			p.checkLeftOut(others[p])
+			a.checkOnHost(ctx, p)
+		}
+	}
+	return ctx.Err()
+}
+
+// chooseCopies keeps the objects that are to be taken, and returns those that From leaves out.
+func (a *Adopter) chooseCopies(p *Plan) (leftOut []live) {
+	w, found := p.Workload, p.copies
+	p.copies = nil
+	for _, c := range found {
+		switch {
+		case !kinds.AllowsNamespace(c.in.MemberCluster, w.GetNamespace()):
+			say := p.warn
+			if c.marked() || len(a.From) > 0 && !c.in.leftOut {
+				say = p.refuse
+			}
+			say("%s cannot be taken, for that member's allowedNamespaces lack %s\nTo add it, run 'shoal join %s' again with --allow-namespaces",
+				c, w.GetNamespace(), c.in.Name)
+		case c.in.leftOut && !wrote(w, c):
+			leftOut = append(leftOut, c)
+		default:
+			p.copies = append(p.copies, c)
+		}
+	}
+	switch {
+	case w.GetDeletionTimestamp() != nil:
+		p.refuse("it is being deleted on the host; try again once it has gone")
+	case p.stored == nil && len(p.copies) == 0:
+		p.refuse("it runs only in members that are left out, or do not allow its namespace")
+	case p.stored != nil && !frozen(w) && len(p.annotations()) == 0 && !startedHere(w):
+		p.Done = true
+	case w.WorkloadSpec().Suspend:
+		p.refuse("it is suspended, so nothing is written to its copies; set spec.suspend to false first")
+	}
+	return leftOut
+}
+
+// checkLeftOut refuses where the controller, which knows nothing of From, would act on an object that was not checked.
+func (p *Plan) checkLeftOut(objects []live) {
+	selects := kinds.Candidates(p.Workload)
+	for _, c := range objects {
+		switch {
+		case c.marked():
+			p.refuse("--from leaves out %s, which has Shoal's marks, so it would be taken or would freeze the workload\nAdd %s to --from", c, c.in.Name)
+		case selects(c.in.MemberCluster) && p.annotated().GetAnnotations()[v1.AnnotationAdopt] == "true":
+			p.refuse("--from leaves out %s, but spec.placement selects that member, so it would be taken too\n"+
+				"Add %s to --from, or take it out of the placement", c, c.in.Name)
+		}
+	}
+}

@@ -1,0 +1,98 @@
+package adopt
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/util/retry"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	v1 "shoal.dev/shoal/pkg/apis/v1"
+	"shoal.dev/shoal/pkg/cli/internal/builtin"
+	"shoal.dev/shoal/pkg/cli/internal/status"
+)
+
+const fieldManager = "shoal-adopt"
+
+// checkOnHost has the host validate what the plan would write.
+func (a *Adopter) checkOnHost(ctx context.Context, p *Plan) {
+	// Nothing can be tried in a namespace that does not exist yet.
+	homeless := len(p.Objects) > 0 && p.Objects[0].GetNamespace() == ""
+	try := func(object client.Object, kind string) {
+		borrowed := homeless && object.GetNamespace() != ""
+		if borrowed {
+			object.SetNamespace(metav1.NamespaceDefault)
+		}
+		err := client.IgnoreAlreadyExists(a.Host.Create(ctx, object, client.DryRunAll))
+		if err != nil && (!borrowed || !apierrors.IsForbidden(err)) {
+			p.refuse("%v", refusedOnHost(kind, object.GetName(), err))
+		}
+	}
+	for _, object := range p.Objects {
+		try(object.DeepCopy(), object.GetKind())
+	}
+	if p.stored == nil {
+		try(p.annotated(), p.Workload.WorkloadKind())
+	} else if _, err := a.update(ctx, p, client.DryRunAll); err != nil {
+		p.refuse("%v", refusedOnHost(p.Workload.WorkloadKind(), p.Workload.GetName(), err))
+	}
+}
+
+// refusedOnHost passes on none of a server's words about a Secret, for they may quote its values.
+func refusedOnHost(kind, name string, err error) error {
+	if status, answered := errors.AsType[*apierrors.StatusError](err); answered && kind == builtin.Secret {
+		return fmt.Errorf("the host refuses Secret %s: %s; check your rights and the namespace's quota", name, status.ErrStatus.Reason)
+	}
+	return fmt.Errorf("the host refuses %s %s: %w", kind, name, err)
+}
+
+// Apply writes to the host. The workload goes last and in one write, so a run that is cut off has started all or nothing.
+func (a *Adopter) Apply(ctx context.Context, p *Plan) (err error) {
+	for _, object := range p.Objects {
+		if err := a.Host.Create(ctx, object.DeepCopy(), client.FieldOwner(fieldManager)); client.IgnoreAlreadyExists(err) != nil {
+			return refusedOnHost(object.GetKind(), object.GetName(), err)
+		}
+	}
+	w := p.annotated()
+	if p.stored == nil {
+		err = a.Host.Create(ctx, w, client.FieldOwner(fieldManager))
+	} else {
+		w, err = a.update(ctx, p)
+	}
+	if err != nil {
+		return refusedOnHost(p.Workload.WorkloadKind(), p.Workload.GetName(), err)
+	}
+	p.Workload = w
+	return nil
+}
+
+// update gives way to the controller's writes of status, but not to an edit of what was checked.
+func (a *Adopter) update(ctx context.Context, p *Plan, options ...client.PatchOption) (w v1.Workload, err error) {
+	err = retry.RetryOnConflict(retry.DefaultBackoff, func() error {
+		now, err := a.reread(ctx, p.stored)
+		if err != nil {
+			return err
+		}
+		if now.GetGeneration() != p.stored.GetGeneration() ||
+			now.GetAnnotations()[v1.AnnotationTookOver] != p.stored.GetAnnotations()[v1.AnnotationTookOver] {
+			return errors.New("it was changed meanwhile; run the command again")
+		}
+		before := p.stored.DeepCopyObject().(v1.Workload)
+		before.SetResourceVersion(now.GetResourceVersion())
+		w = p.annotated()
+		return a.Host.Patch(ctx, w, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}),
+			append(options, client.FieldOwner(fieldManager))...)
+	})
+	return w, err
+}
+
+func (a *Adopter) reread(ctx context.Context, w v1.Workload) (v1.Workload, error) {
+	now, err := status.Get(ctx, a.Host, w.GetNamespace(), status.Ref(w))
+	if err == nil && now.GetUID() != w.GetUID() {
+		err = fmt.Errorf("%s was deleted", status.Ref(w))
+	}
+	return now, err
+}

@@ -1,0 +1,40 @@
+package adopt
+
+import (
+	"fmt"
+
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+
+	"shoal.dev/shoal/internal/render/jsontree"
+	v1 "shoal.dev/shoal/pkg/apis/v1"
+)
+
+const longestValue = 70
+
+// describeDifference shows the values, so it is not for a Secret.
+func describeDifference(d jsontree.Difference) string {
+	return fmt.Sprintf("%s: %s -> %s", d.Path, brief(d.From), brief(d.To))
+}
+
+func brief(value any) string {
+	if value == nil {
+		return "(none)"
+	}
+	text := []rune(string(encode(value)))
+	if len(text) > longestValue {
+		// The end tells images and paths apart.
+		return string(text[:longestValue/2]) + "…" + string(text[len(text)-longestValue/2:])
+	}
+	return string(text)
+}
+
+func patchOperation(d jsontree.Difference) v1.PatchOperation {
+	if d.To == nil {
+		return v1.PatchOperation{Op: jsontree.Remove, Path: d.Pointer}
+	}
+	operation := v1.PatchOperation{Op: jsontree.Replace, Path: d.Pointer, Value: &apiextensionsv1.JSON{Raw: encode(d.To)}}
+	if d.From == nil {
+		operation.Op = jsontree.Add
+	}
+	return operation
+}

@@ -1,0 +1,146 @@
+package adopt
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"k8s.io/utils/ptr"
+
+	"shoal.dev/shoal/federation"
+	"shoal.dev/shoal/internal/kinds"
+	"shoal.dev/shoal/internal/util"
+	v1 "shoal.dev/shoal/pkg/apis/v1"
+	"shoal.dev/shoal/pkg/cli/internal/builtin"
+	"shoal.dev/shoal/pkg/cli/internal/status"
+)
+
+// planLayouts asks the scheduler what each adoption would do to the counts. With TakeLive it changes as little of a
+// host's spec as keeps them: nothing, or else replicas, or else the placement too.
+func (a *Adopter) planLayouts(ctx context.Context, plans []*Plan) error {
+	plans = slices.DeleteFunc(slices.Clone(plans), func(p *Plan) bool { return !p.pending() })
+	after, err := a.forecast(ctx, plans)
+	for _, take := range []func(v1.Workload, []live){takeReplicas, takeLayout} {
+		if err != nil || !a.TakeLive {
+			break
+		}
+		for _, p := range plans {
+			moves, _ := movesOf(p.copies, after[p])
+			differs := len(moves) > 0 || len(p.unselected()) > 0
+			if differs && p.stored != nil && len(p.copies) > 0 {
+				take(p.Workload, p.copies)
+			}
+		}
+		after, err = a.forecast(ctx, plans)
+	}
+	if err != nil {
+		return err
+	}
+	for _, p := range plans {
+		a.judgeLayout(p, after[p])
+	}
+	return nil
+}
+
+func (a *Adopter) forecast(ctx context.Context, plans []*Plan) (map[*Plan]*v1.WorkloadStatus, error) {
+	if len(plans) == 0 {
+		return nil, nil
+	}
+	var question federation.Question
+	byKey := map[string]*Plan{}
+	for _, p := range plans {
+		question.Workloads = append(question.Workloads, p.annotated())
+		byKey[status.Key(p.Workload)] = p
+	}
+	outcomes, err := a.Observer.Forecast(ctx, question)
+	after := map[*Plan]*v1.WorkloadStatus{}
+	for i := range outcomes {
+		if p := byKey[status.Key(outcomes[i].Workload)]; p != nil {
+			after[p] = &outcomes[i].After
+		}
+	}
+	return after, err
+}
+
+// unselected returns the unmarked objects that the controller would not look at.
+func (p *Plan) unselected() []live {
+	selects := kinds.Candidates(p.Workload)
+	return slices.DeleteFunc(slices.Clone(p.copies), func(c live) bool { return c.marked() || selects(c.in.MemberCluster) })
+}
+
+func (a *Adopter) judgeLayout(p *Plan, after *v1.WorkloadStatus) {
+	for _, c := range p.unselected() {
+		p.refuse("spec.placement does not select %[1]s, so %[2]s would stay as it is\n"+
+			"Add %[1]s to the placement, pass --take-live to have that done, or leave it out with --from", c.in.Name, c)
+	}
+	stalled := status.Stalled(after)
+	switch {
+	case after.Frozen != nil:
+		p.refuse("another host has just written a copy; stop its controller, and try again")
+	case stalled != nil && stalled.Reason == v1.StalledOrdinalsUnsafe:
+		p.refuse("%s", stalled.Message)
+	}
+	if !p.pending() {
+		return
+	}
+	spec := p.Workload.WorkloadSpec()
+	if p.stored != nil {
+		if before := p.stored.WorkloadSpec(); !ptr.Equal(before.Replicas, spec.Replicas) {
+			p.change("the host's replicas become %d, from %d", *spec.Replicas, ptr.Deref(before.Replicas, 1))
+		}
+		if spec.Placement.Policy == "" { // The host would have filled it in.
+			p.change("the host's placement becomes weights equal to the counts that run")
+		}
+	}
+	moves, stops := movesOf(p.copies, after)
+	if !stops || a.AllowChanges {
+		p.Changes = append(p.Changes, moves...)
+		return
+	}
+	fix := "Pass --allow-changes to let that happen"
+	if p.stored != nil && !a.TakeLive {
+		fix = "Pass --take-live to change the host's spec to what runs, or --allow-changes to let the host's win"
+	}
+	p.refuse("pods would stop: the host asks for %s; the members run %s\n  %s\n%s",
+		util.Pluralize(after.DesiredReplicas, "replica"), describeLayout(p.copies), strings.Join(moves, "\n  "), fix)
+}
+
+// movesOf describes each member whose share differs from what it runs, and reports whether any pod would stop.
+func movesOf(copies []live, after *v1.WorkloadStatus) (moves []string, stops bool) {
+	for _, c := range copies {
+		share := status.Share(after, c.in.Name)
+		from, to := fmt.Sprint(c.replicas()), util.Pluralize(share.DesiredReplicas, "replica")
+		same, loses := share.DesiredReplicas == c.replicas(), share.DesiredReplicas < c.replicas()
+		if has := c.ordinals(); c.GetKind() == builtin.StatefulSet && has.Count > 0 {
+			gets := ptr.Deref(share.Ordinals, v1.OrdinalRange{})
+			from, to = describeRange(has), describeRange(gets)
+			same = has == gets
+			loses = loses || gets.Start > has.Start || end(gets) < end(has)
+		}
+		stops = stops || loses
+		if !same {
+			moves = append(moves, strings.TrimSuffix(fmt.Sprintf("%s goes from %s to %s (%s)", c.in.Name, from, to, share.Reason), " ()"))
+		}
+	}
+	for _, share := range after.Clusters {
+		if share.DesiredReplicas > 0 && share.Reason != v1.ReasonUnknown && !slices.Contains(membersOf(copies), share.Name) {
+			moves = append(moves, fmt.Sprintf("%s goes from 0 to %s (%s)", share.Name, util.Pluralize(share.DesiredReplicas, "replica"), share.Reason))
+		}
+	}
+	return moves, stops
+}
+
+// describeLayout gives the total and its parts, as in "5 (a 3, b 2)".
+func describeLayout(copies []live) string {
+	if len(copies) == 0 {
+		return "0"
+	}
+	var total int32
+	parts := make([]string, len(copies))
+	for i, c := range copies {
+		total += c.replicas()
+		parts[i] = fmt.Sprint(c.in.Name, " ", c.replicas())
+	}
+	return fmt.Sprintf("%d (%s)", total, strings.Join(parts, ", "))
+}

@@ -1,0 +1,86 @@
+package adopt
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"shoal.dev/shoal/internal/render/jsontree"
+)
+
+// manager is something other than Shoal that would undo its writes, or delete the object.
+type manager struct{ name, release string }
+
+// managerOf returns nil for an object that bears no controller's marks.
+func managerOf(object *unstructured.Unstructured) *manager {
+	labels, annotations := object.GetLabels(), object.GetAnnotations()
+	remove := func(verb, key string) string {
+		return fmt.Sprintf("\n  kubectl -n %s %s %s %s %s-", object.GetNamespace(), verb, strings.ToLower(object.GetKind()), object.GetName(), key)
+	}
+	const (
+		kubeFed       = "kubefed.io/managed"
+		karmada       = "karmada.io/managed"
+		argoTracking  = "argocd.argoproj.io/tracking-id"
+		argoInstance  = "argocd.argoproj.io/instance"
+		kustomization = "kustomize.toolkit.fluxcd.io/name"
+		helmRelease   = "helm.toolkit.fluxcd.io/name"
+
+		leaveArgo = "Take it out of its Application without pruning it, or delete the Application with --cascade=false. Then, in the member:"
+	)
+	switch owner := metav1.GetControllerOfNoCopy(object); {
+	case labels[kubeFed] == "true":
+		return &manager{"KubeFed", "Annotate its federated object with kubefed.io/orphan=true, then delete that. " +
+			"If KubeFed has been stopped, run in the member:" + remove("label", kubeFed)}
+	case labels[karmada] == "true":
+		return &manager{"Karmada", "Set preserveResourcesOnDeletion in its PropagationPolicy, then delete it from Karmada. " +
+			"If Karmada has been stopped, run in the member:" + remove("label", karmada)}
+	case owner != nil:
+		return &manager{owner.Kind + " " + owner.Name, "Adopt that instead, if it is a workload, or delete it with --cascade=orphan"}
+	case annotations[argoTracking] != "":
+		return &manager{"Argo CD", leaveArgo + remove("annotate", argoTracking)}
+	case labels[argoInstance] != "":
+		return &manager{"Argo CD", leaveArgo + remove("label", argoInstance)}
+	case labels[kustomization] != "":
+		return &manager{"Flux's Kustomization " + labels[kustomization],
+			"Set prune: false there, and take the object out of its source. Then, in the member:" + remove("label", kustomization)}
+	case labels[helmRelease] != "":
+		return &manager{"Flux's HelmRelease " + labels[helmRelease],
+			"Suspend the HelmRelease and then delete it, which uninstalls nothing. Then, in the member:" + remove("label", helmRelease)}
+	}
+	return nil
+}
+
+// checkManagers refuses an object that something else manages. One that has Shoal's marks gets only a warning: it
+// lives with that already, and its fleet has to be taken back.
+func (p *Plan) checkManagers(ctx context.Context) error {
+	for _, c := range p.copies {
+		complain := p.refuse
+		if c.marked() {
+			complain = p.warn
+		}
+		m := managerOf(c.Unstructured)
+		if m != nil {
+			complain("%s is still managed by %s\n%s", c, m.name, m.release)
+		}
+		autoscalers, err := c.in.list(ctx, c.GetNamespace(), "autoscaling/v2", "HorizontalPodAutoscaler")
+		if err != nil {
+			return err
+		}
+		for _, autoscaler := range autoscalers {
+			if target := jsontree.Map(autoscaler.Object, "spec", "scaleTargetRef"); target["kind"] == c.GetKind() && target["name"] == c.GetName() {
+				complain("%s is scaled by HorizontalPodAutoscaler %s, which would fight Shoal over its replicas\n"+
+					"Delete that in the member, or what made it; an autoscaler on the host can scale the workload:\n  kubectl -n %s delete hpa %[2]s",
+					c, autoscaler.GetName(), c.GetNamespace())
+			}
+		}
+		// Helm acts only when someone runs it.
+		if release := c.GetAnnotations()["meta.helm.sh/release-name"]; release != "" && m == nil && !c.marked() {
+			p.warn("%s is of the Helm release %s: an upgrade would overwrite it, and an uninstall delete it\n"+
+				"To have Helm forget the release, run in the member: kubectl -n %s delete secret -l owner=helm,name=%[2]s", c, release, c.GetNamespace())
+		}
+	}
+	return nil
+}

@@ -1,0 +1,152 @@
+package adopt
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"shoal.dev/shoal/internal/render/jsontree"
+	v1 "shoal.dev/shoal/pkg/apis/v1"
+	"shoal.dev/shoal/pkg/cli/internal/builtin"
+)
+
+// includable are the kinds that dependencies.include reaches out of the box.
+var includable = []string{builtin.Ingress, builtin.NetworkPolicy, builtin.PodDisruptionBudget}
+
+func apiVersionOf(ref v1.ObjectRef) string {
+	return cmp.Or(ref.APIVersion, builtin.APIVersions[ref.Kind], "v1")
+}
+
+// need is an object that some of the copies depend on.
+type need struct {
+	ref v1.ObjectRef
+	// by holds the members that need it, and found the object in those of them that have it.
+	by    []*member
+	found []live
+}
+
+// needsOf returns what the controller would copy along with the workload, by kind and name.
+func (p *Plan) needsOf(ctx context.Context) ([]*need, error) {
+	// A Service that one member has would, once on the host, be copied to all.
+	var services []v1.ObjectRef
+	for _, c := range p.copies {
+		all, err := c.in.list(ctx, c.GetNamespace(), "v1", builtin.Service)
+		if err != nil {
+			return nil, err
+		}
+		for _, service := range all {
+			if selectsPods(service.Unstructured, c.Unstructured) {
+				services = append(services, refTo(service.Unstructured))
+			}
+		}
+	}
+	if err := p.recallIncluded(ctx, services); err != nil {
+		return nil, err
+	}
+
+	dependencies := p.Workload.WorkloadSpec().Dependencies
+	needs := map[string]*need{}
+	for _, c := range p.copies {
+		refs := slices.Concat(dependencies.Include, services, builtin.References(c.Object))
+		for i := 0; i < len(refs); i++ {
+			ref := refs[i]
+			key := ref.Kind + "/" + ref.Name
+			n := cmp.Or(needs[key], &need{ref: ref})
+			if key == builtin.ServiceAccount+"/default" || key == builtin.ConfigMap+"/kube-root-ca.crt" || slices.Contains(n.by, c.in) ||
+				slices.ContainsFunc(dependencies.Local, func(local v1.ObjectRef) bool { return sameObject(local, ref) }) {
+				continue
+			}
+			object, err := c.in.get(ctx, c.GetNamespace(), ref)
+			if err != nil {
+				return nil, err
+			}
+			needs[key] = n
+			n.by = append(n.by, c.in)
+			if object != nil {
+				n.found = append(n.found, live{object, c.in})
+				refs = append(refs, pullSecretsOf(object)...)
+			}
+		}
+	}
+	var sorted []*need
+	for _, key := range slices.Sorted(maps.Keys(needs)) {
+		sorted = append(sorted, needs[key])
+	}
+	return sorted, nil
+}
+
+func pullSecretsOf(object *unstructured.Unstructured) (refs []v1.ObjectRef) {
+	if object.GetKind() != builtin.ServiceAccount {
+		return nil
+	}
+	for _, secret := range jsontree.List(object.Object, "imagePullSecrets") {
+		if name := jsontree.String(secret, "name"); name != "" {
+			refs = append(refs, v1.ObjectRef{Kind: builtin.Secret, Name: name})
+		}
+	}
+	return refs
+}
+
+func podLabels(native *unstructured.Unstructured) labels.Set {
+	set, _, _ := unstructured.NestedStringMap(native.Object, "spec", "template", "metadata", "labels")
+	return set
+}
+
+// selectsPods counts a Service for one pod of a StatefulSet as one for the set.
+func selectsPods(service, native *unstructured.Unstructured) bool {
+	selector, _, _ := unstructured.NestedStringMap(service.Object, "spec", "selector")
+	delete(selector, appsv1.PodIndexLabel)
+	selects := len(selector) > 0
+	pod := selector[appsv1.StatefulSetPodNameLabel]
+	set := pod[:max(0, strings.LastIndex(pod, "-"))]
+	if native.GetKind() == builtin.StatefulSet && set == native.GetName() {
+		delete(selector, appsv1.StatefulSetPodNameLabel)
+	}
+	return selects && labels.SelectorFromSet(selector).Matches(podLabels(native))
+}
+
+// recallIncluded rebuilds a lost dependencies.include from the marked objects that concern the pods or their Services.
+func (p *Plan) recallIncluded(ctx context.Context, services []v1.ObjectRef) error {
+	include := &p.Workload.WorkloadSpec().Dependencies.Include
+	for _, c := range p.copies {
+		if p.stored != nil || !c.marked() {
+			continue
+		}
+		for _, kind := range includable {
+			all, err := c.in.list(ctx, c.GetNamespace(), builtin.APIVersions[kind], kind)
+			if err != nil {
+				return err
+			}
+			for _, object := range all {
+				if ref := refTo(object.Unstructured); object.marked() && !slices.Contains(*include, ref) && concerns(object, c, services) {
+					*include = append(*include, ref)
+				}
+			}
+		}
+	}
+	return nil
+}
+
+func concerns(object, c live, services []v1.ObjectRef) (found bool) {
+	jsontree.Walk(object.Object["spec"], func(key string, value fields) {
+		if key == "service" && slices.Contains(services, v1.ObjectRef{Kind: builtin.Service, Name: jsontree.String(value, "name")}) {
+			found = true
+		}
+	})
+	for _, key := range []string{"selector", "podSelector"} {
+		var selector metav1.LabelSelector
+		if given := jsontree.Map(object.Object, "spec", key); given != nil && runtime.DefaultUnstructuredConverter.FromUnstructured(given, &selector) == nil {
+			parsed, err := metav1.LabelSelectorAsSelector(&selector)
+			found = found || err == nil && parsed.Matches(podLabels(c.Unstructured))
+		}
+	}
+	return found
+}

@@ -1,0 +1,125 @@
+package adopt
+
+import (
+	"cmp"
+	"slices"
+
+	appsv1 "k8s.io/api/apps/v1"
+
+	"shoal.dev/shoal/internal/util"
+	v1 "shoal.dev/shoal/pkg/apis/v1"
+)
+
+// spareBlock is the distance to a block of ordinals that is made up for a member without replicas.
+const spareBlock = 100
+
+// takeReplicas sets the count that, under the workload's policy, adds up to what runs.
+func takeReplicas(w v1.Workload, copies []live) {
+	var total, highest int32
+	for _, c := range copies {
+		total += c.replicas()
+		highest = max(highest, c.replicas())
+	}
+	if w.WorkloadSpec().Placement.Policy == v1.PolicyDuplicated {
+		total = highest
+	}
+	w.WorkloadSpec().Replicas = &total
+}
+
+// takeLayout gives the workload the members, counts and ordinals of the copies. Weights that equal the counts divide
+// their sum into just those counts.
+func takeLayout(w v1.Workload, copies []live) {
+	spec := w.WorkloadSpec()
+	placement := &spec.Placement
+	placement.Policy = ""
+	placement.ClusterSelector = nil
+	placement.Spread = nil
+	placement.Clusters = nil
+	takeReplicas(w, copies)
+	for _, c := range copies {
+		entry := v1.ClusterEntry{Name: c.in.Name}
+		if *spec.Replicas > 0 {
+			entry.Weight = new(c.replicas())
+		}
+		placement.Clusters = append(placement.Clusters, entry)
+	}
+	if set, ok := w.(*v1.FleetStatefulSet); ok {
+		takeOrdinals(set, copies)
+	}
+}
+
+func takeOrdinals(set *v1.FleetStatefulSet, copies []live) {
+	holders := byOrdinal(copies)
+	adjoining := true
+	for i := 1; i < len(holders); i++ {
+		adjoining = adjoining && end(holders[i-1].ordinals()) == holders[i].ordinals().Start
+	}
+	set.Spec.Ordinals = nil
+	if adjoining {
+		first := slices.MinFunc(copies, compareStarts).ordinals().Start
+		if len(holders) > 0 {
+			first = holders[0].ordinals().Start
+		}
+		if first > 0 {
+			set.Spec.Ordinals = &appsv1.StatefulSetOrdinals{Start: first}
+		}
+		return
+	}
+
+	var taken []v1.OrdinalRange
+	var top int32
+	for _, c := range copies {
+		top = max(top, end(c.ordinals()))
+		if c.replicas() > 0 {
+			taken = append(taken, c.ordinals())
+		}
+	}
+	for i, c := range copies {
+		first := c.ordinals().Start
+		if c.replicas() == 0 {
+			if slices.ContainsFunc(taken, func(r v1.OrdinalRange) bool { return r.Start <= first && first < end(r) }) {
+				top = (top/spareBlock + 1) * spareBlock
+				first = top
+			}
+			taken = append(taken, v1.OrdinalRange{Start: first, Count: 1})
+		}
+		set.Spec.Placement.Clusters[i].FirstOrdinal = &first
+	}
+}
+
+// checkOrdinals refuses sets that run one ordinal twice.
+func (p *Plan) checkOrdinals() {
+	holders := byOrdinal(p.copies)
+	var top int32
+	for _, c := range holders {
+		top = max(top, end(c.ordinals()))
+	}
+	for i := 1; i < len(holders); i++ {
+		a, b := holders[i-1], holders[i]
+		if both := min(end(a.ordinals()), end(b.ordinals())) - b.ordinals().Start; both > 0 {
+			p.refuse("%s and %s both run %s, and an ordinal may run in one member only\n"+
+				"Adopt one of them with --from, or first give %[2]s ordinals of its own, which replaces its pods and gives them new claims:\n"+
+				`  kubectl -n %[4]s patch statefulset %s --type merge -p '{"spec":{"ordinals":{"start":%d}}}'`,
+				a.in.Name, b.in.Name, describeRange(v1.OrdinalRange{Start: b.ordinals().Start, Count: both}), b.GetNamespace(), b.GetName(), top)
+			top += b.replicas()
+		}
+	}
+}
+
+// byOrdinal returns the copies that have replicas, lowest ordinals first.
+func byOrdinal(copies []live) []live {
+	holders := slices.DeleteFunc(slices.Clone(copies), func(c live) bool { return c.replicas() == 0 })
+	slices.SortStableFunc(holders, compareStarts)
+	return holders
+}
+
+func compareStarts(a, b live) int { return cmp.Compare(a.ordinals().Start, b.ordinals().Start) }
+
+func end(r v1.OrdinalRange) int32 { return r.Start + r.Count }
+
+func describeRange(r v1.OrdinalRange) string {
+	if r.Count == 0 {
+		return "no ordinal"
+	}
+	return util.FormatOrdinals(r.Start, r.Count)
+}

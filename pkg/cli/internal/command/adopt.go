@@ -1,0 +1,189 @@
+package command
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"shoal.dev/shoal/internal/util"
+	"shoal.dev/shoal/pkg/cli/internal/adopt"
+	"shoal.dev/shoal/pkg/cli/internal/status"
+)
+
+type adoptCommand struct {
+	*environment
+	adopter adopt.Adopter
+	reading memberReading
+	all     bool
+	dryRun  dryRunMode
+	timeout time.Duration
+	said    news
+}
+
+func newAdoptCommand(env *environment) *cobra.Command {
+	c := &adoptCommand{environment: env, said: news{}}
+	cmd := &cobra.Command{
+		Use:   "adopt (WORKLOAD | -A)",
+		Short: "Take over a workload as it runs in the members, or take back a lost host's fleet",
+		Long: "Adopt takes over a Deployment, ReplicaSet or StatefulSet and its dependencies, and restarts no pod. If the host has\n" +
+			"no such workload, adopt makes one with the layout that runs, and with overrides for what differs between members.\n" +
+			"If the host has one, its spec is kept, and must match what runs. Adopt also ends a freeze.\n\n" +
+			"All checks come before any change, and a run that was cut off can be repeated. Adopt reads the members through\n" +
+			"their Secrets, so it takes the right to get Secrets in shoal-system.",
+		Example: "  # See the manifest and each change, then take over\n" +
+			"  shoal adopt web -n shop --dry-run > web.yaml\n" +
+			"  shoal adopt web -n shop\n\n" +
+			"  # On a new host, take back all that has Shoal's marks\n" +
+			"  shoal adopt -A\n\n" +
+			"  # On a host restored from a backup, keep what runs now\n" +
+			"  shoal adopt -A --take-live",
+		Args: func(cmd *cobra.Command, args []string) error {
+			switch {
+			case !c.all:
+				return workloadArg(cmd, args)
+			case len(args) > 0:
+				return errors.New("give either a workload or -A; a workload's namespace is given with -n")
+			}
+			return nil
+		},
+		ValidArgsFunction: env.completeWorkload,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			ref, _ := workloadRef(args)
+			return c.run(cmd.Context(), ref)
+		},
+	}
+	flags := cmd.Flags()
+	flags.BoolVarP(&c.all, "all-namespaces", "A", false, "Take back every workload whose copies have Shoal's marks")
+	flags.StringSliceVar(&c.adopter.From, "from", nil, "Take from these members only")
+	c.dryRun.addFlag(cmd, "Print the manifest, and each change on standard error, and change nothing")
+	flags.BoolVar(&c.adopter.TakeLive, "take-live", false, "Where the host's spec differs from what runs, change the spec")
+	flags.BoolVar(&c.adopter.AllowChanges, "allow-changes", false, "Let the host's spec shrink or move replicas and change dependencies")
+	flags.DurationVar(&c.timeout, "timeout", 5*time.Minute, "How long to wait for the controller; 0 is for ever")
+	c.reading.addFlags(cmd)
+	return cmd
+}
+
+func (c *adoptCommand) run(ctx context.Context, ref string) error {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	plans, err := c.plan(ctx, ref)
+	if err != nil {
+		return err
+	}
+	if len(plans) == 0 {
+		c.printf("No member has a copy with Shoal's marks. To take over a plain workload, name it\n")
+		return nil
+	}
+	if len(c.adopter.Unread) > 0 {
+		c.warnf("%s cannot be read, and may still run pods that are not counted here; run adopt again once it answers", util.JoinList(c.adopter.Unread, 20))
+	}
+	var refusals []error
+	for _, p := range plans {
+		for _, warning := range p.Warnings {
+			c.warnf("%s: %s", c.title(p), warning)
+		}
+		if len(p.Refusals) > 0 {
+			refusals = append(refusals, fmt.Errorf("%s cannot be adopted, and was left as it is:\n%s", c.title(p), p.Refusal()))
+		}
+	}
+	plans = slices.DeleteFunc(plans, func(p *adopt.Plan) bool { return len(p.Refusals) > 0 })
+	if c.dryRun != dryRunNone {
+		err = c.show(plans)
+	} else {
+		err = c.adopt(ctx, plans)
+	}
+	return errors.Join(append(refusals, err)...)
+}
+
+func (c *adoptCommand) plan(ctx context.Context, ref string) ([]*adopt.Plan, error) {
+	host, err := c.client()
+	if err != nil {
+		return nil, err
+	}
+	observer, err := c.reading.start(ctx, c.environment)
+	if err != nil {
+		return nil, err
+	}
+	c.adopter.Host, c.adopter.Observer = host, observer
+	if c.all {
+		return c.adopter.PlanAll(ctx)
+	}
+	namespace, err := c.namespace()
+	if err != nil {
+		return nil, err
+	}
+	p, err := c.adopter.Plan(ctx, namespace, ref)
+	return []*adopt.Plan{p}, err
+}
+
+func (c *adoptCommand) title(p *adopt.Plan) string {
+	if c.all {
+		return status.Key(p.Workload)
+	}
+	return status.Ref(p.Workload)
+}
+
+func (c *adoptCommand) describe(p *adopt.Plan) string {
+	if p.Done {
+		return c.title(p) + " has nothing left to adopt\n"
+	}
+	text := c.title(p) + " runs " + p.Layout() + ":\n"
+	for _, step := range p.Steps() {
+		// Workloads share their namespace, and may share dependencies.
+		if c.said.record(p.Workload.GetNamespace()+" "+step, step) || !strings.HasPrefix(step, "create ") {
+			text += "  " + step + "\n"
+		}
+	}
+	return text
+}
+
+func (c *adoptCommand) show(plans []*adopt.Plan) error {
+	for _, p := range plans {
+		fmt.Fprint(c.ErrOut, c.describe(p))
+	}
+	if len(plans) > 0 {
+		fmt.Fprintln(c.ErrOut, "Nothing was changed (dry run)")
+	}
+	return adopt.WriteManifests(c.Out, plans)
+}
+
+// adopt starts all before it waits for any, for workloads that share a dependency may wait for each other.
+func (c *adoptCommand) adopt(ctx context.Context, plans []*adopt.Plan) error {
+	var started []*adopt.Plan
+	var failures []error
+	for _, p := range plans {
+		c.printf("%s", c.describe(p))
+		if p.Done {
+			continue
+		}
+		if err := c.adopter.Apply(ctx, p); err != nil {
+			failures = append(failures, fmt.Errorf("%s: %w", c.title(p), err))
+		} else {
+			started = append(started, p)
+		}
+	}
+	waiting, cancel := withOptionalTimeout(ctx, c.timeout)
+	defer cancel()
+	hint := time.AfterFunc(10*time.Second, func() {
+		if nobody := status.NoController(waiting, c.adopter.Host); nobody != "" {
+			c.warnf("%s", nobody)
+		}
+	})
+	defer hint.Stop()
+	c.adopter.Await(waiting, started, func(p *adopt.Plan, err error) {
+		if err == nil {
+			c.printf("%s adopted\n", c.title(p))
+			return
+		}
+		failures = append(failures, fmt.Errorf("%s: %w\nThe request stands; run the command again to see it through", c.title(p), err))
+	})
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	return errors.Join(failures...)
+}

@@ -1,0 +1,230 @@
+package command
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
+
+	"shoal.dev/shoal/federation"
+	"shoal.dev/shoal/internal/util"
+	v1 "shoal.dev/shoal/pkg/apis/v1"
+	"shoal.dev/shoal/pkg/cli/internal/layout"
+	"shoal.dev/shoal/pkg/cli/internal/maintenance"
+	"shoal.dev/shoal/pkg/cli/internal/plan"
+	"shoal.dev/shoal/pkg/cli/internal/status"
+)
+
+func newDrainCommand(env *environment) *cobra.Command {
+	var (
+		dryRun  dryRunMode
+		timeout time.Duration
+		reading memberReading
+	)
+	cmd := memberCommand(env, &cobra.Command{
+		Use:   "drain MEMBER",
+		Short: "Move a member's replicas to the others, and follow that",
+		Long: "Drain gives a member the taint " + v1.TaintDrained + ", and waits until its replicas have left and their pods have\n" +
+			"stopped. They go only as their replacements become available. Workloads that have data, tolerate the taint, or\n" +
+			"are suspended or frozen stay, and are listed. If replicas have nowhere to go they keep running, and the command\n" +
+			"exits with 1. For a member that cannot be reached it ends once the replacements are available, with a warning.\n\n" +
+			"The controller does the work, so a drain goes on after a timeout or Ctrl-C, until 'shoal undrain'.",
+		Example: `  shoal drain east --dry-run
+  shoal drain east --timeout 30m`,
+	}, func(ctx context.Context, member *v1.MemberCluster) error {
+		d := drain{env: env, member: member, reading: reading, said: news{}}
+		switch {
+		case member.Spec.Suspend:
+			return fmt.Errorf("%s is suspended, so nothing can leave it\nSet its spec.suspend to false first", member.Name)
+		case dryRun != dryRunNone:
+			return d.preview(ctx)
+		}
+		return d.run(ctx, timeout)
+	})
+	dryRun.addFlag(cmd, "Show where the replicas would go, and change nothing")
+	cmd.Flags().DurationVar(&timeout, "timeout", 0, "How long to wait; 0 is for ever")
+	reading.addFlags(cmd)
+	return cmd
+}
+
+type drain struct {
+	env     *environment
+	member  *v1.MemberCluster
+	reading memberReading
+	// said has a topic for each workload that the drain concerns.
+	said news
+	// generations are the workloads' when the drain began. Growth is written before the status that tells of it, so
+	// an older status may hide replicas in the member.
+	generations map[types.UID]int64
+	// fates names the workloads that the last look found with each.
+	fates map[maintenance.Fate][]string
+	// unconfirmed is true if, at the last look, the member's pods could not be seen to be gone.
+	unconfirmed bool
+}
+
+func (d *drain) run(ctx context.Context, timeout time.Duration) error {
+	host, err := d.env.client()
+	if err != nil {
+		return err
+	}
+	// A caller who cannot follow the drain learns so before it starts.
+	before, err := status.List(ctx, host, "")
+	if err != nil {
+		return err
+	}
+	d.generations = map[types.UID]int64{}
+	for _, w := range before {
+		d.generations[w.GetUID()] = w.GetGeneration()
+		if share := status.Share(w.WorkloadStatus(), d.member.Name); share.Replicas > 0 {
+			d.said[status.Key(w)] = ""
+		}
+	}
+	changed, err := maintenance.Drain.Add(ctx, host, d.member)
+	if err != nil {
+		return err
+	}
+	if changed {
+		d.env.printf("member/%s draining\n", d.member.Name)
+	}
+
+	waiting, cancel := withOptionalTimeout(ctx, timeout)
+	defer cancel()
+	goesOn := fmt.Sprintf("The drain goes on; 'shoal drain %[1]s' follows it, and 'shoal undrain %[1]s' ends it", d.member.Name)
+	switch err := status.Follow(waiting, host, status.Scope{}, d.see); {
+	case err != nil && ctx.Err() != nil:
+		return &exitError{code: exitInterrupted, err: errors.New("interrupted\n" + goesOn)}
+	case err != nil && waiting.Err() != nil:
+		awaited := "the controller"
+		if moving := d.fates[maintenance.Moving]; len(moving) > 0 {
+			awaited = util.JoinList(moving, 10)
+		}
+		return fmt.Errorf("timed out after %s, waiting for %s\n%s", timeout, awaited, goesOn)
+	case err != nil:
+		return err
+	}
+	if stuck := d.fates[maintenance.Stuck]; len(stuck) > 0 {
+		return fmt.Errorf("replicas of %[2]s have nowhere to go, and stay in %[1]s\n"+
+			"They move when another member has a place for them; 'shoal undrain %[1]s' ends the drain", d.member.Name, util.JoinList(stuck, 10))
+	}
+	if d.unconfirmed {
+		d.finish("replaced elsewhere")
+		d.env.warnf("%s cannot be read, so its pods may still run; they stop when it can be reached", d.member.Name)
+		return nil
+	}
+	d.finish("drained")
+	return nil
+}
+
+func (d *drain) see(fleet status.Snapshot) (done bool, err error) {
+	member, err := status.FindMember(fleet.Members, d.member.Name)
+	switch {
+	case err != nil:
+		return false, err
+	case member.Generation < d.member.Generation:
+		return false, nil
+	case !maintenance.Drain.On(member):
+		return false, fmt.Errorf("%s was undrained meanwhile", member.Name)
+	}
+	d.said.warnOfController(d.env, fleet)
+	draining := maintenance.Draining{Member: member, Fleet: fleet.Members}
+	d.tell(fleet.Workloads, func(i int) maintenance.Progress { return draining.Progress(fleet.Workloads[i]) })
+	behind := member.Status.ObservedGeneration < d.member.Generation || slices.ContainsFunc(fleet.Workloads, func(w v1.Workload) bool {
+		generation, existed := d.generations[w.GetUID()]
+		return existed && w.GetDeletionTimestamp() == nil && w.WorkloadStatus().ObservedGeneration < generation
+	})
+	d.unconfirmed = !draining.Readable() && !status.Drained(member)
+	staying := len(d.fates[maintenance.Staying]) + len(d.fates[maintenance.Stuck])
+	return len(d.fates[maintenance.Moving]) == 0 && !behind && !draining.Unlisted(staying), nil
+}
+
+// tell prints what has changed for each workload that the drain concerns.
+func (d *drain) tell(workloads []v1.Workload, judge func(int) maintenance.Progress) {
+	d.fates = map[maintenance.Fate][]string{}
+	for i, name := range status.Names(workloads) {
+		w, progress := workloads[i], judge(i)
+		if _, concerned := d.said[status.Key(w)]; !concerned && progress.Fate == maintenance.Gone {
+			continue
+		}
+		name = w.GetNamespace() + "/" + name
+		d.fates[progress.Fate] = append(d.fates[progress.Fate], name)
+		if d.said.record(status.Key(w), progress.Text) {
+			d.env.printf("%s", layout.Wrap("  "+name+": ", progress.Text))
+		}
+	}
+}
+
+func (d *drain) finish(outcome string) {
+	if staying := d.fates[maintenance.Staying]; len(staying) > 0 {
+		outcome += ", except for " + util.JoinList(staying, 10)
+	}
+	d.env.printf("member/%s %s\n", d.member.Name, outcome)
+}
+
+func (d *drain) preview(ctx context.Context) error {
+	host, err := d.env.client()
+	if err != nil {
+		return err
+	}
+	fleet, err := status.Read(ctx, host, status.Scope{})
+	if err != nil {
+		return err
+	}
+	outcomes, err := d.foresee(ctx, fleet)
+	if err != nil {
+		return err
+	}
+	slices.SortFunc(outcomes, func(a, b federation.Outcome) int { return status.Compare(a.Workload, b.Workload) })
+	workloads := make([]v1.Workload, len(outcomes))
+	for i := range outcomes {
+		workloads[i] = outcomes[i].Workload
+	}
+	draining := maintenance.Draining{Member: d.member, Fleet: fleet.Members}
+	d.tell(workloads, func(i int) maintenance.Progress { return draining.Preview(workloads[i], &outcomes[i].After) })
+	if stuck := d.fates[maintenance.Stuck]; len(stuck) > 0 {
+		return fmt.Errorf("replicas of %s would have nowhere to go, and stay in %s", util.JoinList(stuck, 10), d.member.Name)
+	}
+	d.finish("drained (dry run)")
+	return nil
+}
+
+// foresee plans every workload with the member drained: live if the members can be read, else from status alone.
+func (d *drain) foresee(ctx context.Context, fleet status.Snapshot) ([]federation.Outcome, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	observer, err := d.reading.start(ctx, d.env)
+	switch {
+	case apierrors.IsForbidden(err):
+	case err != nil:
+		return nil, err
+	case len(observer.Unread()) == len(fleet.Members):
+		err = errors.New("no member can be read from here")
+	default:
+		for _, warning := range plan.Unread(observer, []string{d.member.Name}) {
+			d.env.warnf("%s", warning)
+		}
+		return observer.Forecast(ctx, federation.Question{Drain: []string{d.member.Name}})
+	}
+	d.env.warnf("this is from status alone, and takes it that the other members have room: %v", err)
+	for i := range fleet.Members {
+		if m := &fleet.Members[i]; m.Name == d.member.Name {
+			m.Spec.Taints = append(m.Spec.Taints, maintenance.Drain.Spec())
+		}
+	}
+	return plan.FromStatus(fleet.Members, fleet.Workloads), nil
+}
+
+func newUndrainCommand(env *environment) *cobra.Command {
+	return memberCommand(env, &cobra.Command{
+		Use:   "undrain MEMBER",
+		Short: "Let a drained member take replicas again",
+		Long: "Undrain removes the taint " + v1.TaintDrained + ". Workloads return to their weights; one with rebalance: false\n" +
+			"waits for 'shoal rebalance'.",
+	}, func(ctx context.Context, member *v1.MemberCluster) error {
+		return env.removeTaint(ctx, member, maintenance.Drain)
+	})
+}

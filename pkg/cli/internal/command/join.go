@@ -1,0 +1,66 @@
+package command
+
+import (
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"shoal.dev/shoal/pkg/cli/internal/join"
+)
+
+func newJoinCommand(env *environment) *cobra.Command {
+	var (
+		request join.Request
+		access  memberAccess
+	)
+	cmd := &cobra.Command{
+		Use:   "join NAME --allow-namespaces N,... (--member-kubeconfig F | --member-context C)",
+		Short: "Make a cluster a member, or change what Shoal may do there",
+		Long: "Join uses your credentials, once, to give Shoal an account of its own in a cluster, and stores that account's\n" +
+			"token and a MemberCluster on the host. It checks everything before it changes anything.\n\n" +
+			"Run it again to change the namespaces, or to replace a token that has expired. Give all flags again: rights\n" +
+			"that are not asked for are taken away. Labels, taints and the rest of the MemberCluster stay.",
+		Example: `  shoal join east --member-context east --allow-namespaces shop
+
+  shoal join west --member-kubeconfig west.yaml --allow-namespaces 'shop,team-*' \
+    --labels topology.kubernetes.io/region=us-west`,
+		Args:              exactArgs("NAME"),
+		ValidArgsFunction: env.completeOneMember,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			operator, err := access.config(env)
+			if err != nil {
+				return err
+			}
+			if operator == nil {
+				return errors.New("name the cluster to join with --member-kubeconfig or --member-context")
+			}
+			host, err := env.membershipHost()
+			if err != nil {
+				return err
+			}
+			request.Name, request.Member = args[0], operator
+			return host.Join(cmd.Context(), request)
+		},
+	}
+	access.addFlags(cmd, env)
+	flags := cmd.Flags()
+	flags.StringSliceVar(&request.Namespaces, "allow-namespaces", nil,
+		"The namespaces whose editors on the host may run pods in the member. * stands for any run of characters")
+	flags.StringToStringVar(&request.Labels, "labels", nil, "Labels for the MemberCluster, as KEY=VALUE,...")
+	flags.StringVar(&request.Server, "member-server", "", "The address at which the controller reaches the member, if not the one in its kubeconfig")
+	flags.DurationVar(&request.TokenLifetime, "token-lifetime", join.DefaultTokenLifetime,
+		"How long each token lasts. The controller renews it after a seventh of that")
+	flags.BoolVar(&request.AllowCheckpoints, "allow-checkpoints", false,
+		"Let Migrations checkpoint containers. This grants nodes/proxy, which is control of every node")
+	flags.BoolVar(&request.AllowLoopback, "allow-loopback", false, "Accept a loopback address, for a controller that runs outside a pod")
+	return cmd
+}
+
+func (e *environment) membershipHost() (join.Host, error) {
+	config, err := e.restConfig()
+	if err != nil {
+		return join.Host{}, err
+	}
+	host, err := e.client()
+	return join.Host{Client: host, Address: config.Host, Printf: e.printf, Warnf: e.warnf}, err
+}

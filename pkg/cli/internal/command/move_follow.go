@@ -1,0 +1,112 @@
+package command
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/tools/cache"
+	watchtools "k8s.io/client-go/tools/watch"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	v1 "shoal.dev/shoal/pkg/apis/v1"
+	"shoal.dev/shoal/pkg/cli/internal/status"
+)
+
+// moveQuietFor is how long a wait must last to be worth a line.
+const moveQuietFor = 2 * time.Second
+
+func followExistingMove(ctx context.Context, env *environment, name string) error {
+	host, err := env.client()
+	if err != nil {
+		return err
+	}
+	namespace, err := env.namespace()
+	if err != nil {
+		return err
+	}
+	var m v1.Migration
+	if err := host.Get(ctx, client.ObjectKey{Namespace: namespace, Name: name}, &m); err != nil {
+		return err
+	}
+	return followMove(ctx, env, host, &m)
+}
+
+// followMove prints each step once, and each wait that lasts.
+func followMove(ctx context.Context, env *environment, host client.WithWatch, m *v1.Migration) error {
+	watching, stop := context.WithCancel(ctx)
+	defer stop()
+	changes, err := watchMigration(watching, host, m)
+	if err != nil {
+		return err
+	}
+	quiet := time.NewTimer(moveQuietFor)
+	printed, said := 0, ""
+	for {
+		for _, step := range m.Status.Steps[min(printed, len(m.Status.Steps)):] {
+			env.printf("%-13s %s\n", step.Name, step.Message)
+			printed++
+			said = step.Message
+		}
+		switch m.Status.Phase {
+		case v1.MigrationSucceeded:
+			env.printf("%-13s %s\n", m.Status.Phase, m.Status.Message)
+			return nil
+		case v1.MigrationFailed:
+			return fmt.Errorf("the move failed: %s", m.Status.Message)
+		}
+		select {
+		case <-ctx.Done():
+			return &exitError{exitInterrupted, fmt.Errorf("interrupted, but the move goes on\n"+
+				"To follow it:         shoal move migration/%s -n %s\nTo put things back:   kubectl delete migration %[1]s -n %[2]s", m.Name, m.Namespace)}
+		case <-quiet.C:
+			if message := m.Status.Message; message != said {
+				said = message
+				env.printf("%-13s %s\n", "", message)
+			} else if why := status.NoController(ctx, host); why != "" && m.Status.Phase == "" {
+				env.warnf("the move has not been taken up: %s", why)
+			}
+		case event, open := <-changes.ResultChan():
+			next, isMigration := event.Object.(*v1.Migration)
+			switch {
+			case ctx.Err() != nil:
+			case !open:
+				return fmt.Errorf("lost track of the move, which goes on; follow it with 'shoal move migration/%s -n %s'", m.Name, m.Namespace)
+			case event.Type == watch.Deleted || isMigration && next.UID != m.UID:
+				return fmt.Errorf("the Migration %s was deleted", m.Name)
+			case isMigration:
+				if next.Status.Message != m.Status.Message {
+					quiet.Reset(moveQuietFor)
+				}
+				m = next
+			}
+		}
+	}
+}
+
+// watchMigration lasts through breaks in the connection to the host.
+func watchMigration(ctx context.Context, host client.WithWatch, m *v1.Migration) (watch.Interface, error) {
+	only := func(raw metav1.ListOptions) *client.ListOptions {
+		raw.FieldSelector = "metadata.name=" + m.Name
+		return &client.ListOptions{Namespace: m.Namespace, Raw: &raw}
+	}
+	source := &cache.ListWatch{
+		ListWithContextFunc: func(ctx context.Context, raw metav1.ListOptions) (runtime.Object, error) {
+			list := &v1.MigrationList{}
+			return list, host.List(ctx, list, only(raw))
+		},
+		WatchFuncWithContext: func(ctx context.Context, raw metav1.ListOptions) (watch.Interface, error) {
+			return host.Watch(ctx, &v1.MigrationList{}, only(raw))
+		},
+	}
+	// The informer would retry a refusal for ever.
+	if _, err := source.ListWithContext(ctx, metav1.ListOptions{}); err != nil {
+		return nil, err
+	}
+	_, _, changes, _ := watchtools.NewIndexerInformerWatcher(source, &v1.Migration{})
+	context.AfterFunc(ctx, changes.Stop)
+	return changes, nil
+}

@@ -1,0 +1,86 @@
+package command
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+	"k8s.io/utils/ptr"
+
+	"shoal.dev/shoal/internal/util"
+	v1 "shoal.dev/shoal/pkg/apis/v1"
+	"shoal.dev/shoal/pkg/cli/internal/layout"
+	"shoal.dev/shoal/pkg/cli/internal/rollout"
+	"shoal.dev/shoal/pkg/cli/internal/status"
+)
+
+func newRebalanceCommand(env *environment) *cobra.Command {
+	var timeout time.Duration
+	cmd := workloadCommand(env, &cobra.Command{
+		Use:   "rebalance WORKLOAD",
+		Short: "Divide a workload afresh, once",
+		Long: "Rebalance is for a workload that leaves running replicas where they are: one with rebalance: false, or with the\n" +
+			"policy Capacity or Packed. It returns once the controller has set the new shares. The replicas then move at\n" +
+			"the pace of maxSurge; 'shoal status WORKLOAD --watch' follows them.",
+	}, func(ctx context.Context, w v1.Workload) error { return rebalance(ctx, env, w, timeout) })
+	cmd.Flags().DurationVar(&timeout, "timeout", time.Minute, "How long to wait for the new shares; 0 is for ever")
+	return cmd
+}
+
+func rebalance(ctx context.Context, env *environment, w v1.Workload, timeout time.Duration) error {
+	ref, placement := status.Ref(w), w.WorkloadSpec().Placement
+	blocks := slices.ContainsFunc(placement.Clusters, func(e v1.ClusterEntry) bool { return e.FirstOrdinal != nil })
+	switch policy := cmp.Or(placement.Policy, v1.PolicyWeighted); {
+	case w.WorkloadKind() == v1.KindFleetStatefulSet && !blocks:
+		return fmt.Errorf("the ordinals of %s move only by 'shoal move' or a fence", ref)
+	case w.WorkloadStatus().Frozen != nil:
+		return fmt.Errorf("%s is frozen: %s", ref, w.WorkloadStatus().Frozen.Message)
+	case w.WorkloadSpec().Suspend:
+		return fmt.Errorf("%s is suspended; set spec.suspend to false first", ref)
+	case policy == v1.PolicyDuplicated, policy == v1.PolicyWeighted && ptr.Deref(placement.Rebalance, true):
+		env.printf("%s always follows its placement, so there is nothing to do\n", ref)
+		return nil
+	}
+
+	host, err := env.client()
+	if err != nil {
+		return err
+	}
+	request := rollout.Stamp(time.Now())
+	if w, err = new(workloadEdit).patched(ctx, env, w, rollout.Annotate(v1.AnnotationRebalance, request)); err != nil {
+		return err
+	}
+	waiting, cancel := withOptionalTimeout(ctx, timeout)
+	defer cancel()
+	said := news{}
+	err = status.Follow(waiting, host, status.Scope{Only: w}, func(fleet status.Snapshot) (bool, error) {
+		now := fleet.Workloads[0]
+		// A later request serves this one too.
+		if actedOn := now.WorkloadStatus().RebalancedFor; actedOn != request && actedOn != now.GetAnnotations()[v1.AnnotationRebalance] {
+			said.warnOfController(env, fleet)
+			return false, nil
+		}
+		env.printf("%s", newShares(w, now.WorkloadStatus()))
+		return true, nil
+	})
+	if err != nil && ctx.Err() == nil && waiting.Err() != nil {
+		return fmt.Errorf("the controller has not answered in %s; the request stands", timeout)
+	}
+	return err
+}
+
+func newShares(w v1.Workload, after *v1.WorkloadStatus) string {
+	var changes []string
+	for _, c := range after.Clusters {
+		if before := status.Share(w.WorkloadStatus(), c.Name).DesiredReplicas; before != c.DesiredReplicas {
+			changes = append(changes, fmt.Sprintf("%s %d -> %d", c.Name, before, c.DesiredReplicas))
+		}
+	}
+	if len(changes) == 0 {
+		return status.Ref(w) + " is already balanced\n"
+	}
+	return layout.Wrap(status.Ref(w)+" rebalancing: ", util.JoinList(changes, 20))
+}

@@ -1,0 +1,48 @@
+package command
+
+import (
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"shoal.dev/shoal/pkg/cli/internal/join"
+)
+
+func newUnjoinCommand(env *environment) *cobra.Command {
+	var (
+		access memberAccess
+		force  bool
+	)
+	cmd := &cobra.Command{
+		Use:   "unjoin NAME",
+		Short: "Remove a member, and leave its pods running",
+		Long: "Unjoin deletes a MemberCluster, its Secret, and Shoal's account and grants in that cluster. It deletes no pod:\n" +
+			"what runs there stays, and Shoal replaces it in other members. To move replicas away first, run 'shoal drain'.\n\n" +
+			"The account removes itself, so your own credentials for the member are needed only if its token has expired,\n" +
+			"or its address does not answer from here.",
+		Example: `  shoal unjoin east
+
+  # A cluster that no longer exists
+  shoal unjoin west --force`,
+		Args:              exactArgs("NAME"),
+		ValidArgsFunction: env.completeOneMember,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			operator, err := access.config(env)
+			if err != nil {
+				return err
+			}
+			host, err := env.membershipHost()
+			if err != nil {
+				return err
+			}
+			err = host.Unjoin(cmd.Context(), args[0], operator, force)
+			if errors.Is(err, join.ErrNotJoined) {
+				_, err = env.member(cmd.Context(), args[0])
+			}
+			return err
+		},
+	}
+	access.addFlags(cmd, env)
+	cmd.Flags().BoolVar(&force, "force", false, "Go on even if the account cannot be removed, as for a member that is gone")
+	return cmd
+}

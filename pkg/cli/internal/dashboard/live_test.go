@@ -1,0 +1,142 @@
+package dashboard
+
+import (
+	"context"
+	"errors"
+	"net"
+
+	"github.com/chromedp/chromedp"
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	v1 "shoal.dev/shoal/pkg/apis/v1"
+	"shoal.dev/shoal/test/framework/browser"
+)
+
+var _ = Describe("The stream", func() {
+	const key = "FleetDeployment/default/new"
+
+	It("sends only the rows that change", func(ctx context.Context) {
+		page := serve(optionsFor(host.LinkConfig)).stream()
+		Expect(page.workloads()).To(HaveLen(3))
+		Expect(page.section(sectionMembers)).To(HaveKey("MemberCluster/east"))
+		Expect(page.section(sectionMigrations)).To(HaveKey("Migration/search/old"))
+		Eventually(page.notices).Should(ConsistOf(ContainSubstring("No controller holds the Lease")))
+
+		w := temporary(ctx, deployment("default", "new"))
+		Eventually(page.workloads).Should(HaveKey(key))
+		w.Status.DesiredReplicas = 7
+		Expect(host.Client.Status().Update(ctx, w)).To(Succeed())
+		Eventually(page.workloads).Should(HaveKeyWithValue(key, ContainSubstring(`"desired":7`)))
+		Expect(page.lastDelta()[sectionWorkloads]).To(HaveLen(1))
+
+		Expect(host.Client.Delete(ctx, w)).To(Succeed())
+		Eventually(page.workloads).ShouldNot(HaveKey(key))
+	})
+
+	DescribeTable("says that the host is away, keeps what it last saw, and catches up",
+		func(ctx context.Context, fail func(), words string) {
+			gone := temporary(ctx, deployment("default", "gone"))
+			page := serve(optionsFor(host.LinkConfig)).stream()
+			DeferCleanup(host.Link.Heal)
+			fail()
+			Eventually(page.notices).Should(HaveKeyWithValue(topicHost, And(ContainSubstring(words), ContainSubstring(`"stale":true`))))
+			temporary(ctx, deployment("default", "new"))
+			Expect(host.Client.Delete(ctx, gone)).To(Succeed())
+			Expect(page.workloads()).To(And(HaveLen(4), HaveKey("FleetDeployment/default/gone")))
+
+			host.Link.Heal()
+			Eventually(page.notices).ShouldNot(ContainElement(ContainSubstring(`"stale":true`)))
+			Expect(page.workloads()).To(And(HaveLen(4), HaveKey(key)))
+		},
+		Entry("when it refuses", func() { host.Link.Refuse() }, "cannot reach the host"),
+		Entry("when it is silent", func() { host.Link.Cut() }, "the host does not answer"),
+	)
+})
+
+var _ = Describe("The page", Ordered, ContinueOnFailure, func() {
+	var chromium *browser.Browser
+	texts := func(selector string) AsyncAssertion { return Eventually(chromium.Texts).WithArguments(selector) }
+
+	BeforeAll(func() {
+		var err error
+		chromium, err = browser.Start()
+		if errors.Is(err, browser.ErrMissing) {
+			Skip(err.Error())
+		}
+		Expect(err).NotTo(HaveOccurred())
+		DeferCleanup(chromium.Stop)
+	})
+	AfterEach(func() {
+		if chromium != nil {
+			Expect(chromium.Errors()).To(BeEmpty())
+		}
+	})
+
+	It("shows nothing without the token, hides it from the address, and says when the server has gone", func() {
+		options := optionsFor(host.LinkConfig)
+		first := serve(options)
+		Expect(chromium.Do(browser.Open(first.Origin()))).To(Succeed())
+		texts(".notice").Should(ConsistOf(ContainSubstring("no valid token")))
+		texts("tbody").Should(BeEmpty())
+
+		Expect(chromium.Do(browser.Open(first.URL()))).To(Succeed())
+		texts("#connection").Should(ConsistOf("Live"))
+		Expect(browser.Run(chromium, chromedp.Location())).To(Equal(first.Origin() + "/"))
+		Expect(chromium.Do(chromedp.Reload())).To(Succeed())
+		texts("#connection").Should(ConsistOf("Live"))
+
+		first.stop()
+		texts(".notice").Should(ContainElement(ContainSubstring("shoal dashboard has not answered")))
+		texts("tbody .name").Should(ConsistOf("index", "queue", "web"))
+
+		options.Port = first.listener.Addr().(*net.TCPAddr).Port
+		options.Namespaces = []string{"search"}
+		second := serve(options)
+		texts(".notice").Should(ContainElement(ContainSubstring("no valid token")))
+		Expect(chromium.Do(chromedp.Evaluate[chromedp.Void](`location.hash = "token=` + second.token + `"`))).To(Succeed())
+		texts("#connection").Should(ConsistOf("Live"))
+		texts("tbody .name").Should(ConsistOf("index"))
+	})
+
+	It("shows rollouts and migrations, with their messages as text", func(ctx context.Context) {
+		const markup = `<img src=x> & <b>bold</b>`
+		Expect(chromium.Do(browser.Open(serve(optionsFor(host.LinkConfig, "default")).URL()))).To(Succeed())
+		texts("#activity-list").Should(ConsistOf("No rollout or migration."))
+
+		w := temporary(ctx, deployment("default", "new"))
+		w.Status = v1.WorkloadStatus{DesiredReplicas: 5, UpdatedReplicas: 2, UpdateRevision: "r2",
+			Rollout:  &v1.RolloutStatus{Phase: v1.RolloutHalted, Message: markup, StartedAt: metav1.Now()},
+			Clusters: []v1.ClusterStatus{{Name: "east", DesiredReplicas: 2, Revision: "r2"}, {Name: "west", DesiredReplicas: 3}}}
+		m := temporary(ctx, &v1.Migration{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "shift"}, Spec: v1.MigrationSpec{
+			Workload: &v1.WorkloadRef{Kind: v1.KindFleetDeployment, Name: "new"},
+			From:     v1.MigrationSource{Cluster: "east"}, To: v1.MigrationTarget{Cluster: "west"}}})
+		m.Status = v1.MigrationStatus{Phase: v1.MigrationRunning, Message: markup, Steps: []v1.MigrationStep{{Name: "Checked", Time: metav1.Now()}}}
+		Expect(host.Client.Status().Update(ctx, w)).To(Succeed())
+		Expect(host.Client.Status().Update(ctx, m)).To(Succeed())
+
+		texts("#activity article").Should(HaveExactElements(
+			And(HavePrefix("new Halted"), HaveSuffix("2 of 5 updated east updated west waiting "+markup)),
+			And(HavePrefix("shift Running"), ContainSubstring("1 replica of new: east → west Checked"), HaveSuffix(markup))))
+		texts("main img").Should(BeEmpty())
+	})
+
+	It("pages and filters a large fleet, and keeps the focus on a row that is sorted away", func() {
+		server, workloads := serveMadeUpFleet(GinkgoTB(), func(int) int { return 3 })
+		Expect(chromium.Do(browser.Open(server.URL()))).To(Succeed())
+		texts("#pages span").Should(ConsistOf("1–25 of 5,000"))
+		Expect(chromium.Do(chromedp.Focus(chromedp.CSS("#pages button:last-child")), browser.Press("  "))).To(Succeed())
+		texts("#pages span").Should(ConsistOf("51–75 of 5,000"))
+		Expect(chromium.Do(browser.Press("/team-07 member-09"))).To(Succeed())
+		texts("#views button").Should(HaveExactElements("All25", "Need attention25"))
+
+		Expect(chromium.Do(browser.Open(server.URL()), chromedp.Focus(chromedp.CSS(`tbody .name`)))).To(Succeed())
+		texts(":focus").Should(ConsistOf("service-0007"))
+		mended := madeUpWorkload(0, 3)
+		mended.Namespace, mended.Name = "team-07", "service-0007"
+		Expect(workloads.Update(mended)).To(Succeed())
+		texts("tbody:focus-within .badge").Should(ConsistOf("Ready"))
+		texts(":focus").Should(ConsistOf("service-0007"))
+	})
+})

@@ -1,0 +1,105 @@
+package dashboard
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"sync"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/serializer"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	v1 "shoal.dev/shoal/pkg/apis/v1"
+	"shoal.dev/shoal/pkg/cli/internal/status"
+)
+
+const (
+	probeEvery   = 2 * time.Second
+	probeTimeout = 5 * time.Second
+	// retryAfter is the pause before a watch that has ended, or was refused, is tried again.
+	retryAfter = 5 * time.Second
+)
+
+// watcher keeps a board up to date with the host.
+type watcher struct {
+	api   rest.Interface
+	host  client.Client
+	scope scope
+	board *board
+}
+
+func newWatcher(options Options, scope scope, board *board) (*watcher, error) {
+	config := rest.CopyConfig(options.Config)
+	config.APIPath, config.GroupVersion = "/apis", &v1.GroupVersion
+	config.NegotiatedSerializer = serializer.NewCodecFactory(options.Client.Scheme()).WithoutConversion()
+	// A timeout would also cut the watches.
+	config.Timeout = 0
+	api, err := rest.RESTClientFor(config)
+	return &watcher{api: api, host: options.Client, scope: scope, board: board}, err
+}
+
+// run watches for as long as the host answers a probe, for a watch of a dead host looks like that of a quiet one. After
+// an outage it reads everything anew, rather than wait for each watch's back-off.
+func (w *watcher) run(ctx context.Context) {
+	for ctx.Err() == nil {
+		w.watchWhileAnswering(ctx)
+		_ = wait.PollUntilContextCancel(ctx, probeEvery, false, func(ctx context.Context) (bool, error) {
+			return w.probe(ctx), nil
+		})
+	}
+}
+
+func (w *watcher) watchWhileAnswering(ctx context.Context) {
+	var running, loading sync.WaitGroup
+	defer running.Wait()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+
+	for _, kind := range allKinds {
+		for _, namespace := range w.scope.of(kind) {
+			loading.Add(1)
+			source := &source{kind: kind, namespace: namespace, board: w.board, loaded: sync.OnceFunc(loading.Done)}
+			running.Go(func() { source.follow(ctx, w.api) })
+		}
+	}
+	running.Go(func() {
+		loading.Wait()
+		if ctx.Err() == nil {
+			w.board.setLoaded()
+			w.board.setNotice(topicHost, nil)
+		}
+	})
+	running.Go(func() { wait.UntilWithContext(ctx, w.checkController, retryAfter) })
+	_ = wait.PollUntilContextCancel(ctx, probeEvery, false, func(ctx context.Context) (bool, error) {
+		return !w.probe(ctx), nil
+	})
+}
+
+// probe reports whether the host serves Shoal's kinds to the caller, and puts up a notice if not.
+func (w *watcher) probe(ctx context.Context) bool {
+	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
+	defer cancel()
+	err := w.api.Get().Do(ctx).Error()
+	switch {
+	case err == nil || apierrors.IsForbidden(err):
+		return true
+	case apierrors.IsNotFound(err):
+		err = errNotInstalled
+	}
+	w.board.setNotice(topicHost, &notice{Stale: true,
+		Text: fmt.Sprintf("Not live: %s. This is what was last seen.", asProblem(err).Detail)})
+	return false
+}
+
+// checkController warns when no controller seems to run, for every status then stays as it was.
+func (w *watcher) checkController(ctx context.Context) {
+	var warning *notice
+	if why := status.NoController(ctx, w.host); why != "" {
+		warning = &notice{Text: strings.ToUpper(why[:1]) + why[1:] + "."}
+	}
+	w.board.setNotice(topicController, warning)
+}

@@ -1,0 +1,98 @@
+package importer
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"shoal.dev/shoal/internal/render/jsontree"
+	v1 "shoal.dev/shoal/pkg/apis/v1"
+	"shoal.dev/shoal/pkg/cli/internal/builtin"
+	"shoal.dev/shoal/pkg/cli/internal/manifest"
+)
+
+var (
+	// marks are the labels and annotations that kubectl, Kubernetes and the fleet controllers put on what they manage.
+	marks = []string{
+		corev1.LastAppliedConfigAnnotation, corev1.LabelMetadataName, "kubefed.io/managed", "karmada.io/managed",
+		v1.LabelManaged, v1.AnnotationHostUID, v1.AnnotationHostGeneration, v1.AnnotationSerial, v1.AnnotationRevision, v1.AnnotationIntent,
+	}
+	markDomains = []string{
+		"deployment.kubernetes.io", "pv.kubernetes.io", "volume.kubernetes.io",
+		"propagationpolicy.karmada.io", "clusterpropagationpolicy.karmada.io", "resourcebinding.karmada.io",
+		"clusterresourcebinding.karmada.io", "resourcetemplate.karmada.io", "work.karmada.io",
+	}
+)
+
+// isExported is true of an object that was read from a cluster.
+func isExported(fields map[string]any) bool {
+	metadata := jsontree.Map(fields, "metadata")
+	return metadata["uid"] != nil || metadata["resourceVersion"] != nil || metadata["creationTimestamp"] != nil
+}
+
+// clean removes what nobody wrote, and what would tie the object to the cluster that it came from.
+func (c *conversion) clean(o *object) {
+	metadata := jsontree.Map(o.Object, "metadata")
+	if isExported(o.Object) {
+		if len(jsontree.List(metadata, "ownerReferences")) > 0 {
+			c.warn(o.doc, "metadata.ownerReferences", "left out, for the host would delete an object whose owner it lacks; stop the owner from managing it")
+		}
+		delete(metadata, "ownerReferences")
+		c.dropAllocations(o)
+	}
+	manifest.DropServerFields(o.Object)
+	for _, field := range []string{"labels", "annotations"} {
+		dropKeys(o.Object, field, func(key string) bool { return slices.Contains(marks, key) || inDomain(key, markDomains...) })
+	}
+	keepItems(metadata, "finalizers", func(item any) bool {
+		name, _ := item.(string)
+		return name != v1.Finalizer && name != "orphan" && !inDomain(name, "kubefed.io", "karmada.io", "kubernetes.io")
+	})
+}
+
+// dropAllocations removes what a cluster assigned in the spec.
+func (c *conversion) dropAllocations(o *object) {
+	spec := jsontree.Map(o.Object, "spec")
+	switch {
+	case o.id.isNative(builtin.Service):
+		if spec["clusterIP"] != corev1.ClusterIPNone {
+			delete(spec, "clusterIP")
+		}
+		delete(spec, "clusterIPs")
+		delete(spec, "healthCheckNodePort")
+	case o.id.isNative(builtin.PersistentVolumeClaim):
+		if jsontree.String(o.Object, "metadata", "annotations", "pv.kubernetes.io/bound-by-controller") == "yes" {
+			delete(spec, "volumeName")
+		}
+	case o.id.isNative(builtin.ServiceAccount):
+		keepItems(o.Object, "secrets", func(item any) bool { return !strings.HasPrefix(jsontree.String(item, "name"), o.id.name+"-token-") })
+	case o.id.isNative(builtin.Namespace):
+		delete(o.Object, "spec")
+	}
+}
+
+// dropKeys removes labels or annotations, and the map if that empties it.
+func dropKeys(fields map[string]any, field string, drop func(key string) bool) {
+	keys := jsontree.Map(fields, "metadata", field)
+	before := len(keys)
+	maps.DeleteFunc(keys, func(key string, _ any) bool { return drop(key) })
+	if before > 0 && len(keys) == 0 {
+		delete(jsontree.Map(fields, "metadata"), field)
+	}
+}
+
+// keepItems filters a list, and removes it if that empties it.
+func keepItems(fields map[string]any, key string, keep func(item any) bool) {
+	items := jsontree.List(fields, key)
+	if len(items) == 0 {
+		return
+	}
+	items = slices.DeleteFunc(items, func(item any) bool { return !keep(item) })
+	if len(items) > 0 {
+		fields[key] = items
+	} else {
+		delete(fields, key)
+	}
+}

@@ -1,0 +1,143 @@
+package importer
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"shoal.dev/shoal/internal/kinds"
+	"shoal.dev/shoal/internal/render/jsontree"
+	v1 "shoal.dev/shoal/pkg/apis/v1"
+	"shoal.dev/shoal/pkg/cli/internal/builtin"
+)
+
+const rbacGroup = "rbac.authorization.k8s.io"
+
+// podKinds run pods in the cluster to which they are applied.
+var podKinds = []identity{{kind: "Pod"}, {kind: "ReplicationController"}, {kind: "DaemonSet", group: "apps"},
+	{kind: "DaemonSet", group: "extensions"}, {kind: "Job", group: "batch"}, {kind: "CronJob", group: "batch"}}
+
+// destination is a namespace in a set of members.
+type destination struct{ namespace, members string }
+
+// linkDependencies ties other objects to workloads, because Shoal copies them only along with one.
+func (c *conversion) linkDependencies() {
+	references := c.indexReferences()
+	used := map[*object]bool{}
+	accounts := map[identity]bool{}
+	podLabels := map[podLabel]bool{}
+	// carriers holds the first workload with each destination.
+	carriers := map[destination]*object{}
+	for _, w := range c.workloads() {
+		found := references.of(w)
+		for _, o := range slices.SortedFunc(maps.Keys(found), func(a, b *object) int { return a.id.compare(b.id) }) {
+			used[o] = true
+			c.link(w, o, found[o])
+			c.warnOfOtherMembers(w, o, found[o])
+		}
+		accounts[nativeID(builtin.ServiceAccount, w.id.namespace, cmp.Or(accountOf(&w.workload.template.Spec), "default"))] = true
+		for key, value := range w.workload.template.Labels {
+			podLabels[podLabel{w.id.namespace, key, value}] = true
+		}
+		for _, where := range []*members{w.placed, {}} {
+			if where != nil && carriers[destination{w.id.namespace, where.String()}] == nil {
+				carriers[destination{w.id.namespace, where.String()}] = w
+			}
+		}
+	}
+	for _, o := range c.objects {
+		var w *object
+		if o.placed != nil && o.id.isNative() {
+			w = carriers[destination{o.id.namespace, o.placed.String()}]
+		}
+		switch {
+		case used[o] || o.workload != nil || o.id.isNative(builtin.Namespace) && len(o.overrides) == 0:
+		case w != nil && len(w.workload.fleet.Dependencies.Include) < kinds.MaxItems:
+			c.link(w, o, false)
+			c.warn(o.doc, "metadata.name", "no workload uses it, and Shoal copies objects only along with one; "+
+				"it is now in dependencies.include of %s, and goes where that runs", w.title())
+		case o.placed != nil && o.id.isNative() || len(o.overrides) > 0:
+			c.warn(o.doc, "metadata.name", "no workload in the input uses it, so it stays on the host, and its placement and overrides are left out; "+
+				"import it with its workload, or list it in one's dependencies.include")
+		case o.placed != nil:
+			c.warn(o.doc, "kind", "went to %s, but now stays on the host; apply it to the members by other means", o.placed)
+		case slices.Contains(podKinds, identity{kind: o.id.kind, group: o.id.group}):
+			c.warn(o.doc, "kind", "passed through, so it runs on the host and not in the members")
+		case o.id.isNative(builtin.Service):
+			c.warnOfNearMiss(o, podLabels)
+		case o.id.group == rbacGroup:
+			c.warnOfBinding(o, accounts)
+		case o.id.group == "admissionregistration.k8s.io", o.id.group == "apiregistration.k8s.io", o.id.group == "apiextensions.k8s.io":
+			c.warnOfCallbacks(o, used)
+		}
+	}
+}
+
+// link makes sure that an object goes along with a workload, and moves its overrides there.
+func (c *conversion) link(w, o *object, automatic bool) {
+	ref := v1.ObjectRef{Kind: o.id.kind, Name: o.id.name}
+	if o.id.group != "" {
+		ref.APIVersion = builtin.APIVersions[o.id.kind]
+	}
+	fleet := &w.workload.fleet
+	if !automatic {
+		fleet.Dependencies.Include = append(fleet.Dependencies.Include, ref)
+	}
+	for _, override := range o.overrides {
+		override.Target = &ref
+		fleet.Overrides = append(fleet.Overrides, override)
+	}
+	if o.id.kind == builtin.Secret && len(o.overrides) > 0 {
+		c.warn(o.doc, "metadata.name", "its overrides are now in spec.overrides of %s, where all who may read that can see their values; "+
+			"or keep a Secret in each member, and list it in dependencies.local", w.title())
+	}
+}
+
+func (c *conversion) warnOfOtherMembers(w, o *object, automatic bool) {
+	switch {
+	case w.placed == nil:
+	case o.placed == nil && (!automatic || !w.workload.copiesDependencies) && (w.federated != nil || w.workload.fromKarmada):
+		c.warn(o.doc, "metadata.name", "was not sent to members, but is now copied along with %s; "+
+			"to prevent that, list it in that workload's dependencies.local", w.title())
+	case o.placed != nil && o.placed.String() != w.placed.String():
+		c.warn(o.doc, "metadata.name", "went to %s, but now goes along with %s, to %s", o.placed, w.title(), w.placed)
+	}
+}
+
+type podLabel struct{ namespace, key, value string }
+
+// warnOfNearMiss finds a Service that selects pods partly by labels that they get only once they run, as a leader does.
+func (c *conversion) warnOfNearMiss(o *object, podLabels map[podLabel]bool) {
+	for key, value := range jsontree.Map(o.Object, "spec", "selector") {
+		if podLabels[podLabel{o.id.namespace, key, jsontree.String(value)}] {
+			c.warn(o.doc, "spec.selector", "matches a workload's template only in part, so the Service stays on the host; "+
+				"if the pods get the other labels later, list it in that workload's dependencies.include")
+		}
+	}
+}
+
+func (c *conversion) warnOfBinding(o *object, accounts map[identity]bool) {
+	for _, subject := range jsontree.List(o.Object, "subjects") {
+		account := nativeID(builtin.ServiceAccount, cmp.Or(jsontree.String(subject, "namespace"), o.id.namespace), jsontree.String(subject, "name"))
+		if jsontree.String(subject, "kind") == builtin.ServiceAccount && accounts[account] {
+			c.warn(o.doc, "subjects", "stays on the host, so the pods of ServiceAccount %s lack these rights in the members; apply it and its role there", account.name)
+		}
+	}
+}
+
+// warnOfCallbacks looks for the Services that a webhook or an APIService makes the host's API server call.
+func (c *conversion) warnOfCallbacks(o *object, used map[*object]bool) {
+	refs := map[string]any{
+		"spec.service":            jsontree.Value(o.Object, "spec", "service"),
+		"spec.conversion.webhook": jsontree.Value(o.Object, "spec", "conversion", "webhook", "clientConfig", "service"),
+	}
+	for i, webhook := range jsontree.List(o.Object, "webhooks") {
+		refs[fmt.Sprintf("webhooks[%d].clientConfig", i)] = jsontree.Value(webhook, "clientConfig", "service")
+	}
+	for _, field := range sortedKeys(refs) {
+		if service := c.byID[nativeID(builtin.Service, jsontree.String(refs[field], "namespace"), jsontree.String(refs[field], "name"))]; used[service] {
+			c.warn(o.doc, field, "the host would call %s, whose pods run only in the members, and fail; apply this to the members instead", service.title())
+		}
+	}
+}

@@ -1,0 +1,171 @@
+package importer
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	utiljson "k8s.io/apimachinery/pkg/util/json"
+	"sigs.k8s.io/yaml"
+
+	"shoal.dev/shoal/internal/render/jsontree"
+)
+
+const containersPath = "/spec/template/spec/containers"
+
+// changeRest makes the changes that follow those of images, in Karmada's order.
+func (e *editor) changeRest(at place, rule overrideRule) {
+	for i, change := range rule.Overriders.Command {
+		e.changeWords(at.in("commandOverrider[%d]", i), "command", change)
+	}
+	for i, change := range rule.Overriders.Args {
+		e.changeWords(at.in("argsOverrider[%d]", i), "args", change)
+	}
+	for i, change := range rule.Overriders.Labels {
+		e.changeKeys(at.in("labelsOverrider[%d]", i), "labels", change)
+	}
+	for i, change := range rule.Overriders.Annotations {
+		e.changeKeys(at.in("annotationsOverrider[%d]", i), "annotations", change)
+	}
+	for i, change := range rule.Overriders.Field {
+		e.changeText(at.in("fieldOverrider[%d]", i), change)
+	}
+	for i, change := range rule.Overriders.Plaintext {
+		e.change(at.in("plaintext[%d]", i), change.Operator, change.Path, change.Value.value)
+	}
+}
+
+// pin sets a value that Karmada worked out anew whenever the object changed.
+func (e *editor) pin(at place, path string, value any) {
+	at.warn("became a fixed value for %s of %s; when that field changes, change the override too", path, e.o.title())
+	e.change(at, jsontree.Replace, path, value)
+}
+
+func (e *editor) changeImages(at place, change imageOverrider, pinned bool) {
+	var paths []string
+	if change.Predicate != nil {
+		paths = []string{change.Predicate.Path}
+	} else {
+		for i := range jsontree.List(e.state, "spec", "template", "spec", "containers") {
+			paths = append(paths, fmt.Sprintf("%s/%d/image", containersPath, i))
+		}
+	}
+	for _, path := range paths {
+		old, _ := e.get(path)
+		image, valid := changedImage(jsontree.String(old), change)
+		switch {
+		case !valid:
+			at.fail("the component must be Registry, Repository or Tag, and the operator add, remove or replace")
+		case jsontree.String(old) == "":
+			at.warn("left out, for %s has no image at %s", e.o.title(), path)
+		case pinned:
+			e.pin(at, path, image)
+		default:
+			e.change(at, jsontree.Replace, path, image)
+		}
+	}
+}
+
+func (e *editor) changeWords(at place, field string, change wordsOverrider) {
+	containers := jsontree.List(e.state, "spec", "template", "spec", "containers")
+	i := slices.IndexFunc(containers, func(container any) bool { return jsontree.String(container, "name") == change.ContainerName })
+	if i < 0 {
+		if e.o.workload != nil {
+			at.warn("left out, for %s has no container %q", e.o.title(), change.ContainerName)
+		}
+		return
+	}
+	path, words := fmt.Sprintf("%s/%d/%s", containersPath, i, field), jsontree.List(containers[i], field)
+	switch change.Operator {
+	case jsontree.Add:
+		if words == nil {
+			at.warn("sets the whole of %s, which %s does not have; if it gets one, change the override too", path, e.o.title())
+			for _, word := range change.Value {
+				words = append(words, word)
+			}
+			e.change(at, jsontree.Add, path, append([]any{}, words...))
+			return
+		}
+		for _, word := range change.Value {
+			e.change(at, jsontree.Add, path+"/-", word)
+		}
+	case jsontree.Remove:
+		kept := slices.DeleteFunc(slices.Clone(words), func(word any) bool { return slices.Contains(change.Value, jsontree.String(word)) })
+		if len(kept) < len(words) {
+			e.pin(at, path, kept)
+		} else {
+			at.warn("left out, for %s has none of these in %s", e.o.title(), path)
+		}
+	default:
+		at.fail("the operator must be add or remove")
+	}
+}
+
+func (e *editor) changeKeys(at place, field string, change keysOverrider) {
+	for _, key := range sortedKeys(change.Value) {
+		// Older releases of Karmada wanted the key escaped.
+		path := "/metadata/" + field + "/" + jsontree.Escape(jsontree.Unescape(key))
+		if _, exists := e.get(path); !exists && (change.Operator == jsontree.Remove || change.Operator == jsontree.Replace) {
+			at.warn("left out, for %s has no %q to %s", e.o.title(), key, change.Operator)
+			continue
+		}
+		e.change(at, change.Operator, path, change.Value[key])
+	}
+}
+
+// changeText patches the JSON or YAML that a string holds. Its messages quote nothing, for that may be a secret.
+func (e *editor) changeText(at place, change fieldOverrider) {
+	old, _ := e.get(change.FieldPath)
+	operations, marshal := change.JSON, json.Marshal
+	if len(change.YAML) > 0 {
+		operations, marshal = change.YAML, yaml.Marshal
+	}
+	var content any
+	data, err := yaml.YAMLToJSON([]byte(jsontree.String(old)))
+	if err != nil || utiljson.Unmarshal(data, &content) != nil || content == nil {
+		at.warn("left out, for %s has no JSON or YAML text at %s", e.o.title(), change.FieldPath)
+		return
+	}
+	inner := &editor{state: content}
+	for _, operation := range operations {
+		if !isOperation(operation.Operator) || !inner.follow(operation.Operator, operation.SubPath, operation.Value.value) {
+			at.warn("left out, for %q cannot be applied to %s in the text of %s", operation.Operator, operation.SubPath, e.o.title())
+			return
+		}
+	}
+	if data, err = marshal(inner.state); err != nil {
+		at.fail("the result cannot be written as text")
+		return
+	}
+	e.pin(at, change.FieldPath, string(data))
+}
+
+func changedImage(image string, change imageOverrider) (changed string, valid bool) {
+	var registry, tag string
+	repository, digest, _ := strings.Cut(image, "@")
+	if first, rest, nested := strings.Cut(repository, "/"); nested && (strings.ContainsAny(first, ".:") || first == "localhost") {
+		registry, repository = first, rest
+	}
+	repository, tag, _ = strings.Cut(repository, ":")
+	part := map[string]*string{"Registry": &registry, "Repository": &repository, "Tag": &tag}[change.Component]
+	if part == &tag && digest != "" {
+		tag, digest = digest, ""
+	}
+	switch {
+	case part == nil:
+		return "", false
+	case change.Operator == jsontree.Add:
+		*part += change.Value
+	case change.Operator == jsontree.Replace:
+		*part = change.Value
+	case change.Operator == jsontree.Remove:
+		*part = ""
+	default:
+		return "", false
+	}
+	if strings.Contains(tag, ":") {
+		tag, digest = "", tag
+	}
+	return strings.TrimPrefix(registry+"/"+repository, "/") + strings.TrimSuffix(":"+tag, ":") + strings.TrimSuffix("@"+digest, "@"), true
+}

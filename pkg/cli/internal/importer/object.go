@@ -1,0 +1,111 @@
+package importer
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"shoal.dev/shoal/internal/render/jsontree"
+	v1 "shoal.dev/shoal/pkg/apis/v1"
+	"shoal.dev/shoal/pkg/cli/internal/builtin"
+	"shoal.dev/shoal/pkg/cli/internal/manifest"
+)
+
+// identity tells objects apart, whatever their API versions.
+type identity struct{ namespace, name, kind, group string }
+
+func (a identity) compare(b identity) int {
+	return cmp.Or(cmp.Compare(a.namespace, b.namespace), cmp.Compare(a.name, b.name), cmp.Compare(a.kind, b.kind), cmp.Compare(a.group, b.group))
+}
+
+func identify(apiVersion, kind, namespace, name string) identity {
+	group := groupOf(apiVersion)
+	if current, known := builtin.APIVersions[kind]; known && group == "extensions" {
+		group = groupOf(current)
+	}
+	if kind == builtin.Namespace && group == "" {
+		namespace = ""
+	}
+	return identity{namespace, name, kind, group}
+}
+
+func nativeID(kind, namespace, name string) identity {
+	return identify(builtin.APIVersions[kind], kind, namespace, name)
+}
+
+// isNative is true of the given built-in kinds, or of any if none is given, but not of custom namesakes.
+func (a identity) isNative(kinds ...string) bool {
+	version, known := builtin.APIVersions[a.kind]
+	return known && groupOf(version) == a.group && (len(kinds) == 0 || slices.Contains(kinds, a.kind))
+}
+
+func (a identity) isWorkload() bool {
+	return a.isNative(builtin.Deployment, builtin.ReplicaSet, builtin.StatefulSet)
+}
+
+// object is an object on its way from the input to the output.
+type object struct {
+	unstructured.Unstructured
+	id identity
+	// doc is where the object came from, and root is its place in there.
+	doc  *manifest.Document
+	root string
+
+	// placed says where the old controller put the object. It is nil if none did.
+	placed    *members
+	overrides []v1.Override
+	// federated is the spec of the KubeFed object that held this one.
+	federated *federatedSpec
+	// workload is nil unless the object becomes a Fleet kind.
+	workload *workload
+}
+
+// field turns a path in the object into one in its document.
+func (o *object) field(path string) string {
+	return strings.TrimPrefix(o.root+"."+path, ".")
+}
+
+func (o *object) title() string { return o.id.kind + " " + o.id.name }
+
+func (o *object) annotate(key, value string) {
+	jsontree.EnsureMap(o.Object, "metadata", "annotations")[key] = value
+}
+
+// applyRank puts first what others need in order to be accepted, or to start.
+func (o *object) applyRank() int {
+	switch o.id.kind {
+	case builtin.Namespace, "CustomResourceDefinition":
+		return 0
+	case builtin.ServiceAccount, "Role", "ClusterRole", "PriorityClass", "StorageClass", "ResourceQuota", "LimitRange":
+		return 1
+	}
+	switch {
+	case o.id.isWorkload(), o.id.group == v1.GroupVersion.Group:
+		return 3
+	case o.id.isNative(), o.id.group == rbacGroup:
+		return 2
+	default:
+		return 4
+	}
+}
+
+func groupOf(apiVersion string) string {
+	group, _, grouped := strings.Cut(apiVersion, "/")
+	if !grouped {
+		return ""
+	}
+	return group
+}
+
+// inDomain is true of an API group, or a label or annotation key, that belongs to one of the domains.
+func inDomain(key string, domains ...string) bool {
+	prefix, _, _ := strings.Cut(key, "/")
+	return slices.ContainsFunc(domains, func(domain string) bool { return prefix == domain || strings.HasSuffix(prefix, "."+domain) })
+}
+
+func sortedKeys[V any](m map[string]V) []string {
+	return slices.Sorted(maps.Keys(m))
+}

@@ -1,0 +1,159 @@
+package install
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+
+	"shoal.dev/shoal/internal/render/jsontree"
+	v1 "shoal.dev/shoal/pkg/apis/v1"
+)
+
+// Uninstall removes the controller, the CRDs with all their objects, and the roles. It writes to no member, and keeps
+// the namespace, which may hold another host's account. It carries on from wherever an earlier run stopped.
+func (h Host) Uninstall(ctx context.Context) error {
+	if err := h.stopController(ctx); err != nil {
+		return err
+	}
+	h.warnOfMigrations(ctx)
+	crds, err := read(crdFiles)
+	if err != nil {
+		return err
+	}
+	// Members go last, or a controller that runs elsewhere would replace the replicas of each as it left.
+	members := slices.IndexFunc(crds, func(crd *unstructured.Unstructured) bool { return kindOf(crd) == v1.KindMemberCluster })
+	if err := h.removeCRDs(ctx, slices.Concat(crds[:members], crds[members+1:])...); err != nil {
+		return err
+	}
+	if err := h.removeCRDs(ctx, crds[members]); err != nil {
+		return err
+	}
+	// Until now, such a controller needed its rights to see that the CRDs were going, and so to keep the copies.
+	if err := h.removeAll(ctx, rbacFiles); err != nil {
+		return err
+	}
+	lease := &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Namespace: v1.SystemNamespace, Name: controllerName}}
+	return client.IgnoreNotFound(h.Client.Delete(ctx, lease))
+}
+
+func kindOf(crd *unstructured.Unstructured) string {
+	return jsontree.String(crd.Object, "spec", "names", "kind")
+}
+
+func (h Host) stopController(ctx context.Context) error {
+	if err := h.removeAll(ctx, controllerFiles); err != nil {
+		return err
+	}
+	var pods corev1.PodList
+	err := wait.PollUntilContextTimeout(ctx, pollInterval, patience, true, func(ctx context.Context) (bool, error) {
+		err := h.Client.List(ctx, &pods, client.InNamespace(v1.SystemNamespace), client.MatchingLabels{"app.kubernetes.io/name": controllerName})
+		return len(pods.Items) == 0, err
+	})
+	if wait.Interrupted(err) && ctx.Err() == nil {
+		return fmt.Errorf("the controller's pods have not stopped after %v\n"+
+			"See why with 'kubectl -n %s get pods', and run 'shoal uninstall' again", patience, v1.SystemNamespace)
+	}
+	return err
+}
+
+func (h Host) warnOfMigrations(ctx context.Context) {
+	var migrations v1.MigrationList
+	if h.Client.List(ctx, &migrations) != nil {
+		return
+	}
+	for _, migration := range migrations.Items {
+		if migration.Status.Phase == v1.MigrationRunning {
+			h.Warnf("Migration %s/%s stops halfway; look for a spare or missing pod in %s",
+				migration.Namespace, migration.Name, migration.Spec.From.Cluster)
+		}
+	}
+}
+
+func (h Host) removeAll(ctx context.Context, files string) error {
+	objects, err := read(files)
+	if err != nil {
+		return err
+	}
+	for _, object := range objects {
+		if err := h.remove(ctx, object); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (h Host) remove(ctx context.Context, object *unstructured.Unstructured) error {
+	err := h.Client.Delete(ctx, object, client.PropagationPolicy(metav1.DeletePropagationBackground))
+	if err == nil {
+		h.Printf("%s deleted\n", describe(object))
+	}
+	return client.IgnoreNotFound(err)
+}
+
+// removeCRDs deletes them before it lifts any finalizer: from then on no object can be added.
+func (h Host) removeCRDs(ctx context.Context, crds ...*unstructured.Unstructured) error {
+	for _, crd := range crds {
+		if err := h.remove(ctx, crd); err != nil {
+			return err
+		}
+	}
+	var remaining []string
+	err := wait.PollUntilContextTimeout(ctx, pollInterval, patience, true, func(context.Context) (bool, error) {
+		remaining = nil
+		for _, crd := range crds {
+			found := &metav1.PartialObjectMetadata{}
+			found.SetGroupVersionKind(crd.GroupVersionKind())
+			if err := h.Client.Get(ctx, client.ObjectKeyFromObject(crd), found); apierrors.IsNotFound(err) {
+				continue
+			} else if err != nil {
+				return false, err
+			}
+			held, err := h.liftFinalizers(ctx, kindOf(crd))
+			if err != nil {
+				return false, err
+			}
+			remaining = slices.Concat(remaining, []string{describe(crd)}, held)
+		}
+		return len(remaining) == 0, nil
+	})
+	if wait.Interrupted(err) && ctx.Err() == nil {
+		return fmt.Errorf("these are still there after %v:\n  %s\nDeal with the finalizers that are not Shoal's, and run 'shoal uninstall' again",
+			patience, strings.Join(remaining, "\n  "))
+	}
+	return err
+}
+
+// liftFinalizers removes Shoal's finalizer from each object of a kind, and lists the objects that have others.
+func (h Host) liftFinalizers(ctx context.Context, kind string) (held []string, err error) {
+	list := &metav1.PartialObjectMetadataList{}
+	list.SetGroupVersionKind(v1.GroupVersion.WithKind(kind + "List"))
+	if err := h.Client.List(ctx, list); meta.IsNoMatchError(err) || apierrors.IsNotFound(err) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	for i := range list.Items {
+		object := &list.Items[i]
+		patch := client.MergeFromWithOptions(object.DeepCopy(), client.MergeFromWithOptimisticLock{})
+		if controllerutil.RemoveFinalizer(object, v1.Finalizer) {
+			if err := h.Client.Patch(ctx, object, patch); client.IgnoreNotFound(err) != nil && !apierrors.IsConflict(err) {
+				return nil, err
+			}
+		}
+		if len(object.Finalizers) > 0 {
+			held = append(held, fmt.Sprintf("%s %s/%s, held by %s", kind, object.Namespace, object.Name, strings.Join(object.Finalizers, ", ")))
+		}
+	}
+	return held, nil
+}

@@ -1,0 +1,168 @@
+package join
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	v1 "shoal.dev/shoal/pkg/apis/v1"
+	"shoal.dev/shoal/pkg/cli/internal/builtin"
+	"shoal.dev/shoal/pkg/cli/internal/status"
+)
+
+// check finds, without changing anything, whatever would make the join fail.
+func (j *joining) check(ctx context.Context) error {
+	if err := j.checkRequest(); err != nil {
+		return err
+	}
+	members, err := status.ListMembers(ctx, j.Client)
+	if err != nil {
+		return err
+	}
+	if j.account.name, err = j.accountName(ctx); err != nil {
+		return err
+	}
+	if j.account.namespaceLabels, err = j.podSecurityLabels(ctx, j.account.allowed.names); err != nil {
+		return err
+	}
+	if err := j.checkMember(ctx); err != nil {
+		return err
+	}
+	if err := j.checkIdentity(members); err != nil {
+		return err
+	}
+	if err := j.checkSecret(ctx, members); err != nil {
+		return err
+	}
+	if !j.AllowLoopback {
+		if err := j.checkLoopback(ctx, j.endpoint.server); err != nil {
+			return err
+		}
+	}
+	if j.reachable, err = j.checkEndpoint(ctx); err != nil {
+		return err
+	}
+	if err := j.record(ctx, client.NewDryRunClient(j.Client), []byte("dry run")); err != nil {
+		return err
+	}
+	_, err = j.account.grant(ctx, j.member, true)
+	return j.member.explain(err)
+}
+
+func (j *joining) checkRequest() (err error) {
+	if len(validation.IsDNS1123Subdomain(j.Name)) > 0 {
+		return fmt.Errorf("%q cannot name a member\nUse lower-case letters, digits and inner hyphens", j.Name)
+	}
+	if problems := metavalidation.ValidateLabels(j.Labels, field.NewPath("--labels")); len(problems) > 0 {
+		return problems[0]
+	}
+	if j.TokenLifetime < shortestTokenLifetime {
+		return fmt.Errorf("--token-lifetime is %v, but Kubernetes issues no token for less than %v", j.TokenLifetime, shortestTokenLifetime)
+	}
+	j.account.checkpoints = j.AllowCheckpoints
+	if j.account.allowed, err = parseAllowance(j.Namespaces); err != nil {
+		return err
+	}
+	j.endpoint, err = endpointOf(j.Member, cmp.Or(j.Server, j.Member.Host))
+	return err
+}
+
+// accountName returns the name of this host's account in any member. It differs from host to host, so that a new host
+// can join a member while the old one's account remains.
+func (h Host) accountName(ctx context.Context) (string, error) {
+	var system corev1.Namespace
+	if err := h.Client.Get(ctx, client.ObjectKey{Name: metav1.NamespaceSystem}, &system); err != nil {
+		return "", fmt.Errorf("identifying the host: %w", err)
+	}
+	return fmt.Sprintf("shoal-%.8s", system.UID), nil
+}
+
+// podSecurityLabels returns those of the host's namespaces, so that a member's are not made laxer than they.
+func (h Host) podSecurityLabels(ctx context.Context, names []string) (map[string]map[string]string, error) {
+	labels := map[string]map[string]string{}
+	for _, name := range names {
+		var namespace corev1.Namespace
+		if err := h.Client.Get(ctx, client.ObjectKey{Name: name}, &namespace); client.IgnoreNotFound(err) != nil {
+			return nil, fmt.Errorf("on the host: %w", err)
+		}
+		labels[name] = builtin.PodSecurityLabels(&namespace)
+	}
+	return labels, nil
+}
+
+func (j *joining) checkMember(ctx context.Context) (err error) {
+	if j.member, err = connect(j.Member, requestTimeout); err != nil {
+		return err
+	}
+	info, err := j.member.typed.Discovery().ServerVersionWithContext(ctx)
+	if err != nil {
+		return j.member.explain(err)
+	}
+	if err := CheckVersion("member", info.GitVersion); err != nil {
+		return err
+	}
+	if err := j.member.checkRights(ctx, joinRights); err != nil {
+		return err
+	}
+	j.memberID, err = j.member.id(ctx)
+	return j.member.explain(err)
+}
+
+// checkIdentity keeps one name to one cluster.
+func (j *joining) checkIdentity(members []v1.MemberCluster) error {
+	j.secret = v1.SecretKeyRef{Name: j.Name, Key: defaultSecretKey}
+	var twins []string
+	for i := range members {
+		member := &members[i]
+		switch id := clusterIDOf(member); {
+		case member.Name != j.Name:
+			if id == j.memberID || member.Status.ClusterID == j.memberID {
+				twins = append(twins, member.Name)
+			}
+		case id != "" && id != j.memberID:
+			return fmt.Errorf("the name %[1]s belongs to another cluster than the one at %[2]s\n"+
+				"Choose another name or, if that cluster was rebuilt, first run 'shoal unjoin %[1]s --force'", j.Name, j.Member.Host)
+		default:
+			j.existed, j.secret = true, member.Spec.KubeconfigSecretRef
+			// A twin written by hand, which the controller refuses, must not keep the real member from an update.
+			if member.Annotations[annotationClusterID] == j.memberID {
+				return nil
+			}
+		}
+	}
+	if len(twins) > 0 {
+		return fmt.Errorf("this cluster has already joined as %[1]s\nRun 'shoal join %[2]s' to update it, or 'shoal unjoin %[2]s' to free it",
+			strings.Join(twins, " and "), twins[0])
+	}
+	return nil
+}
+
+// checkSecret keeps the join from overwriting a Secret that is not this member's.
+func (j *joining) checkSecret(ctx context.Context, members []v1.MemberCluster) error {
+	for i := range members {
+		if members[i].Name != j.Name && members[i].Spec.KubeconfigSecretRef.Name == j.secret.Name {
+			return fmt.Errorf("member %s uses the Secret %s/%s, which this join would write\nGive each member a Secret of its own",
+				members[i].Name, v1.SystemNamespace, j.secret.Name)
+		}
+	}
+	var secret corev1.Secret
+	switch err := j.Client.Get(ctx, client.ObjectKey{Namespace: v1.SystemNamespace, Name: j.secret.Name}, &secret); {
+	case apierrors.IsNotFound(err):
+		return nil
+	case err != nil:
+		return err
+	case !j.existed && secret.Labels[labelAccount] == "":
+		return fmt.Errorf("the Secret %s/%s exists on the host, and no join made it\nChoose another name for the member, or delete the Secret",
+			v1.SystemNamespace, j.secret.Name)
+	}
+	return nil
+}

@@ -1,0 +1,189 @@
+// Package join gives a host an account in a member, and takes it away.
+package join
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	authenticationv1 "k8s.io/api/authentication/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/duration"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	v1 "shoal.dev/shoal/pkg/apis/v1"
+)
+
+const (
+	// DefaultTokenLifetime, renewed daily, lets the controller be down for six days without being locked out.
+	DefaultTokenLifetime = 7 * 24 * time.Hour
+	// shortestTokenLifetime is the least that the TokenRequest API accepts.
+	shortestTokenLifetime = 10 * time.Minute
+	pollInterval          = 100 * time.Millisecond
+)
+
+// Host is the cluster that members join, and where to tell of progress.
+type Host struct {
+	Client  client.Client
+	Address string
+	Printf  func(format string, args ...any)
+	Warnf   func(format string, args ...any)
+}
+
+// Request is what an operator asks of a join.
+type Request struct {
+	Name string
+	// Member holds the operator's credentials, which are used and never stored.
+	Member *rest.Config
+	// Server is the address for the controller to use, if not that in Member.
+	Server           string
+	Namespaces       []string
+	Labels           map[string]string
+	TokenLifetime    time.Duration
+	AllowCheckpoints bool
+	AllowLoopback    bool
+}
+
+// joining is a request that has passed its checks, with what they found.
+type joining struct {
+	Host
+	Request
+	account   account
+	endpoint  endpoint
+	reachable bool
+	member    *cluster
+	memberID  string
+	secret    v1.SecretKeyRef
+	existed   bool
+}
+
+// Join makes a cluster a member, or brings a member's account and entry in line with the request. It changes nothing
+// until every check has passed, and each later step can be repeated.
+func (h Host) Join(ctx context.Context, request Request) error {
+	j := &joining{Host: h, Request: request}
+	if err := j.check(ctx); err != nil {
+		return err
+	}
+	j.warnOfReach()
+	granted, err := j.account.grant(ctx, j.member, false)
+	if err != nil {
+		return j.member.explain(err)
+	}
+	token, err := j.issueToken(ctx)
+	if err != nil {
+		return err
+	}
+	kubeconfig, err := j.endpoint.kubeconfig(j.Name, token)
+	if err != nil {
+		return err
+	}
+	if err := j.record(ctx, h.Client, kubeconfig); err != nil {
+		return err
+	}
+	// Only now that the host has stopped using them may grants go.
+	revoked, err := revoke(ctx, j.member, j.account.name, granted)
+	if err != nil {
+		return j.member.explain(err)
+	}
+	j.summarize(revoked)
+	return j.warnOfOtherHosts(ctx)
+}
+
+func (j *joining) issueToken(ctx context.Context) (string, error) {
+	request := &authenticationv1.TokenRequest{}
+	request.Spec.ExpirationSeconds = new(int64(j.TokenLifetime.Seconds()))
+	issued, err := j.member.typed.CoreV1().ServiceAccounts(v1.SystemNamespace).CreateToken(ctx, j.account.name, request, metav1.CreateOptions{})
+	if err != nil {
+		return "", j.member.explain(err)
+	}
+	if given := issued.Spec.ExpirationSeconds; given != nil && *given < *request.Spec.ExpirationSeconds {
+		j.TokenLifetime = time.Duration(*given) * time.Second
+		j.Warnf("the member limits tokens to %s. If the controller is down for nearly that long, run this command again",
+			duration.HumanDuration(j.TokenLifetime))
+	}
+	if !j.reachable {
+		return issued.Status.Token, nil
+	}
+	return issued.Status.Token, j.tryToken(ctx, issued.Status.Token)
+}
+
+// tryToken waits for the grants to take effect, and so finds a gateway that lets no service account through.
+func (j *joining) tryToken(ctx context.Context, token string) error {
+	asShoal, err := connect(j.endpoint.config(token), probeTimeout)
+	if err != nil {
+		return err
+	}
+	var last error
+	_ = wait.PollUntilContextTimeout(ctx, pollInterval, 2*probeTimeout, true, func(context.Context) (bool, error) {
+		_, last = asShoal.id(ctx)
+		if last != nil {
+			return !apierrors.IsForbidden(last) && !apierrors.IsUnauthorized(last), nil
+		}
+		return j.policyAdmits(ctx, asShoal), nil
+	})
+	if last == nil || ctx.Err() != nil {
+		return ctx.Err()
+	}
+	return fmt.Errorf("the new account's token does not work: %s\n"+
+		"If that address is a gateway with its own login, give the API server's with --member-server. The host is unchanged; "+
+		"to remove the account, run 'kubectl delete clusterrole %s' in the member", causeOf(asShoal.explain(last)), j.account.name)
+}
+
+// policyAdmits is false while the member still goes by the admission policy of an earlier join, with fewer namespaces.
+func (j *joining) policyAdmits(ctx context.Context, asShoal *cluster) bool {
+	for _, entry := range j.account.allowed.all() {
+		namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: strings.ReplaceAll(entry, "*", "x")}}
+		if err := asShoal.Create(ctx, namespace, client.DryRunAll); err != nil && strings.Contains(err.Error(), policyDenial) {
+			return false
+		}
+	}
+	return true
+}
+
+func (j *joining) warnOfReach() {
+	if patterns := j.account.allowed.patterns; len(patterns) > 0 {
+		j.Warnf("RBAC cannot express %s, so Shoal can read Secrets in all of the member's namespaces. "+
+			"An admission policy keeps its writes to the allowed ones", strings.Join(patterns, ", "))
+	}
+	if slices.Contains(j.account.allowed.names, metav1.NamespaceSystem) {
+		j.Warnf("whoever can run pods in %s controls the member, and now the host can", metav1.NamespaceSystem)
+	}
+	if j.endpoint.insecure {
+		j.Warnf("the kubeconfig has insecure-skip-tls-verify, so the controller will send its token to whoever answers at %s", j.endpoint.server)
+	}
+}
+
+func (j *joining) summarize(revoked []string) {
+	outcome, checkpoints := "joined", "not allowed"
+	if j.existed {
+		outcome = "updated"
+	}
+	if j.AllowCheckpoints {
+		checkpoints = "allowed, which gives Shoal control of the member's nodes"
+	}
+	j.Printf("Member %s %s.\n", j.Name, outcome)
+	j.Printf("  Address:      %s\n", j.endpoint.server)
+	j.Printf("  Namespaces:   %s\n", strings.Join(j.account.allowed.all(), ", "))
+	j.Printf("  Account:      %s/%s, with a token for %s that the controller renews\n",
+		v1.SystemNamespace, j.account.name, duration.HumanDuration(j.TokenLifetime))
+	j.Printf("  Checkpoints:  %s\n", checkpoints)
+	for _, grant := range revoked {
+		j.Printf("  Removed:      %s\n", grant)
+	}
+}
+
+func (j *joining) warnOfOtherHosts(ctx context.Context) error {
+	names, err := Accounts(ctx, j.member)
+	for _, name := range names {
+		if name != j.account.name {
+			j.Warnf("another host has the account %[1]s in this member. If that host is gone, run 'kubectl delete clusterrole %[1]s' in the member", name)
+		}
+	}
+	return j.member.explain(err)
+}

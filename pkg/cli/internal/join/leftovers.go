@@ -1,0 +1,48 @@
+package join
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"shoal.dev/shoal/internal/util"
+	v1 "shoal.dev/shoal/pkg/apis/v1"
+	"shoal.dev/shoal/pkg/cli/internal/status"
+)
+
+// warnOfWorkloads tells what a member that leaves still runs.
+func (h Host) warnOfWorkloads(ctx context.Context, member *v1.MemberCluster) error {
+	workloads, err := status.List(ctx, h.Client, metav1.NamespaceAll)
+	if err != nil {
+		return err
+	}
+	for _, w := range workloads {
+		if warning := leftover(w, member); warning != "" {
+			h.Warnf("%s %s/%s: %s", w.WorkloadKind(), w.GetNamespace(), w.GetName(), warning)
+		}
+	}
+	if pending := len(member.Status.PendingDeletions); pending > 0 {
+		h.Warnf("%s still has copies of deleted workloads (%d); find them by the label %s", member.Name, pending, v1.LabelManaged)
+	}
+	return nil
+}
+
+func leftover(workload v1.Workload, member *v1.MemberCluster) string {
+	share := status.Share(workload.WorkloadStatus(), member.Name)
+	fenced := slices.ContainsFunc(member.Spec.Taints, func(taint corev1.Taint) bool { return taint.Key == v1.TaintFenced })
+	switch claimed := share.ClaimedOrdinals; {
+	case claimed != nil && claimed.Count > 0 && !fenced:
+		ordinals := util.FormatOrdinals(claimed.Start, claimed.Count) + " stay"
+		if claimed.Count == 1 {
+			ordinals += "s"
+		}
+		return fmt.Sprintf("%[1]s reserved for %[2]s, which was not fenced, and will start in no other member. "+
+			"To end that, join %[2]s again and move or fence it", ordinals, member.Name)
+	case share.Replicas > 0:
+		return fmt.Sprintf("its pods in %s (%d) keep running, and Shoal no longer counts them", member.Name, share.Replicas)
+	}
+	return ""
+}

@@ -1,0 +1,58 @@
+package join
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+
+	v1 "shoal.dev/shoal/pkg/apis/v1"
+)
+
+const (
+	// annotationClusterID, on a MemberCluster and its Secret, tells which cluster joined before the controller has looked.
+	annotationClusterID = "shoal.dev/cluster-id"
+	defaultSecretKey    = "kubeconfig"
+)
+
+func clusterIDOf(member *v1.MemberCluster) string {
+	return cmp.Or(member.Annotations[annotationClusterID], member.Status.ClusterID)
+}
+
+// record writes the member's Secret and then its MemberCluster. It patches, so that taints and all else stay.
+func (j *joining) record(ctx context.Context, host client.Client, kubeconfig []byte) error {
+	secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: v1.SystemNamespace, Name: j.secret.Name}}
+	_, err := controllerutil.CreateOrPatch(ctx, host, secret, func() error {
+		metav1.SetMetaDataLabel(&secret.ObjectMeta, labelAccount, j.account.name)
+		metav1.SetMetaDataAnnotation(&secret.ObjectMeta, annotationClusterID, j.memberID)
+		if secret.Data == nil {
+			secret.Data = map[string][]byte{}
+		}
+		secret.Data[j.secret.Key] = kubeconfig
+		return nil
+	})
+	if apierrors.IsNotFound(err) {
+		return fmt.Errorf("the host has no namespace %s\nRun 'shoal install'", v1.SystemNamespace)
+	} else if err != nil {
+		return fmt.Errorf("on the host: %w", err)
+	}
+	member := &v1.MemberCluster{ObjectMeta: metav1.ObjectMeta{Name: j.Name}}
+	_, err = controllerutil.CreateOrPatch(ctx, host, member, func() error {
+		for key, value := range j.Labels {
+			metav1.SetMetaDataLabel(&member.ObjectMeta, key, value)
+		}
+		metav1.SetMetaDataAnnotation(&member.ObjectMeta, annotationClusterID, j.memberID)
+		member.Spec.KubeconfigSecretRef = j.secret
+		member.Spec.AllowedNamespaces = j.account.allowed.all()
+		return nil
+	})
+	if err != nil {
+		return fmt.Errorf("on the host: %w", err)
+	}
+	return nil
+}

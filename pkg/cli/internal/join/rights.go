@@ -1,0 +1,59 @@
+package join
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	authorizationv1 "k8s.io/api/authorization/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// joinRights are what the operator needs in a member to make, update and prune an account.
+var joinRights = []rule{
+	{"", "namespaces", "get create"},
+	{"", "serviceaccounts", "list create patch"},
+	{"", "serviceaccounts/token", "create"},
+	{"rbac.authorization.k8s.io", "clusterroles roles", "list create patch escalate bind"},
+	{"rbac.authorization.k8s.io", "clusterrolebindings rolebindings", "list create patch delete"},
+	{"admissionregistration.k8s.io", "validatingadmissionpolicies validatingadmissionpolicybindings", "list create patch delete"},
+	{"scheduling.k8s.io", "priorityclasses", "create patch"},
+}
+
+// checkRights names each of the rights that the credentials lack.
+func (c *cluster) checkRights(ctx context.Context, rights []rule) error {
+	var lacking []string
+	for _, right := range rights {
+		for resource := range strings.FieldsSeq(right.resources) {
+			verbs, err := c.refusedVerbs(ctx, right.group, resource, strings.Fields(right.verbs))
+			if err != nil {
+				return c.explain(err)
+			}
+			if len(verbs) > 0 {
+				lacking = append(lacking, "  "+resource+": "+strings.Join(verbs, ", "))
+			}
+		}
+	}
+	if len(lacking) > 0 {
+		return fmt.Errorf("too few rights in the member at %s. These are missing:\n%s\nUse the credentials of its cluster administrator",
+			c.address, strings.Join(lacking, "\n"))
+	}
+	return nil
+}
+
+func (c *cluster) refusedVerbs(ctx context.Context, group, resource string, verbs []string) ([]string, error) {
+	resource, subresource, _ := strings.Cut(resource, "/")
+	var refused []string
+	for _, verb := range verbs {
+		review := &authorizationv1.SelfSubjectAccessReview{}
+		review.Spec.ResourceAttributes = &authorizationv1.ResourceAttributes{Group: group, Resource: resource, Subresource: subresource, Verb: verb}
+		review, err := c.typed.AuthorizationV1().SelfSubjectAccessReviews().Create(ctx, review, metav1.CreateOptions{})
+		if err != nil {
+			return nil, err
+		}
+		if !review.Status.Allowed {
+			refused = append(refused, verb)
+		}
+	}
+	return refused, nil
+}

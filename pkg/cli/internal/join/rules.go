@@ -1,0 +1,60 @@
+package join
+
+import (
+	"strings"
+
+	rbacv1ac "k8s.io/client-go/applyconfigurations/rbac/v1"
+)
+
+// A rule grants verbs on resources of one API group. Both are lists of words.
+type rule struct{ group, resources, verbs string }
+
+// All that Shoal may do in a member, besides renewing its own token and giving up its own account.
+var (
+	// clusterRules hold in the whole cluster.
+	clusterRules = []rule{
+		// RBAC cannot limit create to some names. The account's admission policy does.
+		{"", "namespaces", "get create"},
+		// Room depends on everything that runs in the member.
+		{"", "pods resourcequotas limitranges", "list watch"},
+		{"", "nodes", "get list watch"},
+		// A kubelet says only in events why a probe fails, or why a sandbox cannot be created.
+		{"", "events", "list watch"},
+		{"apps", "deployments replicasets statefulsets", "list watch"},
+		{"node.k8s.io", "runtimeclasses", "list watch"},
+		{"scheduling.k8s.io", "priorityclasses", "list watch"},
+	}
+	probePaths = []string{"/readyz", "/version"}
+
+	// workRules hold in the allowed namespaces.
+	workRules = []rule{
+		// Copies.
+		{"apps", "deployments replicasets statefulsets", "get list watch create patch delete"},
+		// Dependencies. Claims are never deleted.
+		{"", "configmaps secrets serviceaccounts services", "get list watch create patch delete"},
+		{"", "persistentvolumeclaims", "get list watch create patch"},
+		{"networking.k8s.io", "ingresses networkpolicies", "get list watch create patch delete"},
+		{"policy", "poddisruptionbudgets", "get list watch create patch delete"},
+		// Moving a pod.
+		{"", "pods", "get list watch create patch delete"},
+		{"", "pods/eviction", "create"},
+		{"", "replicationcontrollers", "get patch"},
+		// Noticing an autoscaler that would fight over a copy's replicas.
+		{"autoscaling", "horizontalpodautoscalers", "list"},
+	}
+
+	// checkpointRules are added on request only, for they amount to control of every node.
+	checkpointRules = []rule{{"", "nodes/proxy", "create"}}
+)
+
+func (r rule) policy() *rbacv1ac.PolicyRuleApplyConfiguration {
+	return rbacv1ac.PolicyRule().WithAPIGroups(r.group).WithResources(strings.Fields(r.resources)...).WithVerbs(strings.Fields(r.verbs)...)
+}
+
+func policies(rules []rule) []*rbacv1ac.PolicyRuleApplyConfiguration {
+	out := make([]*rbacv1ac.PolicyRuleApplyConfiguration, len(rules))
+	for i, r := range rules {
+		out[i] = r.policy()
+	}
+	return out
+}

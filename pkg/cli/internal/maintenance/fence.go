@@ -1,0 +1,16 @@
+package maintenance
+
+import (
+	v1 "shoal.dev/shoal/pkg/apis/v1"
+	"shoal.dev/shoal/pkg/cli/internal/status"
+)
+
+// Unzeroed names the FleetStatefulSets whose copies in the member were last seen with replicas.
+func Unzeroed(member string, workloads []v1.Workload) (names []string) {
+	for _, w := range workloads {
+		if w.WorkloadKind() == v1.KindFleetStatefulSet && status.Share(w.WorkloadStatus(), member).Replicas > 0 {
+			names = append(names, w.GetNamespace()+"/"+w.GetName())
+		}
+	}
+	return names
+}

@@ -1,0 +1,134 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"shoal.dev/shoal/federation"
+	"shoal.dev/shoal/internal/kinds"
+	"shoal.dev/shoal/internal/protocol"
+	"shoal.dev/shoal/internal/util"
+	v1 "shoal.dev/shoal/pkg/apis/v1"
+	"shoal.dev/shoal/pkg/cli/internal/status"
+)
+
+// summarize makes a Report of the outcomes of a plan in which the named members were lost.
+func summarize(outcomes []federation.Outcome, members []v1.MemberCluster, lose []string) *Report {
+	lose = slices.Compact(slices.Sorted(slices.Values(lose)))
+	report := &Report{Workloads: make([]Workload, len(outcomes)), Lose: lose, Brake: brake(members, lose)}
+	for i := range outcomes {
+		report.Workloads[i] = summarizeWorkload(&outcomes[i], lose)
+	}
+	return report
+}
+
+func summarizeWorkload(o *federation.Outcome, lose []string) Workload {
+	w := Workload{
+		Kind: o.Workload.WorkloadKind(), Namespace: o.Workload.GetNamespace(), Name: o.Workload.GetName(),
+		DesiredReplicas: o.After.DesiredReplicas, UnplacedReplicas: o.After.UnplacedReplicas,
+		Clusters: make([]Cluster, len(o.After.Clusters)), Warnings: status.Warnings(&o.After),
+	}
+	now := map[string]int32{}
+	for _, entry := range o.Workload.WorkloadStatus().Clusters {
+		now[entry.Name] = entry.DesiredReplicas
+	}
+	for i, entry := range o.After.Clusters {
+		entry.Write, entry.Regrowth = nil, nil
+		c := Cluster{ClusterStatus: entry, CurrentReplicas: now[entry.Name]}
+		switch room := o.Rooms[entry.Name]; {
+		case slices.Contains(lose, entry.Name):
+			c.LostAt = nil
+		case room.Known:
+			c.Room = &Room{Free: &room.Free, Bound: room.Bound}
+		case room.Bound != "":
+			c.Room = &Room{Bound: room.Bound}
+		}
+		w.Clusters[i] = c
+	}
+	if c := meta.FindStatusCondition(o.After.Conditions, v1.ConditionSurvivable); c != nil {
+		w.Survivable = &Survivable{Holds: c.Status == metav1.ConditionTrue, Message: c.Message}
+	}
+	if o.Workload.WorkloadSpec().Suspend {
+		w.Warnings = append(w.Warnings, "spec.suspend is set, so none of this would be written")
+	}
+	if c := status.Stalled(&o.After); c != nil && c.Reason != v1.StalledUnplaced {
+		w.Warnings = append(w.Warnings, c.Reason+": "+c.Message)
+	}
+	w.Shortfall = shortfall(o, w.Clusters, lose)
+	return w
+}
+
+func shortfall(o *federation.Outcome, clusters []Cluster, lose []string) (short []Shortfall) {
+	cause, why := whyStays(o)
+	var pending, stays int32
+	var holders []string
+	for i := range clusters {
+		c := &clusters[i]
+		if !slices.Contains(lose, c.Name) {
+			pending += c.PendingReplicas
+			continue
+		}
+		held := c.DesiredReplicas
+		if cause == CauseSuspended || cause == CauseFrozen {
+			held = max(held, c.Replicas) // The shares move on paper only.
+		}
+		if held > 0 {
+			stays += held
+			holders = append(holders, c.Name)
+		}
+	}
+	add := func(n int32, cause Cause, message string) {
+		if n > 0 {
+			short = append(short, Shortfall{Replicas: n, Cause: cause, Message: util.Pluralize(n, "replica") + " " + message})
+		}
+	}
+	add(stays, cause, fmt.Sprintf("would stay on %s, as %s", strings.Join(holders, " and "), why))
+	add(pending, CausePending, "would be Pending, as no member has room")
+	add(o.After.UnplacedReplicas, CauseUnplaced, "would be unplaced, as no member may take more")
+	return short
+}
+
+// whyStays says why the workload would leave a share on a lost member, if it does.
+func whyStays(o *federation.Outcome) (Cause, string) {
+	switch {
+	case o.After.Frozen != nil:
+		return CauseFrozen, "the workload is frozen"
+	case o.Workload.WorkloadSpec().Suspend:
+		return CauseSuspended, "the workload is suspended"
+	case kinds.HasData(o.Workload):
+		return CauseHoldsData, "the workload has data and waits for a fence"
+	}
+	return CauseManualFailover, "failover is Manual and waits for a drain or a fence"
+}
+
+// brake asks the controller's own clocks what they would make of the loss.
+func brake(members []v1.MemberCluster, lose []string) string {
+	if len(lose) == 0 {
+		return ""
+	}
+	now := time.Now().Truncate(time.Second)
+	pulses := make([]protocol.Pulse, len(members))
+	for i := range members {
+		m := &members[i]
+		pulses[i] = protocol.Pulse{Name: m.Name, Region: m.Labels[corev1.LabelTopologyRegion], ProbedAt: now, Since: now,
+			Answers: !slices.Contains(lose, m.Name) && m.Status.SilentSince == nil, Clocks: m.Status.MemberClocks}
+	}
+	protocol.SetClocks(now, pulses, protocol.Timing{MassFailureHold: time.Minute})
+	for _, p := range pulses {
+		switch {
+		case !slices.Contains(lose, p.Name):
+		case p.Clocks.FailoverClockStart == nil:
+			return "no member would answer, so no failover would start"
+		case p.Clocks.FailoverHeldUntil != nil:
+			return "most regions would fall silent together, so the mass-failure brake would hold failover for " +
+				"--mass-failure-hold (5m by default), unless you drain them"
+		}
+	}
+	return ""
+}

@@ -1,0 +1,168 @@
+package rollout
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"shoal.dev/shoal/internal/util"
+	v1 "shoal.dev/shoal/pkg/apis/v1"
+	"shoal.dev/shoal/pkg/cli/internal/layout"
+	"shoal.dev/shoal/pkg/cli/internal/status"
+)
+
+const annotationChangeCause = "kubernetes.io/change-cause"
+
+// Revision is a template and its overrides, as the host keeps them.
+type Revision struct {
+	Number      int64                  `json:"revision"`
+	Name        string                 `json:"name"`
+	ChangeCause string                 `json:"changeCause,omitempty"`
+	Template    corev1.PodTemplateSpec `json:"template"`
+	Overrides   []v1.Override          `json:"overrides,omitempty"`
+}
+
+// History is a workload with its revisions, oldest first. `shoal rollout history` prints it as JSON or YAML.
+type History struct {
+	Workload  v1.Workload `json:"-"`
+	Revisions []Revision  `json:"revisions"`
+}
+
+// ReadHistory reads the workload's revisions.
+func ReadHistory(ctx context.Context, host client.Reader, w v1.Workload) (History, error) {
+	var stored appsv1.ControllerRevisionList
+	err := host.List(ctx, &stored, client.InNamespace(w.GetNamespace()), client.MatchingLabels{v1.LabelRevisionOf: string(w.GetUID())})
+	if err != nil {
+		return History{}, err
+	}
+	h := History{Workload: w, Revisions: make([]Revision, len(stored.Items))}
+	for i, item := range stored.Items {
+		data := struct {
+			Spec *Revision `json:"spec"`
+		}{&h.Revisions[i]}
+		if err := json.Unmarshal(item.Data.Raw, &data); err != nil {
+			return History{}, fmt.Errorf("reading ControllerRevision %s: %w", item.Name, err)
+		}
+		r := &h.Revisions[i]
+		r.Number = item.Revision
+		r.Name = item.Name
+		r.ChangeCause = item.Annotations[annotationChangeCause]
+	}
+	slices.SortFunc(h.Revisions, func(a, b Revision) int { return cmp.Compare(a.Number, b.Number) })
+	return h, nil
+}
+
+// Find returns a revision, or an error that lists those that exist.
+func (h History) Find(number int64) (*Revision, error) {
+	numbers := make([]string, len(h.Revisions))
+	for i := range h.Revisions {
+		if h.Revisions[i].Number == number {
+			return &h.Revisions[i], nil
+		}
+		numbers[i] = strconv.FormatInt(h.Revisions[i].Number, 10)
+	}
+	if len(numbers) == 0 {
+		return nil, h.errEmpty()
+	}
+	return nil, fmt.Errorf("unable to find revision %d of %s; its revisions are %s", number, status.Ref(h.Workload), strings.Join(numbers, ", "))
+}
+
+func (h History) errEmpty() error {
+	return fmt.Errorf("no rollout history found for %s; the controller has not recorded a revision yet", status.Ref(h.Workload))
+}
+
+// Previous returns where an undo goes: the last good revision while a rollout is unfinished, else the one before.
+func (h History) Previous() (*Revision, error) {
+	if len(h.Revisions) == 0 {
+		return nil, h.errEmpty()
+	}
+	reported := h.Workload.WorkloadStatus()
+	for i := range h.Revisions {
+		// A template that the controller has not seen yet is an unfinished rollout too.
+		if r := &h.Revisions[i]; r.Name == reported.CurrentRevision && (reported.Rollout != nil || !h.inSpec(r)) {
+			return r, nil
+		}
+	}
+	for i := range slices.Backward(h.Revisions) {
+		if r := &h.Revisions[i]; !h.inSpec(r) {
+			return r, nil
+		}
+	}
+	return nil, fmt.Errorf("%s has no earlier revision to go back to", status.Ref(h.Workload))
+}
+
+// inSpec reports whether the workload's spec describes the revision.
+func (h History) inSpec(r *Revision) bool {
+	spec := h.Workload.WorkloadSpec()
+	return equality.Semantic.DeepEqual(spec.Template, r.Template) && equality.Semantic.DeepEqual(decoded(spec.Overrides), decoded(r.Overrides))
+}
+
+// decoded makes overrides comparable, for they hold raw JSON whose keys may be in any order.
+func decoded(overrides []v1.Override) (values []any) {
+	text, _ := json.Marshal(overrides)
+	_ = json.Unmarshal(text, &values)
+	return values
+}
+
+// Restore gives the workload the revision's template, overrides and change-cause. It is empty if the spec has them.
+func (h History) Restore(r *Revision) Patch {
+	if h.inSpec(r) {
+		return Patch{}
+	}
+	operations := []operation{
+		{"test", "/metadata/uid", h.Workload.GetUID()},
+		{"add", "/spec/template", r.Template},
+		// The API server drops a null, so this also removes overrides that the revision lacks.
+		{"add", "/spec/overrides", r.Overrides},
+	}
+	const cause = "/metadata/annotations/kubernetes.io~1change-cause"
+	switch annotations := h.Workload.GetAnnotations(); {
+	case r.ChangeCause != "" && len(annotations) == 0:
+		operations = append(operations, operation{"add", "/metadata/annotations", fields{annotationChangeCause: r.ChangeCause}})
+	case r.ChangeCause != "":
+		operations = append(operations, operation{"add", cause, r.ChangeCause})
+	case annotations[annotationChangeCause] != "":
+		operations = append(operations, operation{Op: "remove", Path: cause})
+	}
+	return encode(types.JSONPatchType, operations)
+}
+
+// Text lists the revisions.
+func (h History) Text() (string, error) {
+	if len(h.Revisions) == 0 {
+		return "", h.errEmpty()
+	}
+	var table layout.Table
+	table.Row("REVISION", "STATE", "IMAGES", "CHANGE-CAUSE")
+	for i := range h.Revisions {
+		r := &h.Revisions[i]
+		var images []string
+		for _, c := range r.Template.Spec.Containers {
+			images = append(images, c.Image)
+		}
+		table.Row(r.Number, h.state(r), util.JoinList(images, 2), cmp.Or(r.ChangeCause, "<none>"))
+	}
+	return table.String(), nil
+}
+
+func (h History) state(r *Revision) string {
+	switch status := h.Workload.WorkloadStatus(); {
+	case r.Name == status.UpdateRevision && status.Rollout != nil:
+		return string(status.Rollout.Phase)
+	case r.Name == status.UpdateRevision:
+		return "Current"
+	case r.Name == status.CurrentRevision:
+		return "LastGood"
+	}
+	return "-"
+}

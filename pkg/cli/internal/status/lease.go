@@ -1,0 +1,50 @@
+package status
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	coordinationv1 "k8s.io/api/coordination/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"shoal.dev/shoal/internal/util"
+	v1 "shoal.dev/shoal/pkg/apis/v1"
+)
+
+const (
+	leaseName = "shoal"
+	// clockSkew is allowed between this machine and the controller's.
+	clockSkew = 15 * time.Second
+)
+
+// NoController says why no controller seems to run. It is empty if one does, or if the caller may not know.
+func NoController(ctx context.Context, host client.Reader) string {
+	var lease coordinationv1.Lease
+	err := host.Get(ctx, client.ObjectKey{Namespace: v1.SystemNamespace, Name: leaseName}, &lease)
+	if err == nil || apierrors.IsNotFound(err) && neverRan(ctx, host) {
+		return judgeLease(&lease.Spec, time.Now())
+	}
+	return ""
+}
+
+// neverRan tells a host that has had no controller from one whose controller runs without an election.
+func neverRan(ctx context.Context, host client.Reader) bool {
+	var members v1.MemberClusterList
+	return host.List(ctx, &members) == nil &&
+		!slices.ContainsFunc(members.Items, func(m v1.MemberCluster) bool { return m.Status.ObservedGeneration > 0 })
+}
+
+func judgeLease(lease *coordinationv1.LeaseSpec, now time.Time) string {
+	const nobody = "no controller holds the Lease " + v1.SystemNamespace + "/" + leaseName
+	if ptr.Deref(lease.HolderIdentity, "") == "" || lease.RenewTime == nil {
+		return nobody + "; unless one runs with --leader-elect=false, status is stale and nothing moves"
+	}
+	if now.Sub(lease.RenewTime.Time) > time.Duration(ptr.Deref(lease.LeaseDurationSeconds, 0))*time.Second+clockSkew {
+		return fmt.Sprintf("%s, last renewed at %s; status is stale and nothing moves", nobody, util.FormatTime(lease.RenewTime.Time))
+	}
+	return ""
+}

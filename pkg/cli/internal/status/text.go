@@ -1,0 +1,216 @@
+package status
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"shoal.dev/shoal/internal/util"
+	v1 "shoal.dev/shoal/pkg/apis/v1"
+	"shoal.dev/shoal/pkg/cli/internal/layout"
+)
+
+// mostShares is how many members an overview names for one workload.
+const mostShares = 8
+
+// View says how to word a snapshot.
+type View struct {
+	Scope
+	Now time.Time
+	// Wide leaves nothing out: every member is listed, and every share with its reason.
+	Wide bool
+}
+
+// Text words the snapshot for a terminal.
+func (s Snapshot) Text(v View) string {
+	var blocks []string
+	switch {
+	case v.Only != nil:
+		blocks = append(blocks, workloadText(s.Workloads[0], v))
+		if troubled := s.troubledMembers(s.Workloads[0], v.Now); len(troubled) > 0 {
+			blocks = append(blocks, membersText(troubled, v))
+		}
+	case s.MembersHidden:
+		blocks = append(blocks, "Members are left out, as you may not list MemberClusters.\n", workloadsText(s.Workloads, v))
+	default:
+		blocks = append(blocks, membersText(s.Members, v), workloadsText(s.Workloads, v))
+	}
+	if s.NoController != "" {
+		blocks = append(blocks, layout.Wrap("Warning: ", s.NoController))
+	}
+	return strings.Join(blocks, "\n")
+}
+
+// troubledMembers returns those of a workload's members of which there is something to report.
+func (s Snapshot) troubledMembers(w v1.Workload, now time.Time) []v1.MemberCluster {
+	return slices.DeleteFunc(slices.Clone(s.Members), func(m v1.MemberCluster) bool {
+		return Share(w.WorkloadStatus(), m.Name).Name == "" || len(memberNotes(&m, now)) == 0
+	})
+}
+
+func workloadsText(workloads []v1.Workload, v View) string {
+	switch {
+	case len(workloads) == 0 && v.Namespace == "":
+		return "No workloads.\n"
+	case len(workloads) == 0:
+		return fmt.Sprintf("No workloads in namespace %s. -A shows those of all namespaces.\n", v.Namespace)
+	case v.Wide:
+		blocks := make([]string, len(workloads))
+		for i, w := range workloads {
+			blocks[i] = workloadText(w, v)
+		}
+		return strings.Join(blocks, "\n")
+	}
+	var table layout.Table
+	row := func(namespace string, cells ...any) {
+		if v.Namespace == "" {
+			cells = append([]any{namespace}, cells...)
+		}
+		table.Row(cells...)
+	}
+	row("NAMESPACE", "WORKLOAD", "READY", "STATUS", "SHARES")
+	for i, name := range Names(workloads) {
+		w := workloads[i]
+		status := w.WorkloadStatus()
+		row(w.GetNamespace(), name, fmt.Sprintf("%d/%d", status.ReadyReplicas, status.DesiredReplicas), phase(w), sharesText(status))
+		table.Notes(append(outageNotes(status, v.Now), workloadNotes(w)...)...)
+	}
+	return table.String()
+}
+
+// phase says in one word how the workload stands.
+func phase(w v1.Workload) string {
+	switch ready := meta.FindStatusCondition(w.WorkloadStatus().Conditions, v1.ConditionReady); {
+	case w.GetDeletionTimestamp() != nil:
+		return "Deleting"
+	case ready == nil:
+		return "New"
+	case !Current(w):
+		return "Stale"
+	case ready.Status == metav1.ConditionTrue:
+		return v1.ConditionReady
+	default:
+		return ready.Reason
+	}
+}
+
+// sharesText groups the shares by their reason, as in "a=6 b=4 (Weight); c=2 (NoRoom)".
+func sharesText(status *v1.WorkloadStatus) string {
+	var reasons []v1.ShareReason
+	groups, total := map[v1.ShareReason][]string{}, 0
+	for i := range status.Clusters {
+		c := &status.Clusters[i]
+		if c.DesiredReplicas+c.Replicas == 0 && !slices.Contains(worthNaming, c.Reason) {
+			continue
+		}
+		if groups[c.Reason] == nil {
+			reasons = append(reasons, c.Reason)
+		}
+		groups[c.Reason] = append(groups[c.Reason], fmt.Sprintf("%s=%d", c.Name, c.DesiredReplicas))
+		total++
+	}
+	parts := make([]string, len(reasons))
+	for i, reason := range reasons {
+		shares := strings.Join(groups[reason], " ")
+		if total > mostShares && len(groups[reason]) > 3 {
+			shares = util.Pluralize(len(groups[reason]), "member")
+		}
+		parts[i] = fmt.Sprintf("%s (%s)", shares, reason)
+	}
+	return cmp.Or(strings.Join(parts, "; "), "-")
+}
+
+// worthNaming are the reasons for which an overview names a member that has nothing.
+var worthNaming = []v1.ShareReason{v1.ReasonLost, v1.ReasonSettling, v1.ReasonNoRoom, v1.ReasonUnavailable, v1.ReasonStandby,
+	v1.ReasonTainted, v1.ReasonFenced, v1.ReasonConflict, v1.ReasonMissingDependency}
+
+// outageNotes says what has moved off members that do not answer, and what waits there.
+func outageNotes(status *v1.WorkloadStatus, now time.Time) (notes []string) {
+	const most = 3
+	for i := range status.Clusters {
+		switch c := &status.Clusters[i]; {
+		case c.Reason == v1.ReasonLost && c.LostAt != nil:
+			notes = append(notes, fmt.Sprintf("%s: lost at %s; %s moved away", c.Name, moment(c.LostAt.Time, now),
+				util.Pluralize(c.Replicas, "replica")))
+		case c.Reason == v1.ReasonSettling, c.DesiredReplicas > 0 && (c.Reason == v1.ReasonUnknown || c.Reason == v1.ReasonHoldsData):
+			notes = append(notes, c.Name+": "+c.Message)
+		}
+	}
+	if len(notes) > most+1 {
+		return append(notes[:most], fmt.Sprintf("and %d more members; 'shoal status WORKLOAD' lists them", len(notes)-most))
+	}
+	return notes
+}
+
+// workloadNotes lists whatever keeps the workload from running as asked, or puts that at risk.
+func workloadNotes(w v1.Workload) (notes []string) {
+	status := w.WorkloadStatus()
+	add := func(label, message string) {
+		if message != "" && !slices.ContainsFunc(notes, func(note string) bool { return strings.HasSuffix(note, message) }) {
+			notes = append(notes, label+message)
+		}
+	}
+	switch {
+	case w.GetDeletionTimestamp() != nil:
+		return []string{"deleted, and waits for its copies in the members to be dealt with"}
+	case status.ObservedGeneration <= 0:
+		add("", "no controller has seen it yet")
+	case !Current(w):
+		add("stale: ", fmt.Sprintf("this describes generation %d, and the spec is at %d", status.ObservedGeneration, w.GetGeneration()))
+	}
+	if r := status.Rollout; r != nil {
+		add(fmt.Sprintf("rollout %s: ", r.Phase), r.Message)
+	}
+	if status.Frozen != nil {
+		add("frozen: ", status.Frozen.Message)
+	}
+	message, warnings := readiness(status)
+	if !meta.IsStatusConditionTrue(status.Conditions, v1.ConditionReady) {
+		add("", message)
+	}
+	if w.WorkloadSpec().Suspend && !strings.Contains(message, "spec.suspend") {
+		add("", "spec.suspend is set, so nothing is written")
+	}
+	if m := status.Move; m != nil && (m.Phase == v1.MoveWaiting || m.Phase == v1.MoveRunning || m.Phase == v1.MoveUndoing) {
+		add(fmt.Sprintf("move %s: ", m.Phase), cmp.Or(m.Message, "a Migration is under way"))
+	}
+	if c := meta.FindStatusCondition(status.Conditions, v1.ConditionSurvivable); c != nil && c.Status == metav1.ConditionFalse {
+		add("not survivable: ", c.Message)
+	}
+	add("warning: ", warnings)
+	return notes
+}
+
+// workloadText gives every share of one workload, with its reason.
+func workloadText(w v1.Workload, v View) string {
+	status := w.WorkloadStatus()
+	var out strings.Builder
+	fmt.Fprintf(&out, "%s %s/%s: %s, %d of %s ready\n", w.WorkloadKind(), w.GetNamespace(), w.GetName(), phase(w),
+		status.ReadyReplicas, util.Pluralize(status.DesiredReplicas, "replica"))
+	notes := workloadNotes(w)
+	if c := meta.FindStatusCondition(status.Conditions, v1.ConditionSurvivable); c != nil && c.Status == metav1.ConditionTrue {
+		notes = append(notes, "survivable: "+c.Message)
+	}
+	for _, note := range notes {
+		out.WriteString(layout.Wrap("  - ", note))
+	}
+	table := layout.Table{Indent: "  "}
+	if len(status.Clusters) > 0 {
+		out.WriteString("\n")
+		table.Row("MEMBER", "SHARE", "NOW", "READY", "REASON", "WHY")
+	}
+	for i := range status.Clusters {
+		c := &status.Clusters[i]
+		why := c.Message
+		if c.Reason == v1.ReasonLost && c.LostAt != nil {
+			why += fmt.Sprintf("; %s moved away at %s", util.Pluralize(c.Replicas, "replica"), moment(c.LostAt.Time, v.Now))
+		}
+		table.Row(c.Name, c.DesiredReplicas, c.Replicas, c.ReadyReplicas, c.Reason, why)
+	}
+	return out.String() + table.String()
+}

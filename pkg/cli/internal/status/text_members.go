@@ -1,0 +1,171 @@
+package status
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/duration"
+
+	"shoal.dev/shoal/internal/util"
+	v1 "shoal.dev/shoal/pkg/apis/v1"
+	"shoal.dev/shoal/pkg/cli/internal/layout"
+)
+
+// smallFleet is the most members that are all listed. Of more, those with nothing to report are summed up.
+const smallFleet = 20
+
+func membersText(members []v1.MemberCluster, v View) string {
+	if len(members) == 0 {
+		return "No members. Add one with 'shoal join'.\n"
+	}
+	var (
+		table layout.Table
+		quiet []*v1.MemberCluster
+	)
+	table.Row("MEMBER", "HEALTH", "VERSION", "NODES", "CPU", "MEMORY", "NOTES")
+	for i := range members {
+		m := &members[i]
+		tags, notes := Tags(m), memberNotes(m, v.Now)
+		if len(members) > smallFleet && !v.Wide && health(m) == v1.ConditionReady && len(tags)+len(notes) == 0 {
+			quiet = append(quiet, m)
+			continue
+		}
+		addMember(&table, m.Name, health(m), &m.Status, tags)
+		table.Notes(notes...)
+	}
+	if len(quiet) > 0 {
+		name := fmt.Sprintf("(%d others)", len(quiet))
+		if len(quiet) == len(members) {
+			name = fmt.Sprintf("(all %d)", len(quiet))
+		}
+		addMember(&table, name, v1.ConditionReady, sum(quiet), []string{"-o wide lists them"})
+	}
+	return table.String()
+}
+
+func addMember(table *layout.Table, name, health string, s *v1.MemberClusterStatus, tags []string) {
+	nodes := "-"
+	if s.Nodes > 0 || s.Allocatable != nil {
+		nodes = fmt.Sprintf("%d/%d", s.ReadyNodes, s.Nodes)
+	}
+	for _, name := range slices.Sorted(maps.Keys(s.Allocatable)) {
+		if offered := s.Allocatable[name]; strings.Contains(string(name), "/") && !offered.IsZero() {
+			tags = append(tags, string(name)+" "+usage(s, name))
+		}
+	}
+	table.Row(name, health, cmp.Or(s.Version, "-"), nodes, usage(s, corev1.ResourceCPU), usage(s, corev1.ResourceMemory),
+		strings.Join(tags, "; "))
+}
+
+func sum(members []*v1.MemberCluster) *v1.MemberClusterStatus {
+	total := &v1.MemberClusterStatus{Version: members[0].Status.Version, Allocatable: corev1.ResourceList{}, Requested: corev1.ResourceList{}}
+	add := func(to, list corev1.ResourceList) {
+		for name, amount := range list {
+			sum := to[name]
+			sum.Add(amount)
+			to[name] = sum
+		}
+	}
+	for _, m := range members {
+		if m.Status.Version != total.Version {
+			total.Version = "various"
+		}
+		total.Nodes += m.Status.Nodes
+		total.ReadyNodes += m.Status.ReadyNodes
+		add(total.Allocatable, m.Status.Allocatable)
+		add(total.Requested, m.Status.Requested)
+	}
+	return total
+}
+
+// usage writes requested/allocatable, both in the same unit.
+func usage(s *v1.MemberClusterStatus, name corev1.ResourceName) string {
+	offered, known := s.Allocatable[name]
+	if !known {
+		return "-"
+	}
+	unit, size := "", 1.0
+	if name == corev1.ResourceMemory {
+		unit, size = "Gi", 1<<30
+		if offered.Value() >= 10<<40 {
+			unit, size = "Ti", 1<<40
+		}
+	}
+	figure := func(q resource.Quantity) string {
+		value, decimals := q.AsApproximateFloat64()/size, 1
+		if value >= 100 {
+			decimals = 0
+		}
+		return strings.TrimSuffix(strconv.FormatFloat(value, 'f', decimals, 64), ".0")
+	}
+	return figure(s.Requested[name]) + "/" + figure(offered) + unit
+}
+
+func health(m *v1.MemberCluster) string {
+	switch ready := meta.FindStatusCondition(m.Status.Conditions, v1.ConditionReady); {
+	case ready == nil:
+		return "Unknown"
+	case ready.Status == metav1.ConditionTrue:
+		return v1.ConditionReady
+	default:
+		return ready.Reason
+	}
+}
+
+func memberNotes(m *v1.MemberCluster, now time.Time) (notes []string) {
+	s := &m.Status
+	switch ready := meta.FindStatusCondition(s.Conditions, v1.ConditionReady); {
+	case ready == nil:
+		notes = append(notes, "no controller has looked at it yet")
+	case s.SilentSince != nil:
+		notes = append(notes, fmt.Sprintf("silent since %s; %s", moment(s.SilentSince.Time, now), ready.Message))
+		if s.FailoverClockStart == nil {
+			notes = append(notes, "failover waits until another member answers, as the host may be the one cut off")
+		} else if held := s.FailoverHeldUntil; held != nil && held.After(now) {
+			notes = append(notes, fmt.Sprintf("brake: most regions fell silent together; failover is held until %s; "+
+				"'shoal drain %s' overrides that", moment(held.Time, now), m.Name))
+		}
+	case ready.Status != metav1.ConditionTrue:
+		notes = append(notes, fmt.Sprintf("since %s; %s", moment(ready.LastTransitionTime.Time, now), ready.Message))
+	case s.StableAt != nil && s.StableAt.After(now):
+		notes = append(notes, "back; failback waits until "+moment(s.StableAt.Time, now))
+	}
+	if c := meta.FindStatusCondition(s.Conditions, v1.ConditionNodesReady); c != nil && c.Status == metav1.ConditionFalse &&
+		health(m) == v1.ConditionReady {
+		notes = append(notes, c.Message)
+	}
+	if c := meta.FindStatusCondition(s.Conditions, v1.ConditionDrained); c != nil && c.Status != metav1.ConditionTrue {
+		notes = append(notes, "draining: "+c.Message)
+	}
+	if c := meta.FindStatusCondition(s.Conditions, v1.ConditionRoomKnown); c != nil && c.Status == metav1.ConditionFalse &&
+		health(m) == v1.ConditionReady {
+		notes = append(notes, "room is unknown: "+c.Message)
+	}
+	if c := meta.FindStatusCondition(s.Conditions, v1.ConditionCredentialsFresh); c != nil && c.Status == metav1.ConditionFalse {
+		notes = append(notes, "credentials: "+c.Message)
+	}
+	if n := len(s.PendingDeletions) + len(s.PendingOrphans); n > 0 {
+		notes = append(notes, fmt.Sprintf("the copies of %s wait until it can be reached", util.Pluralize(n, "deleted workload")))
+	}
+	if s.ObservedGeneration > 0 && s.ObservedGeneration < m.Generation {
+		notes = append(notes, "stale: the controller has not seen its last change yet")
+	}
+	return notes
+}
+
+// moment writes a time, and how far it is from now.
+func moment(t, now time.Time) string {
+	if t.After(now) {
+		return fmt.Sprintf("%s (in %s)", util.FormatTime(t), duration.HumanDuration(t.Sub(now)))
+	}
+	return fmt.Sprintf("%s (%s ago)", util.FormatTime(t), duration.HumanDuration(now.Sub(t)))
+}

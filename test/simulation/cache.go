@@ -1,0 +1,241 @@
+package simulation
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"time"
+
+	"shoal.dev/shoal/internal/protocol"
+	"shoal.dev/shoal/internal/util"
+	v1 "shoal.dev/shoal/pkg/apis/v1"
+	"shoal.dev/shoal/scheduler"
+)
+
+var timing = protocol.Timing{MassFailureHold: 5 * time.Minute, MemberStableAfter: time.Minute}
+
+// link is one controller's connection to one member.
+type link struct {
+	contact scheduler.Contact
+	pulse   protocol.Pulse
+	// behindSince is when the caches were last current, or never if they are.
+	behindSince time.Duration
+	delivery    alarm
+	objects     protocol.Cache[key]
+	// watched counts the member's changes that the cache has taken in.
+	watched int
+	queue   map[key]*errand
+	views   []*view
+}
+
+// view is what one controller knows of the pods and the room of one workload in one member.
+type view struct {
+	pods            scheduler.Pods
+	statefulPods    []protocol.StatefulPod
+	placeholderPods int32
+	// small and big are the room for either size of pod, before reservations.
+	small, big scheduler.Room
+	reserved   int32
+}
+
+// probeSoon has the controller find out about the member, and a little later about all others.
+func (c *controller) probeSoon(m *Member) {
+	c.after(time.Second+time.Duration(m.index)*100*time.Millisecond, func() { c.probe(m) })
+	c.after(2*time.Second, func() { c.probe(c.world.members...) })
+}
+
+func (c *controller) probe(members ...*Member) {
+	w := c.world
+	if len(c.links) < len(w.members) {
+		return // It has yet to read the host.
+	}
+	changed := false
+	for _, m := range members {
+		l, contact := c.links[m.index], scheduler.Answering
+		if m.cuts > 0 {
+			contact = scheduler.Silent
+		} else if m.badCredentials > 0 {
+			contact = scheduler.Unreadable
+		}
+		if answers := m.cuts == 0; l.pulse.ProbedAt.IsZero() || answers != l.pulse.Answers {
+			l.pulse.Answers, l.pulse.Since = answers, w.Now()
+		}
+		l.pulse.ProbedAt = w.Now()
+		if contact != l.contact {
+			changed, l.contact = true, contact
+			c.list(m)
+		}
+	}
+
+	pulses := make([]protocol.Pulse, len(c.links))
+	for i, l := range c.links {
+		pulses[i] = l.pulse
+	}
+	protocol.SetClocks(w.Now(), pulses, timing)
+	for i, l := range c.links {
+		if clocks := pulses[i].Clocks; clocks != l.pulse.Clocks {
+			changed, l.pulse.Clocks = true, clocks
+			if w.hostFaults.down == 0 {
+				w.members[i].clocks = clocks
+			}
+		}
+	}
+	if changed {
+		c.wakeAll()
+	}
+}
+
+// notice has a change in the member reach the caches, now or after its lag.
+func (c *controller) notice(m *Member) {
+	if m.index >= len(c.links) {
+		return
+	}
+	l := c.links[m.index]
+	l.behindSince = min(l.behindSince, c.world.now)
+	if m.Lag == 0 {
+		c.read(m, m.staleCopies == 0, m.stalePods == 0)
+		return
+	}
+	c.world.setAlarm(&l.delivery, m.Lag, func() { c.read(m, m.staleCopies == 0, m.stalePods == 0) })
+}
+
+// list fills the caches anew, as after an outage.
+func (c *controller) list(m *Member) {
+	l := c.links[m.index]
+	if !m.reachable() || l.contact != scheduler.Answering {
+		return
+	}
+	done := l.objects.Relist()
+	for _, local := range m.locals {
+		for _, placeholders := range []bool{false, true} {
+			if n := *local.slot(placeholders); n != nil {
+				l.objects.Put(key{local.app.index, placeholders}, n.digest)
+			}
+		}
+	}
+	done()
+	l.watched = len(m.changes)
+	c.read(m, true, true)
+}
+
+// read lets the watches catch up.
+func (c *controller) read(m *Member, objects, pods bool) {
+	l := c.links[m.index]
+	if !m.reachable() || l.contact != scheduler.Answering || !objects && !pods {
+		return
+	}
+	if objects {
+		for _, event := range m.changes[l.watched:] {
+			if event.removedAt == "" {
+				l.objects.Put(event.key, event.object)
+			} else {
+				l.objects.Remove(event.key, event.object.UID, event.removedAt)
+			}
+		}
+		l.watched = len(m.changes)
+	}
+	if pods {
+		for i, v := range l.views {
+			v.readPods(m.locals[i])
+		}
+	}
+	if objects && pods {
+		l.behindSince = never
+	}
+	c.wakeAll()
+}
+
+func (v *view) readPods(l *local) {
+	pods, isSet := scheduler.Pods{}, l.isSet()
+	v.statefulPods = v.statefulPods[:0]
+	for _, p := range l.pods {
+		stranded := l.stranded(p)
+		if isSet {
+			pods.Ordinals = append(pods.Ordinals, scheduler.OrdinalPod{Ordinal: p.ordinal, Ready: l.serves(p), Stranded: stranded})
+			v.statefulPods = append(v.statefulPods, protocol.StatefulPod{Name: strconv.Itoa(int(p.ordinal)), Ordinal: p.ordinal,
+				Revision: p.revision, Ready: l.serves(p), Terminating: !p.live()})
+		}
+		switch {
+		case !p.live():
+			pods.Terminating += oneIf(p.bound() && !stranded)
+			continue
+		case !p.bound():
+			pods.Unschedulable = append(pods.Unschedulable, Epoch.Add(p.since))
+			pods.UnschedulableMessage = "no node has room"
+			continue
+		case stranded:
+			pods.Stranded = append(pods.Stranded, scheduler.StrandedPod{Since: Epoch.Add(l.member.nodes[p.node].downSince), Ready: p.ready})
+		case p.ready:
+			at := Epoch.Add(p.readyChangedAt)
+			if pods.FirstReadyAt = util.Earliest(pods.FirstReadyAt, at); at.After(pods.LastReadyAt) {
+				pods.LastReadyAt = at
+			}
+		default:
+			pods.Failure, pods.UnavailableMessage = cmp.Or(pods.Failure, l.failure(p)), "it is starting"
+			pods.Unavailable = append(pods.Unavailable,
+				scheduler.UnavailablePod{Since: Epoch.Add(l.unavailableSince(p)), WasReady: p.readyChangedAt > l.member.nodes[p.node].upSince})
+		}
+		pods.Bound++
+		pods.Ready += oneIf(p.ready)
+	}
+	slices.SortFunc(pods.Unschedulable, time.Time.Compare)
+	slices.SortFunc(pods.Unavailable, func(a, b scheduler.UnavailablePod) int { return a.Since.Compare(b.Since) })
+	slices.SortFunc(pods.Stranded, func(a, b scheduler.StrandedPod) int { return a.Since.Compare(b.Since) })
+	slices.SortFunc(pods.Ordinals, func(a, b scheduler.OrdinalPod) int { return cmp.Compare(a.Ordinal, b.Ordinal) })
+	slices.SortFunc(v.statefulPods, func(a, b protocol.StatefulPod) int { return cmp.Compare(a.Ordinal, b.Ordinal) })
+	v.pods, v.placeholderPods = pods, l.placeholderPods
+	v.small, v.big = l.room(1), l.room(3)
+}
+
+// room counts as held the pods that are at least as large, and the slots of the workload's other pods as free.
+func (l *local) room(slots int) scheduler.Room {
+	room := scheduler.Room{Known: true, Bound: "its nodes are full"}
+	var buffer [8]int
+	free := l.member.freeSlots(buffer[:0], func(owner *local, p *pod) bool {
+		held := owner == l && p.live() && p.slots >= slots
+		room.Held += oneIf(held)
+		return !p.live() || owner == l && !held
+	})
+	for _, n := range free {
+		room.Free += int32(max(0, n) / slots)
+	}
+	for _, other := range l.member.locals {
+		if other != l {
+			room.Free = max(0, room.Free-other.placeholderPods)
+		}
+	}
+	return room
+}
+
+// roomFor is the room of one workload, less what the others have reserved and not yet used.
+func (l *link) roomFor(app int, revision string) scheduler.Room {
+	room, slots := l.views[app].small, int32(slotsOf(revision))
+	if slots > 1 {
+		room = l.views[app].big
+	}
+	for i, other := range l.views {
+		if i != app {
+			room.Free = max(0, room.Free-(other.reserved+slots-1)/slots)
+		}
+	}
+	return room
+}
+
+// describe fills in what Plan is told of a member that answers.
+func (l *link) describe(member *scheduler.Member, wl *workload, candidate func(*v1.MemberCluster) bool) {
+	v, object := l.views[wl.app.index], l.objects.Get(key{app: wl.app.index})
+	if standby := l.objects.Get(key{wl.app.index, true}); standby != nil {
+		member.Placeholders.Replicas = standby.Replicas
+	}
+	member.Placeholders.Pods = v.placeholderPods
+	wl.writes.Inform(member, object)
+	if object != nil {
+		member.Copy, member.Conflict = object.AsCopyOf(wl.memory.Stored, candidate(member.Cluster))
+	}
+	if member.Copy != nil || object == nil && wl.memory.Stored.WorkloadKind() == v1.KindFleetStatefulSet {
+		member.Pods = v.pods
+	}
+	if member.Copy != nil && member.Unsettled == nil {
+		member.Copy.DriftBy = object.Editor
+	}
+}

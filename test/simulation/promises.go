@@ -1,0 +1,232 @@
+package simulation
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+
+	"shoal.dev/shoal/internal/kinds"
+	v1 "shoal.dev/shoal/pkg/apis/v1"
+	"shoal.dev/shoal/scheduler"
+)
+
+// Promise is one of the things that Shoal undertakes.
+type Promise string
+
+// The promises.
+const (
+	NoWorse   Promise = "never make it worse"
+	Unknown   Promise = "unknown is not zero"
+	OnlyOurs  Promise = "touch only what is ours"
+	Rest      Promise = "at rest, write nothing"
+	CarryOn   Promise = "killed at any moment, carry on"
+	Identity  Promise = "one identity, one pod"
+	SayWhy    Promise = "say why"
+	NoDelay   Promise = "a slow or dead member delays no other"
+	KeepsData Promise = "a handover deletes no claim"
+	Truth     Promise = "status tells the truth"
+)
+
+// Violation is a broken promise.
+type Violation struct {
+	Promise Promise
+	At      time.Duration
+	Detail  string
+}
+
+func (v *Violation) Error() string {
+	return fmt.Sprintf("%q is broken at %s: %s", v.Promise, v.At, v.Detail)
+}
+
+func (w *World) breach(promise Promise, format string, args ...any) {
+	if w.Broken == nil {
+		w.Broken = &Violation{Promise: promise, At: w.now, Detail: fmt.Sprintf(format, args...)}
+	}
+}
+
+// harm notes a loss of availability that plans made before it could not know of.
+func (w *World) harm() { w.harmedAt = w.now }
+
+// committed counts the replicas that are available in members that answer, and will be once those have carried out
+// their specs.
+func (a *App) committed() (n int32) {
+	for _, m := range a.world.members {
+		l := m.locals[a.index]
+		switch c := l.copy; {
+		case c == nil || c.hostUID == "" && !adopts(a.stored.object) || !m.reachable() || !m.joined:
+		case l.isSet():
+			n += l.count(func(p pod) bool { return l.serves(p) && !p.doomed() && c.covers(p.ordinal) })
+		case len(c.sets) > 1:
+			for _, set := range c.scaledSets() {
+				n += l.survivors(liveOf(set.revision), set.replicas)
+			}
+		default:
+			n += l.survivors(pod.live, c.replicas)
+		}
+	}
+	return n
+}
+
+// survivors is how many available pods a ReplicaSet has at a count. It takes a Ready pod on a dead node for a good one.
+func (l *local) survivors(owns func(pod) bool, replicas int32) int32 {
+	ready := l.count(func(p pod) bool { return owns(p) && !p.doomed() && p.ready })
+	serving := l.count(func(p pod) bool { return owns(p) && !p.doomed() && l.serves(p) })
+	return max(0, serving-max(0, ready-replicas))
+}
+
+// readiedUnseen is true when a pod has become Ready since the plan, and the copy's status does not say so. That would
+// void a shrink, but a controller that is stopped or busy writes none.
+func (e *errand) readiedUnseen() bool {
+	return (e.local.member.stopped > 0 || e.local.shedding()) && e.local.readiedAt >= e.seenAt
+}
+
+// checkAvailability follows a write. What an excused one costs, later plans may not know of either.
+func (e *errand) checkAvailability(before int32, excused bool) {
+	a, world := e.local.app, e.sender.world
+	after := a.committed()
+	if after >= before {
+		return
+	}
+	desired := min(e.fewest, replicasOf(a.stored.object))
+	if e.object.WorkloadSpec().Placement.Policy == v1.PolicyDuplicated {
+		desired = min(e.desired, a.Status().DesiredReplicas)
+	}
+	if excused || e.stopsFirst() {
+		world.harm()
+	}
+	if after < desired && world.harmedAt < e.seenAt {
+		world.breach(NoWorse, "a write to %s took %s from %d available to %d, with %d desired",
+			e.step.Member, e.object.GetName(), before, after, desired)
+	}
+}
+
+func (e *errand) stopsFirst() bool {
+	handsOver := e.local.app.moved && e.local.isSet() && !hasBlocks(e.object) && e.keepsClaims
+	return handsOver || strings.Contains(e.object.GetAnnotations()[v1.AnnotationMove], "stopFirst")
+}
+
+// strandedPods counts the pods on nodes that are not Ready which the copy's count leaves. They may still be serving.
+func (l *local) strandedPods() int32 {
+	if l.copy == nil || l.isSet() || len(l.copy.sets) > 1 || l.member.fenced {
+		return 0
+	}
+	stranded := l.count(func(p pod) bool { return p.live() && !p.doomed() && l.stranded(p) })
+	return max(0, min(stranded, l.copy.replicas-l.count(l.serves)))
+}
+
+// checkReplacedFirst follows a write that may have removed pods from nodes that are not Ready.
+func (e *errand) checkReplacedFirst(before int32) {
+	a, world := e.local.app, e.sender.world
+	left := a.committed()
+	for _, m := range world.members {
+		left += m.locals[a.index].strandedPods()
+	}
+	if e.local.strandedPods() < before && left < min(e.fewest, e.desired) && world.harmedAt < e.seenAt && !e.stopsFirst() {
+		world.breach(NoWorse, "a write to %s removed pods of %s from nodes that are not Ready before their replacements were available",
+			e.step.Member, e.object.GetName())
+	}
+}
+
+func (e *errand) checkOwner() {
+	c, annotations := e.local.copy, e.object.GetAnnotations()
+	switch {
+	case c == nil:
+	case c.hostUID == "" && adopts(e.object):
+	case c.hostUID == string(e.object.GetUID()) && c.hostGeneration <= e.hostGeneration:
+	case c.hostUID != "" && strings.Contains(annotations[v1.AnnotationTookOver], c.hostUID+"/"):
+	default:
+		e.sender.world.breach(OnlyOurs, "%s in %s was written, though marked %q, generation %d",
+			e.object.GetName(), e.step.Member, c.hostUID, c.hostGeneration)
+	}
+}
+
+func (c *controller) checkSent(e *errand) {
+	i := e.local.member.index
+	if cluster := c.clusters[i]; e.object.WorkloadSpec().Suspend || cluster == nil || cluster.Spec.Suspend {
+		c.world.breach(OnlyOurs, "%s in %s was written while suspended or removed", e.object.GetName(), e.step.Member)
+	}
+	if c.links[i].contact != scheduler.Answering {
+		c.world.breach(Unknown, "a write was planned for %s, which cannot be read", e.step.Member)
+	}
+}
+
+func (l *local) checkIdentity(ordinal int32) {
+	if l.member.fenced || l.copy.hostUID == "" {
+		return
+	}
+	for _, m := range l.member.world.members {
+		if p := m.locals[l.app.index].podAt(ordinal); p != nil && !p.foreign && m != l.member && !m.fenced {
+			m.world.breach(Identity, "ordinal %d of %s runs in %s and in %s",
+				ordinal, l.app.stored.object.GetName(), m.object.Name, l.member.object.Name)
+		}
+	}
+}
+
+// checkClaim follows the end of a pod, with which its claim goes if the set was scaled away from it.
+func (l *local) checkClaim(p pod) {
+	set := l.app.stored.object.(*v1.FleetStatefulSet)
+	policy, c := set.Spec.PersistentVolumeClaimRetentionPolicy, l.copy
+	if policy == nil || policy.WhenScaled != appsv1.DeletePersistentVolumeClaimRetentionPolicyType ||
+		c == nil || c.uid != p.owner || c.keepClaims || c.covers(p.ordinal) {
+		return
+	}
+	if !l.app.scaledDown || !hasBlocks(set) && p.ordinal < l.app.fewest {
+		l.member.world.breach(KeepsData, "the claim of ordinal %d was deleted in %s", p.ordinal, l.member.object.Name)
+	}
+}
+
+func hasBlocks(w v1.Workload) bool {
+	return slices.ContainsFunc(w.WorkloadSpec().Placement.Clusters, func(e v1.ClusterEntry) bool { return e.FirstOrdinal != nil })
+}
+
+// entryOf is empty for a member that the status does not name.
+func entryOf(status *v1.WorkloadStatus, name string) *v1.ClusterStatus {
+	return cmp.Or(kinds.Share(status, name), &v1.ClusterStatus{})
+}
+
+// checkDecision holds a decision against the memory from which it was made.
+func (c *controller) checkDecision(wl *workload, decision *scheduler.Decision) {
+	status, last := &decision.Status, wl.memory.Planned.WorkloadStatus()
+	for i := range status.Clusters {
+		if entry := &status.Clusters[i]; entry.Reason == "" || entry.Message == "" {
+			c.world.breach(SayWhy, "the share of %s has the reason %q and the message %q", entry.Name, entry.Reason, entry.Message)
+		}
+	}
+	if ready := meta.FindStatusCondition(status.Conditions, v1.ConditionReady); ready == nil || ready.Message == "" {
+		c.world.breach(SayWhy, "Ready has no message: %v", ready)
+	}
+	if !decision.WakeAt.IsZero() && !decision.WakeAt.After(c.world.Now()) {
+		c.world.breach(Rest, "the plan asks to be woken in the past")
+	}
+
+	if last.ObservedGeneration != status.ObservedGeneration || status.Move != nil || last.Frozen != nil {
+		return
+	}
+	for i, l := range c.links {
+		cluster := c.clusters[i]
+		if l.contact == scheduler.Answering || cluster == nil || len(cluster.Spec.Taints) > 0 || c.mayBeLost(wl.memory.Stored, l) {
+			continue
+		}
+		before, after := entryOf(last, cluster.Name), entryOf(status, cluster.Name)
+		if after.DesiredReplicas < before.DesiredReplicas-before.StandbyReplicas && before.LostAt == nil &&
+			before.Reason != v1.ReasonSuspended {
+			c.world.breach(Unknown, "the share of %s fell from %d to %d while it was neither read nor lost",
+				cluster.Name, before.DesiredReplicas, after.DesiredReplicas)
+		}
+	}
+}
+
+func (c *controller) mayBeLost(w v1.Workload, l *link) bool {
+	failover := w.WorkloadSpec().Placement.Failover
+	automatic := failover == v1.FailoverAutomatic || failover == "" && w.WorkloadKind() != v1.KindFleetStatefulSet
+	since := l.pulse.Clocks.SilentSince
+	after := ptr.Deref(w.WorkloadSpec().Placement.FailoverAfter, metav1.Duration{Duration: 30 * time.Second})
+	return automatic && l.contact == scheduler.Silent && c.world.Now().Sub(since.Time) >= after.Duration
+}

@@ -1,0 +1,276 @@
+package simulation
+
+import (
+	"slices"
+	"strconv"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+
+	"shoal.dev/shoal/internal/kinds"
+	v1 "shoal.dev/shoal/pkg/apis/v1"
+	"shoal.dev/shoal/scheduler"
+)
+
+// patience is how long a fleet may take to fall silent. It outlasts every fault and back-off.
+const patience = 6 * time.Hour
+
+// plenty is more slots than any drawn workload needs.
+const plenty = 200
+
+// CheckRest has the fleet fall silent, and then stay so through a restart of the controller.
+func (w *World) CheckRest() {
+	if !w.Settle(patience) {
+		w.breach(Rest, "the fleet is still busy after %s", patience)
+	}
+	for _, m := range w.members {
+		m.fates = nil
+	}
+	if w.reserving() {
+		return // A restart forgets reservations, and the room may then go to another workload.
+	}
+	host, members := w.HostWrites, w.MemberWrites
+	w.tracef("at rest; the controller restarts")
+	w.restarted = true
+	defer func() { w.restarted = false }()
+	w.Restart(time.Second)
+	if !w.Settle(patience) || w.HostWrites != host || w.MemberWrites != members {
+		w.breach(Rest, "a restart led to %d writes to the host and %d to members", w.HostWrites-host, w.MemberWrites-members)
+	}
+}
+
+func (w *World) reserving() bool {
+	return len(w.controllers) > 0 && slices.ContainsFunc(w.controllers[0].links, func(l *link) bool {
+		return slices.ContainsFunc(l.views, func(v *view) bool { return v.reserved > 0 })
+	})
+}
+
+// checkUndelayed is for a fleet that has been left alone for long, whatever faults go on: the members that are well
+// must have been given their shares.
+func (w *World) checkUndelayed() {
+	if w.hostFaults != (hostFaults{}) || len(w.controllers) != 1 {
+		return
+	}
+	for _, a := range w.apps {
+		status := a.Status()
+		if status.Rollout != nil || status.Frozen != nil || status.Move != nil || a.stored.object.WorkloadSpec().Suspend {
+			continue
+		}
+		var shares, counts int32
+		for _, m := range w.members {
+			l := m.locals[a.index]
+			if l.isSet() || m.reachable() && !m.well() {
+				return
+			}
+			if m.reachable() {
+				shares += entryOf(status, m.object.Name).DesiredReplicas
+				if l.copy != nil {
+					counts += l.copy.replicas
+				}
+			}
+		}
+		if counts < shares {
+			w.breach(NoDelay, "the members that answer have %d of their %d replicas of %s", counts, shares, a.stored.object.GetName())
+		}
+	}
+}
+
+// checkFailuresHandled is for such a fleet too. Pods that have long been failing must have made Shoal limit their
+// member, or say that the workload is Stalled, unless a newer pod is still to show whose fault it is.
+func (w *World) checkFailuresHandled() {
+	const long = 6 * time.Minute
+	if w.hostFaults != (hostFaults{}) || len(w.controllers) != 1 ||
+		slices.ContainsFunc(w.members, func(m *Member) bool { return !m.reachable() || !m.joined || !m.wellButForPods() }) {
+		return
+	}
+	for _, a := range w.apps {
+		status := a.Status()
+		var unhandled string
+		var awaited bool
+		for _, m := range w.members {
+			l, entry := m.locals[a.index], entryOf(status, m.object.Name)
+			for _, p := range l.pods {
+				switch {
+				case !p.live() || !p.bound() || l.stranded(p) || p.foreign:
+				case w.now-l.unavailableSince(p) < long:
+					awaited = true
+				case !p.ready && entry.Unavailable == nil && entry.DesiredReplicas > 0:
+					unhandled = m.object.Name
+				}
+			}
+		}
+		if unhandled != "" && !awaited && status.Rollout == nil && !meta.IsStatusConditionTrue(status.Conditions, v1.ConditionStalled) {
+			w.breach(Truth, "pods of %s fail in %s, and neither move nor make it Stalled", a.stored.object.GetName(), unhandled)
+		}
+	}
+}
+
+func (m *Member) well() bool { return m.failsStarts+m.crashesPods == 0 && m.wellButForPods() }
+
+func (m *Member) wellButForPods() bool {
+	return m.staleCopies+m.stalePods+m.stopped+m.refusesPods+m.rejectsWrites+m.unschedulable == 0 &&
+		!slices.ContainsFunc(m.locals, func(l *local) bool { return l.copy != nil && l.copy.driftBy != "" })
+}
+
+// putRight does what an operator would once the faults have stopped, and then expects the plan to be reached.
+func (w *World) putRight() {
+	w.tracef("the operator puts things right")
+	for _, m := range w.members {
+		if !m.joined {
+			m.SetJoined(true)
+		}
+		if m.object.Spec.Suspend {
+			m.Edit(func(c *v1.MemberCluster) { c.Spec.Suspend = false })
+		}
+		m.Untaint(v1.TaintCordoned)
+		m.Untaint(v1.TaintDrained)
+	}
+	const rounds = 10
+	for range rounds {
+		w.Settle(patience)
+		if !w.intervene() {
+			break
+		}
+	}
+	w.CheckRest()
+	for _, a := range w.apps {
+		a.checkPlanReached()
+	}
+}
+
+// intervene acts on what the status asks an operator for, and reports whether there was anything.
+func (w *World) intervene() (acted bool) {
+	for _, m := range w.members {
+		acted = acted || m.fenced
+		m.Untaint(v1.TaintFenced)
+	}
+	for _, a := range w.apps {
+		status := a.Status()
+		switch {
+		case status.Frozen != nil:
+			w.tracef("the operator adopts")
+			a.Adopt()
+		case a.stored.object.WorkloadSpec().Suspend || a.stored.object.WorkloadSpec().Paused:
+			w.tracef("the operator resumes")
+			a.Edit(func(w v1.Workload) { w.WorkloadSpec().Suspend, w.WorkloadSpec().Paused = false, false })
+		case a.partitioned():
+			w.tracef("the operator lowers the partition")
+			a.setPartition(0)
+		case a.evictSquatter():
+			w.tracef("the operator deletes an object that is in the way")
+		case !acted && w.cramped(a):
+			w.tracef("the operator adds nodes")
+			w.CheckRest()
+			w.addNodes()
+		case isBad(revisionOf(a.stored.object)):
+			w.tracef("the operator sets a good image")
+			a.SetImage("fixed")
+		case kinds.RolloutStopped(status.Rollout), status.Rollout != nil && a.brokenBelowHealthy():
+			w.tracef("the operator retries the rollout")
+			w.addNodes()
+			if replicas := replicasOf(a.stored.object); a.brokenBelowHealthy() {
+				a.Scale(0)
+				w.after(time.Minute, func() { a.Scale(replicas) })
+			}
+			a.Annotate(v1.AnnotationRetryRollout, strconv.Itoa(w.nextID()))
+		default:
+			continue
+		}
+		acted = true
+	}
+	return acted
+}
+
+// brokenBelowHealthy is true for a set with an ordinal that would come back broken if it were deleted, and that no
+// rollout can reach without passing a healthy one.
+func (a *App) brokenBelowHealthy() bool {
+	return slices.ContainsFunc(a.world.members, func(m *Member) bool {
+		l := m.locals[a.index]
+		if !l.isSet() || l.copy == nil || !isBad(l.copy.currentRevision) && !isBad(a.Status().CurrentRevision) {
+			return false
+		}
+		return l.count(func(p pod) bool {
+			return p.ready && (p.revision != revisionOf(a.stored.object) || p.ordinal < l.copy.first+l.copy.partition)
+		}) > 0
+	})
+}
+
+// evictSquatter deletes an object that has taken the place of a copy that had ordinals.
+func (a *App) evictSquatter() bool {
+	for _, m := range a.world.members {
+		if entry := entryOf(a.Status(), m.object.Name); entry.Reason == v1.ReasonConflict && entry.ClaimedOrdinals != nil {
+			m.DeleteCopy(a)
+			return true
+		}
+	}
+	return false
+}
+
+func (w *World) addNodes() {
+	for _, m := range w.members {
+		if m.nodes[len(m.nodes)-1].slots < plenty {
+			m.AddNode(plenty)
+		}
+	}
+}
+
+// cramped is true when a pod has no node, or a replica no member, and more room might help.
+func (w *World) cramped(a *App) bool {
+	return slices.ContainsFunc(w.members, func(m *Member) bool {
+		waiting := m.locals[a.index].count(func(p pod) bool { return !p.bound() }) > 0 || a.Status().UnplacedReplicas > 0
+		return waiting && m.nodes[len(m.nodes)-1].slots < plenty
+	})
+}
+
+func (a *App) checkPlanReached() {
+	w, status, object := a.world, a.Status(), a.stored.object
+	if status.UnplacedReplicas > 0 {
+		if !meta.IsStatusConditionTrue(status.Conditions, v1.ConditionStalled) {
+			w.breach(SayWhy, "%s has unplaced replicas, and is not Stalled", object.GetName())
+		}
+		return
+	}
+	if !meta.IsStatusConditionTrue(status.Conditions, v1.ConditionReady) {
+		w.breach(CarryOn, "%s does not become Ready", object.GetName())
+	}
+	var total int32
+	for _, m := range w.members {
+		l, share := m.locals[a.index], entryOf(status, m.object.Name).DesiredReplicas
+		if l.copy != nil && l.copy.hostUID == "" {
+			continue
+		}
+		good := l.count(func(p pod) bool {
+			return l.serves(p) && (p.revision == revisionOf(object) || object.WorkloadKind() == v1.KindFleetReplicaSet)
+		})
+		if total += good; good != share || int(good) != len(l.pods) {
+			w.breach(CarryOn, "%s has %d pods of %s, %d of them up to date and available, for a share of %d",
+				m.object.Name, len(l.pods), object.GetName(), good, share)
+		}
+	}
+	if total != status.DesiredReplicas || total < replicasOf(object) && object.WorkloadSpec().Placement.Policy != v1.PolicyDuplicated {
+		w.breach(CarryOn, "%s runs %d replicas of %d, with %d desired", object.GetName(), total, replicasOf(object), status.DesiredReplicas)
+	}
+	a.checkHistoryForgotten()
+}
+
+// checkHistoryForgotten expects a workload that follows its weights to end as one that is created now would.
+func (a *App) checkHistoryForgotten() {
+	w, object := a.world, clone(a.stored.object)
+	placement := &object.WorkloadSpec().Placement
+	if w.Broken != nil || a.world.members[0].locals[a.index].isSet() || placement.Rebalance != nil && !*placement.Rebalance ||
+		placement.Policy != "" && placement.Policy != v1.PolicyWeighted {
+		return
+	}
+	c := w.controllers[0]
+	in, _ := c.input(c.workloads[a.index])
+	in.Workload = object
+	for i := range in.Members {
+		in.Members[i].Copy, in.Members[i].Pods = nil, scheduler.Pods{}
+	}
+	fresh := scheduler.Plan(in).Status
+	for _, entry := range fresh.Clusters {
+		if got := entryOf(a.Status(), entry.Name).DesiredReplicas; got != entry.DesiredReplicas {
+			w.breach(CarryOn, "%s ends with %d replicas of %s, where a new workload would get %d", entry.Name, got, object.GetName(), entry.DesiredReplicas)
+		}
+	}
+}
