@@ -21,6 +21,7 @@ func condition(kind string, holds bool, reason, message string) metav1.Condition
 
 func (p *plan) conditions(status *v1.WorkloadStatus) []metav1.Condition {
 	if p.anyConnecting() && !p.edited() && p.frozen == p.last.Frozen && (p.invalid == "" || p.wasUnsafe()) {
+		status.Warnings = p.last.Warnings
 		return p.last.Conditions // A restart is no news, and must not move their times.
 	}
 	stalled, scaling, rolling := p.stalled(status), p.scaling(status), p.rollingUpdate()
@@ -36,6 +37,7 @@ func (p *plan) conditions(status *v1.WorkloadStatus) []metav1.Condition {
 		ready = condition(v1.ConditionReady, false, reason, message)
 	}
 	if warnings := p.warnings(); len(warnings) > 0 {
+		status.Warnings = warnings[:min(len(warnings), longestList)]
 		ready.Message += "; warning: " + util.JoinClauses(warnings, longestList)
 	}
 

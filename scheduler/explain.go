@@ -87,7 +87,10 @@ func (p *plan) explain(s *site, tiers tierWeights) (v1.ShareReason, string) {
 }
 
 // describe adds to the reason for a share what the member waits for, and what is wrong there.
-func (p *plan) describe(s *site, why string) string {
+func (p *plan) describe(s *site, why string) (message, detail string) {
+	if s.pending > 0 && s.standing == open {
+		detail = p.whyNoRoom(s)
+	}
 	if !s.ordinals.empty() {
 		why = s.ordinals.String() + "; " + why
 	}
@@ -110,8 +113,11 @@ func (p *plan) describe(s *site, why string) string {
 		if part != "" && !strings.Contains(why, part) {
 			why += "; " + part
 		}
+		if !strings.Contains(detail, part) {
+			detail = joined(detail, part)
+		}
 	}
-	return shorten(why)
+	return shorten(why), shorten(detail)
 }
 
 // troubleOf says why the member does not run its share.

@@ -63,6 +63,7 @@ type plan struct {
 	// good is the last good revision, and goal the one toward which members are being updated.
 	good, goal string
 	rollout    *v1.RolloutStatus
+	ended      *v1.EndedRollout
 
 	desired, unplaced int
 	// unplacedWhy explains unplaced replicas where the members' reasons do not.

@@ -16,8 +16,11 @@ func (p *plan) rolling() bool { return p.rollout != nil && p.rollout.Phase == v1
 func (p *plan) resumeRollout() {
 	p.good, p.goal = cmp.Or(p.last.CurrentRevision, p.Revision), p.Revision
 	p.rollout = p.last.Rollout.DeepCopy()
+	p.ended = p.last.LastRollout
 	if p.rollout != nil {
 		p.resumeUpdates()
+	} else if p.crashesSoonAfterRollout() {
+		p.reopenRollout()
 	}
 	for _, s := range p.sites {
 		p.readRevision(s)
@@ -135,6 +138,12 @@ func (p *plan) endRollout() {
 	begun := p.last.Rollout != nil && p.last.UpdateRevision == p.Revision && p.replicas > 0
 	unproved := p.good != p.goal && !proved && (running || begun)
 	if !unfinished && !unproved && !partitioned && (p.good == p.goal || !p.handsOff()) {
+		if p.good != p.goal {
+			p.ended = nil
+			if p.last.Rollout != nil && p.replacesPods {
+				p.ended = &v1.EndedRollout{PreviousRevision: p.good, EndedAt: *util.Stamp(p.Now)}
+			}
+		}
 		p.good, p.rollout = p.goal, nil
 		for _, s := range p.sites {
 			s.update, s.updated = nil, nil

@@ -19,6 +19,7 @@ func (p *plan) status() v1.WorkloadStatus {
 		CurrentRevision:    p.good,
 		UpdateRevision:     p.Revision,
 		Rollout:            p.rollout,
+		LastRollout:        p.ended,
 		Move:               p.move,
 		RebalancedFor:      p.rebalanceRequest(),
 		Frozen:             p.frozen,
@@ -100,16 +101,16 @@ func (p *plan) entryOf(s *site, tiers tierWeights) v1.ClusterStatus {
 	}
 	var why string
 	entry.Reason, why = p.explain(s, tiers)
-	entry.Message = p.describe(s, why)
+	entry.Message, entry.Detail = p.describe(s, why)
 
 	last := s.last
 	if s.Contact == Connecting && p.restarting() && last.Reason != "" && last.DesiredReplicas == entry.DesiredReplicas {
-		entry.Reason, entry.Message = last.Reason, last.Message
+		entry.Reason, entry.Message, entry.Detail = last.Reason, last.Message, last.Detail
 	}
 	// What is left of a quota changes with others' pods. That alone is not worth a write.
 	if entry.Reason == v1.ReasonNoRoom && last.Reason == entry.Reason && last.DesiredReplicas == entry.DesiredReplicas &&
 		withoutFigures(last.Message) == withoutFigures(entry.Message) && last.PendingReplicas == entry.PendingReplicas && s.full == nil {
-		entry.Message = last.Message
+		entry.Message, entry.Detail = last.Message, last.Detail
 	}
 	return entry
 }

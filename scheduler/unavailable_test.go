@@ -208,6 +208,23 @@ func TestRolloutWatchesUpdatedMembers(t *testing.T) {
 			f.SetImage("v3")
 			f.revisionsAfter(5*minute, "v3/v3/v3")
 		},
+		"an image that exits after 8 s, when the rollout has ended": func(t *testing.T) {
+			for onFailure, want := range map[string]string{"Halt": "crash/crash", "Rollback": "v1/v1"} {
+				f := newFleet(t, roomy, roomy).start(deployment("replicas: 2, rollout: {onFailure: " + onFailure + "}"))
+				f.SetImage("crash")
+				f.want("last good", f.phases(15*second, func() string { return f.Status().CurrentRevision }), "v1 crash v1")
+				f.says("Stalled", "True", "a lost availability after its update: CrashLoopBackOff")
+				f.revisionsAfter(time.Hour, want)
+			}
+		},
+		"a crash long after its end is not the rollout's": func(t *testing.T) {
+			f := newFleet(t, roomy, roomy).start(deployment("replicas: 2"))
+			f.SetImage("v2")
+			f.Run(2 * minute)
+			f.a.CrashPods(forever)
+			f.countsAfter(6*minute, "0/2")
+			f.want("last good", f.Status().CurrentRevision, "v2")
+		},
 		"with a soak it reaches one member": func(t *testing.T) {
 			f := slow(t, "soak: 30s")
 			f.SetImage("crash")

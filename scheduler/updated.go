@@ -14,6 +14,35 @@ import (
 // come back.
 const readinessGrace = 5 * time.Second
 
+// crashWindow is how long after its end a rollout still fails if its pods crash. A pod without a probe is Ready at
+// once, so a rollout of such pods can end before the first of them does.
+const crashWindow = time.Minute
+
+func (p *plan) crashesSoonAfterRollout() bool {
+	if p.ended == nil || p.good != p.Revision || p.handsOff() || p.Now.Sub(p.ended.EndedAt.Time) > crashWindow {
+		return false
+	}
+	return p.anySite(func(s *site) bool {
+		return s.runsOnly(p.Revision) && s.Pods.Failure != "" && s.available < s.count &&
+			slices.ContainsFunc(s.Pods.Unavailable, func(pod UnavailablePod) bool { return pod.WasReady })
+	})
+}
+
+func (s *site) runsOnly(revision string) bool {
+	return s.counts() && s.count > 0 && s.Copy.Revision == revision && s.Copy.Total == s.Copy.Updated
+}
+
+// reopenRollout takes the end of a rollout back, so that the check of its updated members fails it.
+func (p *plan) reopenRollout() {
+	p.good, p.ended = p.ended.PreviousRevision, nil
+	p.beginRollout()
+	for _, s := range p.sites {
+		if s.runsOnly(p.Revision) {
+			s.updated = &v1.UpdatedCluster{Name: s.name, Available: int32(s.count)}
+		}
+	}
+}
+
 // lostAvailability is true for an updated member that has fewer available replicas than it had after its update.
 func (s *site) lostAvailability() bool {
 	return s.known && s.updated != nil && s.updated.UnavailableSince != nil

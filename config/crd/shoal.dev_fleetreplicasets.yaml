@@ -5256,6 +5256,10 @@ spec:
                         moves are done.
                       format: int32
                       type: integer
+                    detail:
+                      description: detail is the part of message that says what the
+                        member waits for, and what is wrong there.
+                      type: string
                     drift:
                       description: drift is present when something in the member has
                         changed Shoal's fields of the copy.
@@ -5513,6 +5517,21 @@ spec:
                 required:
                 - message
                 type: object
+              lastRollout:
+                description: lastRollout is the latest rollout that has ended well.
+                properties:
+                  endedAt:
+                    description: endedAt is when it ended.
+                    format: date-time
+                    type: string
+                  previousRevision:
+                    description: previousRevision was the last good revision until
+                      then.
+                    type: string
+                required:
+                - endedAt
+                - previousRevision
+                type: object
               move:
                 description: move is the state of the move that a Migration asks for.
                 properties:
@@ -5692,6 +5711,13 @@ spec:
                 description: updatedReplicas counts the pods that run updateRevision.
                 format: int32
                 type: integer
+              warnings:
+                description: warnings lists what is probably a mistake, but keeps
+                  nothing from running. The message of Ready repeats them.
+                items:
+                  type: string
+                type: array
+                x-kubernetes-list-type: atomic
             type: object
         required:
         - spec

@@ -90,13 +90,16 @@ func digestOf(seed uint64) (line string, err error) {
 
 func messagesOf(status *v1.WorkloadStatus) (messages []*string) {
 	for i := range status.Clusters {
-		messages = append(messages, &status.Clusters[i].Message)
+		messages = append(messages, &status.Clusters[i].Message, &status.Clusters[i].Detail)
 		if full := status.Clusters[i].Full; full != nil {
 			messages = append(messages, &full.Message)
 		}
 	}
 	for i := range status.Conditions {
 		messages = append(messages, &status.Conditions[i].Message)
+	}
+	for i := range status.Warnings {
+		messages = append(messages, &status.Warnings[i])
 	}
 	if status.Rollout != nil {
 		messages = append(messages, &status.Rollout.Message)

@@ -91,6 +91,14 @@ type RolloutStatus struct {
 	Updated []UpdatedCluster `json:"updated,omitempty"`
 }
 
+// EndedRollout is a rollout that has ended well. It still fails if its pods crash within a minute of its end.
+type EndedRollout struct {
+	// previousRevision was the last good revision until then.
+	PreviousRevision string `json:"previousRevision"`
+	// endedAt is when it ended.
+	EndedAt metav1.Time `json:"endedAt"`
+}
+
 // UpdatedCluster is a member that a rollout has updated, and still watches.
 type UpdatedCluster struct {
 	// name is the member's name.

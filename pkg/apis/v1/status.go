@@ -48,6 +48,9 @@ type WorkloadStatus struct {
 	// rollout is present until the rollout of updateRevision has ended well.
 	// +optional
 	Rollout *RolloutStatus `json:"rollout,omitempty"`
+	// lastRollout is the latest rollout that has ended well.
+	// +optional
+	LastRollout *EndedRollout `json:"lastRollout,omitempty"`
 	// move is the state of the move that a Migration asks for.
 	// +optional
 	Move *MoveStatus `json:"move,omitempty"`
@@ -57,6 +60,10 @@ type WorkloadStatus struct {
 	// frozen is present once a copy was seen that another host object wrote. Only `shoal adopt` ends it.
 	// +optional
 	Frozen *Freeze `json:"frozen,omitempty"`
+	// warnings lists what is probably a mistake, but keeps nothing from running. The message of Ready repeats them.
+	// +optional
+	// +listType=atomic
+	Warnings []string `json:"warnings,omitempty"`
 	// conditions are Ready, Reconciling and Stalled, as kstatus reads them, and Scaling, RollingUpdate, Rebalancing
 	// and Survivable.
 	// +optional
@@ -95,6 +102,9 @@ type ClusterStatus struct {
 	// message explains the share, and says what the member waits for.
 	// +optional
 	Message string `json:"message,omitempty"`
+	// detail is the part of message that says what the member waits for, and what is wrong there.
+	// +optional
+	Detail string `json:"detail,omitempty"`
 	// revision names the revision of the member's copy.
 	// +optional
 	Revision string `json:"revision,omitempty"`

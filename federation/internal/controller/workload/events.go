@@ -112,7 +112,7 @@ func (e *events) noteChanges(before, after *v1.WorkloadStatus) {
 			e.succeeded(eventDrift, fmt.Sprintf("%s (by %s)", now.Name, now.Drift.By))
 		}
 	}
-	if before.CurrentRevision != "" && before.CurrentRevision != after.CurrentRevision {
+	if before.CurrentRevision != "" && before.CurrentRevision != after.CurrentRevision && after.CurrentRevision == after.UpdateRevision {
 		e.others = append(e.others, event{eventRolledOut, "Rolled out revision " + after.CurrentRevision, false})
 	}
 	stalled, was := meta.FindStatusCondition(after.Conditions, v1.ConditionStalled), meta.FindStatusCondition(before.Conditions, v1.ConditionStalled)
