@@ -14,7 +14,7 @@ import (
 // Rehearse makes the checks of a Migration, as the host returns it from a dry run, and changes nothing. It says what
 // the Migration would do, one step in each string. If it would fail, the error is the cause.
 func (o *Observer) Rehearse(ctx context.Context, m *v1.Migration) ([]string, error) {
-	return migration.Rehearsal{
+	return migration.DryRun{
 		Host: o.host,
 		Connect: func(member string) (kubernetes.Interface, error) {
 			config, err := o.MemberConfig(member)

@@ -69,7 +69,7 @@ func Run(ctx context.Context, host *rest.Config, o Options) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	fleet := cluster.NewFleet(ctx, protocol.Timing{MassFailureHold: o.MassFailureHold, MemberStableAfter: o.MemberStableAfter})
-	members, err := membercluster.Add(mgr, fleet, o.AllowExecPlugins)
+	members, err := membercluster.Setup(mgr, fleet, o.AllowExecPlugins)
 	if err != nil {
 		return fmt.Errorf("setting up the members' controller: %w", err)
 	}

@@ -56,7 +56,7 @@ func BenchmarkPlanWhenOneOf100MembersIsLost(b *testing.B) {
 		in := atRest(100, holders, false)
 		for i := range in.Members {
 			if m := &in.Members[i]; m.Copy != nil {
-				pulses := []protocol.Pulse{{ProbedAt: in.Now, Since: in.Now}, {ProbedAt: in.Now, Since: in.Now, Answers: true}}
+				pulses := []protocol.ProbeResult{{ProbedAt: in.Now, Since: in.Now}, {ProbedAt: in.Now, Since: in.Now, Answers: true}}
 				protocol.SetClocks(in.Now, pulses, protocol.Timing{})
 				m.Contact, m.Clocks, in.Now = scheduler.Silent, pulses[0].Clocks, in.Now.Add(minute)
 				break

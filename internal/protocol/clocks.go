@@ -25,8 +25,8 @@ type Timing struct {
 	MemberStableAfter time.Duration
 }
 
-// Pulse is what probing has shown of one member. Members that cannot be probed have none.
-type Pulse struct {
+// ProbeResult is what probing has shown of one member. Members that cannot be probed have none.
+type ProbeResult struct {
 	// Name and Region place the member. Without a region it is one of its own.
 	Name, Region string
 	// ProbedAt is when the last finished probe began. It is zero before the first.
@@ -39,7 +39,7 @@ type Pulse struct {
 }
 
 // SetClocks brings the Clocks of the pulses up to date.
-func SetClocks(now time.Time, pulses []Pulse, timing Timing) {
+func SetClocks(now time.Time, pulses []ProbeResult, timing Timing) {
 	var others answers
 	allProbed := true
 	for i := range pulses {
@@ -68,7 +68,7 @@ func SetClocks(now time.Time, pulses []Pulse, timing Timing) {
 type answers struct{ since, probedAt time.Time }
 
 // inSilence starts, stops or holds the failover clock of a silent member.
-func inSilence(c v1.MemberClocks, others answers, pulses []Pulse, timing Timing) v1.MemberClocks {
+func inSilence(c v1.MemberClocks, others answers, pulses []ProbeResult, timing Timing) v1.MemberClocks {
 	if others.since.IsZero() {
 		c.FailoverClockStart, c.FailoverHeldUntil = nil, nil
 		return c
@@ -108,7 +108,7 @@ func afterAnswer(now time.Time, c v1.MemberClocks, timing Timing) v1.MemberClock
 }
 
 // silentRegions counts the regions whose members all fell silent around the given time, and all regions.
-func silentRegions(pulses []Pulse, around time.Time) (silent, all int) {
+func silentRegions(pulses []ProbeResult, around time.Time) (silent, all int) {
 	spared := map[string]bool{}
 	for i := range pulses {
 		p := &pulses[i]

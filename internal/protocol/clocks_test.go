@@ -45,7 +45,7 @@ func TestSetClocks(t *testing.T) {
 	}
 	for name, test := range tests {
 		t.Run(name, func(t *testing.T) {
-			pulses := make([]protocol.Pulse, len(test.regions))
+			pulses := make([]protocol.ProbeResult, len(test.regions))
 			for _, probe := range test.probes {
 				now := epoch.Add(time.Duration(probe.second) * time.Second)
 				for i, result := range probe.results {

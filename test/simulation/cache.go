@@ -17,7 +17,7 @@ var timing = protocol.Timing{MassFailureHold: 5 * time.Minute, MemberStableAfter
 // link is one controller's connection to one member.
 type link struct {
 	contact scheduler.Contact
-	pulse   protocol.Pulse
+	pulse   protocol.ProbeResult
 	// behindSince is when the caches were last current, or never if they are.
 	behindSince time.Duration
 	delivery    alarm
@@ -67,7 +67,7 @@ func (c *controller) probe(members ...*Member) {
 		}
 	}
 
-	pulses := make([]protocol.Pulse, len(c.links))
+	pulses := make([]protocol.ProbeResult, len(c.links))
 	for i, l := range c.links {
 		pulses[i] = l.pulse
 	}

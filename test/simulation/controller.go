@@ -97,7 +97,7 @@ func (c *controller) readHost() {
 		c.startedAt = w.Now()
 	}
 	for _, m := range w.members[len(c.links):] {
-		pulse := protocol.Pulse{Name: m.object.Name, Clocks: m.clocks}
+		pulse := protocol.ProbeResult{Name: m.object.Name, Clocks: m.clocks}
 		c.links, c.clusters = append(c.links, &link{contact: scheduler.Connecting, pulse: pulse, queue: map[key]*errand{}}), append(c.clusters, nil)
 		c.after(time.Duration(1+m.index+20*m.cuts)*50*time.Millisecond, func() { c.probe(m) })
 		if m.cuts > 0 {

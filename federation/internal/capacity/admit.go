@@ -44,7 +44,7 @@ func newRuntimeClass(c *nodev1.RuntimeClass) runtimeClass {
 // demand is a shape as one member's admission leaves it. It is never modified.
 type demand struct {
 	*footprint
-	shape      *Shape
+	shape      *PodRequirements
 	spec       *corev1.PodSpec
 	filter     *nodeFilter
 	mayPreempt bool
@@ -57,14 +57,14 @@ func (d *demand) preempts(f *footprint) bool {
 }
 
 // Priority returns the priority that the member would give to pods of this shape, or 0 if that cannot be told.
-func (l *Cache) Priority(s *Shape) int32 {
+func (l *Cache) Priority(s *PodRequirements) int32 {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return l.priorityClassOf(s).digest.Value
 }
 
 // priorityClassOf returns the zero entry if there is none.
-func (l *Cache) priorityClassOf(s *Shape) (class entry[priorityClass]) {
+func (l *Cache) priorityClassOf(s *PodRequirements) (class entry[priorityClass]) {
 	for _, e := range l.priorityClasses[""] {
 		if e.name == s.spec.PriorityClassName {
 			return e
@@ -77,7 +77,7 @@ func (l *Cache) priorityClassOf(s *Shape) (class entry[priorityClass]) {
 }
 
 // admit does to a shape what the member's admission plugins would do to its pods.
-func (l *Cache) admit(s *Shape) *demand {
+func (l *Cache) admit(s *PodRequirements) *demand {
 	class, ranges := l.priorityClassOf(s), l.limitRanges[s.namespace]
 	d := &demand{footprint: s.footprint, shape: s, spec: &s.spec, filter: s.filter}
 	d.mayPreempt = !class.digest.NeverPreempt && !isNever(s.spec.PreemptionPolicy)

@@ -67,7 +67,7 @@ var _ = ginkgo.Describe("The real scheduler and admission", ginkgo.Ordered, gink
 				ginkgo.DeferCleanup(m.deletePods, metav1.NamespacePublic)
 			}
 
-			q := Query{WorkloadKey: WorkloadKey{kinds.ReplicaSet, namespace, "subject"}, Shape: shapeOf(t.pod)}
+			q := Query{WorkloadKey: WorkloadKey{kinds.ReplicaSet, namespace, "subject"}, Requirements: shapeOf(t.pod)}
 			m.readPods(ctx)
 			predicted := m.ledger.Room(q)
 			ginkgo.GinkgoWriter.Printf("predicted: %+v\n", predicted)
@@ -96,7 +96,7 @@ var _ = ginkgo.Describe("The real scheduler and admission", ginkgo.Ordered, gink
 		p := newPod(WorkloadKey{Name: "web"}, "", "", "cpu=1", apartBy(corev1.LabelHostname))
 		p.Namespace, p.Spec.Containers[0].Image = owner.Namespace, sandbox.BrokenImage
 		m.readPods(ctx)
-		free := m.ledger.Room(Query{WorkloadKey: owner, Shape: shapeOf(p)}).Free
+		free := m.ledger.Room(Query{WorkloadKey: owner, Requirements: shapeOf(p)}).Free
 		m.create(ctx, owner.Namespace, &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Name: owner.Name}, Spec: appsv1.DeploymentSpec{
 			Replicas: new(free + 2), Selector: &metav1.LabelSelector{MatchLabels: p.Labels},
 			Template: corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: p.Labels}, Spec: p.Spec},

@@ -176,12 +176,12 @@ func newPods(owner WorkloadKey, count, nodes int, requests string, more ...metav
 	return more
 }
 
-func shapeOf(p *corev1.Pod) *Shape {
-	return NewShape(p.Namespace, &corev1.PodTemplateSpec{ObjectMeta: p.ObjectMeta, Spec: p.Spec})
+func shapeOf(p *corev1.Pod) *PodRequirements {
+	return NewPodRequirements(p.Namespace, &corev1.PodTemplateSpec{ObjectMeta: p.ObjectMeta, Spec: p.Spec})
 }
 
 func ask(owner WorkloadKey, requests string, changes ...podChange) Query {
-	return Query{WorkloadKey: owner, Shape: shapeOf(newPod(owner, "", "", requests, changes...))}
+	return Query{WorkloadKey: owner, Requirements: shapeOf(newPod(owner, "", "", requests, changes...))}
 }
 
 func (q Query) refitted() Query { q.Refit = true; return q }

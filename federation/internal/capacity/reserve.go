@@ -73,7 +73,7 @@ func (l *Cache) Reserve(q Query, replicas int32) {
 }
 
 func (l *Cache) stillStands(r *reservation, q Query, replicas int32) bool {
-	return r.replicas == replicas && r.shape.key == q.Shape.key && r.standby == q.Standby && r.refit == q.Refit &&
+	return r.replicas == replicas && r.shape.key == q.Requirements.key && r.standby == q.Standby && r.refit == q.Refit &&
 		sameLimits(r.autoscaling, q.Autoscaling) && r.rules == l.rules && (r.granted == replicas || r.growth == l.growth)
 }
 

@@ -14,8 +14,8 @@ import (
 type Query struct {
 	WorkloadKey WorkloadKey
 	// Standby is the ReplicaSet of the workload's placeholders, whose room and quota count as free.
-	Standby WorkloadKey
-	Shape   *Shape
+	Standby      WorkloadKey
+	Requirements *PodRequirements
 	// Refit says that the member still runs an older template. A pod is then held only if its requests cover the
 	// shape's and the shape selects its node. The room and quota of the owner's other pods count as free.
 	Refit bool
@@ -62,7 +62,7 @@ type claim struct {
 }
 
 func (l *Cache) claimOf(q Query) *claim {
-	return &claim{l.admit(q.Shape), q.WorkloadKey, q.Standby, q.Refit}
+	return &claim{l.admit(q.Requirements), q.WorkloadKey, q.Standby, q.Refit}
 }
 
 // holder returns a test for the pods that stand for one of the claim's replicas.

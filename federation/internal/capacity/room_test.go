@@ -239,7 +239,7 @@ func TestTotals(t *testing.T) {
 func TestPriority(t *testing.T) {
 	l := newKnownLedger(Listener{}, newClass("a", 7, true, ""), newClass("b", 3, true, ""), newClass("high", 100, false, ""))
 	for class, want := range map[string]int32{"": 3, "high": 100, "missing": 0} {
-		if got := l.Priority(ask(web, "", ofClass(class)).Shape); got != want {
+		if got := l.Priority(ask(web, "", ofClass(class)).Requirements); got != want {
 			t.Errorf("class %q: got %d, want %d", class, got, want)
 		}
 	}
@@ -254,7 +254,7 @@ func TestShapeLeavesItsTemplateAlone(t *testing.T) {
 		t.Errorf("template (-before +after):\n%s", diff)
 	}
 	before := shape.spec.DeepCopy()
-	newKnownLedger(Listener{}, newLimitRange(corev1.LimitRangeItem{Default: resources("memory=1Gi")})).Room(Query{WorkloadKey: web, Shape: shape})
+	newKnownLedger(Listener{}, newLimitRange(corev1.LimitRangeItem{Default: resources("memory=1Gi")})).Room(Query{WorkloadKey: web, Requirements: shape})
 	if diff := cmp.Diff(before, &shape.spec); diff != "" {
 		t.Errorf("one member changed the shape that all share (-before +after):\n%s", diff)
 	}

@@ -13,8 +13,8 @@ import (
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
 
-// Shape is what scheduling and quota need of a pod template. It is never modified, and serves any member.
-type Shape struct {
+// PodRequirements is what scheduling and quota need of a pod template. It is never modified, and serves any member.
+type PodRequirements struct {
 	namespace string
 	// key is equal for equal shapes.
 	key string
@@ -28,9 +28,9 @@ type Shape struct {
 	apart []string
 }
 
-// NewShape digests a template, which it neither changes nor retains.
-func NewShape(namespace string, t *corev1.PodTemplateSpec) *Shape {
-	s := &Shape{namespace: namespace, spec: strip(&t.Spec), apart: apartKeys(namespace, t)}
+// NewPodRequirements digests a template, which it neither changes nor retains.
+func NewPodRequirements(namespace string, t *corev1.PodTemplateSpec) *PodRequirements {
+	s := &PodRequirements{namespace: namespace, spec: strip(&t.Spec), apart: apartKeys(namespace, t)}
 	if _, found := t.Labels[v1.LabelStandbyFor]; found {
 		s.labels = map[string]string{v1.LabelStandbyFor: ""}
 	}
@@ -43,7 +43,7 @@ func NewShape(namespace string, t *corev1.PodTemplateSpec) *Shape {
 }
 
 // pod shares its maps and slices with the shape.
-func (s *Shape) pod() *corev1.Pod {
+func (s *PodRequirements) pod() *corev1.Pod {
 	return &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Labels: s.labels}, Spec: s.spec}
 }
 

@@ -75,13 +75,13 @@ func (m *Member) follow(c *Connection, mirrors *sync.WaitGroup) {
 	}
 	apps, core, all := c.Kube.AppsV1(), c.Kube.CoreV1(), metav1.ListOptions{}
 	mirrors.Go(func() {
-		reflector.Follow(c.ctx, apps.Deployments(""), all, objectSink[*appsv1.Deployment]{m.Objects, kinds.Deployment}, needed(kinds.Deployment))
+		reflector.Run(c.ctx, apps.Deployments(""), all, objectSink[*appsv1.Deployment]{m.Objects, kinds.Deployment}, needed(kinds.Deployment))
 	})
 	mirrors.Go(func() {
-		reflector.Follow(c.ctx, apps.ReplicaSets(""), all, objectSink[*appsv1.ReplicaSet]{m.Objects, kinds.ReplicaSet}, needed(kinds.ReplicaSet))
+		reflector.Run(c.ctx, apps.ReplicaSets(""), all, objectSink[*appsv1.ReplicaSet]{m.Objects, kinds.ReplicaSet}, needed(kinds.ReplicaSet))
 	})
 	mirrors.Go(func() {
-		reflector.Follow(c.ctx, apps.StatefulSets(""), all, objectSink[*appsv1.StatefulSet]{m.Objects, kinds.StatefulSet}, needed(kinds.StatefulSet))
+		reflector.Run(c.ctx, apps.StatefulSets(""), all, objectSink[*appsv1.StatefulSet]{m.Objects, kinds.StatefulSet}, needed(kinds.StatefulSet))
 	})
 
 	// Pods go last, so that the member does not count as read before its room has had the chance to be.
@@ -95,7 +95,7 @@ func (m *Member) follow(c *Connection, mirrors *sync.WaitGroup) {
 	mirrors.Go(func() {
 		tried.Wait()
 		// Only a Failed pod says that a kubelet has rejected it.
-		reflector.Follow(c.ctx, core.Pods(""), metav1.ListOptions{FieldSelector: "status.phase!=Succeeded"}, m.Capacity.PodSink(), needed(pod))
+		reflector.Run(c.ctx, core.Pods(""), metav1.ListOptions{FieldSelector: "status.phase!=Succeeded"}, m.Capacity.PodSink(), needed(pod))
 	})
 }
 
@@ -107,7 +107,7 @@ func followWarnings(c *Connection, mirrors, tried *sync.WaitGroup, sink capacity
 	time.AfterFunc(time.Second, done)
 	mirrors.Go(func() {
 		aboutPods := metav1.ListOptions{FieldSelector: "type=Warning,involvedObject.kind=Pod"}
-		reflector.Follow(c.ctx, c.Kube.CoreV1().Events(""), aboutPods, sink, func(err error) {
+		reflector.Run(c.ctx, c.Kube.CoreV1().Events(""), aboutPods, sink, func(err error) {
 			if apierrors.IsForbidden(err) {
 				sink.Unreadable("run shoal join again to grant that right")
 			}
@@ -122,7 +122,7 @@ func followRoom[T, L runtime.Object](c *Connection, mirrors, tried *sync.WaitGro
 	mirrors.Go(func() {
 		done := sync.OnceFunc(tried.Done)
 		defer done()
-		reflector.Follow(c.ctx, source, metav1.ListOptions{}, sink, func(err error) {
+		reflector.Run(c.ctx, source, metav1.ListOptions{}, sink, func(err error) {
 			if err != nil && !errors.Is(err, reflector.ErrListing) {
 				_, message := diagnose(err)
 				sink.Unreadable(message)

@@ -110,7 +110,7 @@ func (f *Fleet) update(ctx context.Context, change func()) {
 
 // afterProbe is update for the commonest event, which changes nothing while all members answer.
 func (f *Fleet) afterProbe(ctx context.Context, m *Member, change func()) {
-	var pulse protocol.Pulse
+	var pulse protocol.ProbeResult
 	f.updateIf(ctx, func() bool {
 		reason, connecting := m.reason, m.connectingUntil
 		change()
@@ -183,7 +183,7 @@ func (f *Fleet) setClocks(members []*Member, originals map[string]*Member) {
 		return // The brake counts regions, and must see them all.
 	}
 	var probed []*Member
-	var pulses []protocol.Pulse
+	var pulses []protocol.ProbeResult
 	for _, m := range members {
 		unusable := m.config == nil || m.reason == v1.MemberBadCredentials && m.pulse.ProbedAt.IsZero()
 		if original := originals[m.clusterID]; !unusable && (original == nil || original == m) {

@@ -41,7 +41,7 @@ type Member struct {
 type health struct {
 	// connectingUntil is cleared by the first outcome, good or bad.
 	connectingUntil time.Time
-	pulse           protocol.Pulse
+	pulse           protocol.ProbeResult
 	reason, message string
 	clusterID       string
 	version         string

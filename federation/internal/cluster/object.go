@@ -12,8 +12,8 @@ import (
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
 
-// Digest reduces a native object to what Shoal keeps of it.
-func Digest(kind *kinds.Kind, native kinds.Native) *protocol.Object {
+// Summarize reduces a native object to what Shoal keeps of it.
+func Summarize(kind *kinds.Kind, native kinds.Native) *protocol.Object {
 	o := &protocol.Object{
 		UID:             native.GetUID(),
 		ResourceVersion: native.GetResourceVersion(),

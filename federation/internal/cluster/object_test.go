@@ -16,7 +16,7 @@ func TestDigestTellsWhetherClaimsAreKept(t *testing.T) {
 		{WhenScaled: "Retain", WhenDeleted: "Delete"}: false,
 	} {
 		set := &appsv1.StatefulSet{Spec: appsv1.StatefulSetSpec{PersistentVolumeClaimRetentionPolicy: policy}}
-		if got := Digest(kinds.OfNative(kinds.StatefulSet), set).KeepsClaims; got != want {
+		if got := Summarize(kinds.OfNative(kinds.StatefulSet), set).KeepsClaims; got != want {
 			t.Errorf("%v keeps claims: %t, want %t", policy, got, want)
 		}
 	}

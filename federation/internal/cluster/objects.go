@@ -57,8 +57,8 @@ func (o *Objects) Select(keep func(capacity.WorkloadKey, *protocol.Object) bool)
 	return found
 }
 
-// Learn takes what a write on that condition has found out.
-func (o *Objects) Learn(key capacity.WorkloadKey, condition protocol.Condition, result protocol.Result) {
+// RecordWrite updates the cache with the result of a conditional write, without waiting for the watch.
+func (o *Objects) RecordWrite(key capacity.WorkloadKey, condition protocol.Condition, result protocol.Result) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	o.kinds[key.Kind].Learn(nameOf(key), condition, result)
@@ -80,7 +80,7 @@ func (s objectSink[T]) Put(native T) {
 			return // These are many, and no copy is one.
 		}
 	}
-	key, object := s.keyOf(native), Digest(kinds.OfNative(s.kind), native)
+	key, object := s.keyOf(native), Summarize(kinds.OfNative(s.kind), native)
 	s.mu.Lock()
 	news := s.kinds[s.kind].Put(nameOf(key), object)
 	s.mu.Unlock()

@@ -60,9 +60,9 @@ func (v *View) sameAs(other *View) bool {
 			slices.Equal(a.Status.PendingDeletions, b.Status.PendingDeletions) && slices.Equal(a.Status.PendingOrphans, b.Status.PendingOrphans))
 }
 
-// Buried reports whether the copies of this host object are left over from a deleted workload, and if they are to
+// DeletionPending reports whether the copies of this host object are left over from a deleted workload, and if they are to
 // keep running.
-func (v *View) Buried(hostUID string) (buried, orphan bool) {
+func (v *View) DeletionPending(hostUID string) (buried, orphan bool) {
 	status := &v.Cluster.Status
 	orphan = slices.Contains(status.PendingOrphans, types.UID(hostUID))
 	return orphan || slices.Contains(status.PendingDeletions, types.UID(hostUID)), orphan

@@ -18,7 +18,7 @@ func (w *Write) run() protocol.Result {
 	ctx, cancel := context.WithTimeout(connection, writeTimeout)
 	defer cancel()
 	result := w.Try(target{ctx, w})
-	w.Member.Objects.Learn(w.Key, w.Condition, result)
+	w.Member.Objects.RecordWrite(w.Key, w.Condition, result)
 	return result
 }
 
@@ -54,5 +54,5 @@ func (w *Write) digest(native kinds.Native, err error) (*protocol.Object, error)
 	if err != nil {
 		return nil, err
 	}
-	return cluster.Digest(w.kind(), native), nil
+	return cluster.Summarize(w.kind(), native), nil
 }

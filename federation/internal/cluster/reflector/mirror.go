@@ -44,9 +44,9 @@ type Sink[T runtime.Object] interface {
 	Relist() (done func())
 }
 
-// Follow keeps the sink up to date until ctx ends. It reports nil whenever the sink has caught up, and an error
+// Run keeps the sink up to date until ctx ends. It reports nil whenever the sink has caught up, and an error
 // whenever it may have fallen behind. Only the selectors of the options are used.
-func Follow[T, L runtime.Object](ctx context.Context, source Source[L], options metav1.ListOptions, sink Sink[T], report func(error)) {
+func Run[T, L runtime.Object](ctx context.Context, source Source[L], options metav1.ListOptions, sink Sink[T], report func(error)) {
 	for pause := firstRetry; ctx.Err() == nil; {
 		began := time.Now()
 		version, err := list(ctx, source, options, sink, report)

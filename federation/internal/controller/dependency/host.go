@@ -58,7 +58,7 @@ func connectHost(ctx context.Context, config *rest.Config, k *Keeper) (*host, er
 // read returns nil where the host has no such object. From then on, changes to objects of its kind are noticed.
 func (h *host) read(ctx context.Context, resource schema.GroupVersionResource, at address) (*unstructured.Unstructured, error) {
 	if _, already := h.followed.LoadOrStore(resource, true); !already && at.kind != serviceKind {
-		go reflector.Follow(h.keeper.ctx, h.metadata.Resource(resource), metav1.ListOptions{},
+		go reflector.Run(h.keeper.ctx, h.metadata.Resource(resource), metav1.ListOptions{},
 			&sourceSink[*metav1.PartialObjectMetadata]{keeper: h.keeper, kind: at.kind}, h.keeper.logFailure(at.kind))
 	}
 	if len(rest.IsValidPathSegmentName(at.name)) > 0 {
@@ -87,7 +87,7 @@ func (k *Keeper) followServices() error {
 	first := make(chan error, 1)
 	logFailure := k.logFailure(serviceKind)
 	sink := &serviceSink{sourceSink: sourceSink[*corev1.Service]{keeper: k, kind: serviceKind}}
-	go reflector.Follow(k.ctx, k.host.kube.CoreV1().Services(""), metav1.ListOptions{}, sink, func(err error) {
+	go reflector.Run(k.ctx, k.host.kube.CoreV1().Services(""), metav1.ListOptions{}, sink, func(err error) {
 		logFailure(err)
 		if err == nil || apierrors.IsForbidden(err) {
 			select {

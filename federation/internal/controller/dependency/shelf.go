@@ -77,7 +77,7 @@ var errNotListed = errors.New("not listed yet")
 func openShelf(ctx context.Context, source reflector.Source[*metav1.PartialObjectMetadataList], changed func(name string)) *shelf {
 	s := &shelf{changed: changed, objects: map[string]state{}, err: errNotListed}
 	ctx, s.close = context.WithCancel(ctx)
-	go reflector.Follow(ctx, source, metav1.ListOptions{}, s, s.report)
+	go reflector.Run(ctx, source, metav1.ListOptions{}, s, s.report)
 	return s
 }
 

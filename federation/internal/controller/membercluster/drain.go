@@ -35,7 +35,7 @@ func hasDrainTaint(cluster *v1.MemberCluster) bool {
 }
 
 // noteDrainProgress has a member's status refreshed soon if it is being drained, for someone may be waiting on it.
-func (r *Roster) noteDrainProgress(name string) {
+func (r *Controller) noteDrainProgress(name string) {
 	if view, known := r.fleet.View(name); known && hasDrainTaint(view.Cluster) {
 		if q := r.queue.Load(); q != nil {
 			(*q).AddAfter(request(name), drainRefresh)
@@ -44,7 +44,7 @@ func (r *Roster) noteDrainProgress(name string) {
 }
 
 // describeDrain brings the drain's part of the status up to date.
-func (r *Roster) describeDrain(ctx context.Context, cluster *v1.MemberCluster, view cluster.View) error {
+func (r *Controller) describeDrain(ctx context.Context, cluster *v1.MemberCluster, view cluster.View) error {
 	switch {
 	case !hasDrainTaint(cluster):
 		cluster.Status.Drain = nil
@@ -69,7 +69,7 @@ func (r *Roster) describeDrain(ctx context.Context, cluster *v1.MemberCluster, v
 
 // remaining returns the workloads that have anything in a member. It starts from the host's workloads, because pods
 // outlast a copy that has been deleted.
-func (r *Roster) remaining(ctx context.Context, view cluster.View) ([]v1.RemainingWorkload, error) {
+func (r *Controller) remaining(ctx context.Context, view cluster.View) ([]v1.RemainingWorkload, error) {
 	workloads, err := reader.ListWorkloads(ctx, r.client, client.UnsafeDisableDeepCopy)
 	var remaining []v1.RemainingWorkload
 	for _, w := range workloads {

@@ -12,7 +12,7 @@ import (
 
 // entry is what the roster knows of one member.
 type entry struct {
-	// clusterVersion is that of the MemberCluster that the fleet was given. Roster.mu guards it.
+	// clusterVersion is that of the MemberCluster that the fleet was given. Controller.mu guards it.
 	clusterVersion string
 	credentials    atomic.Pointer[credentials]
 	graves         graves

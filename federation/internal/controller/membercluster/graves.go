@@ -22,8 +22,8 @@ type graves struct {
 	waiting map[types.UID]bool
 }
 
-// Bury records in a member's status that a workload is gone, and returns once that is stored.
-func (r *Roster) Bury(ctx context.Context, name string, uid types.UID, orphan bool) error {
+// AddPendingDeletion records in a member's status that a workload is gone, and returns once that is stored.
+func (r *Controller) AddPendingDeletion(ctx context.Context, name string, uid types.UID, orphan bool) error {
 	r.mu.Lock()
 	e := r.entries[name]
 	r.mu.Unlock()
@@ -68,8 +68,8 @@ func (r *Roster) Bury(ctx context.Context, name string, uid types.UID, orphan bo
 	return err
 }
 
-// Unbury drops the records of deletions that have been carried out.
-func (r *Roster) Unbury(ctx context.Context, name string, done func(types.UID) bool) error {
+// RemovePendingDeletions drops the records of deletions that have been carried out.
+func (r *Controller) RemovePendingDeletions(ctx context.Context, name string, done func(types.UID) bool) error {
 	return r.editStatus(ctx, name, func(status *v1.MemberClusterStatus) { forget(status, done) })
 }
 
@@ -78,7 +78,7 @@ func forget(status *v1.MemberClusterStatus, which func(types.UID) bool) {
 	status.PendingOrphans = slices.DeleteFunc(status.PendingOrphans, which)
 }
 
-func (r *Roster) editStatus(ctx context.Context, name string, edit func(*v1.MemberClusterStatus)) error {
+func (r *Controller) editStatus(ctx context.Context, name string, edit func(*v1.MemberClusterStatus)) error {
 	return client.IgnoreNotFound(retry.RetryOnConflict(retry.DefaultRetry, func() error {
 		cluster := &v1.MemberCluster{}
 		if err := r.live.Get(ctx, types.NamespacedName{Name: name}, cluster); err != nil {

@@ -32,8 +32,8 @@ const refreshEvery = 5 * time.Second
 
 type queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
 
-// Roster is the controller of MemberClusters.
-type Roster struct {
+// Controller is the controller of MemberClusters.
+type Controller struct {
 	client      client.Client
 	live        client.Reader
 	secrets     client.Reader
@@ -45,8 +45,8 @@ type Roster struct {
 	entries map[string]*entry
 }
 
-// Add registers the roster with the manager.
-func Add(mgr manager.Manager, fleet *cluster.Fleet, allowedExec []string) (*Roster, error) {
+// Setup registers the controller with the manager.
+func Setup(mgr manager.Manager, fleet *cluster.Fleet, allowedExec []string) (*Controller, error) {
 	secrets, err := cache.New(mgr.GetConfig(), cache.Options{
 		Scheme: mgr.GetScheme(), Mapper: mgr.GetRESTMapper(), HTTPClient: mgr.GetHTTPClient(),
 		DefaultNamespaces: map[string]cache.Config{v1.SystemNamespace: {}},
@@ -54,7 +54,7 @@ func Add(mgr manager.Manager, fleet *cluster.Fleet, allowedExec []string) (*Rost
 	if err != nil {
 		return nil, err
 	}
-	r := &Roster{client: mgr.GetClient(), live: mgr.GetAPIReader(), secrets: secrets, fleet: fleet, allowedExec: allowedExec,
+	r := &Controller{client: mgr.GetClient(), live: mgr.GetAPIReader(), secrets: secrets, fleet: fleet, allowedExec: allowedExec,
 		entries: map[string]*entry{}}
 	fleet.Listen(cluster.Listener{
 		MemberChanged: func(name string) {
@@ -92,7 +92,7 @@ func request(name string) reconcile.Request {
 	return reconcile.Request{NamespacedName: types.NamespacedName{Name: name}}
 }
 
-func (r *Roster) usersOf(_ context.Context, secret *corev1.Secret) (requests []reconcile.Request) {
+func (r *Controller) usersOf(_ context.Context, secret *corev1.Secret) (requests []reconcile.Request) {
 	for _, view := range r.fleet.Views() {
 		if view.Cluster.Spec.KubeconfigSecretRef.Name == secret.Name {
 			requests = append(requests, request(view.Name))
@@ -102,7 +102,7 @@ func (r *Roster) usersOf(_ context.Context, secret *corev1.Secret) (requests []r
 }
 
 // load gives the fleet all members before any workload is planned.
-func (r *Roster) load(ctx context.Context, secrets cache.Cache) error {
+func (r *Controller) load(ctx context.Context, secrets cache.Cache) error {
 	if !secrets.WaitForCacheSync(ctx) {
 		return nil
 	}
@@ -120,7 +120,7 @@ func (r *Roster) load(ctx context.Context, secrets cache.Cache) error {
 }
 
 // Reconcile passes a member's spec to the fleet, and what the fleet has seen to the member's status.
-func (r *Roster) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
+func (r *Controller) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
 	cluster, e, err := r.sync(ctx, req.Name)
 	if err != nil || cluster == nil {
 		return reconcile.Result{}, err
@@ -134,7 +134,7 @@ func (r *Roster) Reconcile(ctx context.Context, req reconcile.Request) (reconcil
 }
 
 // sync gives the fleet the member as the host has it. It returns the member and its entry, or nil for one that is gone.
-func (r *Roster) sync(ctx context.Context, name string) (*v1.MemberCluster, *entry, error) {
+func (r *Controller) sync(ctx context.Context, name string) (*v1.MemberCluster, *entry, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	cluster := &v1.MemberCluster{}

@@ -19,7 +19,7 @@ import (
 )
 
 // report writes what has changed. Nothing is written before first contact, so that a restart is silent.
-func (r *Roster) report(ctx context.Context, cluster *v1.MemberCluster, view cluster.View, e *entry) error {
+func (r *Controller) report(ctx context.Context, cluster *v1.MemberCluster, view cluster.View, e *entry) error {
 	if view.Contact == scheduler.Connecting {
 		return nil
 	}

@@ -42,7 +42,7 @@ func tokenOf(config *rest.Config) *token {
 func (t *token) renewable() bool { return t.Namespace == v1.SystemNamespace }
 
 // TokenExpiries returns when the token of each member that has one expires.
-func (r *Roster) TokenExpiries() map[string]time.Time {
+func (r *Controller) TokenExpiries() map[string]time.Time {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	expiries := map[string]time.Time{}
@@ -54,7 +54,7 @@ func (r *Roster) TokenExpiries() map[string]time.Time {
 	return expiries
 }
 
-func (r *Roster) renewToken(ctx context.Context, view cluster.View, c *credentials) {
+func (r *Controller) renewToken(ctx context.Context, view cluster.View, c *credentials) {
 	t, now := c.token, time.Now()
 	if t == nil || !t.renewable() || view.Connection == nil || now.Before(t.RenewAt()) || now.Before(t.retryAt) {
 		return
@@ -70,7 +70,7 @@ func (r *Roster) renewToken(ctx context.Context, view cluster.View, c *credentia
 }
 
 // replaceToken stores a new token from the member in the Secret, unless that has changed meanwhile.
-func (r *Roster) replaceToken(ctx context.Context, connection *cluster.Connection, c *credentials) error {
+func (r *Controller) replaceToken(ctx context.Context, connection *cluster.Connection, c *credentials) error {
 	ctx, cancel := context.WithTimeout(ctx, renewTimeout)
 	defer cancel()
 	kubeconfig, err := credential.Renew(ctx, connection.Kube, c.secret.Data[c.key])

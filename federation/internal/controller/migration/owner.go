@@ -52,14 +52,14 @@ func (s site) owner(ctx context.Context, ref v1.PodOwner) (*owner, error) {
 		if err != nil {
 			return nil, client.IgnoreNotFound(err)
 		}
-		object, observed, o.copy = set, set.Status.ObservedGeneration, cluster.Digest(kinds.OfNative(ref.Kind), set)
+		object, observed, o.copy = set, set.Status.ObservedGeneration, cluster.Summarize(kinds.OfNative(ref.Kind), set)
 		o.replicas, o.minReadySeconds, o.selector, o.template = *set.Spec.Replicas, set.Spec.MinReadySeconds, set.Spec.Selector, set.Spec.Template
 	case kinds.StatefulSet:
 		set, err := s.AppsV1().StatefulSets(s.namespace).Get(ctx, ref.Name, metav1.GetOptions{})
 		if err != nil {
 			return nil, client.IgnoreNotFound(err)
 		}
-		object, observed, o.copy = set, set.Status.ObservedGeneration, cluster.Digest(kinds.OfNative(ref.Kind), set)
+		object, observed, o.copy = set, set.Status.ObservedGeneration, cluster.Summarize(kinds.OfNative(ref.Kind), set)
 		o.replicas, o.minReadySeconds, o.selector, o.template = *set.Spec.Replicas, set.Spec.MinReadySeconds, set.Spec.Selector, set.Spec.Template
 		o.first = ptr.Deref(set.Spec.Ordinals, appsv1.StatefulSetOrdinals{}).Start
 	default:
@@ -84,7 +84,7 @@ func (s site) owner(ctx context.Context, ref v1.PodOwner) (*owner, error) {
 		if err != nil {
 			return nil, client.IgnoreNotFound(err)
 		}
-		o.Deployment, o.Paused, o.copy = d.Name, d.Spec.Paused, cluster.Digest(kinds.OfNative(kinds.Deployment), d)
+		o.Deployment, o.Paused, o.copy = d.Name, d.Spec.Paused, cluster.Summarize(kinds.OfNative(kinds.Deployment), d)
 		o.observed = o.observed && o.copy.Observed
 		o.rolling = d.Status.UpdatedReplicas < d.Status.Replicas
 	}

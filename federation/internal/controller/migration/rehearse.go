@@ -13,8 +13,8 @@ import (
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
 
-// Rehearsal makes a Migration's checks, and changes nothing.
-type Rehearsal struct {
+// DryRun makes a Migration's checks, and changes nothing.
+type DryRun struct {
 	Host client.Reader
 	// Connect returns a client of a member, as Shoal's own account there.
 	Connect func(member string) (kubernetes.Interface, error)
@@ -23,7 +23,7 @@ type Rehearsal struct {
 }
 
 // Run says what the Migration would do, in clauses that follow "it would". If it would fail, the error is the cause.
-func (r Rehearsal) Run(ctx context.Context, m *v1.Migration) ([]string, error) {
+func (r DryRun) Run(ctx context.Context, m *v1.Migration) ([]string, error) {
 	m = m.DeepCopy()
 	rehearse := r.pod
 	if m.Spec.Workload != nil {
@@ -43,7 +43,7 @@ func (r Rehearsal) Run(ctx context.Context, m *v1.Migration) ([]string, error) {
 	return plan, nil
 }
 
-func (r Rehearsal) pod(ctx context.Context, m *v1.Migration) ([]string, error) {
+func (r DryRun) pod(ctx context.Context, m *v1.Migration) ([]string, error) {
 	cluster, err := getMember(ctx, r.Host, m.Spec.From.Cluster)
 	if err != nil {
 		return nil, err
@@ -103,7 +103,7 @@ func outline(m *v1.Migration, budget string) (plan []string) {
 	return plan
 }
 
-func (r Rehearsal) replicas(ctx context.Context, m *v1.Migration) ([]string, error) {
+func (r DryRun) replicas(ctx context.Context, m *v1.Migration) ([]string, error) {
 	m.Status.Subject = subjectOf(*m.Spec.Workload)
 	w, err := reader.GetWorkload(ctx, r.Host, m.Namespace, *m.Spec.Workload)
 	if err != nil {

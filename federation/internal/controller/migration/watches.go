@@ -128,7 +128,7 @@ func (w *watches) stop(key types.NamespacedName) {
 func always[T any](T) bool { return true }
 
 func ring[T, L runtime.Object](ctx context.Context, source reflector.Source[L], options metav1.ListOptions, wake func(), matters func(T) bool) {
-	reflector.Follow(ctx, source, options, bell[T]{wake, matters}, func(error) { wake() })
+	reflector.Run(ctx, source, options, bell[T]{wake, matters}, func(error) { wake() })
 }
 
 // bell is a sink that keeps nothing.

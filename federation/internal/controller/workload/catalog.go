@@ -39,7 +39,7 @@ type variant struct {
 
 type rendering struct {
 	base  *render.Base
-	shape *capacity.Shape
+	shape *capacity.PodRequirements
 	// err says which override does not apply. Base and shape are nil then.
 	err error
 }
@@ -113,7 +113,7 @@ func (c *catalog) render(revision render.Revision, cluster *v1.MemberCluster) *r
 	if err != nil {
 		return &rendering{err: err}
 	}
-	return &rendering{base: base, shape: capacity.NewShape(c.workload.GetNamespace(), base.Template())}
+	return &rendering{base: base, shape: capacity.NewPodRequirements(c.workload.GetNamespace(), base.Template())}
 }
 
 // inUse names the revisions that a status refers to, the good one first and the newest last.

@@ -35,10 +35,10 @@ type Dependencies interface {
 	Orphan(ctx context.Context, m cluster.View, namespace string, key capacity.WorkloadKey) error
 }
 
-// Graveyard records deletions for members that cannot be reached.
-type Graveyard interface {
-	Bury(ctx context.Context, member string, uid types.UID, orphan bool) error
-	Unbury(ctx context.Context, member string, done func(types.UID) bool) error
+// PendingDeletions records deletions for members that cannot be reached.
+type PendingDeletions interface {
+	AddPendingDeletion(ctx context.Context, member string, uid types.UID, orphan bool) error
+	RemovePendingDeletions(ctx context.Context, member string, done func(types.UID) bool) error
 }
 
 // Controller keeps every workload's copies at its plan.
@@ -48,7 +48,7 @@ type Controller struct {
 	informers    cache.Informers
 	updater      *updater.Updater
 	dependencies Dependencies
-	graveyard    Graveyard
+	deletions    PendingDeletions
 	log          logr.Logger
 	startedAt    time.Time
 
@@ -68,13 +68,13 @@ type Controller struct {
 }
 
 // New returns a controller, which Start runs once it has been given its Dependencies.
-func New(mgr manager.Manager, fleet *cluster.Fleet, graveyard Graveyard) (*Controller, error) {
+func New(mgr manager.Manager, fleet *cluster.Fleet, deletions PendingDeletions) (*Controller, error) {
 	host, err := newHost(mgr)
 	if err != nil {
 		return nil, err
 	}
 	c := &Controller{
-		fleet: fleet, host: host, informers: mgr.GetCache(), updater: updater.New(), graveyard: graveyard,
+		fleet: fleet, host: host, informers: mgr.GetCache(), updater: updater.New(), deletions: deletions,
 		log: mgr.GetLogger().WithName("workload"), states: map[capacity.WorkloadKey]*state{}, fleetChanged: make(chan struct{}, 1),
 		queue: workqueue.NewTypedRateLimitingQueueWithConfig(retries(), workqueue.TypedRateLimitingQueueConfig[capacity.WorkloadKey]{Name: "workload"}),
 	}

@@ -45,7 +45,7 @@ func (s *state) finalize(ctx context.Context) (wakeAt time.Time, err error) {
 			return wakeAt, nil
 		}
 		for _, name := range deferred {
-			if err := s.c.graveyard.Bury(ctx, name, w.GetUID(), orphan); err != nil {
+			if err := s.c.deletions.AddPendingDeletion(ctx, name, w.GetUID(), orphan); err != nil {
 				return wakeAt, err
 			}
 			s.events.succeeded(eventDeferred, name)
@@ -101,7 +101,7 @@ func (s *state) frozen(views []cluster.View) bool {
 		if view.Contact != scheduler.Answering || c == nil || !c.Managed {
 			return false
 		}
-		buried, _ := view.Buried(c.HostUID)
+		buried, _ := view.DeletionPending(c.HostUID)
 		return !buried && !ownership.LineageOf(s.memory.Stored).Owns(c.HostUID, c.HostGeneration)
 	})
 }

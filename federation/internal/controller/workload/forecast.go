@@ -52,8 +52,8 @@ func Predict(views []cluster.View, workloads []v1.Workload, revisions []appsv1.C
 			}
 		}
 		s.reserve(v, claims)
-		if i := slices.IndexFunc(v.sightings, func(seen sighting) bool { return seen.query.Shape != nil }); i >= 0 {
-			s.priority = v.sightings[i].ledger.Priority(v.sightings[i].query.Shape)
+		if i := slices.IndexFunc(v.sightings, func(seen sighting) bool { return seen.query.Requirements != nil }); i >= 0 {
+			s.priority = v.sightings[i].ledger.Priority(v.sightings[i].query.Requirements)
 		}
 	}
 
@@ -63,7 +63,7 @@ func Predict(views []cluster.View, workloads []v1.Workload, revisions []appsv1.C
 		v := look(&subjects[i])
 		predictions[i] = Prediction{Status: subjects[i].plan(v).Status, Rooms: map[string]scheduler.Room{}}
 		for _, entry := range predictions[i].Status.Clusters {
-			if seen, m := v.find(entry.Name); seen != nil && seen.query.Shape != nil {
+			if seen, m := v.find(entry.Name); seen != nil && seen.query.Requirements != nil {
 				predictions[i].Rooms[entry.Name] = m.Room
 			}
 		}

@@ -76,7 +76,7 @@ func (s *subject) sight(m *scheduler.Member, seen *sighting, wanted bool) {
 		}
 		return
 	}
-	if buried, _ := seen.Buried(object.HostUID); buried {
+	if buried, _ := seen.DeletionPending(object.HostUID); buried {
 		m.Contact, m.Problem = scheduler.Unreadable, "the copy of a deleted workload of this name is being cleared away"
 		return
 	}
@@ -107,7 +107,7 @@ func (s *subject) prepareQuery(m *scheduler.Member, seen *sighting) {
 	}
 	roomRevision := protocol.RoomRevision(s.workload, s.catalog.target, seen.Name, seen.copy)
 	predicted := cmp.Or(s.catalog.variant(roomRevision, seen.Cluster), target)
-	seen.query = capacity.Query{WorkloadKey: s.key, Standby: s.placeholders, Shape: predicted.shape, Autoscaling: seen.Cluster.Spec.NodeAutoscaling}
+	seen.query = capacity.Query{WorkloadKey: s.key, Standby: s.placeholders, Requirements: predicted.shape, Autoscaling: seen.Cluster.Spec.NodeAutoscaling}
 	if c := seen.copy; c != nil && c.Managed && kinds.Of(s.workload).ReplacesPods {
 		midUpdate := s.workload.WorkloadStatus().Rollout != nil && (!c.Observed || c.Updated < c.Total)
 		seen.query.Refit = c.Fingerprint != predicted.fingerprint || midUpdate
@@ -117,7 +117,7 @@ func (s *subject) prepareQuery(m *scheduler.Member, seen *sighting) {
 // plan predicts room, decides, and reserves what was assigned. Plans that share ledgers must take turns.
 func (s *subject) plan(v *survey) scheduler.Decision {
 	for i := range v.sightings {
-		if seen := &v.sightings[i]; seen.query.Shape != nil {
+		if seen := &v.sightings[i]; seen.query.Requirements != nil {
 			v.Members[i].Room = seen.ledger.Room(seen.query)
 		}
 	}
@@ -131,14 +131,14 @@ func (s *subject) reserve(v *survey, claims []scheduler.Claim) {
 	s.claimed = make([]*capacity.Cache, 0, len(claims))
 	for _, claim := range claims {
 		seen, _ := v.find(claim.Member)
-		if seen.query.Shape == nil {
+		if seen.query.Requirements == nil {
 			continue
 		}
-		standby := capacity.Query{WorkloadKey: s.placeholders, Shape: seen.query.Shape, Autoscaling: seen.query.Autoscaling}
+		standby := capacity.Query{WorkloadKey: s.placeholders, Requirements: seen.query.Requirements, Autoscaling: seen.query.Autoscaling}
 		seen.ledger.Reserve(standby, claim.Placeholders)
 		seen.ledger.Reserve(seen.query, claim.Replicas)
 		if s.claimed = append(s.claimed, seen.ledger); len(s.claimed) == 1 {
-			s.priority = seen.ledger.Priority(seen.query.Shape)
+			s.priority = seen.ledger.Priority(seen.query.Requirements)
 		}
 	}
 	for _, ledger := range before {

@@ -37,7 +37,7 @@ func newSweeper(c *Controller) *sweeper {
 
 func (s *sweeper) notice(name string, object *protocol.Object) {
 	if view, known := s.c.fleet.View(name); known && object.Managed {
-		if buried, _ := view.Buried(object.HostUID); buried {
+		if buried, _ := view.DeletionPending(object.HostUID); buried {
 			s.queue.Add(name)
 		}
 	}
@@ -88,7 +88,7 @@ func (s *sweeper) sweep(ctx context.Context, name string) bool {
 	s.emptySince[name] = since
 	s.mu.Unlock()
 	s.queue.AddAfter(name, graveGrace)
-	return !ripe || s.c.graveyard.Unbury(ctx, name, func(uid types.UID) bool {
+	return !ripe || s.c.deletions.RemovePendingDeletions(ctx, name, func(uid types.UID) bool {
 		at, seen := since[uid]
 		return seen && time.Since(at) >= graveGrace
 	}) == nil

@@ -45,7 +45,7 @@ func (w *waiters) set(key capacity.WorkloadKey, priority int32, v *survey, claim
 	delete(w.members, key)
 	for _, claim := range claims {
 		seen, m := v.find(claim.Member)
-		if !claim.WantsMore && m.Room.Known || seen.query.Shape == nil {
+		if !claim.WantsMore && m.Room.Known || seen.query.Requirements == nil {
 			continue
 		}
 		if w.byMember[claim.Member] == nil {

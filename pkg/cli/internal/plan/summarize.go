@@ -113,10 +113,10 @@ func brake(members []v1.MemberCluster, lose []string) string {
 		return ""
 	}
 	now := time.Now().Truncate(time.Second)
-	pulses := make([]protocol.Pulse, len(members))
+	pulses := make([]protocol.ProbeResult, len(members))
 	for i := range members {
 		m := &members[i]
-		pulses[i] = protocol.Pulse{Name: m.Name, Region: m.Labels[corev1.LabelTopologyRegion], ProbedAt: now, Since: now,
+		pulses[i] = protocol.ProbeResult{Name: m.Name, Region: m.Labels[corev1.LabelTopologyRegion], ProbedAt: now, Since: now,
 			Answers: !slices.Contains(lose, m.Name) && m.Status.SilentSince == nil, Clocks: m.Status.MemberClocks}
 	}
 	protocol.SetClocks(now, pulses, protocol.Timing{MassFailureHold: time.Minute})
