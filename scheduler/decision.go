@@ -46,6 +46,9 @@ type Step struct {
 	FirstOrdinal int32
 	Partition    int32
 	KeepClaims   bool
+	// DeletePod is a StatefulSet's pod that its controller would wait for without end. It is to be deleted once the
+	// copy is as the step describes.
+	DeletePod *OrdinalPod
 }
 
 // Claim is the room that a workload needs in a member.

@@ -91,6 +91,8 @@ type Copy struct {
 	Partition    int32
 	// KeepsClaims is true for a StatefulSet whose retention policy deletes no volume claim.
 	KeepsClaims bool
+	// CurrentPodRevision and UpdatePodRevision are from a StatefulSet's status.
+	CurrentPodRevision, UpdatePodRevision string
 
 	// Observed is true when the member's controller has seen this spec. The counts below are from its status.
 	Observed  bool
@@ -157,7 +159,10 @@ type OrdinalPod struct {
 	// Ready is false for a pod that is terminating or stranded, whatever its status says.
 	Ready bool
 	// Stranded is true when the pod's node is not Ready.
-	Stranded bool
+	Stranded    bool
+	Terminating bool
+	// Revision is the pod's controller-revision-hash.
+	Revision string
 }
 
 // Room is how many replicas a member is predicted to hold. Its zero value is unknown room, which bounds nothing.

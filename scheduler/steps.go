@@ -49,6 +49,7 @@ func (p *plan) step(s *site) Step {
 	record := step.Shrinks
 	if p.set != nil {
 		record = p.describeOrdinals(s, &step)
+		step.DeletePod = p.stuckPod(s)
 	}
 	if record {
 		lowest := min(s.target, s.count)

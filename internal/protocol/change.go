@@ -1,6 +1,10 @@
 package protocol
 
-import "shoal.dev/shoal/scheduler"
+import (
+	"fmt"
+
+	"shoal.dev/shoal/scheduler"
+)
 
 // Change is what a step asks to be done to a copy.
 type Change int
@@ -34,6 +38,15 @@ func ForStep(step scheduler.Step, from *Object, intent string) (*Write, Change) 
 	}
 	return &Write{Slot: Slot{Member: step.Member}, Condition: Condition{From: from, Strict: step.Shrinks},
 		Intent: intent, Replicas: step.Replicas, AfterStatus: step.AfterStatus}, change
+}
+
+// ForStuckPod returns the write that deletes the step's DeletePod, or nil if it has none.
+func ForStuckPod(step scheduler.Step, from *Object) *Write {
+	if step.DeletePod == nil {
+		return nil
+	}
+	return &Write{Slot: Slot{Member: step.Member}, Condition: Condition{From: from, Strict: true},
+		Intent: fmt.Sprint("delete ", step.DeletePod.Ordinal), Replicas: step.Replicas, AfterStatus: step.AfterStatus, OfPod: true}
 }
 
 // ForPlaceholders returns a write to the placeholders of a step. They serve nobody, so it waits for nothing.

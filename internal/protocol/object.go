@@ -32,9 +32,6 @@ type Object struct {
 	Editor string
 	// Scaled is true when the editor set the replica count through the scale subresource.
 	Scaled bool
-
-	// CurrentPodRevision and UpdatePodRevision are from a StatefulSet's status.
-	CurrentPodRevision, UpdatePodRevision string
 }
 
 // sameSpec is true when nothing but the status can have changed between two versions of an object.

@@ -3,7 +3,6 @@ package simulation
 import (
 	"cmp"
 	"slices"
-	"strconv"
 	"time"
 
 	"shoal.dev/shoal/internal/protocol"
@@ -31,7 +30,6 @@ type link struct {
 // view is what one controller knows of the pods and the room of one workload in one member.
 type view struct {
 	pods            scheduler.Pods
-	statefulPods    []protocol.StatefulPod
 	placeholderPods int32
 	// small and big are the room for either size of pod, before reservations.
 	small, big scheduler.Room
@@ -147,13 +145,11 @@ func (c *controller) read(m *Member, objects, pods bool) {
 
 func (v *view) readPods(l *local) {
 	pods, isSet := scheduler.Pods{}, l.isSet()
-	v.statefulPods = v.statefulPods[:0]
 	for _, p := range l.pods {
 		stranded := l.stranded(p)
 		if isSet {
-			pods.Ordinals = append(pods.Ordinals, scheduler.OrdinalPod{Ordinal: p.ordinal, Ready: l.serves(p), Stranded: stranded})
-			v.statefulPods = append(v.statefulPods, protocol.StatefulPod{Name: strconv.Itoa(int(p.ordinal)), Ordinal: p.ordinal,
-				Revision: p.revision, Ready: l.serves(p), Terminating: !p.live()})
+			pods.Ordinals = append(pods.Ordinals, scheduler.OrdinalPod{Ordinal: p.ordinal, Ready: l.serves(p), Stranded: stranded,
+				Revision: p.revision, Terminating: !p.live()})
 		}
 		switch {
 		case !p.live():
@@ -182,7 +178,6 @@ func (v *view) readPods(l *local) {
 	slices.SortFunc(pods.Unavailable, func(a, b scheduler.UnavailablePod) int { return a.Since.Compare(b.Since) })
 	slices.SortFunc(pods.Stranded, func(a, b scheduler.StrandedPod) int { return a.Since.Compare(b.Since) })
 	slices.SortFunc(pods.Ordinals, func(a, b scheduler.OrdinalPod) int { return cmp.Compare(a.Ordinal, b.Ordinal) })
-	slices.SortFunc(v.statefulPods, func(a, b protocol.StatefulPod) int { return cmp.Compare(a.Ordinal, b.Ordinal) })
 	v.pods, v.placeholderPods = pods, l.placeholderPods
 	v.small, v.big = l.room(1), l.room(3)
 }

@@ -182,27 +182,26 @@ func (c *controller) writesFor(wl *workload, members []scheduler.Member, decisio
 		i := slices.IndexFunc(w.members, func(m *Member) bool { return m.object.Name == step.Member })
 		seen := &members[slices.IndexFunc(members, func(m scheduler.Member) bool { return m.Cluster.Name == step.Member })]
 		l := c.links[i]
-		add := func(write *protocol.Write, stuck protocol.StatefulPod) {
-			write.Errand = &errand{write: write, sender: c, workload: wl, local: w.members[i].locals[app], step: step, stuck: stuck,
+		add := func(write *protocol.Write) {
+			write.Errand = &errand{write: write, sender: c, workload: wl, local: w.members[i].locals[app], step: step,
 				object: wl.memory.Stored, hostGeneration: decision.HostGeneration, desired: decision.Status.DesiredReplicas,
 				fewest:      replicasOf(wl.memory.Stored),
 				keepsClaims: entryOf(&decision.Status, step.Member).KeepsClaims, seenAt: seenAt}
 			writes = append(writes, write)
 		}
 		if step.Placeholders != seen.Placeholders.Replicas {
-			add(protocol.ForPlaceholders(step, l.objects.Get(key{app, true}), strconv.Itoa(int(step.Placeholders))), protocol.StatefulPod{})
+			add(protocol.ForPlaceholders(step, l.objects.Get(key{app, true}), strconv.Itoa(int(step.Placeholders))))
 		}
 		var from *protocol.Object
 		if seen.Copy != nil {
 			from = l.objects.Get(key{app: app})
 		}
-		var stuck protocol.StatefulPod
 		write, _ := protocol.ForStep(step, from, w.intentOf(specOf(step)))
 		if write == nil {
-			write, stuck = protocol.ForStuckPod(step, wl.memory.Stored, seen.Cluster, from, func() []protocol.StatefulPod { return l.views[app].statefulPods })
+			write = protocol.ForStuckPod(step, from)
 		}
 		if write != nil {
-			add(write, stuck)
+			add(write)
 		}
 	}
 	return writes

@@ -50,8 +50,8 @@ func (l *local) store(n *native) {
 	n.digest = &protocol.Object{
 		UID: types.UID(strconv.Itoa(n.uid)), ResourceVersion: strconv.Itoa(m.world.nextID()), Generation: int64(n.generation),
 		Managed: n.hostUID != "", Placeholders: n == l.standby, Intent: n.intent, Editor: n.driftBy,
-		CurrentPodRevision: n.reportedRevision, UpdatePodRevision: n.revision,
 		Copy: scheduler.Copy{
+			CurrentPodRevision: n.reportedRevision, UpdatePodRevision: n.revision,
 			HostUID: n.hostUID, HostGeneration: n.hostGeneration, Serial: n.serial,
 			Replicas: n.replicas, FirstOrdinal: n.first, Partition: n.partition, KeepsClaims: n.keepClaims,
 			Observed: n.observed == n.generation, Total: n.total, Ready: n.ready, Available: n.ready, Updated: n.updated,

@@ -50,9 +50,7 @@ type errand struct {
 	local    *local
 	ended    bool
 
-	step scheduler.Step
-	// stuck is the pod to delete, if that is the write.
-	stuck          protocol.StatefulPod
+	step           scheduler.Step
 	object         v1.Workload
 	hostGeneration int64
 	keepsClaims    bool
@@ -184,11 +182,11 @@ func (e *errand) Write(version string) (*protocol.Object, error) {
 }
 
 func (e *errand) deleteStuckPod() error {
-	p := e.local.podAt(e.stuck.Ordinal)
+	p := e.local.podAt(e.step.DeletePod.Ordinal)
 	if p == nil {
 		return errNotFound
 	}
-	if strconv.Itoa(p.owner) == string(e.write.From.UID) && p.revision == e.stuck.Revision && !p.ready {
+	if strconv.Itoa(p.owner) == string(e.write.From.UID) && p.revision == e.step.DeletePod.Revision && !p.ready {
 		e.local.deletePod(p)
 		e.local.member.stir()
 	}

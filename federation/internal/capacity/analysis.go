@@ -2,11 +2,9 @@ package capacity
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"time"
 
-	"shoal.dev/shoal/internal/protocol"
 	"shoal.dev/shoal/scheduler"
 )
 
@@ -38,7 +36,8 @@ func (l *Cache) Pods(owner WorkloadKey) scheduler.Pods {
 			}
 		}
 		if p.detail.stateful {
-			sum.Ordinals = append(sum.Ordinals, scheduler.OrdinalPod{Ordinal: p.detail.ordinal, Ready: l.serving(p), Stranded: stranded})
+			sum.Ordinals = append(sum.Ordinals, scheduler.OrdinalPod{Ordinal: p.detail.ordinal, Ready: l.serving(p), Stranded: stranded,
+				Terminating: p.terminating(), Revision: p.detail.revision})
 		}
 	}
 	l.addAvailability(&sum, owner)
@@ -99,21 +98,6 @@ func byWorthQuoting(a, b *podDetail) int {
 	}
 	return cmp.Or(cmp.Compare(oneIf(b.failsNow()), oneIf(a.failsNow())), a.unavailable.start().Compare(b.unavailable.start()),
 		cmp.Compare(a.unavailable.text, b.unavailable.text))
-}
-
-// StatefulPods lists a StatefulSet's pods by rising ordinal.
-func (l *Cache) StatefulPods(owner WorkloadKey) []protocol.StatefulPod {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	var pods []protocol.StatefulPod
-	for _, p := range l.podsOf(owner) {
-		if d := p.detail; d != nil && d.stateful {
-			pods = append(pods, protocol.StatefulPod{Name: fmt.Sprintf("%s-%d", owner.Name, d.ordinal), Ordinal: d.ordinal,
-				Revision: d.revision, Ready: l.serving(p), Terminating: p.terminating()})
-		}
-	}
-	slices.SortFunc(pods, func(a, b protocol.StatefulPod) int { return cmp.Compare(a.Ordinal, b.Ordinal) })
-	return pods
 }
 
 // accountOf returns nil for an owner that has no account, such as the zero WorkloadKey.

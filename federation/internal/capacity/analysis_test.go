@@ -12,7 +12,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"shoal.dev/shoal/internal/kinds"
-	"shoal.dev/shoal/internal/protocol"
 	"shoal.dev/shoal/scheduler"
 )
 
@@ -88,16 +87,11 @@ func TestStatefulPods(t *testing.T) {
 	revision := func(p *corev1.Pod) { p.Labels[appsv1.ControllerRevisionHashLabelKey] = "db-1a" }
 	l := newKnownLedger(Listener{}, newNode("up", ""), newPod(db, "db-10", "up", "", isReady, revision),
 		newPod(db, "db-2", "up", "", isReady, terminating), newPod(db, "db-3", "gone", "", isReady), newPod(db, "db-4", "", ""))
-	ordinals := []scheduler.OrdinalPod{{Ordinal: 2}, {Ordinal: 3, Stranded: true}, {Ordinal: 4}, {Ordinal: 10, Ready: true}}
+	ordinals := []scheduler.OrdinalPod{
+		{Ordinal: 2, Terminating: true}, {Ordinal: 3, Stranded: true}, {Ordinal: 4}, {Ordinal: 10, Revision: "db-1a", Ready: true},
+	}
 	if diff := cmp.Diff(ordinals, l.Pods(db).Ordinals); diff != "" {
 		t.Errorf("ordinals (-want +got):\n%s", diff)
-	}
-	pods := []protocol.StatefulPod{
-		{Name: "db-2", Ordinal: 2, Terminating: true}, {Name: "db-3", Ordinal: 3}, {Name: "db-4", Ordinal: 4},
-		{Name: "db-10", Ordinal: 10, Revision: "db-1a", Ready: true},
-	}
-	if diff := cmp.Diff(pods, l.StatefulPods(db)); diff != "" {
-		t.Errorf("pods (-want +got):\n%s", diff)
 	}
 	l.NodeSink().Unreadable("forbidden")
 	if got := l.Pods(db).Stranded; len(got) > 0 {

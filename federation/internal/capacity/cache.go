@@ -18,7 +18,7 @@ type WorkloadKey struct{ Kind, Namespace, Name string }
 
 // Listener hears of changes to a ledger. Its functions may be nil, and may call the ledger.
 type Listener struct {
-	// PodsChanged is called when Pods or StatefulPods may give another answer for the owner.
+	// PodsChanged is called when Pods may give another answer for the owner.
 	PodsChanged func(WorkloadKey)
 	// RoomGrew is called when more pods may fit than before.
 	RoomGrew func()

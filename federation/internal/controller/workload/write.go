@@ -92,11 +92,12 @@ func (s *state) scaleWrite(seen *sighting, step scheduler.Step, marks render.Mar
 }
 
 func (s *state) stuckPodWrite(seen *sighting, step scheduler.Step) *protocol.Write {
-	w, pod := protocol.ForStuckPod(step, s.memory.Stored, seen.Cluster, seen.copy, func() []protocol.StatefulPod { return seen.Capacity.StatefulPods(s.key) })
+	w := protocol.ForStuckPod(step, seen.copy)
 	if w == nil {
 		return nil
 	}
-	return s.errand(w, seen.View, updater.DeleteStuckPod{Name: pod.Name, Revision: pod.Revision}, "")
+	name := fmt.Sprintf("%s-%d", s.key.Name, step.DeletePod.Ordinal)
+	return s.errand(w, seen.View, updater.DeleteStuckPod{Name: name, Revision: step.DeletePod.Revision}, "")
 }
 
 // placeholdersWrite replaces placeholders of another size or owner, for a ReplicaSet changes no pod that it has.

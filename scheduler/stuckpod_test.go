@@ -1,4 +1,4 @@
-package protocol
+package scheduler_test
 
 import (
 	"strconv"
@@ -7,7 +7,6 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 
-	v1 "shoal.dev/shoal/pkg/apis/v1"
 	"shoal.dev/shoal/scheduler"
 )
 
@@ -28,22 +27,25 @@ func TestStuckPods(t *testing.T) {
 		"the same, while one that stays is not Ready": {pods: "new! new! new!", replicas: 1},
 		"the highest that is to go is Ready":          {pods: "new! new! new"},
 	} {
-		set := &v1.FleetStatefulSet{}
+		set := statefulSet("replicas: 3")
 		if test.parallel {
 			set.Spec.PodManagementPolicy = appsv1.ParallelPodManagement
 		}
-		c := &Object{Copy: scheduler.Copy{Observed: true, FirstOrdinal: test.first, Replicas: test.replicas}, UpdatePodRevision: "new"}
-		var pods []StatefulPod
+		a := member("a", running(0))
+		a.Copy.FirstOrdinal, a.Copy.Replicas, a.Copy.UpdatePodRevision = test.first, test.replicas, "new"
 		for i, word := range strings.Fields(test.pods) {
 			revision, broken := strings.CutSuffix(word, "!")
-			pods = append(pods, StatefulPod{Name: strconv.Itoa(i), Ordinal: int32(i), Revision: revision, Ready: !broken})
-			if c.Total++; !broken {
-				c.Ready++
+			a.Pods.Ordinals = append(a.Pods.Ordinals, scheduler.OrdinalPod{Ordinal: int32(i), Revision: revision, Ready: !broken})
+			if a.Copy.Total++; !broken {
+				a.Copy.Ready++
 			}
 		}
-		write, pod := ForStuckPod(scheduler.Step{}, set, &v1.MemberCluster{}, c, func() []StatefulPod { return pods })
-		if pod.Name != test.want || (write != nil) != (test.want != "") {
-			t.Errorf("%s: deletes %q by %v, want %q", name, pod.Name, write, test.want)
+		got := ""
+		if pod := plan(set, a).Steps[0].DeletePod; pod != nil {
+			got = strconv.Itoa(int(pod.Ordinal))
+		}
+		if got != test.want {
+			t.Errorf("%s: deletes %q, want %q", name, got, test.want)
 		}
 	}
 }
