@@ -80,7 +80,7 @@ func Run(ctx context.Context, host *rest.Config, o Options) error {
 	if err != nil {
 		return fmt.Errorf("setting up the workloads' controller: %w", err)
 	}
-	dependencies, err := dependency.Start(logr.NewContext(ctx, mgr.GetLogger().WithName("dependency")), host, fleet, workloads.Wake)
+	dependencies, err := dependency.Setup(ctx, mgr, fleet, workloads.Wake)
 	if err != nil {
 		return fmt.Errorf("setting up the copying of dependencies: %w", err)
 	}

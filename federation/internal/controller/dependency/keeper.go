@@ -12,7 +12,8 @@ import (
 	"sync"
 
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/rest"
+	"k8s.io/klog/v2"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"shoal.dev/shoal/federation/internal/capacity"
 	"shoal.dev/shoal/federation/internal/cluster"
@@ -50,12 +51,13 @@ type basis struct {
 	adopts, succeeds bool
 }
 
-// Start returns a Keeper once it has read the host's Services. It must be called before the fleet has members. The
+// Setup returns a Keeper once it has read the host's Services. It must be called before the fleet has members. The
 // function wake, which must not block, is told when Declare or Lacks may have another answer for a workload.
-func Start(ctx context.Context, hostConfig *rest.Config, fleet *cluster.Fleet, wake func(capacity.WorkloadKey)) (*Keeper, error) {
+func Setup(ctx context.Context, mgr manager.Manager, fleet *cluster.Fleet, wake func(capacity.WorkloadKey)) (*Keeper, error) {
+	ctx = klog.NewContext(ctx, mgr.GetLogger().WithName("dependency"))
 	k := newKeeper(ctx, fleet, wake)
 	var err error
-	if k.host, err = connectHost(ctx, hostConfig, k); err != nil {
+	if k.host, err = connectHost(ctx, mgr.GetConfig(), k); err != nil {
 		return nil, err
 	}
 	if err := k.followServices(); err != nil {
