@@ -29,12 +29,16 @@ type Step struct {
 	Remove bool
 	// AfterStatus steps are safe only once Decision.Status is stored, by compare-and-swap.
 	AfterStatus bool
+	// AfterDependencies steps start pods, so they wait until the member has the dependencies of their revision.
+	AfterDependencies bool
 	// Shrinks steps were planned from the copy's status, so any change to the copy voids them.
 	Shrinks bool
 	// Force asks for a write even where nothing differs, to undo drift or to shut out an earlier write.
 	Force bool
 	// Serial is the serial that the write gives the copy.
 	Serial int64
+	// QuotaRetry is to be given to the next Plan. Losing it only starts the retries again.
+	QuotaRetry QuotaRetry
 
 	Revision string
 	Replicas int32

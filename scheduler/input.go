@@ -60,6 +60,10 @@ type Member struct {
 	Note string
 	// BadOverride says why the workload cannot be rendered for this member.
 	BadOverride string
+	// LostRevisions names the revisions in use that cannot be rendered for this member any more.
+	LostRevisions []string
+	// QuotaRetry is what the member's last Step had.
+	QuotaRetry QuotaRetry
 	// Rejection is the member's answer to the last write, if it refused it.
 	Rejection string
 	// Unsettled is a write that is under way, or whose outcome is unknown.

@@ -1,6 +1,10 @@
 package scheduler
 
-import v1 "shoal.dev/shoal/pkg/apis/v1"
+import (
+	"slices"
+
+	v1 "shoal.dev/shoal/pkg/apis/v1"
+)
 
 // steps turns the targets into what each writable member's copy should be.
 func (p *plan) steps() []Step {
@@ -39,12 +43,21 @@ func (p *plan) step(s *site) Step {
 		step.Force = step.Force || c.DriftBy != "" || c.Adopting || p.inherits(c)
 		step.Remove = s.unwanted && s.target == 0 && !c.Adopting
 		step.AfterStatus = s.update != nil && c.Revision != s.revision
+		var retry bool
+		step.QuotaRetry, retry = p.retryAfterQuota(s)
+		step.Force = step.Force || retry
 	} else if s.unwanted && !s.inDoubt {
 		step.Remove = true // Only placeholders are left.
 	}
 	if s.update != nil {
 		step.MaxUnavailable = s.update.MaxUnavailable
 	}
+
+	if s.count == 0 && slices.Contains(s.LostRevisions, step.Revision) {
+		step.Revision = p.Revision // Nothing runs here that could be kept instead.
+	}
+	startsPods := s.Copy == nil || s.target > s.count || step.Revision != s.Copy.Revision
+	step.AfterDependencies = startsPods && !step.Shrinks
 
 	record := step.Shrinks
 	if p.set != nil {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"strings"
 	"sync/atomic"
 	"time"
 	"unique"
@@ -18,12 +17,6 @@ import (
 	"shoal.dev/shoal/scheduler"
 )
 
-const (
-	// firstNudge lets a quota's usage catch up. The nudges end after about two minutes.
-	firstNudge = 500 * time.Millisecond
-	mostNudges = 8
-)
-
 // copyNotes is what passes have found out about one copy.
 type copyNotes struct {
 	// trusted is the copy's set of Shoal's fields when it was known to be whole, at that serial.
@@ -31,8 +24,7 @@ type copyNotes struct {
 	trustedSerial int64
 	autoscaler    atomic.Pointer[string]
 
-	nudges  int
-	nudgeAt time.Time
+	quotaRetry scheduler.QuotaRetry
 }
 
 func (s *state) notesOn(member string) *copyNotes {
@@ -92,24 +84,4 @@ func findAutoscaler(c *cluster.Connection, target capacity.WorkloadKey, found *a
 			found.Store(new(fmt.Sprintf("HorizontalPodAutoscaler %s", a.Name)))
 		}
 	}
-}
-
-// nudge asks for a write that changes nothing but the serial, while a quota that refused pods has room again. No
-// event tells a ReplicaSet of that, and its own retry may be a quarter of an hour away.
-func (n *copyNotes) nudge(m *scheduler.Member, now time.Time) (due bool, next time.Time) {
-	if m.Room.Free == 0 || !strings.Contains(m.Copy.Refusal, "exceeded quota") {
-		n.nudges, n.nudgeAt = 0, time.Time{}
-		return false, time.Time{}
-	}
-	if n.nudges == mostNudges {
-		return false, time.Time{}
-	}
-	due = !n.nudgeAt.IsZero() && !now.Before(n.nudgeAt)
-	if due {
-		n.nudges++
-	}
-	if due || n.nudgeAt.IsZero() {
-		n.nudgeAt = now.Add(firstNudge << n.nudges)
-	}
-	return due, n.nudgeAt
 }

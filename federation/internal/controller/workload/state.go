@@ -111,7 +111,10 @@ func (s *state) addOwnKnowledge(v *survey) {
 		s.writes.Inform(m, seen.object)
 		if seen.copy == nil {
 			delete(s.copies, seen.Name)
-		} else if seen.copy.Managed && m.Unsettled == nil {
+			continue
+		}
+		m.QuotaRetry = s.notesOn(seen.Name).quotaRetry
+		if seen.copy.Managed && m.Unsettled == nil {
 			m.Copy.DriftBy = s.driftBy(seen)
 		}
 	}

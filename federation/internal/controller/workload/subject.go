@@ -56,6 +56,7 @@ func (s *subject) survey(views []cluster.View, dependencies lacker) *survey {
 		wanted := candidate(view.Cluster)
 		if s.sight(m, seen, wanted); wanted && m.Contact == scheduler.Answering {
 			s.prepareQuery(m, seen)
+			m.LostRevisions = s.lostRevisions(seen)
 			if missing, known := dependencies.Lacks(s.key, s.workload, *view); known {
 				m.Lacks = missing
 			} else {
@@ -98,6 +99,23 @@ func (s *subject) sightPlaceholders(m *scheduler.Member, seen *sighting) {
 	}
 	pods := seen.Capacity.Pods(s.placeholders)
 	m.Placeholders.Pods = pods.Bound + pods.Terminating + int32(len(pods.Unschedulable))
+}
+
+// lostRevisions looks only at a member without replicas, and at the revisions with which a plan could start some there.
+func (s *subject) lostRevisions(seen *sighting) (lost []string) {
+	if seen.copy != nil && seen.copy.Replicas > 0 {
+		return nil
+	}
+	names := []string{s.workload.WorkloadStatus().CurrentRevision}
+	if seen.copy != nil {
+		names = append(names, seen.copy.Revision)
+	}
+	for _, name := range names {
+		if v := s.catalog.variant(name, seen.Cluster); name != "" && (v == nil || v.err != nil) {
+			lost = append(lost, name)
+		}
+	}
+	return lost
 }
 
 func (s *subject) prepareQuery(m *scheduler.Member, seen *sighting) {

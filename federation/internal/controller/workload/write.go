@@ -9,7 +9,6 @@ import (
 	"shoal.dev/shoal/internal/kinds"
 	"shoal.dev/shoal/internal/protocol"
 	"shoal.dev/shoal/internal/render"
-	"shoal.dev/shoal/internal/util"
 	"shoal.dev/shoal/scheduler"
 )
 
@@ -17,10 +16,9 @@ import (
 func (s *state) write(ctx context.Context, v *survey, decision *scheduler.Decision) (retryAt time.Time, err error) {
 	var writes []*protocol.Write
 	for _, step := range decision.Steps {
-		seen, m := v.find(step.Member)
+		seen, _ := v.find(step.Member)
 		if seen.copy != nil {
-			nudge, next := s.notesOn(seen.Name).nudge(m, v.Now)
-			step.Force, retryAt = step.Force || nudge, util.Earliest(retryAt, next)
+			s.notesOn(seen.Name).quotaRetry = step.QuotaRetry
 		}
 		if w := s.placeholdersWrite(seen, step); w != nil {
 			writes = append(writes, w)
@@ -29,14 +27,14 @@ func (s *state) write(ctx context.Context, v *survey, decision *scheduler.Decisi
 			writes = append(writes, w)
 		}
 	}
-	again := s.writes.Dispatch(v.Now, v.Members, writes, func() bool {
+	retryAt = s.writes.Dispatch(v.Now, v.Members, writes, func() bool {
 		if !s.memory.Storable() {
 			return false
 		}
 		err = s.store(ctx)
 		return err == nil
 	})
-	return util.Earliest(retryAt, again), err
+	return retryAt, err
 }
 
 // copyWrite returns nil where the copy is to be left as it is for now.
@@ -50,12 +48,7 @@ func (s *state) copyWrite(seen *sighting, step scheduler.Step, generation int64)
 		return s.errand(w, seen.View, updater.Delete{KeepDependents: kinds.OfNative(s.key.Kind).HasOrdinals}, eventDelete)
 	}
 
-	catalog := &s.subject.catalog
-	v := catalog.variant(step.Revision, seen.Cluster)
-	if (v == nil || v.err != nil) && (from == nil || from.Replicas == 0) {
-		step.Revision = catalog.target // The good revision is lost, and nothing runs here that could be kept instead.
-		v = catalog.variant(step.Revision, seen.Cluster)
-	}
+	v := s.subject.catalog.variant(step.Revision, seen.Cluster)
 	marks := render.Marks{HostUID: s.memory.Stored.GetUID(), HostGeneration: generation}
 	if v == nil || v.err != nil {
 		return s.scaleWrite(seen, step, marks)
@@ -65,8 +58,7 @@ func (s *state) copyWrite(seen *sighting, step scheduler.Step, generation int64)
 	if w == nil {
 		return s.stuckPodWrite(seen, step)
 	}
-	startsPods := from == nil || step.Replicas > from.Replicas || step.Revision != from.Revision
-	if startsPods && !step.Shrinks && s.arrivals.awaited(seen.Name) {
+	if step.AfterDependencies && s.arrivals.awaited(seen.Name) {
 		return nil
 	}
 	marks.Fingerprint = v.fingerprint
