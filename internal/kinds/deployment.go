@@ -5,6 +5,7 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/utils/ptr"
 
@@ -21,6 +22,10 @@ func (deployment) New() v1.Workload                      { return &v1.FleetDeplo
 func (deployment) NewList() List                         { return &v1.FleetDeploymentList{} }
 func (deployment) NewNative() Native                     { return &appsv1.Deployment{} }
 func (deployment) ShallowCopy(w v1.Workload) v1.Workload { return new(*w.(*v1.FleetDeployment)) }
+
+func (deployment) Selector(native Native) *metav1.LabelSelector {
+	return native.(*appsv1.Deployment).Spec.Selector
+}
 
 func (deployment) Template(native Native) *corev1.PodTemplateSpec {
 	return &native.(*appsv1.Deployment).Spec.Template

@@ -59,6 +59,7 @@ type Adapter interface {
 	// SetScale adds the kind's own fields of a Scale to the manifest of a native object.
 	SetScale(manifest map[string]any, of Native, scale Scale)
 	Template(Native) *corev1.PodTemplateSpec
+	Selector(Native) *metav1.LabelSelector
 	State(Native) State
 }
 

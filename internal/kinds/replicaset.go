@@ -3,6 +3,7 @@ package kinds
 import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
 	v1 "shoal.dev/shoal/pkg/apis/v1"
@@ -14,6 +15,10 @@ func (replicaSet) New() v1.Workload                      { return &v1.FleetRepli
 func (replicaSet) NewList() List                         { return &v1.FleetReplicaSetList{} }
 func (replicaSet) NewNative() Native                     { return &appsv1.ReplicaSet{} }
 func (replicaSet) ShallowCopy(w v1.Workload) v1.Workload { return new(*w.(*v1.FleetReplicaSet)) }
+
+func (replicaSet) Selector(native Native) *metav1.LabelSelector {
+	return native.(*appsv1.ReplicaSet).Spec.Selector
+}
 
 func (replicaSet) Template(native Native) *corev1.PodTemplateSpec {
 	return &native.(*appsv1.ReplicaSet).Spec.Template

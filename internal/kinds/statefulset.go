@@ -3,6 +3,7 @@ package kinds
 import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
 	"shoal.dev/shoal/internal/render/jsontree"
@@ -15,6 +16,10 @@ func (statefulSet) New() v1.Workload                      { return &v1.FleetStat
 func (statefulSet) NewList() List                         { return &v1.FleetStatefulSetList{} }
 func (statefulSet) NewNative() Native                     { return &appsv1.StatefulSet{} }
 func (statefulSet) ShallowCopy(w v1.Workload) v1.Workload { return new(*w.(*v1.FleetStatefulSet)) }
+
+func (statefulSet) Selector(native Native) *metav1.LabelSelector {
+	return native.(*appsv1.StatefulSet).Spec.Selector
+}
 
 func (statefulSet) Template(native Native) *corev1.PodTemplateSpec {
 	return &native.(*appsv1.StatefulSet).Spec.Template

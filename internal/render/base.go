@@ -70,7 +70,7 @@ func (b *Base) apply(override v1.Override, selector *metav1.LabelSelector) error
 	if err != nil {
 		return err
 	}
-	_, after, err := patched(before, override, copyFields)
+	_, after, err := patched(before, override, TargetCopy)
 	if err != nil {
 		return err
 	}

@@ -40,7 +40,7 @@ func overridden(before Manifest, override v1.Override) (Manifest, error) {
 	if override.ImageRegistry != "" {
 		return nil, errors.New("imageRegistry changes only the copy; remove target")
 	}
-	after, typed, err := patched(before, override, objectFields)
+	after, typed, err := patched(before, override, TargetDependency)
 	if err != nil {
 		return nil, err
 	}

@@ -4,6 +4,8 @@ import (
 	"maps"
 	"strings"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
 
@@ -41,4 +43,11 @@ func inDomain(key string, domains ...string) bool {
 		}
 	}
 	return false
+}
+
+// PodSecurityLabels returns those of a namespace's labels that set its Pod Security level.
+func PodSecurityLabels(namespace metav1.Object) map[string]string {
+	labels := maps.Clone(namespace.GetLabels())
+	maps.DeleteFunc(labels, func(key, _ string) bool { return !strings.HasPrefix(key, "pod-security.kubernetes.io/") })
+	return labels
 }

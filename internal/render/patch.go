@@ -21,7 +21,7 @@ const maxObjectBytes = 3 << 20
 
 // patched applies a merge or a patch, which must leave identity, marks and the fixed fields alone. It returns the result
 // as JSON values and, for a built-in kind, also typed.
-func patched(before Manifest, override v1.Override, fixed []fixedField) (Manifest, runtime.Object, error) {
+func patched(before Manifest, override v1.Override, target Target) (Manifest, runtime.Object, error) {
 	// In the member both maps exist, for they hold the marks; so a patch may add to them.
 	before.at("metadata", "labels")
 	before.at("metadata", "annotations")
@@ -47,7 +47,7 @@ func patched(before Manifest, override v1.Override, fixed []fixedField) (Manifes
 	if utiljson.Unmarshal(data, &after) != nil {
 		return nil, nil, errors.New("the result is not an object")
 	}
-	if err := checkUnchanged(before, after, fixed); err != nil {
+	if err := checkImmutable(target, before, after); err != nil {
 		return nil, nil, err
 	}
 	if typed != nil {

@@ -38,7 +38,7 @@ func Portable(source *unstructured.Unstructured) *unstructured.Unstructured {
 	case schema.GroupKind{Kind: "ServiceAccount"}:
 		delete(object.Object, "secrets")
 	case schema.GroupKind{Kind: "Service"}:
-		dropAddresses(spec)
+		DropServiceAllocations(spec)
 	case schema.GroupKind{Kind: "PersistentVolumeClaim"}:
 		delete(spec, "volumeName")
 		if !choseStorageClass(source.GetManagedFields()) {
@@ -48,7 +48,9 @@ func Portable(source *unstructured.Unstructured) *unstructured.Unstructured {
 	return object
 }
 
-func dropAddresses(service map[string]any) {
+// DropServiceAllocations removes from a Service's spec the addresses, address families and ports that its cluster
+// allocated. Another cluster may not have them free.
+func DropServiceAllocations(service map[string]any) {
 	if service["clusterIP"] != corev1.ClusterIPNone {
 		delete(service, "clusterIP")
 	}

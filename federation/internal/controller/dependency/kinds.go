@@ -29,16 +29,14 @@ const (
 )
 
 var (
-	configMapKind      = schema.GroupKind{Kind: "ConfigMap"}
-	secretKind         = schema.GroupKind{Kind: "Secret"}
-	accountKind        = schema.GroupKind{Kind: "ServiceAccount"}
-	serviceKind        = schema.GroupKind{Kind: "Service"}
-	claimKind          = schema.GroupKind{Kind: "PersistentVolumeClaim"}
-	ingressKind        = schema.GroupKind{Group: "networking.k8s.io", Kind: "Ingress"}
-	networkPolicyKind  = schema.GroupKind{Group: "networking.k8s.io", Kind: "NetworkPolicy"}
-	budgetKind         = schema.GroupKind{Group: "policy", Kind: "PodDisruptionBudget"}
-	deviceClaimKind    = schema.GroupKind{Group: "resource.k8s.io", Kind: "ResourceClaim"}
-	deviceTemplateKind = schema.GroupKind{Group: "resource.k8s.io", Kind: "ResourceClaimTemplate"}
+	configMapKind     = schema.GroupKind{Kind: "ConfigMap"}
+	secretKind        = schema.GroupKind{Kind: "Secret"}
+	accountKind       = schema.GroupKind{Kind: "ServiceAccount"}
+	serviceKind       = schema.GroupKind{Kind: "Service"}
+	claimKind         = schema.GroupKind{Kind: "PersistentVolumeClaim"}
+	ingressKind       = schema.GroupKind{Group: "networking.k8s.io", Kind: "Ingress"}
+	networkPolicyKind = schema.GroupKind{Group: "networking.k8s.io", Kind: "NetworkPolicy"}
+	budgetKind        = schema.GroupKind{Group: "policy", Kind: "PodDisruptionBudget"}
 )
 
 // resources says where each of some kinds is served.

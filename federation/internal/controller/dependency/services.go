@@ -1,42 +1,26 @@
 package dependency
 
 import (
-	"maps"
 	"slices"
-	"strings"
 
-	appsv1 "k8s.io/api/apps/v1"
+	"shoal.dev/shoal/internal/podspec"
+
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 )
 
-// selector is a Service's, put in terms of a template's labels.
-type selector map[string]string
+type selector podspec.ServiceSelector
 
-// selectorOf lets a Service for one pod of a StatefulSet select the whole set, as setLabels describes it.
 func selectorOf(labels map[string]string) selector {
-	s := selector(maps.Clone(labels))
-	delete(s, appsv1.PodIndexLabel)
-	if pod := s[appsv1.StatefulSetPodNameLabel]; strings.Contains(pod, "-") {
-		s[appsv1.StatefulSetPodNameLabel] = pod[:strings.LastIndex(pod, "-")]
-	}
-	return s
+	return selector(podspec.NewServiceSelector(labels))
 }
 
-// setLabels adds a StatefulSet's name to the labels of its template.
 func setLabels(name string, template map[string]string) map[string]string {
-	labels := map[string]string{appsv1.StatefulSetPodNameLabel: name}
-	maps.Copy(labels, template)
-	return labels
+	return podspec.StatefulSetLabels(name, template)
 }
 
 func (s selector) selects(labels map[string]string) bool {
-	for key, want := range s {
-		if got, set := labels[key]; !set || got != want {
-			return false
-		}
-	}
-	return len(s) > 0
+	return podspec.ServiceSelector(s).Selects(labels)
 }
 
 type label struct{ namespace, key, value string }

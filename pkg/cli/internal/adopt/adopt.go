@@ -11,6 +11,7 @@ import (
 
 	"shoal.dev/shoal/federation"
 	"shoal.dev/shoal/internal/kinds"
+	"shoal.dev/shoal/internal/ownership"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 	"shoal.dev/shoal/pkg/cli/internal/status"
 )
@@ -69,7 +70,7 @@ func (a *Adopter) PlanAll(ctx context.Context) ([]*Plan, error) {
 		if p.Workload.GetAnnotations()[v1.AnnotationAdopt] != "true" {
 			p.copies = slices.DeleteFunc(p.copies, func(c live) bool { return !c.marked() })
 		}
-		wanted := slices.ContainsFunc(p.copies, func(c live) bool { return c.marked() && !c.in.leftOut }) || frozen(p.Workload)
+		wanted := slices.ContainsFunc(p.copies, func(c live) bool { return c.marked() && !c.in.leftOut }) || ownership.IsFrozen(p.Workload)
 		return !wanted || p.Workload.GetDeletionTimestamp() != nil
 	})
 	return plans, a.fill(ctx, plans)
@@ -160,7 +161,7 @@ func (a *Adopter) chooseCopies(p *Plan) (leftOut []live) {
 		p.refuse("it is being deleted on the host; try again once it has gone")
 	case p.stored == nil && len(p.copies) == 0:
 		p.refuse("it runs only in members that are left out, or do not allow its namespace")
-	case p.stored != nil && !frozen(w) && len(p.annotations()) == 0 && !startedHere(w):
+	case p.stored != nil && !ownership.IsFrozen(w) && len(p.annotations()) == 0 && !startedHere(w):
 		p.Done = true
 	case w.WorkloadSpec().Suspend:
 		p.refuse("it is suspended, so nothing is written to its copies; set spec.suspend to false first")

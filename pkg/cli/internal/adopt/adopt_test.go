@@ -15,9 +15,9 @@ import (
 	"pgregory.net/rapid"
 	"sigs.k8s.io/yaml"
 
+	"shoal.dev/shoal/internal/kinds"
 	"shoal.dev/shoal/internal/render/jsontree"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
-	"shoal.dev/shoal/pkg/cli/internal/builtin"
 )
 
 func parse(t *testing.T, text string) (object fields) {
@@ -269,7 +269,7 @@ func TestDependencies(t *testing.T) {
 			return fmt.Sprintf("{apiVersion: v1, kind: %s, metadata: {name: x, %s}, data: {key: %s}}", kind, metadata, value)
 		}
 	}
-	settings, secret, claim := object(builtin.ConfigMap), object(builtin.Secret), object(builtin.PersistentVolumeClaim)
+	settings, secret, claim := object(kinds.ConfigMap), object(kinds.Secret), object(kinds.PersistentVolumeClaim)
 	const karmada = `labels: {karmada.io/managed: "true"}`
 	for name, test := range map[string]struct {
 		found   []string

@@ -10,8 +10,8 @@ import (
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"shoal.dev/shoal/internal/kinds"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
-	"shoal.dev/shoal/pkg/cli/internal/builtin"
 	"shoal.dev/shoal/pkg/cli/internal/status"
 )
 
@@ -43,7 +43,7 @@ func (a *Adopter) checkOnHost(ctx context.Context, p *Plan) {
 
 // refusedOnHost passes on none of a server's words about a Secret, for they may quote its values.
 func refusedOnHost(kind, name string, err error) error {
-	if status, answered := errors.AsType[*apierrors.StatusError](err); answered && kind == builtin.Secret {
+	if status, answered := errors.AsType[*apierrors.StatusError](err); answered && kind == kinds.Secret {
 		return fmt.Errorf("the host refuses Secret %s: %s; check your rights and the namespace's quota", name, status.ErrStatus.Reason)
 	}
 	return fmt.Errorf("the host refuses %s %s: %w", kind, name, err)

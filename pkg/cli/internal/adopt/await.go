@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"shoal.dev/shoal/internal/ownership"
 	"shoal.dev/shoal/internal/util"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 	"shoal.dev/shoal/pkg/cli/internal/status"
@@ -57,7 +58,7 @@ func (a *Adopter) look(ctx context.Context, adoption *awaited) (done bool, err e
 		return false, err
 	}
 	adoption.plan.Workload = w
-	if frozen(w) {
+	if ownership.IsFrozen(w) {
 		return false, fmt.Errorf("it is frozen again: %s", w.WorkloadStatus().Frozen.Message)
 	}
 	adoption.left = slices.DeleteFunc(adoption.left, func(object live) bool { return taken(ctx, w, object) })

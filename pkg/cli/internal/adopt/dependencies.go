@@ -11,10 +11,11 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 
+	"shoal.dev/shoal/internal/kinds"
+	"shoal.dev/shoal/internal/render"
 	"shoal.dev/shoal/internal/render/jsontree"
 	"shoal.dev/shoal/internal/util"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
-	"shoal.dev/shoal/pkg/cli/internal/builtin"
 )
 
 // onHost returns the host's object or, as planned is true, the one that an earlier plan creates. It may be nil.
@@ -44,7 +45,7 @@ func (a *Adopter) create(p *Plan, object *unstructured.Unstructured) {
 
 // planNamespace keeps a member's Pod Security level, which further members get from the host.
 func (a *Adopter) planNamespace(ctx context.Context, p *Plan) error {
-	ref := v1.ObjectRef{Kind: builtin.Namespace, Name: p.Workload.GetNamespace()}
+	ref := v1.ObjectRef{Kind: kinds.Namespace, Name: p.Workload.GetNamespace()}
 	if p.stored != nil {
 		return nil
 	}
@@ -58,7 +59,7 @@ func (a *Adopter) planNamespace(ctx context.Context, p *Plan) error {
 	namespace := &unstructured.Unstructured{Object: fields{"apiVersion": "v1", "kind": ref.Kind}}
 	namespace.SetName(ref.Name)
 	if theirs != nil {
-		namespace.SetLabels(builtin.PodSecurityLabels(theirs))
+		namespace.SetLabels(render.PodSecurityLabels(theirs))
 	}
 	a.create(p, namespace)
 	return nil
@@ -123,7 +124,7 @@ func (d *dependency) decide() error {
 	}
 	if d.source == nil {
 		d.source = &unstructured.Unstructured{Object: runtime.DeepCopyJSON(commonest(d.others, d.contents))}
-		if d.ref.Kind == builtin.Secret {
+		if d.ref.Kind == kinds.Secret {
 			d.source.SetAnnotations(nil) // Tools keep whole copies of an object there.
 		}
 	}
@@ -133,7 +134,7 @@ func (d *dependency) decide() error {
 	case err != nil:
 		return err
 	case len(changes) == 0:
-	case d.ref.Kind == builtin.Secret && (editable || !d.onHost):
+	case d.ref.Kind == kinds.Secret && (editable || !d.onHost):
 		d.leave("it is not the same everywhere, and an override would show its values", editable)
 		return nil
 	case editable:
@@ -157,7 +158,7 @@ func (d *dependency) decide() error {
 
 // whyLeft says why an object is not for Shoal to keep, whatever it holds.
 func (d *dependency) whyLeft() string {
-	if d.ref.Kind == builtin.PersistentVolumeClaim {
+	if d.ref.Kind == kinds.PersistentVolumeClaim {
 		return "it holds data"
 	}
 	for _, object := range d.others {
@@ -214,8 +215,8 @@ func (d *dependency) changes(exact bool) ([]string, error) {
 			return nil, err
 		}
 		for _, difference := range jsontree.Differences(d.contents[i], after) {
-			secret, inMetadata := d.ref.Kind == builtin.Secret, difference.Under("metadata")
-			kept := difference.To == nil && (inMetadata || d.ref.Kind == builtin.PersistentVolumeClaim || !object.marked())
+			secret, inMetadata := d.ref.Kind == kinds.Secret, difference.Under("metadata")
+			kept := difference.To == nil && (inMetadata || d.ref.Kind == kinds.PersistentVolumeClaim || !object.marked())
 			switch {
 			case kept && (secret && inMetadata || !exact && d.onHost):
 			case secret:

@@ -12,7 +12,6 @@ import (
 	"shoal.dev/shoal/internal/kinds"
 	"shoal.dev/shoal/internal/util"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
-	"shoal.dev/shoal/pkg/cli/internal/builtin"
 	"shoal.dev/shoal/pkg/cli/internal/status"
 )
 
@@ -112,7 +111,7 @@ func movesOf(copies []live, after *v1.WorkloadStatus) (moves []string, stops boo
 		share := status.Share(after, c.in.Name)
 		from, to := fmt.Sprint(c.replicas()), util.Pluralize(share.DesiredReplicas, "replica")
 		same, loses := share.DesiredReplicas == c.replicas(), share.DesiredReplicas < c.replicas()
-		if has := c.ordinals(); c.GetKind() == builtin.StatefulSet && has.Count > 0 {
+		if has := c.ordinals(); c.GetKind() == kinds.StatefulSet && has.Count > 0 {
 			gets := ptr.Deref(share.Ordinals, v1.OrdinalRange{})
 			from, to = describeRange(has), describeRange(gets)
 			same = has == gets

@@ -31,12 +31,6 @@ func wrote(w v1.Workload, c live) bool {
 	return c.marked() && uid == string(w.GetUID()) && generation > highest && generation <= highest+w.GetGeneration()
 }
 
-// frozen is true until the annotation has changed, whether or not the controller has seen that.
-func frozen(w v1.Workload) bool {
-	freeze := w.WorkloadStatus().Frozen
-	return freeze != nil && freeze.TookOver == w.GetAnnotations()[v1.AnnotationTookOver]
-}
-
 // succession returns the value of shoal.dev/took-over that lets the workload write the copies. The entry for its own
 // UID makes the value a new one, and lifts its generation above that of any twin restored from the same backup.
 func succession(w v1.Workload, copies []live) string {
@@ -65,7 +59,7 @@ func (p *Plan) annotations() map[string]string {
 	if slices.ContainsFunc(p.copies, func(c live) bool { return !c.marked() }) {
 		annotations[v1.AnnotationAdopt] = "true"
 	}
-	if frozen(p.Workload) || slices.ContainsFunc(p.copies, func(c live) bool { return c.marked() && !wrote(p.Workload, c) }) {
+	if ownership.IsFrozen(p.Workload) || slices.ContainsFunc(p.copies, func(c live) bool { return c.marked() && !wrote(p.Workload, c) }) {
 		annotations[v1.AnnotationTookOver] = succession(p.Workload, p.copies)
 	}
 	return annotations

@@ -19,7 +19,6 @@ import (
 
 	"shoal.dev/shoal/internal/kinds"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
-	"shoal.dev/shoal/pkg/cli/internal/builtin"
 	"shoal.dev/shoal/pkg/cli/internal/status"
 )
 
@@ -88,7 +87,7 @@ func (a *Adopter) natives(ctx context.Context, options ...client.ListOption) ([]
 	group, ctx := errgroup.WithContext(ctx)
 	for i, m := range a.members {
 		group.Go(func() error {
-			for _, kind := range []string{builtin.Deployment, builtin.ReplicaSet, builtin.StatefulSet} {
+			for _, kind := range []string{kinds.Deployment, kinds.ReplicaSet, kinds.StatefulSet} {
 				objects, err := m.read(ctx, "apps/v1", kind, options...)
 				if err != nil {
 					return err

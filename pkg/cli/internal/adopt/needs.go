@@ -5,24 +5,23 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"strings"
 
-	appsv1 "k8s.io/api/apps/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 
+	"shoal.dev/shoal/internal/kinds"
+	"shoal.dev/shoal/internal/podspec"
 	"shoal.dev/shoal/internal/render/jsontree"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
-	"shoal.dev/shoal/pkg/cli/internal/builtin"
 )
 
 // includable are the kinds that dependencies.include reaches out of the box.
-var includable = []string{builtin.Ingress, builtin.NetworkPolicy, builtin.PodDisruptionBudget}
+var includable = []string{kinds.Ingress, kinds.NetworkPolicy, kinds.PodDisruptionBudget}
 
 func apiVersionOf(ref v1.ObjectRef) string {
-	return cmp.Or(ref.APIVersion, builtin.APIVersions[ref.Kind], "v1")
+	return cmp.Or(ref.APIVersion, kinds.APIVersions[ref.Kind], "v1")
 }
 
 // need is an object that some of the copies depend on.
@@ -37,13 +36,25 @@ type need struct {
 func (p *Plan) needsOf(ctx context.Context) ([]*need, error) {
 	// A Service that one member has would, once on the host, be copied to all.
 	var services []v1.ObjectRef
+	referenced := map[*member][]v1.ObjectRef{}
 	for _, c := range p.copies {
-		all, err := c.in.list(ctx, c.GetNamespace(), "v1", builtin.Service)
+		pods, err := podsOf(c.Unstructured)
+		if err != nil {
+			return nil, err
+		}
+		for _, ref := range pods.References {
+			// Other kinds, such as ResourceClaimTemplate, need a grant. Adoption takes them only from dependencies.include.
+			if kinds.APIVersions[ref.Kind] != "" {
+				referenced[c.in] = append(referenced[c.in], v1.ObjectRef{Kind: ref.Kind, Name: ref.Name})
+			}
+		}
+		all, err := c.in.list(ctx, c.GetNamespace(), "v1", kinds.Service)
 		if err != nil {
 			return nil, err
 		}
 		for _, service := range all {
-			if selectsPods(service.Unstructured, c.Unstructured) {
+			selector, _, _ := unstructured.NestedStringMap(service.Object, "spec", "selector")
+			if podspec.NewServiceSelector(selector).Selects(pods.Labels) {
 				services = append(services, refTo(service.Unstructured))
 			}
 		}
@@ -55,12 +66,12 @@ func (p *Plan) needsOf(ctx context.Context) ([]*need, error) {
 	dependencies := p.Workload.WorkloadSpec().Dependencies
 	needs := map[string]*need{}
 	for _, c := range p.copies {
-		refs := slices.Concat(dependencies.Include, services, builtin.References(c.Object))
+		refs := slices.Concat(dependencies.Include, services, referenced[c.in])
 		for i := 0; i < len(refs); i++ {
 			ref := refs[i]
 			key := ref.Kind + "/" + ref.Name
 			n := cmp.Or(needs[key], &need{ref: ref})
-			if key == builtin.ServiceAccount+"/default" || key == builtin.ConfigMap+"/kube-root-ca.crt" || slices.Contains(n.by, c.in) ||
+			if key == kinds.ServiceAccount+"/default" || key == kinds.ConfigMap+"/kube-root-ca.crt" || slices.Contains(n.by, c.in) ||
 				slices.ContainsFunc(dependencies.Local, func(local v1.ObjectRef) bool { return sameObject(local, ref) }) {
 				continue
 			}
@@ -84,12 +95,12 @@ func (p *Plan) needsOf(ctx context.Context) ([]*need, error) {
 }
 
 func pullSecretsOf(object *unstructured.Unstructured) (refs []v1.ObjectRef) {
-	if object.GetKind() != builtin.ServiceAccount {
+	if object.GetKind() != kinds.ServiceAccount {
 		return nil
 	}
 	for _, secret := range jsontree.List(object.Object, "imagePullSecrets") {
 		if name := jsontree.String(secret, "name"); name != "" {
-			refs = append(refs, v1.ObjectRef{Kind: builtin.Secret, Name: name})
+			refs = append(refs, v1.ObjectRef{Kind: kinds.Secret, Name: name})
 		}
 	}
 	return refs
@@ -100,17 +111,13 @@ func podLabels(native *unstructured.Unstructured) labels.Set {
 	return set
 }
 
-// selectsPods counts a Service for one pod of a StatefulSet as one for the set.
-func selectsPods(service, native *unstructured.Unstructured) bool {
-	selector, _, _ := unstructured.NestedStringMap(service.Object, "spec", "selector")
-	delete(selector, appsv1.PodIndexLabel)
-	selects := len(selector) > 0
-	pod := selector[appsv1.StatefulSetPodNameLabel]
-	set := pod[:max(0, strings.LastIndex(pod, "-"))]
-	if native.GetKind() == builtin.StatefulSet && set == native.GetName() {
-		delete(selector, appsv1.StatefulSetPodNameLabel)
+func podsOf(object *unstructured.Unstructured) (podspec.Pods, error) {
+	kind := kinds.OfNative(object.GetKind())
+	native := kind.NewNative()
+	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, native); err != nil {
+		return podspec.Pods{}, err
 	}
-	return selects && labels.SelectorFromSet(selector).Matches(podLabels(native))
+	return podspec.PodsOf(native, kind.Template(native)), nil
 }
 
 // recallIncluded rebuilds a lost dependencies.include from the marked objects that concern the pods or their Services.
@@ -121,7 +128,7 @@ func (p *Plan) recallIncluded(ctx context.Context, services []v1.ObjectRef) erro
 			continue
 		}
 		for _, kind := range includable {
-			all, err := c.in.list(ctx, c.GetNamespace(), builtin.APIVersions[kind], kind)
+			all, err := c.in.list(ctx, c.GetNamespace(), kinds.APIVersions[kind], kind)
 			if err != nil {
 				return err
 			}
@@ -137,7 +144,7 @@ func (p *Plan) recallIncluded(ctx context.Context, services []v1.ObjectRef) erro
 
 func concerns(object, c live, services []v1.ObjectRef) (found bool) {
 	jsontree.Walk(object.Object["spec"], func(key string, value fields) {
-		if key == "service" && slices.Contains(services, v1.ObjectRef{Kind: builtin.Service, Name: jsontree.String(value, "name")}) {
+		if key == "service" && slices.Contains(services, v1.ObjectRef{Kind: kinds.Service, Name: jsontree.String(value, "name")}) {
 			found = true
 		}
 	})

@@ -9,9 +9,9 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"shoal.dev/shoal/internal/kinds"
 	"shoal.dev/shoal/internal/util"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
-	"shoal.dev/shoal/pkg/cli/internal/builtin"
 	"shoal.dev/shoal/pkg/cli/internal/manifest"
 )
 
@@ -54,7 +54,7 @@ func WriteManifests(out io.Writer, plans []*Plan) error {
 				continue
 			}
 			written[key] = true
-			if object.GetKind() == builtin.Secret {
+			if object.GetKind() == kinds.Secret {
 				fmt.Fprintf(out, "---\n# Secret %s/%s is copied from the members to the host. Its values are not shown.\n", object.GetNamespace(), object.GetName())
 				continue
 			}

@@ -12,11 +12,11 @@ import (
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"shoal.dev/shoal/internal/kinds"
 	"shoal.dev/shoal/internal/render"
 	"shoal.dev/shoal/internal/render/jsontree"
 	"shoal.dev/shoal/internal/util"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
-	"shoal.dev/shoal/pkg/cli/internal/builtin"
 )
 
 // checkCopies refuses what no spec could adopt.
@@ -129,7 +129,7 @@ func tryOut(ctx context.Context, w v1.Workload, copies []live) (t trial, err err
 func keepCounts(manifest *unstructured.Unstructured, c live) {
 	spec := jsontree.Map(manifest.Object, "spec")
 	spec["replicas"] = int64(c.replicas())
-	if c.GetKind() == builtin.StatefulSet {
+	if c.GetKind() == kinds.StatefulSet {
 		spec["ordinals"] = fields{"start": int64(c.ordinals().Start)}
 	}
 	manifest.SetUID(c.GetUID())
@@ -148,7 +148,7 @@ func settings(native *unstructured.Unstructured) fields {
 // heldBack counts a set's lowest pods that only its update strategy may keep from being replaced.
 func heldBack(c live) int32 {
 	switch {
-	case c.GetKind() != builtin.StatefulSet || c.number("status", "updatedReplicas") >= c.number("status", "replicas"):
+	case c.GetKind() != kinds.StatefulSet || c.number("status", "updatedReplicas") >= c.number("status", "replicas"):
 		return 0
 	case jsontree.Map(c.Object, "spec", "updateStrategy")["type"] == string(appsv1.OnDeleteStatefulSetStrategyType):
 		return c.replicas()

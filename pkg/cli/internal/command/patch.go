@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"shoal.dev/shoal/internal/ownership"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 	"shoal.dev/shoal/pkg/cli/internal/rollout"
 	"shoal.dev/shoal/pkg/cli/internal/status"
@@ -78,7 +79,7 @@ func patchCommand(env *environment, cmd *cobra.Command, done string, patchFor fu
 // warnIfHeld says so when a changed template will not reach the members.
 func warnIfHeld(env *environment, w v1.Workload) {
 	switch spec := w.WorkloadSpec(); {
-	case w.WorkloadStatus().Frozen != nil:
+	case ownership.IsFrozen(w):
 		env.warnf("%s is frozen, so no member changes until 'shoal adopt'", status.Ref(w))
 	case spec.Suspend:
 		env.warnf("%s is suspended, so no member changes until spec.suspend is false", status.Ref(w))

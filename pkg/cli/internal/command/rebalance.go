@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/utils/ptr"
 
+	"shoal.dev/shoal/internal/ownership"
 	"shoal.dev/shoal/internal/util"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 	"shoal.dev/shoal/pkg/cli/internal/layout"
@@ -36,7 +37,7 @@ func rebalance(ctx context.Context, env *environment, w v1.Workload, timeout tim
 	switch policy := cmp.Or(placement.Policy, v1.PolicyWeighted); {
 	case w.WorkloadKind() == v1.KindFleetStatefulSet && !blocks:
 		return fmt.Errorf("the ordinals of %s move only by 'shoal move' or a fence", ref)
-	case w.WorkloadStatus().Frozen != nil:
+	case ownership.IsFrozen(w):
 		return fmt.Errorf("%s is frozen: %s", ref, w.WorkloadStatus().Frozen.Message)
 	case w.WorkloadSpec().Suspend:
 		return fmt.Errorf("%s is suspended; set spec.suspend to false first", ref)

@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"fmt"
 
+	"shoal.dev/shoal/internal/kinds"
 	"shoal.dev/shoal/internal/render/jsontree"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
-	"shoal.dev/shoal/pkg/cli/internal/builtin"
 )
 
 const needsHostPods = "needs the workload's pods, and the host has none, so it will not scale; " +
@@ -33,7 +33,7 @@ func (c *conversion) retargetAutoscalers() {
 // retarget is true if the autoscaler now has a Fleet kind for its target.
 func (c *conversion) retarget(o *object) bool {
 	ref := jsontree.Map(o.Object, "spec", "scaleTargetRef")
-	kind := cmp.Or(jsontree.String(ref, "kind"), builtin.Deployment)
+	kind := cmp.Or(jsontree.String(ref, "kind"), kinds.Deployment)
 	target := identify(cmp.Or(jsontree.String(ref, "apiVersion"), "apps/v1"), kind, o.id.namespace, jsontree.String(ref, "name"))
 	if ref == nil || !target.isWorkload() {
 		return false

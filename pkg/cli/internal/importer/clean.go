@@ -7,9 +7,11 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"shoal.dev/shoal/internal/kinds"
+	"shoal.dev/shoal/internal/ownership"
+	"shoal.dev/shoal/internal/render"
 	"shoal.dev/shoal/internal/render/jsontree"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
-	"shoal.dev/shoal/pkg/cli/internal/builtin"
 	"shoal.dev/shoal/pkg/cli/internal/manifest"
 )
 
@@ -17,7 +19,6 @@ var (
 	// marks are the labels and annotations that kubectl, Kubernetes and the fleet controllers put on what they manage.
 	marks = []string{
 		corev1.LastAppliedConfigAnnotation, corev1.LabelMetadataName, "kubefed.io/managed", "karmada.io/managed",
-		v1.LabelManaged, v1.AnnotationHostUID, v1.AnnotationHostGeneration, v1.AnnotationSerial, v1.AnnotationRevision, v1.AnnotationIntent,
 	}
 	markDomains = []string{
 		"deployment.kubernetes.io", "pv.kubernetes.io", "volume.kubernetes.io",
@@ -44,7 +45,9 @@ func (c *conversion) clean(o *object) {
 	}
 	manifest.DropServerFields(o.Object)
 	for _, field := range []string{"labels", "annotations"} {
-		dropKeys(o.Object, field, func(key string) bool { return slices.Contains(marks, key) || inDomain(key, markDomains...) })
+		dropKeys(o.Object, field, func(key string) bool {
+			return ownership.IsMark(key) || slices.Contains(marks, key) || inDomain(key, markDomains...)
+		})
 	}
 	keepItems(metadata, "finalizers", func(item any) bool {
 		name, _ := item.(string)
@@ -56,19 +59,15 @@ func (c *conversion) clean(o *object) {
 func (c *conversion) dropAllocations(o *object) {
 	spec := jsontree.Map(o.Object, "spec")
 	switch {
-	case o.id.isNative(builtin.Service):
-		if spec["clusterIP"] != corev1.ClusterIPNone {
-			delete(spec, "clusterIP")
-		}
-		delete(spec, "clusterIPs")
-		delete(spec, "healthCheckNodePort")
-	case o.id.isNative(builtin.PersistentVolumeClaim):
+	case o.id.isNative(kinds.Service):
+		render.DropServiceAllocations(spec)
+	case o.id.isNative(kinds.PersistentVolumeClaim):
 		if jsontree.String(o.Object, "metadata", "annotations", "pv.kubernetes.io/bound-by-controller") == "yes" {
 			delete(spec, "volumeName")
 		}
-	case o.id.isNative(builtin.ServiceAccount):
+	case o.id.isNative(kinds.ServiceAccount):
 		keepItems(o.Object, "secrets", func(item any) bool { return !strings.HasPrefix(jsontree.String(item, "name"), o.id.name+"-token-") })
-	case o.id.isNative(builtin.Namespace):
+	case o.id.isNative(kinds.Namespace):
 		delete(o.Object, "spec")
 	}
 }

@@ -7,9 +7,9 @@ import (
 	"slices"
 
 	"shoal.dev/shoal/internal/kinds"
+	"shoal.dev/shoal/internal/podspec"
 	"shoal.dev/shoal/internal/render/jsontree"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
-	"shoal.dev/shoal/pkg/cli/internal/builtin"
 )
 
 const rbacGroup = "rbac.authorization.k8s.io"
@@ -36,7 +36,7 @@ func (c *conversion) linkDependencies() {
 			c.link(w, o, found[o])
 			c.warnOfOtherMembers(w, o, found[o])
 		}
-		accounts[nativeID(builtin.ServiceAccount, w.id.namespace, cmp.Or(accountOf(&w.workload.template.Spec), "default"))] = true
+		accounts[nativeID(kinds.ServiceAccount, w.id.namespace, cmp.Or(podspec.ServiceAccountName(&w.workload.template.Spec), "default"))] = true
 		for key, value := range w.workload.template.Labels {
 			podLabels[podLabel{w.id.namespace, key, value}] = true
 		}
@@ -52,7 +52,7 @@ func (c *conversion) linkDependencies() {
 			w = carriers[destination{o.id.namespace, o.placed.String()}]
 		}
 		switch {
-		case used[o] || o.workload != nil || o.id.isNative(builtin.Namespace) && len(o.overrides) == 0:
+		case used[o] || o.workload != nil || o.id.isNative(kinds.Namespace) && len(o.overrides) == 0:
 		case w != nil && len(w.workload.fleet.Dependencies.Include) < kinds.MaxItems:
 			c.link(w, o, false)
 			c.warn(o.doc, "metadata.name", "no workload uses it, and Shoal copies objects only along with one; "+
@@ -64,7 +64,7 @@ func (c *conversion) linkDependencies() {
 			c.warn(o.doc, "kind", "went to %s, but now stays on the host; apply it to the members by other means", o.placed)
 		case slices.Contains(podKinds, identity{kind: o.id.kind, group: o.id.group}):
 			c.warn(o.doc, "kind", "passed through, so it runs on the host and not in the members")
-		case o.id.isNative(builtin.Service):
+		case o.id.isNative(kinds.Service):
 			c.warnOfNearMiss(o, podLabels)
 		case o.id.group == rbacGroup:
 			c.warnOfBinding(o, accounts)
@@ -78,7 +78,7 @@ func (c *conversion) linkDependencies() {
 func (c *conversion) link(w, o *object, automatic bool) {
 	ref := v1.ObjectRef{Kind: o.id.kind, Name: o.id.name}
 	if o.id.group != "" {
-		ref.APIVersion = builtin.APIVersions[o.id.kind]
+		ref.APIVersion = kinds.APIVersions[o.id.kind]
 	}
 	fleet := &w.workload.fleet
 	if !automatic {
@@ -88,7 +88,7 @@ func (c *conversion) link(w, o *object, automatic bool) {
 		override.Target = &ref
 		fleet.Overrides = append(fleet.Overrides, override)
 	}
-	if o.id.kind == builtin.Secret && len(o.overrides) > 0 {
+	if o.id.kind == kinds.Secret && len(o.overrides) > 0 {
 		c.warn(o.doc, "metadata.name", "its overrides are now in spec.overrides of %s, where all who may read that can see their values; "+
 			"or keep a Secret in each member, and list it in dependencies.local", w.title())
 	}
@@ -119,8 +119,8 @@ func (c *conversion) warnOfNearMiss(o *object, podLabels map[podLabel]bool) {
 
 func (c *conversion) warnOfBinding(o *object, accounts map[identity]bool) {
 	for _, subject := range jsontree.List(o.Object, "subjects") {
-		account := nativeID(builtin.ServiceAccount, cmp.Or(jsontree.String(subject, "namespace"), o.id.namespace), jsontree.String(subject, "name"))
-		if jsontree.String(subject, "kind") == builtin.ServiceAccount && accounts[account] {
+		account := nativeID(kinds.ServiceAccount, cmp.Or(jsontree.String(subject, "namespace"), o.id.namespace), jsontree.String(subject, "name"))
+		if jsontree.String(subject, "kind") == kinds.ServiceAccount && accounts[account] {
 			c.warn(o.doc, "subjects", "stays on the host, so the pods of ServiceAccount %s lack these rights in the members; apply it and its role there", account.name)
 		}
 	}
@@ -136,7 +136,7 @@ func (c *conversion) warnOfCallbacks(o *object, used map[*object]bool) {
 		refs[fmt.Sprintf("webhooks[%d].clientConfig", i)] = jsontree.Value(webhook, "clientConfig", "service")
 	}
 	for _, field := range sortedKeys(refs) {
-		if service := c.byID[nativeID(builtin.Service, jsontree.String(refs[field], "namespace"), jsontree.String(refs[field], "name"))]; used[service] {
+		if service := c.byID[nativeID(kinds.Service, jsontree.String(refs[field], "namespace"), jsontree.String(refs[field], "name"))]; used[service] {
 			c.warn(o.doc, field, "the host would call %s, whose pods run only in the members, and fail; apply this to the members instead", service.title())
 		}
 	}

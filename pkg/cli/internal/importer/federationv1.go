@@ -6,16 +6,16 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"shoal.dev/shoal/internal/kinds"
 	"shoal.dev/shoal/internal/render/jsontree"
-	"shoal.dev/shoal/pkg/cli/internal/builtin"
 )
 
 const clusterSelectorAnnotation = "federation.alpha.kubernetes.io/cluster-selector"
 
 var (
 	preferenceAnnotations = map[string]string{
-		builtin.Deployment: "federation.kubernetes.io/deployment-preferences",
-		builtin.ReplicaSet: "federation.kubernetes.io/replica-set-preferences",
+		kinds.Deployment: "federation.kubernetes.io/deployment-preferences",
+		kinds.ReplicaSet: "federation.kubernetes.io/replica-set-preferences",
 	}
 	selectorOperators = map[string]metav1.LabelSelectorOperator{
 		"=": metav1.LabelSelectorOpIn, "==": metav1.LabelSelectorOpIn, "in": metav1.LabelSelectorOpIn, "In": metav1.LabelSelectorOpIn,

@@ -5,10 +5,10 @@ import (
 	"slices"
 	"strings"
 
+	"shoal.dev/shoal/internal/kinds"
+
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
-	"shoal.dev/shoal/pkg/cli/internal/builtin"
 )
 
 // How closely a resource selector names an object.
@@ -118,7 +118,7 @@ func matchingPolicies(index *selectorIndex[*karmadaSelector], o *object) (propag
 	var scopes []identity
 	for _, namespace := range sortedSet([]string{"", o.id.namespace}) {
 		scopes = append(scopes, identity{namespace, "", o.id.kind, o.id.group}, identity{namespace, o.id.name, o.id.kind, o.id.group})
-		if o.id.isNative() && o.id.kind != builtin.Namespace {
+		if o.id.isNative() && o.id.kind != kinds.Namespace {
 			scopes = append(scopes, identity{namespace: namespace})
 		}
 	}

@@ -7,9 +7,9 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"shoal.dev/shoal/internal/kinds"
 	"shoal.dev/shoal/internal/render/jsontree"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
-	"shoal.dev/shoal/pkg/cli/internal/builtin"
 )
 
 const (
@@ -62,7 +62,7 @@ func (c *conversion) unwrapKubeFed() {
 
 func (c *conversion) unwrap(wrapper *object) *object {
 	doc, kind, spec := wrapper.doc, strings.TrimPrefix(wrapper.id.kind, "Federated"), &federatedSpec{}
-	if builtin.APIVersions[kind] == "" {
+	if kinds.APIVersions[kind] == "" {
 		c.warn(doc, "kind", "Shoal does not put a %s in members; left out, so apply it to them by other means", kind)
 		return nil
 	}
@@ -75,20 +75,20 @@ func (c *conversion) unwrap(wrapper *object) *object {
 		return nil
 	}
 	if o.GetAPIVersion() == "" {
-		o.SetAPIVersion(builtin.APIVersions[kind])
+		o.SetAPIVersion(kinds.APIVersions[kind])
 	}
 	o.SetKind(kind)
 	metadata := jsontree.EnsureMap(o.Object, "metadata")
 	metadata["name"] = wrapper.id.name
 	delete(metadata, "namespace")
-	if kind != builtin.Namespace {
+	if kind != kinds.Namespace {
 		o.SetNamespace(wrapper.GetNamespace())
 	}
 	c.clean(o)
 	c.dropUnsent(wrapper, o)
 
 	// KubeFed needs the Namespace itself on its host too, so an export has both.
-	if plain := c.byID[o.id]; plain != nil && kind == builtin.Namespace && plain.federated == nil {
+	if plain := c.byID[o.id]; plain != nil && kind == kinds.Namespace && plain.federated == nil {
 		if own := jsontree.Map(metadata, "labels"); len(own) > 0 {
 			maps.Copy(jsontree.EnsureMap(plain.Object, "metadata", "labels"), own)
 		}
@@ -132,7 +132,7 @@ func (c *conversion) placeKubeFed() {
 			continue
 		}
 		at := c.at(o.doc, "spec.placement")
-		if o.id.kind == builtin.Namespace {
+		if o.id.kind == kinds.Namespace {
 			if len(o.federated.Overrides) > 0 {
 				c.warn(o.doc, "spec.overrides", "left out, for a namespace is the same in all members")
 			}
@@ -140,7 +140,7 @@ func (c *conversion) placeKubeFed() {
 		}
 		var bounds members
 		var boundsSelector *metav1.LabelSelector
-		if namespace := c.byID[nativeID(builtin.Namespace, "", o.id.namespace)]; namespace != nil && namespace.federated != nil {
+		if namespace := c.byID[nativeID(kinds.Namespace, "", o.id.namespace)]; namespace != nil && namespace.federated != nil {
 			bounds = namespace.federated.members(c.at(namespace.doc, "spec.placement"))
 			boundsSelector = namespace.federated.Placement.ClusterSelector
 		} else if o.workload != nil {

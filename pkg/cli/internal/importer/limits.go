@@ -7,7 +7,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"shoal.dev/shoal/internal/kinds"
-	"shoal.dev/shoal/pkg/cli/internal/builtin"
 )
 
 var registryName = regexp.MustCompile(kinds.ImageRegistryPattern)
@@ -33,7 +32,7 @@ func (c *conversion) checkLimits(o *object, fleet fleetFields) {
 	switch {
 	case len(validation.IsDNS1123Subdomain(o.id.name)) > 0:
 		c.fail(o.doc, "metadata.name", "may have only lower-case letters, digits, dashes and dots")
-	case o.id.kind == builtin.StatefulSet && (len(o.id.name) > kinds.MaxStatefulSetNameLength || strings.Contains(o.id.name, ".")):
+	case o.id.kind == kinds.StatefulSet && (len(o.id.name) > kinds.MaxStatefulSetNameLength || strings.Contains(o.id.name, ".")):
 		c.fail(o.doc, "metadata.name", "a StatefulSet's pods need a name of at most %d characters, without dots", kinds.MaxStatefulSetNameLength)
 	case len(fleet.Placement.Clusters) > kinds.MaxEntries:
 		c.fail(o.doc, "spec", "names more than %d members; choose them with a selector", kinds.MaxEntries)

@@ -9,9 +9,9 @@ import (
 
 	"k8s.io/apimachinery/pkg/labels"
 
+	"shoal.dev/shoal/internal/kinds"
 	"shoal.dev/shoal/internal/render/jsontree"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
-	"shoal.dev/shoal/pkg/cli/internal/builtin"
 	"shoal.dev/shoal/pkg/cli/internal/manifest"
 )
 
@@ -76,8 +76,8 @@ func (c *conversion) checkType(o *object) {
 	if o.id.isNative() || strings.Contains(o.id.group, ".") && o.id.group != v1.GroupVersion.Group {
 		return
 	}
-	if meant := manifest.Closest(o.id.kind, sortedKeys(builtin.APIVersions)); meant != "" {
-		c.fail(o.doc, "kind", "%s has no kind %s; write apiVersion: %s and kind: %s", o.GetAPIVersion(), o.id.kind, builtin.APIVersions[meant], meant)
+	if meant := manifest.Closest(o.id.kind, sortedKeys(kinds.APIVersions)); meant != "" {
+		c.fail(o.doc, "kind", "%s has no kind %s; write apiVersion: %s and kind: %s", o.GetAPIVersion(), o.id.kind, kinds.APIVersions[meant], meant)
 	}
 }
 
@@ -90,14 +90,14 @@ func (c *conversion) isGenerated(o *object, present map[identity]bool) bool {
 			return true
 		}
 	}
-	if jsontree.String(o.Object, "metadata", "labels", "kubefed.io/managed") == "true" && o.id.kind != builtin.Namespace &&
+	if jsontree.String(o.Object, "metadata", "labels", "kubefed.io/managed") == "true" && o.id.kind != kinds.Namespace &&
 		present[identity{o.id.namespace, o.id.name, "Federated" + o.id.kind, kubeFedTypesGroup}] {
 		c.warn(o.doc, "metadata.labels", "left out, for it is KubeFed's copy of Federated%s", o.title())
 		return true
 	}
-	if isExported(o.Object) && (o.id == nativeID(builtin.ConfigMap, o.id.namespace, "kube-root-ca.crt") ||
-		o.id == nativeID(builtin.Service, "default", "kubernetes") ||
-		o.id.isNative(builtin.Secret) && o.Object["type"] == "kubernetes.io/service-account-token") {
+	if isExported(o.Object) && (o.id == nativeID(kinds.ConfigMap, o.id.namespace, "kube-root-ca.crt") ||
+		o.id == nativeID(kinds.Service, "default", "kubernetes") ||
+		o.id.isNative(kinds.Secret) && o.Object["type"] == "kubernetes.io/service-account-token") {
 		c.warn(o.doc, "metadata.name", "left out, for its content belongs to the cluster that it came from")
 		return true
 	}

@@ -8,9 +8,9 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"shoal.dev/shoal/internal/kinds"
 	"shoal.dev/shoal/internal/render/jsontree"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
-	"shoal.dev/shoal/pkg/cli/internal/builtin"
 	"shoal.dev/shoal/pkg/cli/internal/manifest"
 )
 
@@ -23,27 +23,28 @@ func (a identity) compare(b identity) int {
 
 func identify(apiVersion, kind, namespace, name string) identity {
 	group := groupOf(apiVersion)
-	if current, known := builtin.APIVersions[kind]; known && group == "extensions" {
+	if current, known := kinds.APIVersions[kind]; known && group == "extensions" {
 		group = groupOf(current)
 	}
-	if kind == builtin.Namespace && group == "" {
+	if kind == kinds.Namespace && group == "" {
 		namespace = ""
 	}
 	return identity{namespace, name, kind, group}
 }
 
 func nativeID(kind, namespace, name string) identity {
-	return identify(builtin.APIVersions[kind], kind, namespace, name)
+	return identify(kinds.APIVersions[kind], kind, namespace, name)
 }
 
 // isNative is true of the given built-in kinds, or of any if none is given, but not of custom namesakes.
-func (a identity) isNative(kinds ...string) bool {
-	version, known := builtin.APIVersions[a.kind]
-	return known && groupOf(version) == a.group && (len(kinds) == 0 || slices.Contains(kinds, a.kind))
+func (a identity) isNative(oneOf ...string) bool {
+	version, known := kinds.APIVersions[a.kind]
+	return known && groupOf(version) == a.group && (len(oneOf) == 0 || slices.Contains(oneOf, a.kind))
 }
 
 func (a identity) isWorkload() bool {
-	return a.isNative(builtin.Deployment, builtin.ReplicaSet, builtin.StatefulSet)
+	_, err := kinds.ForNative(a.kind)
+	return err == nil && a.isNative()
 }
 
 // object is an object on its way from the input to the output.
@@ -77,9 +78,9 @@ func (o *object) annotate(key, value string) {
 // applyRank puts first what others need in order to be accepted, or to start.
 func (o *object) applyRank() int {
 	switch o.id.kind {
-	case builtin.Namespace, "CustomResourceDefinition":
+	case kinds.Namespace, "CustomResourceDefinition":
 		return 0
-	case builtin.ServiceAccount, "Role", "ClusterRole", "PriorityClass", "StorageClass", "ResourceQuota", "LimitRange":
+	case kinds.ServiceAccount, "Role", "ClusterRole", "PriorityClass", "StorageClass", "ResourceQuota", "LimitRange":
 		return 1
 	}
 	switch {

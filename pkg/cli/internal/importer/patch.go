@@ -12,17 +12,13 @@ import (
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 
 	"shoal.dev/shoal/internal/kinds"
+	"shoal.dev/shoal/internal/render"
 	"shoal.dev/shoal/internal/render/jsontree"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
 
-var (
-	// fixedInAll and fixedInWorkloads match the paths that no override may change.
-	fixedInAll       = regexp.MustCompile(`^/(apiVersion|kind|status)(/|$)|/metadata/(labels|annotations)/shoal\.dev~1`)
-	fixedInWorkloads = regexp.MustCompile(`^/spec/(selector|replicas|ordinals|updateStrategy|podManagementPolicy)(/|$)`)
-	// metadataKey matches the path of one label or annotation. No other metadata may be changed.
-	metadataKey = regexp.MustCompile(`^/metadata/(labels|annotations)/`)
-)
+// metadataKey matches the path of one label or annotation.
+var metadataKey = regexp.MustCompile(`^/metadata/(labels|annotations)/`)
 
 // jsonValue is any JSON value, with whole numbers kept whole.
 type jsonValue struct{ value any }
@@ -66,7 +62,9 @@ func (e *editor) change(at place, op, path string, value any) {
 		e.changeFields(at, path, jsontree.Map(old), jsontree.Map(value))
 	case path == "/spec/replicas" && e.o.workload != nil && op != jsontree.Remove:
 		e.setCount(at, value)
-	case metadataKey.MatchString(path) && !fixedInAll.MatchString(path) && exists && strings.Contains(path, "~1"):
+	case e.isImmutable(path):
+		at.warn("left out, for an override cannot change %s", path)
+	case metadataKey.MatchString(path) && exists && strings.Contains(path, "~1"):
 		// A copy lacks the keys by which Helm and the like track objects, so the patch must not count on this one.
 		if op == jsontree.Remove {
 			e.apply(at, jsontree.Add, path, "")
@@ -74,8 +72,6 @@ func (e *editor) change(at place, op, path string, value any) {
 		} else {
 			e.apply(at, jsontree.Add, path, value)
 		}
-	case e.isFixed(path):
-		at.warn("left out, for an override cannot change %s", path)
 	default:
 		e.apply(at, op, path, value)
 	}
@@ -85,10 +81,15 @@ func isOperation(op string) bool {
 	return op == jsontree.Add || op == jsontree.Remove || op == jsontree.Replace
 }
 
-func (e *editor) isFixed(path string) bool {
-	return fixedInAll.MatchString(path) ||
-		strings.HasPrefix(path, "/metadata/") && !metadataKey.MatchString(path) ||
-		e.o.workload != nil && fixedInWorkloads.MatchString(path)
+func (e *editor) isImmutable(pointer string) bool {
+	path := strings.Split(pointer, "/")[1:]
+	for i := range path {
+		path[i] = jsontree.Unescape(path[i])
+	}
+	if e.o.workload != nil {
+		return render.IsImmutable(render.TargetCopy, path)
+	}
+	return render.IsImmutable(render.TargetDependency, path)
 }
 
 // changeFields replaces an object field by field, because some of its fields are fixed.

@@ -4,8 +4,8 @@ import (
 	"maps"
 	"slices"
 
+	"shoal.dev/shoal/internal/kinds"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
-	"shoal.dev/shoal/pkg/cli/internal/builtin"
 )
 
 // entry returns a member's entry, without a weight where that is the default.
@@ -53,7 +53,7 @@ func duplicate(at place, o *object) {
 	switch {
 	case where.isEmpty():
 		w.setEntries(at, nil)
-	case o.id.kind == builtin.StatefulSet:
+	case o.id.kind == kinds.StatefulSet:
 		if len(counts) > 1 || !where.listed {
 			at.warn("each member ran a StatefulSet of its own from the same first ordinal, but in Shoal an ordinal runs in one member " +
 				"only: spec.replicas is now the fleet's total, and pods and claims get other names in all members but one")

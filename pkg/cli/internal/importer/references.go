@@ -3,12 +3,12 @@ package importer
 import (
 	"cmp"
 
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
+	"shoal.dev/shoal/internal/kinds"
+	"shoal.dev/shoal/internal/podspec"
 	"shoal.dev/shoal/internal/render/jsontree"
-	"shoal.dev/shoal/pkg/cli/internal/builtin"
 )
 
 // references finds the objects that belong with a workload.
@@ -24,16 +24,16 @@ func (c *conversion) indexReferences() *references {
 	for _, o := range c.objects {
 		spec := jsontree.Map(o.Object, "spec")
 		switch {
-		case o.id.isNative(builtin.Service) && len(jsontree.Map(spec, "selector")) > 0:
-			r.addSelector(o, "spec.selector", map[string]any{"matchLabels": spec["selector"]})
-		case o.id.isNative(builtin.PodDisruptionBudget) && jsontree.Map(spec, "selector") != nil:
+		case o.id.isNative(kinds.Service):
+			r.addSelector(o, "spec.selector", map[string]any{"matchLabels": jsontree.Map(spec, "selector")})
+		case o.id.isNative(kinds.PodDisruptionBudget) && jsontree.Map(spec, "selector") != nil:
 			r.addSelector(o, "spec.selector", jsontree.Map(spec, "selector"))
-		case o.id.isNative(builtin.NetworkPolicy):
+		case o.id.isNative(kinds.NetworkPolicy):
 			r.addSelector(o, "spec.podSelector", jsontree.Map(spec, "podSelector"))
-		case o.id.isNative(builtin.Ingress):
+		case o.id.isNative(kinds.Ingress):
 			jsontree.Walk(spec, func(key string, fields map[string]any) {
 				if key == "backend" || key == "defaultBackend" {
-					service := nativeID(builtin.Service, o.id.namespace, cmp.Or(jsontree.String(fields, "service", "name"), jsontree.String(fields, "serviceName")))
+					service := nativeID(kinds.Service, o.id.namespace, cmp.Or(jsontree.String(fields, "service", "name"), jsontree.String(fields, "serviceName")))
 					r.ingresses[service] = append(r.ingresses[service], o)
 				}
 			})
@@ -45,6 +45,12 @@ func (c *conversion) indexReferences() *references {
 func (r *references) addSelector(o *object, field string, fields map[string]any) {
 	var selector metav1.LabelSelector
 	err := runtime.DefaultUnstructuredConverter.FromUnstructured(fields, &selector)
+	if err == nil && o.id.kind == kinds.Service {
+		selector.MatchLabels = podspec.NewServiceSelector(selector.MatchLabels)
+		if len(selector.MatchLabels) == 0 {
+			return
+		}
+	}
 	if err == nil {
 		err = r.selecting.add(identity{namespace: o.id.namespace}, &selector, o)
 	}
@@ -62,21 +68,17 @@ func (r *references) of(w *object) map[*object]bool {
 			found[o] = found[o] || automatic
 		}
 	}
-	for _, ref := range builtin.References(w.Object) {
+	for _, ref := range w.workload.pods.References {
 		add(ref.Kind, ref.Name, true)
 	}
-	for _, o := range r.selecting.find(w.workload.template.Labels, identity{namespace: w.id.namespace}) {
-		found[o] = o.id.kind == builtin.Service
+	for _, o := range r.selecting.find(w.workload.pods.Labels, identity{namespace: w.id.namespace}) {
+		found[o] = o.id.kind == kinds.Service
 		for _, ingress := range r.ingresses[o.id] {
 			found[ingress] = false
 			for _, tls := range jsontree.List(ingress.Object, "spec", "tls") {
-				add(builtin.Secret, jsontree.String(tls, "secretName"), false)
+				add(kinds.Secret, jsontree.String(tls, "secretName"), false)
 			}
 		}
 	}
 	return found
-}
-
-func accountOf(pod *corev1.PodSpec) string {
-	return cmp.Or(pod.ServiceAccountName, pod.DeprecatedServiceAccount)
 }

@@ -9,18 +9,20 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/utils/ptr"
 
+	"shoal.dev/shoal/internal/kinds"
+	"shoal.dev/shoal/internal/podspec"
 	"shoal.dev/shoal/internal/render/jsontree"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
-	"shoal.dev/shoal/pkg/cli/internal/builtin"
 )
 
 // workload is what is known of an object that becomes a Fleet kind. The native fields are written from the object
 // itself, so that they stay as the user spelt them.
 type workload struct {
+	kind     *kinds.Kind
 	replicas int32
 	template *corev1.PodTemplateSpec
+	pods     podspec.Pods
 	fleet    fleetFields
 	// counts holds the replica counts that overrides gave single members.
 	counts      map[string]int32
@@ -44,7 +46,7 @@ func (o *object) setReplicas(replicas int32) {
 
 // hasData is true of a workload that Shoal does not fail over unless told to.
 func (o *object) hasData() bool {
-	return o.id.kind == builtin.StatefulSet ||
+	return o.workload.kind.HasOrdinals ||
 		slices.ContainsFunc(o.workload.template.Spec.Volumes, func(v corev1.Volume) bool { return v.PersistentVolumeClaim != nil })
 }
 
@@ -58,36 +60,19 @@ func (c *conversion) readWorkloads() {
 
 func (c *conversion) readWorkload(o *object) {
 	upgrade(o)
-	var (
-		deployment  appsv1.Deployment
-		replicaSet  appsv1.ReplicaSet
-		statefulSet appsv1.StatefulSet
-		replicas    *int32
-		selector    *metav1.LabelSelector
-		template    *corev1.PodTemplateSpec
-		ok          bool
-	)
-	switch o.id.kind {
-	case builtin.Deployment:
-		ok = c.decode(o.doc, o.root, o.Object, &deployment)
-		replicas = deployment.Spec.Replicas
-		selector = deployment.Spec.Selector
-		template = &deployment.Spec.Template
-	case builtin.ReplicaSet:
-		ok = c.decode(o.doc, o.root, o.Object, &replicaSet)
-		replicas = replicaSet.Spec.Replicas
-		selector = replicaSet.Spec.Selector
-		template = &replicaSet.Spec.Template
-	default:
-		ok = c.decode(o.doc, o.root, o.Object, &statefulSet)
-		replicas = statefulSet.Spec.Replicas
-		selector = statefulSet.Spec.Selector
-		template = &statefulSet.Spec.Template
-	}
-	if !ok {
+	kind := kinds.OfNative(o.id.kind)
+	native := kind.NewNative()
+	if !c.decode(o.doc, o.root, o.Object, native) {
 		return
 	}
-	o.workload = &workload{replicas: ptr.Deref(replicas, 1), template: template, counts: map[string]int32{}}
+	template, selector := kind.Template(native), kind.Selector(native)
+	o.workload = &workload{
+		kind:     kind,
+		replicas: kind.State(native).Replicas,
+		template: template,
+		pods:     podspec.PodsOf(native, template),
+		counts:   map[string]int32{},
+	}
 	switch parsed, err := metav1.LabelSelectorAsSelector(selector); {
 	case len(template.Spec.Containers) == 0:
 		c.fail(o.doc, o.field("spec.template.spec.containers"), "missing; give the whole %s, not a patch", o.id.kind)
@@ -105,7 +90,7 @@ func (c *conversion) readWorkload(o *object) {
 }
 
 func fleetID(native identity) identity {
-	return identity{native.namespace, native.name, "Fleet" + native.kind, v1.GroupVersion.Group}
+	return identity{native.namespace, native.name, kinds.OfNative(native.kind).Name, v1.GroupVersion.Group}
 }
 
 // upgrade writes out the defaults of the API versions before apps/v1, where they differ.
@@ -118,9 +103,9 @@ func upgrade(o *object) {
 		spec["selector"] = map[string]any{"matchLabels": runtime.DeepCopyJSON(podLabels)}
 	}
 	switch {
-	case o.id.kind == builtin.StatefulSet && jsontree.String(spec, "updateStrategy", "type") == "":
+	case o.id.kind == kinds.StatefulSet && jsontree.String(spec, "updateStrategy", "type") == "":
 		jsontree.EnsureMap(spec, "updateStrategy")["type"] = string(appsv1.OnDeleteStatefulSetStrategyType)
-	case o.id.kind == builtin.Deployment && version == "extensions/v1beta1" && jsontree.String(spec, "strategy", "type") != "Recreate":
+	case o.id.kind == kinds.Deployment && version == "extensions/v1beta1" && jsontree.String(spec, "strategy", "type") != "Recreate":
 		rolling := jsontree.EnsureMap(spec, "strategy", "rollingUpdate")
 		for _, key := range []string{"maxSurge", "maxUnavailable"} {
 			if rolling[key] == nil {

@@ -11,9 +11,9 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"shoal.dev/shoal/config"
+	"shoal.dev/shoal/internal/kinds"
 	"shoal.dev/shoal/internal/render/jsontree"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
-	"shoal.dev/shoal/pkg/cli/internal/builtin"
 	"shoal.dev/shoal/pkg/cli/internal/manifest"
 )
 
@@ -34,7 +34,7 @@ func Manifests(image string) ([]*unstructured.Unstructured, error) {
 		return nil, err
 	}
 	for _, object := range objects {
-		if object.GetKind() == builtin.Deployment {
+		if object.GetKind() == kinds.Deployment {
 			for _, container := range jsontree.List(object.Object, "spec", "template", "spec", "containers") {
 				jsontree.Map(container)["image"] = image
 			}

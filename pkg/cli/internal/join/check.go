@@ -14,8 +14,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"shoal.dev/shoal/internal/render"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
-	"shoal.dev/shoal/pkg/cli/internal/builtin"
 	"shoal.dev/shoal/pkg/cli/internal/status"
 )
 
@@ -94,7 +94,7 @@ func (h Host) podSecurityLabels(ctx context.Context, names []string) (map[string
 		if err := h.Client.Get(ctx, client.ObjectKey{Name: name}, &namespace); client.IgnoreNotFound(err) != nil {
 			return nil, fmt.Errorf("on the host: %w", err)
 		}
-		labels[name] = builtin.PodSecurityLabels(&namespace)
+		labels[name] = render.PodSecurityLabels(&namespace)
 	}
 	return labels, nil
 }

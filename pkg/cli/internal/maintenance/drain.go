@@ -9,6 +9,7 @@ import (
 	"k8s.io/klog/v2"
 
 	"shoal.dev/shoal/internal/kinds"
+	"shoal.dev/shoal/internal/ownership"
 	"shoal.dev/shoal/internal/util"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 	"shoal.dev/shoal/pkg/cli/internal/status"
@@ -135,7 +136,7 @@ func (d Draining) unmoved(w v1.Workload, now, planned v1.ClusterStatus) (Progres
 	switch {
 	case held == 0:
 		return Progress{Gone, "moved"}, true
-	case w.WorkloadStatus().Frozen != nil:
+	case ownership.IsFrozen(w):
 		why = "the workload is frozen until 'shoal adopt'"
 	case w.WorkloadSpec().Suspend:
 		why = "the workload is suspended"
