@@ -18,8 +18,7 @@ func (p *plan) checkOwnership() {
 	lineage := ownership.LineageOf(p.Workload)
 	p.generation = lineage.Generation
 	tookOver := p.Workload.GetAnnotations()[v1.AnnotationTookOver]
-	if frozen := p.last.Frozen; frozen != nil && frozen.TookOver == tookOver {
-		p.frozen = frozen
+	if p.frozen = ownership.ActiveFreeze(p.Workload, p.last); p.frozen != nil {
 		return
 	}
 	for i := range p.Members {

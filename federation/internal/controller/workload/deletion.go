@@ -10,16 +10,11 @@ import (
 	"shoal.dev/shoal/federation/internal/capacity"
 	"shoal.dev/shoal/federation/internal/cluster"
 	"shoal.dev/shoal/federation/internal/updater"
-	"shoal.dev/shoal/internal/kinds"
-	"shoal.dev/shoal/internal/ownership"
 	"shoal.dev/shoal/internal/protocol"
 	"shoal.dev/shoal/internal/util"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 	"shoal.dev/shoal/scheduler"
 )
-
-// deletionPatience is how long a member may hold a deletion up before it is recorded there instead.
-const deletionPatience = 45 * time.Second
 
 // finalize deletes or unmarks the copies, records the deletion for the members where that cannot be done now, and
 // lets the host object go.
@@ -32,24 +27,27 @@ func (s *state) finalize(ctx context.Context) (wakeAt time.Time, err error) {
 	if err != nil {
 		return wakeAt, err
 	}
-	if w.WorkloadSpec().Suspend && !orphan && w.WorkloadStatus().Frozen == nil {
+	views := s.c.fleet.Views()
+	in, objects := s.deletionInput(views, orphan)
+	decision := scheduler.PlanDeletion(in)
+	if decision.Suspended {
 		s.explainHeldDeletion(ctx)
 		return wakeAt, nil
 	}
-
-	views := s.c.fleet.Views()
-	if !s.frozen(views) {
-		deferred, wakeAt := s.clearMembers(views, orphan)
-		if !wakeAt.IsZero() {
-			s.flushFailures(ctx)
-			return wakeAt, nil
+	s.finalizingSince, wakeAt = in.StartedAt, decision.WakeAt
+	for _, step := range decision.Steps {
+		view, _ := cluster.Find(views, step.Member)
+		wakeAt = util.Earliest(wakeAt, s.submitDeletion(view, step, objects))
+	}
+	if !wakeAt.IsZero() {
+		s.flushFailures(ctx)
+		return wakeAt, nil
+	}
+	for _, name := range decision.Deferred {
+		if err := s.c.deletions.AddPendingDeletion(ctx, name, w.GetUID(), orphan); err != nil {
+			return wakeAt, err
 		}
-		for _, name := range deferred {
-			if err := s.c.deletions.AddPendingDeletion(ctx, name, w.GetUID(), orphan); err != nil {
-				return wakeAt, err
-			}
-			s.events.succeeded(eventDeferred, name)
-		}
+		s.events.succeeded(eventDeferred, name)
 	}
 	s.flushEvents(ctx)
 	return wakeAt, s.setFinalizers(ctx, slices.DeleteFunc(slices.Clone(w.GetFinalizers()), func(f string) bool { return f == v1.Finalizer }))
@@ -91,80 +89,42 @@ func (s *state) keepsCopies(ctx context.Context) (bool, error) {
 	return *s.orphaning, nil
 }
 
-// frozen is true when the copies are another host object's now, and so are not this one's to delete.
-func (s *state) frozen(views []cluster.View) bool {
-	if frozen := s.memory.Planned.WorkloadStatus().Frozen; frozen != nil && frozen.TookOver == s.memory.Stored.GetAnnotations()[v1.AnnotationTookOver] {
-		return true
-	}
-	return slices.ContainsFunc(views, func(view cluster.View) bool {
-		c := view.Objects.Get(s.key)
-		if view.Contact != scheduler.Answering || c == nil || !c.Managed {
-			return false
-		}
-		buried, _ := view.DeletionPending(c.HostUID)
-		return !buried && !ownership.LineageOf(s.memory.Stored).Owns(c.HostUID, c.HostGeneration)
-	})
-}
-
-// clearMembers returns the members for which the deletion must be recorded or, while some are being cleared, when to
-// look again.
-func (s *state) clearMembers(views []cluster.View, orphan bool) (deferred []string, wakeAt time.Time) {
-	deadline := s.memory.Stored.GetDeletionTimestamp().Add(deletionPatience)
-	if s.finalizingSince.IsZero() {
-		s.finalizingSince = time.Now()
-	}
-	// After a restart the members get a moment to be read, however old the deletion is.
-	if soonest := s.finalizingSince.Add(10 * time.Second); deadline.Before(soonest) {
-		deadline = soonest
-	}
-	overdue, candidate := time.Now().After(deadline), kinds.Candidates(s.memory.Stored)
+// deletionInput also returns the objects that it saw, because a write is conditional on them.
+func (s *state) deletionInput(views []cluster.View, orphan bool) (scheduler.DeletionInput, map[protocol.Slot]*protocol.Object) {
+	in := scheduler.DeletionInput{Now: time.Now(), Workload: s.memory.Planned, Orphan: orphan}
+	in.StartedAt = util.Earliest(s.finalizingSince, in.Now)
+	objects := map[protocol.Slot]*protocol.Object{}
 	for _, view := range views {
-		mayHold := candidate(view.Cluster) || kinds.Share(s.memory.Planned.WorkloadStatus(), view.Name) != nil
-		switch {
-		case view.Reason == v1.MemberDuplicate:
-		case view.Contact == scheduler.Connecting && mayHold && !overdue:
-			wakeAt = util.Earliest(wakeAt, deadline)
-		case view.Contact != scheduler.Answering:
-			if mayHold {
-				deferred = append(deferred, view.Name)
-			}
-		default:
-			retryAt, left := s.clearMember(view, orphan, overdue || view.Cluster.Spec.Suspend)
-			_, inDoubt := s.writes.Open(protocol.Slot{Member: view.Name})
-			if left && !overdue && !view.Cluster.Spec.Suspend {
-				wakeAt = util.Earliest(util.Earliest(wakeAt, deadline), retryAt)
-			} else if left || inDoubt {
-				deferred = append(deferred, view.Name)
+		if view.Reason == v1.MemberDuplicate {
+			continue
+		}
+		m := scheduler.DeletionMember{Cluster: view.Cluster, Contact: view.Contact}
+		_, m.OutcomeUnknown = s.writes.Open(protocol.Slot{Member: view.Name})
+		for _, key := range []capacity.WorkloadKey{s.key, s.subject.placeholders} {
+			slot := protocol.Slot{Member: view.Name, Placeholders: key != s.key}
+			inFlight, _ := s.writes.Open(slot)
+			m.WriteInFlight = m.WriteInFlight || inFlight
+			if o := view.Objects.Get(key); o != nil && o.Managed {
+				pending, _ := view.DeletionPending(o.HostUID)
+				objects[slot] = o
+				m.Objects = append(m.Objects, scheduler.ManagedObject{Placeholders: slot.Placeholders, HostUID: o.HostUID,
+					HostGeneration: o.HostGeneration, Terminating: o.Deleting, OfDeletedWorkload: pending})
 			}
 		}
+		in.Members = append(in.Members, m)
 	}
-	return deferred, wakeAt
+	return in, objects
 }
 
-// clearMember reports whether anything of the workload's is left in the member.
-func (s *state) clearMember(view cluster.View, orphan, onlyLook bool) (retryAt time.Time, left bool) {
-	for _, key := range []capacity.WorkloadKey{s.key, s.subject.placeholders} {
-		slot := protocol.Slot{Member: view.Name, Placeholders: key != s.key}
-		underWay, _ := s.writes.Open(slot)
-		left = left || underWay
-		object := view.Objects.Get(key)
-		if object == nil || !object.Managed || object.Deleting || !ownership.LineageOf(s.memory.Stored).Owns(object.HostUID, object.HostGeneration) {
-			continue
-		}
-		left = true
-		if onlyLook {
-			continue
-		}
-		event := eventDelete
-		if object.Placeholders {
-			event = ""
-		} else if orphan {
-			event = eventOrphan
-		}
-		w := &protocol.Write{Slot: slot, Condition: protocol.Condition{From: object}, Intent: "clear"}
-		retryAt = util.Earliest(retryAt, s.writes.Submit(time.Now(), s.errand(w, view, s.c.clearing(view, key, object, orphan), event)))
+func (s *state) submitDeletion(view cluster.View, step scheduler.DeletionStep, objects map[protocol.Slot]*protocol.Object) (retryAt time.Time) {
+	slot, key, event := protocol.Slot{Member: step.Member, Placeholders: step.Placeholders}, s.key, eventDelete
+	if step.Placeholders {
+		key, event = s.subject.placeholders, ""
+	} else if step.Orphan {
+		event = eventOrphan
 	}
-	return retryAt, left
+	w := &protocol.Write{Slot: slot, Condition: protocol.Condition{From: objects[slot]}, Intent: "clear"}
+	return s.writes.Submit(time.Now(), s.errand(w, view, s.c.clearing(view, key, objects[slot], step.Orphan), event))
 }
 
 // clearing ends Shoal's hold on an object. Placeholders serve nobody, and always go.
