@@ -26,3 +26,16 @@ func MicroStamp(t time.Time) *metav1.MicroTime {
 func BackOff(base time.Duration, attempts int32, most time.Duration) time.Duration {
 	return min(base<<min(attempts, 12), max(base, most))
 }
+
+// firstDriftPause is the wait before the second change in a row is undone.
+const firstDriftPause = 5 * time.Second
+
+// DriftPause returns how long Shoal waits before it undoes a change to its fields in a member, given how many changes
+// came before in a row. The first is undone at once, and each later one after a longer pause, so that Shoal does not
+// fight a controller in the member write for write.
+func DriftPause(earlierChanges int32, longest time.Duration) time.Duration {
+	if earlierChanges == 0 {
+		return 0
+	}
+	return BackOff(firstDriftPause, earlierChanges-1, longest)
+}
