@@ -6,7 +6,6 @@ import (
 	"strconv"
 
 	appsv1 "k8s.io/api/apps/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -27,35 +26,42 @@ type Apply struct {
 }
 
 func (a Apply) attempt(ctx context.Context, w *Write, version string) (*protocol.Object, error) {
-	manifest := a.Manifest()
-	native, err := w.apply(ctx, manifest, version, false)
-	if w.From == nil && apierrors.IsNotFound(err) {
-		var labels map[string]string
-		if labels, err = a.NamespaceLabels(ctx, w.Key.Namespace); err == nil {
-			err = w.Member.Connection.CreateNamespace(ctx, w.Key.Namespace, labels)
-		}
-		if err == nil {
-			native, err = w.apply(ctx, manifest, version, false)
-		}
-	}
-	return w.digest(native, err)
-}
-
-func (w *Write) apply(ctx context.Context, manifest render.Manifest, version string, dryRun bool) (kinds.Native, error) {
 	var uid types.UID
 	if w.From != nil {
-		uid = w.From.UID // Without it an apply would bring a deleted object back.
+		uid = w.From.UID
 	}
-	manifest.Require(uid, version)
+	return w.digest(protocol.ApplyIfUnchanged(applier{ctx, w, a.NamespaceLabels}, a.Manifest(), uid, version))
+}
+
+// applier is the protocol.Applier for a write's object.
+type applier struct {
+	ctx             context.Context
+	write           *Write
+	namespaceLabels func(ctx context.Context, name string) (map[string]string, error)
+}
+
+func (a applier) Apply(manifest render.Manifest, dryRun bool) (kinds.Native, error) {
 	body, err := manifest.JSON()
 	if err != nil {
 		return nil, protocol.Refusal{Err: err}
 	}
-	request := w.apps().Patch(types.ApplyPatchType).Param("fieldManager", v1.FieldManager).Param("force", "true").Body(body)
+	request := a.write.apps().Patch(types.ApplyPatchType).Param("fieldManager", v1.FieldManager).Param("force", "true").Body(body)
 	if dryRun {
 		request.Param("dryRun", metav1.DryRunAll)
 	}
-	return w.do(ctx, request)
+	return a.write.do(a.ctx, request)
+}
+
+func (a applier) MergePatch(patch map[string]any) (kinds.Native, error) {
+	return a.write.merge(a.ctx, patch)
+}
+
+func (a applier) CreateNamespace() error {
+	labels, err := a.namespaceLabels(a.ctx, a.write.Key.Namespace)
+	if err != nil {
+		return err
+	}
+	return a.write.Member.Connection.CreateNamespace(a.ctx, a.write.Key.Namespace, labels)
 }
 
 // Scale changes only the count and the marks of a copy whose revision the host no longer has.

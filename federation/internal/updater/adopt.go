@@ -26,24 +26,14 @@ func (a Adopt) attempt(ctx context.Context, w *Write, version string) (*protocol
 	if owner := metav1.GetControllerOfNoCopy(live); owner != nil {
 		return nil, protocol.Refusal{Err: fmt.Errorf("it is controlled by %s %s, which must release it first", owner.Kind, owner.Name)}
 	}
-	adopted, err := w.apply(ctx, manifest, version, true)
-	if err != nil {
-		return nil, err
+	keepsPods := func(adopted kinds.Native) error {
+		if paths := jsontree.Paths(jsontree.Differences(templateOf(live), templateOf(adopted))); len(paths) > 0 {
+			return protocol.Refusal{Err: fmt.Errorf("adopting it would restart its pods, as the template differs in %s; "+
+				"make the templates equal, or let shoal adopt write the overrides", strings.Join(paths, ", "))}
+		}
+		return nil
 	}
-	if paths := jsontree.Paths(jsontree.Differences(templateOf(live), templateOf(adopted))); len(paths) > 0 {
-		return nil, protocol.Refusal{Err: fmt.Errorf("adopting it would restart its pods, as the template differs in %s; "+
-			"make the templates equal, or let shoal adopt write the overrides", strings.Join(paths, ", "))}
-	}
-
-	managers, err := render.SoleOwner(adopted.GetManagedFields())
-	if err != nil {
-		return nil, protocol.Refusal{Err: err}
-	}
-	released, err := w.merge(ctx, map[string]any{"metadata": map[string]any{"resourceVersion": version, "managedFields": managers}})
-	if err != nil {
-		return nil, err
-	}
-	return w.digest(w.apply(ctx, manifest, released.GetResourceVersion(), false))
+	return w.digest(protocol.ApplyAndAdopt(applier{ctx: ctx, write: w}, manifest, w.From.UID, version, keepsPods))
 }
 
 // templateOf returns an object that has only the pod template, in its place.

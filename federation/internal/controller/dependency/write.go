@@ -15,6 +15,7 @@ import (
 	"k8s.io/client-go/dynamic"
 	"k8s.io/klog/v2"
 
+	"shoal.dev/shoal/internal/protocol"
 	"shoal.dev/shoal/internal/render"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
@@ -93,52 +94,40 @@ func (p *pass) fail(found state, err error) {
 
 // apply writes only over the very object that was looked at, or only where there is none.
 func (p *pass) apply(ctx context.Context, manifest render.Manifest, found state, version string) (*unstructured.Unstructured, error) {
-	if !found.exists() {
-		version = "1" // No object has it, and a creation ignores it.
-	}
-	manifest.Require(found.uid, version)
 	if found.exists() && !found.managed {
-		if err := p.takeFields(ctx, manifest); err != nil {
-			return nil, err
-		}
+		return protocol.ApplyAndAdopt(applier{ctx, p}, manifest, found.uid, version, nil)
 	}
-	options := metav1.ApplyOptions{FieldManager: v1.FieldManager, Force: true}
-	written, err := p.client().Apply(ctx, p.address.name, manifest.Object(), options)
-	if status, _ := statusOf(err); !apierrors.IsNotFound(err) || status.Details == nil || status.Details.Kind != "namespaces" {
-		return written, err
-	}
-	namespace, err := p.keeper.host.kube.CoreV1().Namespaces().Get(ctx, p.namespace, metav1.GetOptions{})
-	if err != nil {
-		return nil, err
-	}
-	if err := p.view.Connection.CreateNamespace(ctx, p.namespace, render.CopiedLabels(namespace.Labels)); err != nil {
-		return nil, err
-	}
-	return p.client().Apply(ctx, p.address.name, manifest.Object(), options)
+	return protocol.ApplyIfUnchanged(applier{ctx, p}, manifest, found.uid, version)
 }
 
-// takeFields makes Shoal the only owner of what it is about to apply to an adopted object. This comes before the marks,
-// so that it is done again if the controller is killed in between.
-func (p *pass) takeFields(ctx context.Context, manifest render.Manifest) error {
-	object := manifest.Object()
-	adopted, err := p.client().Apply(ctx, p.address.name, object,
-		metav1.ApplyOptions{FieldManager: v1.FieldManager, Force: true, DryRun: []string{metav1.DryRunAll}})
+// applier is the protocol.Applier for a dependency.
+type applier struct {
+	ctx context.Context
+	*pass
+}
+
+func (a applier) Apply(manifest render.Manifest, dryRun bool) (*unstructured.Unstructured, error) {
+	options := metav1.ApplyOptions{FieldManager: v1.FieldManager, Force: true}
+	if dryRun {
+		options.DryRun = []string{metav1.DryRunAll}
+	}
+	return a.client().Apply(a.ctx, a.address.name, manifest.Object(), options)
+}
+
+func (a applier) MergePatch(patch map[string]any) (*unstructured.Unstructured, error) {
+	body, err := json.Marshal(patch)
+	if err != nil {
+		return nil, err
+	}
+	return a.client().Patch(a.ctx, a.address.name, types.MergePatchType, body, metav1.PatchOptions{FieldManager: v1.FieldManager})
+}
+
+func (a applier) CreateNamespace() error {
+	namespace, err := a.keeper.host.kube.CoreV1().Namespaces().Get(a.ctx, a.namespace, metav1.GetOptions{})
 	if err != nil {
 		return err
 	}
-	managers, err := render.SoleOwner(adopted.GetManagedFields())
-	if err != nil {
-		return err
-	}
-	patch, err := json.Marshal(map[string]any{"metadata": map[string]any{"resourceVersion": object.GetResourceVersion(), "managedFields": managers}})
-	if err != nil {
-		return err
-	}
-	released, err := p.client().Patch(ctx, p.address.name, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: v1.FieldManager})
-	if err == nil {
-		object.SetResourceVersion(released.GetResourceVersion())
-	}
-	return err
+	return a.view.Connection.CreateNamespace(a.ctx, a.namespace, render.CopiedLabels(namespace.Labels))
 }
 
 // isImmutable is true where only a new object can take a change, and making one loses nothing. A new Service would lose
