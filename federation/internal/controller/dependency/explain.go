@@ -27,13 +27,13 @@ func statusOf(err error) (metav1.Status, bool) {
 	return status.Status(), true
 }
 
-// outOfReach is true of a list of a kind that the member does not serve, or does not let Shoal read.
-func outOfReach(err error) bool { return apierrors.IsForbidden(err) || apierrors.IsNotFound(err) }
+// isUnlistable is true of a list of a kind that the member does not serve, or does not let Shoal read.
+func isUnlistable(err error) bool { return apierrors.IsForbidden(err) || apierrors.IsNotFound(err) }
 
-// explainRead words the failure of a list in a member.
-func explainRead(err error) string {
+// explainList describes the failure of a list in a member.
+func explainList(err error) string {
 	switch {
-	case errors.Is(err, errBarred), errors.Is(err, errNotServed):
+	case errors.Is(err, errNeverCopied), errors.Is(err, errNotServed):
 		return err.Error()
 	case apierrors.IsNotFound(err):
 		return errNotServed.Error()
@@ -43,20 +43,20 @@ func explainRead(err error) string {
 	return explain(ref{}, err)
 }
 
-// explain words the failure of a request, in the same way for as long as its cause lasts.
+// explain describes the failure of a request, in the same way for as long as its cause lasts.
 func explain(r ref, err error) string {
 	status, answered := statusOf(err)
 	switch {
 	case !answered:
 		return "no answer"
 	case r.kind == secretKind:
-		return discreetly(status)
+		return explainRedacted(status)
 	}
 	return util.Truncate(status.Message, longestCause)
 }
 
-// discreetly passes on none of a server's words, for validation and webhooks may quote a Secret's values.
-func discreetly(status metav1.Status) string {
+// explainRedacted quotes none of a server's message, because validation and webhooks may quote a Secret's values.
+func explainRedacted(status metav1.Status) string {
 	text := fmt.Sprintf("%d %s", status.Code, http.StatusText(int(status.Code)))
 	for _, known := range []struct{ inMessage, cause string }{
 		{"exceeded quota", "a ResourceQuota is used up"},
@@ -72,8 +72,8 @@ func discreetly(status metav1.Status) string {
 		}
 	}
 	for _, field := range []string{"data", "type", "metadata"} {
-		blames := func(c metav1.StatusCause) bool { return strings.HasPrefix(c.Field, field) }
-		if status.Details != nil && slices.ContainsFunc(status.Details.Causes, blames) {
+		isAboutField := func(c metav1.StatusCause) bool { return strings.HasPrefix(c.Field, field) }
+		if status.Details != nil && slices.ContainsFunc(status.Details.Causes, isAboutField) {
 			return text + ": its " + field + " is not valid"
 		}
 	}

@@ -1,40 +1,53 @@
 package dependency
 
 import (
-	"slices"
 	"time"
 
 	"shoal.dev/shoal/internal/render"
+	"shoal.dev/shoal/internal/util"
 )
 
-const (
-	// No more than mostRepairs are made to one object within repairWindow, lest Shoal race a controller in the member.
-	mostRepairs  = 5
-	repairWindow = time.Minute
-)
+// longestDriftPause is the longest pause before drift is undone, and how long after that it counts toward the next.
+// It is shorter than for a workload's copy, because pods cannot start while a dependency is missing.
+const longestDriftPause = time.Minute
 
-// history is what keeps an item from being written over and over.
+// history keeps an object from being written over and over.
 type history struct {
-	// written is the object as the last write left it, which is as good as it gets even if the member dropped a field.
-	written state
-	// refusal is the member's lasting answer to writing the marks refused on the object refusedOn.
-	refusal   string
-	refused   marks
-	refusedOn state
-	repairs   []time.Time
+	// written is the object as the last write left it.
+	written  objectState
+	rejected rejectedWrite
+	drift    drift
 }
 
-// mayRepair counts a write of what has been written before.
-func (h *history) mayRepair(now time.Time) bool {
-	h.repairs = slices.DeleteFunc(h.repairs, func(t time.Time) bool { return now.Sub(t) >= repairWindow })
-	if len(h.repairs) >= mostRepairs {
-		return false
+// rejectedWrite is a write that the member found invalid. It is not tried again until either side changes.
+type rejectedWrite struct {
+	found objectState
+	marks marks
+	note  string
+}
+
+// drift counts the changes in a row that something in the member has made to the object.
+type drift struct {
+	count  int32
+	undoAt time.Time
+	// pending is true until the last change has been undone.
+	pending bool
+}
+
+// seenAt counts a change, unless it has been counted already.
+func (d drift) seenAt(now time.Time) drift {
+	if d.pending {
+		return d
 	}
-	h.repairs = append(h.repairs, now)
-	return true
+	if now.After(d.undoAt.Add(longestDriftPause)) {
+		d.count = 0
+	}
+	return drift{count: d.count + 1, undoAt: now.Add(util.DriftPause(d.count, longestDriftPause)), pending: true}
 }
 
-func (h *history) satisfied(found state, manifest render.Manifest) bool {
+// upToDate also accepts an object that is as the last write left it. The member may have dropped a field, and would
+// do so again.
+func (h history) upToDate(found objectState, manifest render.Manifest) bool {
 	return found.managed && found.marks == stateOf(manifest.Object()).marks &&
 		(found == h.written || render.Covers([]byte(found.fields.Value()), manifest))
 }

@@ -16,62 +16,67 @@ import (
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
 
-// Locals finds out which members have the objects in a workload's dependencies.local. It only reads, and only members.
+// Locals checks which members have the objects in a workload's dependencies.local. It reads members, and nothing else.
 type Locals struct {
-	wake func(capacity.WorkloadKey)
+	enqueueWorkload func(capacity.WorkloadKey)
 
-	mu       sync.Mutex
-	lookouts map[lookoutKey]*lookout
-	asked    map[capacity.WorkloadKey]map[string][]lookoutKey // by workload and member
+	mu      sync.Mutex
+	watches map[watchKey]*localWatch
+	// subscriptions holds the watches that each workload uses in each member.
+	subscriptions map[capacity.WorkloadKey]map[string][]watchKey
 }
 
-type lookoutKey struct {
+type watchKey struct {
 	connection *cluster.Connection
 	namespace  string
 	kind       schema.GroupVersionKind
 }
 
-// lookout is a shelf, with the workloads that wait on it and the names that each has asked for.
-type lookout struct {
-	*shelf
-	askers map[capacity.WorkloadKey][]string
+// localWatch is a cache, with the workloads that use it and the names that each looks for.
+type localWatch struct {
+	*metadataCache
+	subscribers map[capacity.WorkloadKey][]string
 }
 
-// NewLocals returns Locals that call wake, which must not block, when Lacks may have another answer for a workload.
-func NewLocals(wake func(capacity.WorkloadKey)) *Locals {
-	return &Locals{wake: wake, lookouts: map[lookoutKey]*lookout{}, asked: map[capacity.WorkloadKey]map[string][]lookoutKey{}}
+// NewLocals returns Locals that call enqueueWorkload, which must not block, when Lacks may have another answer.
+func NewLocals(enqueueWorkload func(capacity.WorkloadKey)) *Locals {
+	return &Locals{
+		enqueueWorkload: enqueueWorkload,
+		watches:         map[watchKey]*localWatch{},
+		subscriptions:   map[capacity.WorkloadKey]map[string][]watchKey{},
+	}
 }
 
-// Lacks names the local dependencies that a member does not have, or cannot be seen to have. It does not block: known
-// is false while they are being looked up.
+// Lacks names the local dependencies that a member does not have, or that Shoal cannot read there. It does not block:
+// known is false while they are being listed.
 func (l *Locals) Lacks(key capacity.WorkloadKey, w v1.Workload, m cluster.View) (missing string, known bool) {
 	objects := w.WorkloadSpec().Dependencies.Local
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if len(objects) == 0 || !kinds.AllowsNamespace(m.Cluster, key.Namespace) {
-		l.ask(key, m.Name, nil)
+		l.subscribe(key, m.Name, nil)
 		return "", true
 	}
 	if m.Connection == nil {
 		return "", false
 	}
-	questions := map[lookoutKey][]string{}
-	keyOf := func(object v1.ObjectRef) lookoutKey {
+	names := map[watchKey][]string{}
+	keyOf := func(object v1.ObjectRef) watchKey {
 		version := schema.FromAPIVersionAndKind(cmp.Or(object.APIVersion, "v1"), object.Kind).Version
-		return lookoutKey{m.Connection, key.Namespace, refOf(object).kind.WithVersion(version)}
+		return watchKey{m.Connection, key.Namespace, refOf(object).kind.WithVersion(version)}
 	}
 	for _, object := range objects {
-		questions[keyOf(object)] = append(questions[keyOf(object)], object.Name)
+		names[keyOf(object)] = append(names[keyOf(object)], object.Name)
 	}
-	l.ask(key, m.Name, questions)
+	l.subscribe(key, m.Name, names)
 
 	var lacking []string
 	for _, object := range objects {
-		switch found, err := l.lookouts[keyOf(object)].get(object.Name); {
+		switch found, err := l.watches[keyOf(object)].get(object.Name); {
 		case errors.Is(err, errNotListed):
 			return "", false
 		case err != nil:
-			lacking = append(lacking, fmt.Sprintf("%s, which cannot be looked up: %s", refOf(object), explainRead(err)))
+			lacking = append(lacking, fmt.Sprintf("%s, which cannot be looked up: %s", refOf(object), explainList(err)))
 		case !found.exists():
 			lacking = append(lacking, refOf(object).String())
 		}
@@ -83,50 +88,50 @@ func (l *Locals) Lacks(key capacity.WorkloadKey, w v1.Workload, m cluster.View) 
 func (l *Locals) Forget(key capacity.WorkloadKey) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	for name := range l.asked[key] {
-		l.ask(key, name, nil)
+	for member := range l.subscriptions[key] {
+		l.subscribe(key, member, nil)
 	}
 }
 
-// ask replaces a workload's questions about one member.
-func (l *Locals) ask(key capacity.WorkloadKey, memberName string, questions map[lookoutKey][]string) {
-	for _, old := range l.asked[key][memberName] {
-		if questions[old] != nil {
+// subscribe replaces the names that a workload looks for in one member.
+func (l *Locals) subscribe(workload capacity.WorkloadKey, member string, names map[watchKey][]string) {
+	for _, old := range l.subscriptions[workload][member] {
+		if names[old] != nil {
 			continue
 		}
-		out := l.lookouts[old]
-		delete(out.askers, key)
-		if len(out.askers) == 0 {
-			out.close()
-			delete(l.lookouts, old)
+		watch := l.watches[old]
+		delete(watch.subscribers, workload)
+		if len(watch.subscribers) == 0 {
+			watch.stop()
+			delete(l.watches, old)
 		}
 	}
-	delete(l.asked[key], memberName)
-	if len(l.asked[key]) == 0 {
-		delete(l.asked, key)
+	delete(l.subscriptions[workload], member)
+	if len(l.subscriptions[workload]) == 0 {
+		delete(l.subscriptions, workload)
 	}
-	for where, names := range questions {
-		if l.lookouts[where] == nil {
-			l.lookouts[where] = l.open(where)
+	for key := range names {
+		if l.watches[key] == nil {
+			l.watches[key] = l.startWatch(key)
 		}
-		l.lookouts[where].askers[key] = names
-		if l.asked[key] == nil {
-			l.asked[key] = map[string][]lookoutKey{}
+		l.watches[key].subscribers[workload] = names[key]
+		if l.subscriptions[workload] == nil {
+			l.subscriptions[workload] = map[string][]watchKey{}
 		}
-		l.asked[key][memberName] = append(l.asked[key][memberName], where)
+		l.subscriptions[workload][member] = append(l.subscriptions[workload][member], key)
 	}
 }
 
-func (l *Locals) open(where lookoutKey) *lookout {
-	out := &lookout{askers: map[capacity.WorkloadKey][]string{}}
-	out.shelf = openShelf(where.connection.Context(), &discovered{lookoutKey: where}, func(name string) {
+func (l *Locals) startWatch(key watchKey) *localWatch {
+	watch := &localWatch{subscribers: map[capacity.WorkloadKey][]string{}}
+	watch.metadataCache = startMetadataCache(key.connection.Context(), &discoveringSource{watchKey: key}, func(name string) {
 		l.mu.Lock()
 		defer l.mu.Unlock()
-		for key, names := range out.askers {
-			if name == "" || slices.Contains(names, name) {
-				l.wake(key)
+		for workload, names := range watch.subscribers {
+			if name == anyObject || slices.Contains(names, name) {
+				l.enqueueWorkload(workload)
 			}
 		}
 	})
-	return out
+	return watch
 }

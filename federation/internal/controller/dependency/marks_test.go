@@ -18,14 +18,14 @@ func TestIntent(t *testing.T) {
 		source := object(t, kind, `uid: u, resourceVersion: "`+version+`"`, "data: {k: "+value+"}")
 		return intentOf(source, render.Portable(source), "")
 	}
-	for claim, holds := range map[string]bool{
+	for statement, holds := range map[string]bool{
 		"a Secret's does not depend on its values":     intent("Secret", "1", "a") == intent("Secret", "1", "b"),
 		"a Secret's follows its version":               intent("Secret", "1", "a") != intent("Secret", "2", "a"),
 		"a ConfigMap's follows its values":             intent("ConfigMap", "1", "a") != intent("ConfigMap", "1", "b"),
 		"a ConfigMap's does not depend on its version": intent("ConfigMap", "1", "a") == intent("ConfigMap", "2", "a"),
 	} {
 		if !holds {
-			t.Errorf("not true: %s", claim)
+			t.Errorf("not true: %s", statement)
 		}
 	}
 }

@@ -2,10 +2,10 @@ package dependency
 
 import (
 	"fmt"
-	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 
+	"shoal.dev/shoal/internal/podspec"
 	"shoal.dev/shoal/internal/render"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
@@ -23,50 +23,42 @@ const (
 	local
 )
 
-// use is how a workload needs one object in one member.
-type use struct {
+// usage is how a workload needs one object in one member.
+type usage struct {
 	reason reason
-	// current is true when the revision about to be written needs the object.
+	// current is true if the revision about to be written needs the object.
 	current bool
-	// overrides are all those of the first revision that needs it, and variant a digest of the ones that change it in
-	// this member, if any do.
+	// overrides are all those of the first revision that needs the object.
 	overrides []v1.Override
-	variant   string
+	// overridesDigest identifies the overrides that change the object in this member. It is empty if none does.
+	overridesDigest string
 }
 
-// revision is what a Service can tell of the pods of one revision.
+// revision holds the labels by which a Service selects one revision's pods.
 type revision struct {
 	name   string
 	labels map[string]string
 }
 
-// survey is what the revisions of a workload need in one member.
-type survey struct {
-	uses      map[ref]use
+// needSet is what the revisions of a workload need in one member.
+type needSet struct {
+	usages    map[ref]usage
 	revisions []revision
 	warnings  []string
 }
 
-// surroundings tell what a workload needs beyond what its own spec says.
-type surroundings struct {
+// lookups tell what a workload needs beyond what its own spec says.
+type lookups struct {
 	services    serviceIndex
 	pullSecrets func(account string) []string
 }
 
-func surveyOf(w v1.Workload, revisions []render.Revision, cluster *v1.MemberCluster, around surroundings) survey {
-	s := survey{revisions: make([]revision, 0, len(revisions))}
+func needsOf(w v1.Workload, revisions []render.Revision, cluster *v1.MemberCluster, lookup lookups) needSet {
+	s := needSet{revisions: make([]revision, 0, len(revisions))}
 	for i, rev := range revisions {
 		add := func(r ref, why reason) { s.add(r, why, i == 0, rev, cluster) }
-		template := templateIn(cluster, w, rev)
-		pod, labels := template.Spec, template.Labels
-		if set, stateful := w.(*v1.FleetStatefulSet); stateful {
-			labels = setLabels(set.Name, labels)
-			pod.Volumes = unclaimed(pod.Volumes, set.Spec.VolumeClaimTemplates)
-			if set.Spec.ServiceName != "" {
-				add(ref{serviceKind, set.Spec.ServiceName}, required)
-			}
-		}
-		s.revisions = append(s.revisions, revision{rev.Name, labels})
+		pods := podspec.PodsOf(w, templateIn(cluster, w, rev))
+		s.revisions = append(s.revisions, revision{rev.Name, pods.Labels})
 
 		for _, object := range w.WorkloadSpec().Dependencies.Local {
 			add(refOf(object), local)
@@ -74,50 +66,50 @@ func surveyOf(w v1.Workload, revisions []render.Revision, cluster *v1.MemberClus
 		for _, object := range w.WorkloadSpec().Dependencies.Include {
 			add(refOf(object), included)
 		}
-		for _, name := range around.services.selecting(w.GetNamespace(), labels) {
+		for _, name := range lookup.services.selecting(w.GetNamespace(), pods.Labels) {
 			add(ref{serviceKind, name}, selecting)
 		}
-		refFinder(func(r ref, isOptional bool) {
-			if isOptional {
-				add(r, optional)
+		for _, r := range pods.References {
+			if r.Optional {
+				add(ref{r.GroupKind, r.Name}, optional)
 			} else {
-				add(r, required)
+				add(ref{r.GroupKind, r.Name}, required)
 			}
-		}).pod(&pod)
-		for r, u := range s.uses {
+		}
+		for r, u := range s.usages {
 			if r.kind == accountKind && u.reason != local {
-				for _, name := range around.pullSecrets(r.name) {
+				for _, name := range lookup.pullSecrets(r.name) {
 					add(ref{secretKind, name}, required)
 				}
 			}
 		}
 		if i == 0 {
-			s.warnOfIdleEntries(w, rev, cluster)
+			s.warnOfIneffectiveEntries(w, rev, cluster)
 		}
 	}
 	return s
 }
 
-func (s *survey) add(r ref, why reason, current bool, rev render.Revision, cluster *v1.MemberCluster) {
-	if r.everyClustersOwn() {
+func (s *needSet) add(r ref, why reason, current bool, rev render.Revision, cluster *v1.MemberCluster) {
+	if r.createdByKubernetes() {
 		return
 	}
-	u, known := s.uses[r]
+	u, known := s.usages[r]
 	if !known {
-		u = use{current: current, overrides: rev.Overrides, variant: variantOf(r, rev.Overrides, cluster)}
+		u = usage{current: current, overrides: rev.Overrides, overridesDigest: overridesDigestFor(r, rev.Overrides, cluster)}
 	}
 	if current || !u.current { // An older revision does not make an optional object a required one.
 		u.reason = max(u.reason, why)
 	}
-	if s.uses == nil {
-		s.uses = map[ref]use{}
+	if s.usages == nil {
+		s.usages = map[ref]usage{}
 	}
-	s.uses[r] = u
+	s.usages[r] = u
 }
 
-func (s *survey) warnOfIdleEntries(w v1.Workload, rev render.Revision, cluster *v1.MemberCluster) {
+func (s *needSet) warnOfIneffectiveEntries(w v1.Workload, rev render.Revision, cluster *v1.MemberCluster) {
 	for _, object := range w.WorkloadSpec().Dependencies.Include {
-		if r := refOf(object); r.everyClustersOwn() {
+		if r := refOf(object); r.createdByKubernetes() {
 			s.warnings = append(s.warnings, fmt.Sprintf("%s is not copied: each cluster makes its own", r))
 		}
 	}
@@ -126,7 +118,7 @@ func (s *survey) warnOfIdleEntries(w v1.Workload, rev render.Revision, cluster *
 			continue
 		}
 		targeted := false
-		for r, u := range s.uses {
+		for r, u := range s.usages {
 			targeted = targeted || u.reason != local && targets(override, r)
 		}
 		if !targeted {
@@ -146,19 +138,12 @@ func templateIn(cluster *v1.MemberCluster, w v1.Workload, rev render.Revision) *
 	return &rev.Template
 }
 
-// unclaimed leaves out the volumes that a StatefulSet replaces with claims of its own.
-func unclaimed(volumes []corev1.Volume, claims []corev1.PersistentVolumeClaim) []corev1.Volume {
-	return slices.DeleteFunc(slices.Clone(volumes), func(volume corev1.Volume) bool {
-		return slices.ContainsFunc(claims, func(claim corev1.PersistentVolumeClaim) bool { return claim.Name == volume.Name })
-	})
-}
-
 func targets(override v1.Override, r ref) bool {
 	t := override.Target
 	return t != nil && t.Name == r.name && t.Kind == r.kind.Kind && (t.APIVersion == "" || refOf(*t) == r)
 }
 
-func variantOf(r ref, overrides []v1.Override, cluster *v1.MemberCluster) string {
+func overridesDigestFor(r ref, overrides []v1.Override, cluster *v1.MemberCluster) string {
 	var own []v1.Override
 	for _, override := range overrides {
 		if targets(override, r) {

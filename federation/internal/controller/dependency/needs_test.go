@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/yaml"
 
+	"shoal.dev/shoal/internal/podspec"
 	"shoal.dev/shoal/internal/render"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
@@ -33,30 +34,30 @@ func workload(t testing.TB, stateful bool, spec string) v1.Workload {
 	return decode[v1.FleetDeployment](t, text)
 }
 
-func summary(s survey) map[string]string {
+func summary(s needSet) map[string]string {
 	names := map[reason]string{selecting: "selecting", optional: "optional", required: "required", included: "included", local: "local"}
-	uses := map[string]string{}
-	for r, u := range s.uses {
-		uses[r.String()] = names[u.reason]
+	usages := map[string]string{}
+	for r, u := range s.usages {
+		usages[r.String()] = names[u.reason]
 		if !u.current {
-			uses[r.String()] += ", earlier"
+			usages[r.String()] += ", earlier"
 		}
-		if u.variant != "" {
-			uses[r.String()] += ", overridden"
+		if u.overridesDigest != "" {
+			usages[r.String()] += ", overridden"
 		}
 	}
-	return uses
+	return usages
 }
 
-func TestSurvey(t *testing.T) {
-	around := surroundings{services: newServiceIndex(), pullSecrets: func(account string) []string {
+func TestNeeds(t *testing.T) {
+	lookup := lookups{services: newServiceIndex(), pullSecrets: func(account string) []string {
 		return map[string][]string{"puller": {"registry"}}[account]
 	}}
 	for name, labels := range map[string]map[string]string{
 		"shop/front": {"app": "web"}, "shop/canary": {"app": "web", "track": "canary"}, "shop/manual": nil, "bank/foreign": {"app": "web"},
 		"shop/first": {"statefulset.kubernetes.io/pod-name": "web-0"}, "shop/other": {"statefulset.kubernetes.io/pod-name": "web-cache-0"},
 	} {
-		around.services.set(types.NamespacedName{Namespace: name[:4], Name: name[5:]}, selectorOf(labels))
+		lookup.services.set(types.NamespacedName{Namespace: name[:4], Name: name[5:]}, podspec.NewServiceSelector(labels))
 	}
 	for _, c := range []struct {
 		name, spec, earlier string
@@ -125,7 +126,7 @@ func TestSurvey(t *testing.T) {
 			if c.earlier != "" {
 				revisions = append(revisions, render.RevisionOf(workload(t, c.stateful, c.earlier)))
 			}
-			s := surveyOf(w, revisions, east, around)
+			s := needsOf(w, revisions, east, lookup)
 			if diff := cmp.Diff(c.want, summary(s)) + cmp.Diff(c.warnings, s.warnings); diff != "" {
 				t.Error(diff)
 			}
@@ -144,21 +145,21 @@ func TestServiceIndexFollowsChanges(t *testing.T) {
 	if diff := cmp.Diff([]string{"front"}, index.selecting("shop", api)); diff != "" {
 		t.Error(diff)
 	}
-	if index.set(front, nil); len(index.filed)+len(index.services) > 0 {
+	if index.set(front, nil); len(index.byLabel)+len(index.services) > 0 {
 		t.Errorf("a deleted Service left %v", index)
 	}
 }
 
-func BenchmarkSurveyAmong10000Services(b *testing.B) {
-	around := surroundings{services: newServiceIndex()}
+func BenchmarkNeedsAmong10000Services(b *testing.B) {
+	lookup := lookups{services: newServiceIndex()}
 	for i := range 10_000 {
 		name := fmt.Sprint("app-", i)
-		around.services.set(types.NamespacedName{Namespace: "shop", Name: name}, selector{"team": "shop", "app": name})
+		lookup.services.set(types.NamespacedName{Namespace: "shop", Name: name}, podspec.ServiceSelector{"team": "shop", "app": name})
 	}
 	w := workload(b, false, `template: {metadata: {labels: {team: shop, app: web}}, spec: {containers: [{name: web}]}}`)
 	revisions := []render.Revision{render.RevisionOf(w)}
 	b.ReportAllocs()
 	for b.Loop() {
-		surveyOf(w, revisions, east, around)
+		needsOf(w, revisions, east, lookup)
 	}
 }

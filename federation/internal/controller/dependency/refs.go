@@ -3,10 +3,8 @@ package dependency
 import (
 	"cmp"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"shoal.dev/shoal/internal/podspec"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
 
@@ -22,7 +20,7 @@ func (r ref) compare(other ref) int {
 	return cmp.Or(cmp.Compare(r.kind.Kind, other.kind.Kind), cmp.Compare(r.name, other.name), cmp.Compare(r.kind.Group, other.kind.Group))
 }
 
-// refOf lets the kinds that are granted out of the box go without an apiVersion.
+// refOf needs no apiVersion for a built-in kind.
 func refOf(object v1.ObjectRef) ref {
 	if object.APIVersion == "" {
 		for kind := range builtIn {
@@ -34,23 +32,13 @@ func refOf(object v1.ObjectRef) ref {
 	return ref{schema.FromAPIVersionAndKind(object.APIVersion, object.Kind).GroupKind(), object.Name}
 }
 
-// everyClustersOwn is true of what Kubernetes makes in each namespace by itself.
-func (r ref) everyClustersOwn() bool {
+// createdByKubernetes is true of the objects that Kubernetes creates in every namespace.
+func (r ref) createdByKubernetes() bool {
 	return r == ref{accountKind, "default"} || r == ref{configMapKind, "kube-root-ca.crt"}
 }
 
-// address names an object within a cluster.
-type address struct {
+// objectKey names an object within a cluster.
+type objectKey struct {
 	namespace string
 	ref
-}
-
-// refFinder is told of each reference that its methods find. The pods start without an optional one.
-type refFinder func(r ref, optional bool)
-
-// pod finds all that a pod names in its namespace, some of it more than once.
-func (found refFinder) pod(spec *corev1.PodSpec) {
-	for _, reference := range podspec.References(spec) {
-		found(ref{reference.GroupKind, reference.Name}, reference.Optional)
-	}
 }

@@ -3,50 +3,36 @@ package dependency
 import (
 	"slices"
 
-	"shoal.dev/shoal/internal/podspec"
-
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
+
+	"shoal.dev/shoal/internal/podspec"
 )
-
-type selector podspec.ServiceSelector
-
-func selectorOf(labels map[string]string) selector {
-	return selector(podspec.NewServiceSelector(labels))
-}
-
-func setLabels(name string, template map[string]string) map[string]string {
-	return podspec.StatefulSetLabels(name, template)
-}
-
-func (s selector) selects(labels map[string]string) bool {
-	return podspec.ServiceSelector(s).Selects(labels)
-}
 
 type label struct{ namespace, key, value string }
 
-// serviceIndex finds the Services that select given labels. Each is filed under one label of its selector.
+// serviceIndex finds the Services that select given labels. Each is indexed by one label of its selector.
 type serviceIndex struct {
 	services map[types.NamespacedName]indexedService
-	filed    map[label]sets.Set[string]
+	byLabel  map[label]sets.Set[string]
 }
 
 type indexedService struct {
-	selector selector
-	under    label
+	selector  podspec.ServiceSelector
+	indexedBy label
 }
 
 func newServiceIndex() serviceIndex {
-	return serviceIndex{services: map[types.NamespacedName]indexedService{}, filed: map[label]sets.Set[string]{}}
+	return serviceIndex{services: map[types.NamespacedName]indexedService{}, byLabel: map[label]sets.Set[string]{}}
 }
 
 // set replaces a Service's selector, and returns the one before. An empty one removes the Service.
-func (x serviceIndex) set(service types.NamespacedName, s selector) (old selector) {
+func (x serviceIndex) set(service types.NamespacedName, s podspec.ServiceSelector) (old podspec.ServiceSelector) {
 	if before, known := x.services[service]; known {
 		old = before.selector
 		delete(x.services, service)
-		if x.filed[before.under].Delete(service.Name).Len() == 0 {
-			delete(x.filed, before.under)
+		if x.byLabel[before.indexedBy].Delete(service.Name).Len() == 0 {
+			delete(x.byLabel, before.indexedBy)
 		}
 	}
 	if len(s) == 0 {
@@ -57,19 +43,19 @@ func (x serviceIndex) set(service types.NamespacedName, s selector) (old selecto
 	for key, value := range s {
 		labels = append(labels, label{service.Namespace, key, value})
 	}
-	under := slices.MinFunc(labels, func(a, b label) int { return len(x.filed[a]) - len(x.filed[b]) })
-	if x.filed[under] == nil {
-		x.filed[under] = sets.New[string]()
+	indexedBy := slices.MinFunc(labels, func(a, b label) int { return len(x.byLabel[a]) - len(x.byLabel[b]) })
+	if x.byLabel[indexedBy] == nil {
+		x.byLabel[indexedBy] = sets.New[string]()
 	}
-	x.filed[under].Insert(service.Name)
-	x.services[service] = indexedService{s, under}
+	x.byLabel[indexedBy].Insert(service.Name)
+	x.services[service] = indexedService{s, indexedBy}
 	return old
 }
 
 func (x serviceIndex) selecting(namespace string, labels map[string]string) (names []string) {
 	for key, value := range labels {
-		for name := range x.filed[label{namespace, key, value}] {
-			if x.services[types.NamespacedName{Namespace: namespace, Name: name}].selector.selects(labels) {
+		for name := range x.byLabel[label{namespace, key, value}] {
+			if x.services[types.NamespacedName{Namespace: namespace, Name: name}].selector.Selects(labels) {
 				names = append(names, name)
 			}
 		}

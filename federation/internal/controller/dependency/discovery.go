@@ -11,15 +11,15 @@ import (
 	"k8s.io/client-go/metadata"
 )
 
-// discovered lists and watches a kind wherever the member serves it.
-type discovered struct {
-	lookoutKey
+// discoveringSource lists and watches a kind, whose resource it finds through the member's discovery.
+type discoveringSource struct {
+	watchKey
 	client metadata.ResourceInterface
 }
 
 var errNotServed = errors.New("the member has no such namespaced kind; check kind and apiVersion")
 
-func (d *discovered) List(ctx context.Context, options metav1.ListOptions) (*metav1.PartialObjectMetadataList, error) {
+func (d *discoveringSource) List(ctx context.Context, options metav1.ListOptions) (*metav1.PartialObjectMetadataList, error) {
 	if d.client == nil {
 		resource, err := d.resource(ctx)
 		if err != nil {
@@ -34,24 +34,21 @@ func (d *discovered) List(ctx context.Context, options metav1.ListOptions) (*met
 	return d.client.List(ctx, options)
 }
 
-func (d *discovered) Watch(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
+func (d *discoveringSource) Watch(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
 	return d.client.Watch(ctx, options)
 }
 
-func (d *discovered) resource(ctx context.Context) (schema.GroupVersionResource, error) {
+func (d *discoveringSource) resource(ctx context.Context) (schema.GroupVersionResource, error) {
 	resource, found := builtIn[d.kind.GroupKind()]
 	switch {
 	case found:
 		return resource, nil
-	case barred(d.kind.GroupKind()):
-		return resource, errBarred
+	case neverCopied(d.kind.GroupKind()):
+		return resource, errNeverCopied
 	}
-	path := "/apis/" + d.kind.GroupVersion().String()
-	if d.kind.Group == "" {
-		path = "/api/" + d.kind.Version
-	}
-	var served metav1.APIResourceList
-	if err := d.connection.Kube.Discovery().RESTClient().Get().AbsPath(path).Do(ctx).Into(&served); err != nil {
+	// A RESTMapper would also accept a kind in lower case, such as "pod", which neverCopied does not know.
+	served, err := d.connection.Kube.Discovery().ServerResourcesForGroupVersionWithContext(ctx, d.kind.GroupVersion().String())
+	if err != nil {
 		return resource, err
 	}
 	for _, r := range served.APIResources {

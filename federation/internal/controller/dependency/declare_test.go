@@ -11,17 +11,17 @@ import (
 	"shoal.dev/shoal/internal/render"
 )
 
-// declareNothing returns a pass's declaration for a workload without dependencies. It needs no cluster, having nothing to do.
+// declareNothing returns a function that declares a workload without dependencies. That makes no request to a cluster.
 func declareNothing(t testing.TB) func() Report {
 	member := east.DeepCopy()
 	member.Spec.AllowedNamespaces = []string{"*"}
 	fleet := cluster.NewFleet(t.Context(), protocol.Timing{})
 	fleet.Set(member, nil, errors.New("it has no kubeconfig"))
-	k := newKeeper(t.Context(), fleet, func(capacity.WorkloadKey) { t.Error("the workload was woken") })
+	c := newController(fleet, func(capacity.WorkloadKey) { t.Error("the workload was enqueued") })
 	w := workload(t, false, `template: {metadata: {labels: {app: web}}, spec: {containers: [{name: web}]}}`)
 	key := capacity.WorkloadKey{Kind: kinds.Deployment, Namespace: "shop", Name: "web"}
 	wants := []Want{{Member: fleet.Views()[0], Revisions: []render.Revision{render.RevisionOf(w)}, Write: true}}
-	return func() Report { return k.Declare(key, w, wants) }
+	return func() Report { return c.Declare(key, w, wants) }
 }
 
 func TestNoDependenciesCostNoWaitAndNoAllocation(t *testing.T) {
@@ -30,7 +30,7 @@ func TestNoDependenciesCostNoWaitAndNoAllocation(t *testing.T) {
 		t.Errorf("the first report is %+v, want an empty one", report)
 	}
 	if allocations := testing.AllocsPerRun(100, func() { declare() }); allocations > 0 {
-		t.Errorf("a later pass makes %v allocations", allocations)
+		t.Errorf("a later declaration makes %v allocations", allocations)
 	}
 }
 

@@ -23,9 +23,10 @@ import (
 const (
 	// includeRole gathers the operator's grants on the host. It alone counts, whatever else the controller may read.
 	includeRole = "shoal-controller-include"
-	grantsLast  = 2 * time.Second
-	// discoveryLasts is how long a granted kind may go unnoticed after its CRD was installed.
-	discoveryLasts = 30 * time.Second
+	// grantsTTL is how long a change to that role may go unnoticed.
+	grantsTTL = 2 * time.Second
+	// discoveryTTL is how long a granted kind may go unnoticed after its CRD was installed.
+	discoveryTTL = 30 * time.Second
 )
 
 var (
@@ -54,13 +55,13 @@ var builtIn = resources{
 	budgetKind:        {Group: "policy", Version: "v1", Resource: "poddisruptionbudgets"},
 }
 
-// dispensable is true of the kinds without which pods run, and safely. Their refusal must not hold up a failover.
-func dispensable(kind schema.GroupKind) bool {
+// podsRunWithout is true of the kinds that pods can safely start without. Their refusal must not delay a failover.
+func podsRunWithout(kind schema.GroupKind) bool {
 	return kind == serviceKind || kind == ingressKind || kind == budgetKind
 }
 
-// barred is true of the kinds that Shoal may read or write for its own ends, so that its rights there are no grant.
-func barred(kind schema.GroupKind) bool {
+// neverCopied is true of the kinds that Shoal reads or writes for its own work. Its rights to them are not a grant.
+func neverCopied(kind schema.GroupKind) bool {
 	switch kind.Group {
 	case v1.GroupVersion.Group, "apps", "coordination.k8s.io", "events.k8s.io":
 		return true
@@ -70,7 +71,7 @@ func barred(kind schema.GroupKind) bool {
 	return false
 }
 
-// grants reports whether the rules let Shoal follow a resource. A wildcard does not reach RBAC's own kinds.
+// grants reports whether the rules let Shoal read and watch a resource. A wildcard does not reach RBAC's own kinds.
 func grants(rules []rbacv1.PolicyRule, resource schema.GroupResource) bool {
 	if resource.Group == rbacv1.GroupName {
 		rules = slices.DeleteFunc(slices.Clone(rules), func(rule rbacv1.PolicyRule) bool {
@@ -84,13 +85,13 @@ func grants(rules []rbacv1.PolicyRule, resource schema.GroupResource) bool {
 }
 
 var (
-	errBarred     = errors.New("objects of this kind cannot be dependencies")
-	errNotGranted = errors.New("its kind is not granted; check kind and apiVersion, which must be of a namespaced kind, " +
+	errNeverCopied = errors.New("objects of this kind cannot be dependencies")
+	errNotGranted  = errors.New("its kind is not granted; check kind and apiVersion, which must be of a namespaced kind, " +
 		"or have the operator grant it in a ClusterRole labelled shoal.dev/aggregate-to-controller=true")
 )
 
-// catalog knows the kinds that may be copied from the host.
-type catalog struct {
+// grantedKinds knows the kinds that may be copied from the host.
+type grantedKinds struct {
 	kube kubernetes.Interface
 
 	mu                   sync.Mutex
@@ -99,15 +100,15 @@ type catalog struct {
 	readAt, discoveredAt time.Time
 }
 
-func (c *catalog) resourceOf(ctx context.Context, kind schema.GroupKind) (schema.GroupVersionResource, error) {
+func (g *grantedKinds) resourceOf(ctx context.Context, kind schema.GroupKind) (schema.GroupVersionResource, error) {
 	resource, found := builtIn[kind]
 	switch {
 	case found:
 		return resource, nil
-	case barred(kind):
-		return resource, errBarred
+	case neverCopied(kind):
+		return resource, errNeverCopied
 	}
-	all, err := c.all(ctx)
+	all, err := g.resources(ctx)
 	if err != nil {
 		return resource, err
 	}
@@ -117,28 +118,28 @@ func (c *catalog) resourceOf(ctx context.Context, kind schema.GroupKind) (schema
 	return resource, nil
 }
 
-// all returns the built-in and the granted kinds, each in the version that the host prefers.
-func (c *catalog) all(ctx context.Context) (resources, error) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if time.Since(c.readAt) < grantsLast {
-		return c.granted, nil
+// resources returns the built-in and the granted kinds, each in the version that the host prefers.
+func (g *grantedKinds) resources(ctx context.Context) (resources, error) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if time.Since(g.readAt) < grantsTTL {
+		return g.granted, nil
 	}
-	role, err := c.kube.RbacV1().ClusterRoles().Get(ctx, includeRole, metav1.GetOptions{})
+	role, err := g.kube.RbacV1().ClusterRoles().Get(ctx, includeRole, metav1.GetOptions{})
 	switch {
 	case apierrors.IsNotFound(err), apierrors.IsForbidden(err), err == nil && len(role.Rules) == 0:
-		c.granted, c.roleVersion = builtIn, ""
+		g.granted, g.roleVersion = builtIn, ""
 	case err != nil:
 		return nil, fmt.Errorf("reading ClusterRole %s: %w", includeRole, err)
-	case role.ResourceVersion != c.roleVersion || time.Since(c.discoveredAt) > discoveryLasts:
-		served, err := c.kube.Discovery().ServerPreferredNamespacedResources()
+	case role.ResourceVersion != g.roleVersion || time.Since(g.discoveredAt) > discoveryTTL:
+		served, err := g.kube.Discovery().ServerPreferredNamespacedResourcesWithContext(ctx)
 		if err != nil && !discovery.IsGroupDiscoveryFailedError(err) {
 			return nil, fmt.Errorf("listing the host's kinds: %w", err)
 		}
-		c.granted, c.roleVersion, c.discoveredAt = grantedOf(served, role.Rules), role.ResourceVersion, time.Now()
+		g.granted, g.roleVersion, g.discoveredAt = grantedOf(served, role.Rules), role.ResourceVersion, time.Now()
 	}
-	c.readAt = time.Now()
-	return c.granted, nil
+	g.readAt = time.Now()
+	return g.granted, nil
 }
 
 func grantedOf(served []*metav1.APIResourceList, rules []rbacv1.PolicyRule) resources {
@@ -147,7 +148,7 @@ func grantedOf(served []*metav1.APIResourceList, rules []rbacv1.PolicyRule) reso
 		for _, r := range list.APIResources {
 			kind := schema.FromAPIVersionAndKind(list.GroupVersion, r.Kind)
 			resource := kind.GroupVersion().WithResource(r.Name)
-			if r.Namespaced && slices.Contains(r.Verbs, "watch") && !barred(kind.GroupKind()) && grants(rules, resource.GroupResource()) {
+			if r.Namespaced && slices.Contains(r.Verbs, "watch") && !neverCopied(kind.GroupKind()) && grants(rules, resource.GroupResource()) {
 				granted[kind.GroupKind()] = resource
 			}
 		}
