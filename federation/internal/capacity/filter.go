@@ -55,6 +55,24 @@ func decidingKeys(spec *corev1.PodSpec) []string {
 	return slices.Compact(keys)
 }
 
+func (f *nodeFilter) matchesAffinity(object *corev1.Node) bool {
+	matches, _ := f.affinity.Match(object) // A term that does not parse matches no node, as in the scheduler.
+	return matches
+}
+
+// untoleratedTaint returns the first taint that keeps the pod off the node, or nil.
+func (f *nodeFilter) untoleratedTaint(n *node) *corev1.Taint {
+	for i := range n.object.Spec.Taints {
+		taint := &n.object.Spec.Taints[i]
+		// Only the scheduler enforces NoSchedule, and a pod that names its node bypasses the scheduler.
+		enforced := f.nodeName == "" || taint.Effect == corev1.TaintEffectNoExecute
+		if enforced && !schedulinghelper.TolerationsTolerateTaint(logr.Discard(), f.tolerations, taint, true) {
+			return taint
+		}
+	}
+	return nil
+}
+
 type verdict uint8
 
 const (
@@ -112,24 +130,15 @@ func (j *judge) decide(n *node) verdict {
 	if !n.ready {
 		return notReady
 	}
-	for i := range n.object.Spec.Taints {
-		taint := &n.object.Spec.Taints[i]
-		// A pod that names its node never meets the scheduler, which alone heeds NoSchedule.
-		heeded := f.nodeName == "" || taint.Effect == corev1.TaintEffectNoExecute
-		if heeded && !schedulinghelper.TolerationsTolerateTaint(logr.Discard(), f.tolerations, taint, true) {
-			return tainted
-		}
+	if f.untoleratedTaint(n) != nil {
+		return tainted
 	}
 	return usable
 }
 
 func (j *judge) selects(object *corev1.Node) bool {
-	match := func() bool {
-		selected, _ := j.filter.affinity.Match(object) // A term that does not parse matches no node, as in the scheduler.
-		return selected
-	}
 	if j.filter.deciding == nil {
-		return match()
+		return j.filter.matchesAffinity(object)
 	}
 	values := make([]byte, 0, 256)
 	for _, key := range j.filter.deciding {
@@ -143,7 +152,7 @@ func (j *judge) selects(object *corev1.Node) bool {
 		if j.selected == nil {
 			j.selected = map[string]bool{}
 		}
-		selected = match()
+		selected = j.filter.matchesAffinity(object)
 		j.selected[string(values)] = selected
 	}
 	return selected

@@ -92,11 +92,6 @@ func (f *footprint) sharesPortWith(other *footprint) bool {
 	})
 }
 
-// ShareHostPort reports whether two pods need the same port of their node.
-func ShareHostPort(a, b *corev1.PodSpec) bool {
-	return (&footprint{ports: hostPorts(a)}).sharesPortWith(&footprint{ports: hostPorts(b)})
-}
-
 // allContainers yields the init containers, and then the others.
 func allContainers(spec *corev1.PodSpec) iter.Seq[*corev1.Container] {
 	return func(yield func(*corev1.Container) bool) {

@@ -14,6 +14,8 @@ type nodeID int32
 
 const noNode nodeID = -1
 
+var cordonTaint = corev1.Taint{Key: corev1.TaintNodeUnschedulable, Effect: corev1.TaintEffectNoSchedule}
+
 // node is a node, or a name that pods are bound to, or a vacant position.
 type node struct {
 	load
@@ -140,6 +142,12 @@ func (l *Cache) podsChangedOn(affected func(nodeID) bool) {
 	}
 }
 
+// IsNodeReady reports whether the condition Ready is True.
+func IsNodeReady(object *corev1.Node) bool {
+	ready, _ := readiness(object)
+	return ready
+}
+
 func readiness(object *corev1.Node) (ready bool, since time.Time) {
 	for _, c := range object.Status.Conditions {
 		if c.Type == corev1.NodeReady {
@@ -151,9 +159,8 @@ func readiness(object *corev1.Node) (ready bool, since time.Time) {
 
 func repellingTaints(object *corev1.Node) []corev1.Taint {
 	var taints []corev1.Taint
-	cordon := corev1.Taint{Key: corev1.TaintNodeUnschedulable, Effect: corev1.TaintEffectNoSchedule}
 	if object.Spec.Unschedulable {
-		taints = append(taints, cordon)
+		taints = append(taints, cordonTaint)
 	}
 	for _, t := range object.Spec.Taints {
 		t.TimeAdded = nil
@@ -172,6 +179,11 @@ func (l *Cache) allocatable() vector {
 		}
 	}
 	return sum
+}
+
+// freeFor returns how much of a resource the node has left for the pod. It is negative on an overcommitted node.
+func (n *node) freeFor(d *demand, name corev1.ResourceName, column int) int64 {
+	return n.allocatable.at(column) - n.usedAgainst(d, name, column)
 }
 
 // overbooked reports whether something that is set aside on the node may no longer fit there.

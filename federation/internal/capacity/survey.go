@@ -49,7 +49,7 @@ func (l *Cache) survey(c *claim, enough int32, fits []int32) survey {
 		}
 		fit, scarcest := int32(unbounded), 0
 		for i, each := range c.requests {
-			free := n.allocatable.at(columns[i]) - n.usedAgainst(c.demand, each.name, columns[i])
+			free := n.freeFor(c.demand, each.name, columns[i])
 			if many := howMany(free, each.value); many < fit {
 				fit, scarcest = many, i
 			}

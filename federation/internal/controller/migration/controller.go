@@ -1,7 +1,7 @@
-// Package migration carries out Migrations.
+// Package migration is the controller of Migrations.
 //
-// Each pass reads the live state, makes one pure decision, sends its writes and records it. A pod is moved in one of
-// three ways (surge.go, recreate.go and gate.go); replicas are moved by the scheduler, on request (replicas.go).
+// Each reconcile takes a Migration one decision further, and records the result in its status. The package podmove moves
+// a single pod. Replicas are moved by the scheduler, which this package asks through an annotation (replicas.go).
 package migration
 
 import (
@@ -22,24 +22,28 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"shoal.dev/shoal/federation/internal/cluster"
+	"shoal.dev/shoal/federation/internal/controller/migration/move"
+	"shoal.dev/shoal/federation/internal/controller/podmove"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
 
 const (
-	atOnce = time.Millisecond
-	// retryAfter follows an error. It is fixed, so that a deadline is never slept through.
+	immediately = time.Millisecond
+	// retryAfter is the delay after an error. It does not back off, so that a deadline is noticed in time.
 	retryAfter = time.Second
+	// finishedTTL is how long a finished Migration is kept.
+	finishedTTL = 24 * time.Hour
 )
 
 type reconciler struct {
 	// host reads from the cache. Whatever leads to a write is read through live.
-	host    client.Client
-	live    client.Reader
-	events  events.EventRecorder
-	fleet   *cluster.Fleet
-	watches *watches
-	slots   slots
-	// starting is held from the last look for a conflict until the start is recorded.
+	host   client.Client
+	live   client.Reader
+	events events.EventRecorder
+	fleet  *cluster.Fleet
+	pods   *podmove.Mover
+	queue  queue
+	// starting is held from the last check for conflicting Migrations until the start is recorded.
 	starting sync.Mutex
 }
 
@@ -50,33 +54,33 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 		return reconcile.Result{}, nil
 	}
 	if request.Name == "" {
-		return reconcile.Result{}, r.sweep(ctx, request.Namespace)
+		return reconcile.Result{}, r.removeOrphanedRequests(ctx, request.Namespace)
 	}
 	m := &v1.Migration{}
 	err := r.host.Get(ctx, request.NamespacedName, m)
-	if err == nil && (!settled(m) || controllerutil.ContainsFinalizer(m, v1.Finalizer)) {
+	if err == nil && (!cleanedUp(m) || controllerutil.ContainsFinalizer(m, v1.Finalizer)) {
 		m = &v1.Migration{}
 		err = r.live.Get(ctx, request.NamespacedName, m)
 	}
-	var wake time.Duration
+	var requeueAfter time.Duration
 	if err == nil {
-		wake, err = r.attend(ctx, m)
+		requeueAfter, err = r.reconcileMigration(ctx, m)
 	}
-	if apierrors.IsNotFound(err) || settled(m) {
-		r.watches.stop(request.NamespacedName)
+	if apierrors.IsNotFound(err) || cleanedUp(m) {
+		r.pods.Forget(request.NamespacedName)
 	}
 	if apierrors.IsConflict(err) {
-		return reconcile.Result{RequeueAfter: atOnce}, nil
+		return reconcile.Result{RequeueAfter: immediately}, nil
 	}
-	return reconcile.Result{RequeueAfter: wake}, client.IgnoreNotFound(err)
+	return reconcile.Result{RequeueAfter: requeueAfter}, client.IgnoreNotFound(err)
 }
 
-func (r *reconciler) attend(ctx context.Context, m *v1.Migration) (wake time.Duration, err error) {
-	if settled(m) {
+func (r *reconciler) reconcileMigration(ctx context.Context, m *v1.Migration) (requeueAfter time.Duration, err error) {
+	if cleanedUp(m) {
 		if err := r.setFinalizer(ctx, m, controllerutil.RemoveFinalizer); err != nil {
 			return 0, err
 		}
-		return r.prune(ctx, m)
+		return r.deleteIfExpired(ctx, m)
 	}
 	if m.DeletionTimestamp == nil {
 		if err := r.setFinalizer(ctx, m, controllerutil.AddFinalizer); err != nil {
@@ -85,96 +89,108 @@ func (r *reconciler) attend(ctx context.Context, m *v1.Migration) (wake time.Dur
 	}
 
 	before := m.DeepCopy()
-	d := r.advance(ctx, m)
-	if d.step == stepChecked {
+	result := r.advance(ctx, m)
+	if result.Step == move.StepChecked {
 		r.starting.Lock()
 		defer r.starting.Unlock()
-		queued, err := awaitTurn(ctx, r.live, m)
+		waiting, err := waitForTurn(ctx, r.live, m)
 		if err != nil {
 			return 0, err
 		}
-		if queued != nil {
-			d = *queued
+		if waiting != nil {
+			result = *waiting
 		}
 	}
-	record(m, d, time.Now())
-	if err := r.save(ctx, before, m); err != nil {
+	recordResult(m, result, time.Now())
+	if err := r.updateStatus(ctx, before, m); err != nil {
 		return 0, err
 	}
-	if d.verdict != wait {
-		return atOnce, nil
+	if result.Outcome != move.Wait {
+		return immediately, nil
 	}
 	if m.Status.Failure == nil && m.Status.StartTime != nil {
-		d = d.atMost(time.Until(m.Status.StartTime.Add(timeoutOf(m))))
+		result = result.RequeueWithin(time.Until(move.Deadline(m)))
 	}
-	return d.wake, nil
+	return result.RequeueAfter, nil
 }
 
 // advance makes one decision and sends its writes.
-func (r *reconciler) advance(ctx context.Context, m *v1.Migration) decision {
-	if f := interruption(m, time.Now()); f != nil {
-		return decision{failure: f}
+func (r *reconciler) advance(ctx context.Context, m *v1.Migration) move.Result {
+	if f := checkInterrupted(m, time.Now()); f != nil {
+		return move.Result{Failure: f}
 	}
 	if m.Spec.Workload != nil {
-		m.Status.Subject = subjectOf(*m.Spec.Workload)
+		m.Status.Subject = move.Subject(*m.Spec.Workload)
 	}
-	if !hasStep(m, stepChecked) {
-		queued, err := awaitTurn(ctx, r.host, m)
+	if !move.HasStep(m, move.StepChecked) {
+		waiting, err := r.WaitForTurn(ctx, m)
 		if err != nil {
 			return retry(err)
 		}
-		if queued != nil {
-			return *queued
+		if waiting != nil {
+			return *waiting
 		}
 		if m.Status.StartTime == nil {
 			m.Status.StartTime = new(metav1.NowMicro())
 		}
 	}
-	move := r.movePod
+	advance := r.pods.Advance
 	if m.Spec.Workload != nil {
-		move = r.moveReplicas
+		advance = r.moveReplicas
 	}
-	d, err := move(ctx, m)
-	if f, final := errors.AsType[*failure](err); final && m.Status.Failure == nil {
-		return decision{failure: f}
+	result, err := advance(ctx, m)
+	if f, final := errors.AsType[*move.Failure](err); final && m.Status.Failure == nil {
+		return move.Result{Failure: f}
 	}
 	if err != nil {
-		log.FromContext(ctx).V(1).Info("Will try again", "cause", brief(err))
-		d = retry(err)
+		log.FromContext(ctx).V(1).Info("Will try again", "cause", move.ShortError(err))
+		result = retry(err)
 	}
-	if m.Status.Failure != nil && d.verdict == wait {
-		return r.boundUndo(m, d)
+	if m.Status.Failure != nil && result.Outcome == move.Wait && m.Spec.Workload == nil {
+		return r.pods.LimitUndo(m, result)
 	}
-	return d
+	return result
 }
 
-func retry(err error) decision {
+// checkInterrupted returns a Failure if a running move has been cancelled or has timed out.
+func checkInterrupted(m *v1.Migration, now time.Time) *move.Failure {
+	switch {
+	case m.Status.Failure != nil:
+	case m.DeletionTimestamp != nil:
+		return move.Failuref(move.ReasonCancelled, "the Migration was deleted")
+	case m.Status.StartTime != nil && !now.Before(move.Deadline(m)):
+		return move.Failuref(move.ReasonTimedOut, "timed out after %s: %s", move.Timeout(m), m.Status.Message)
+	}
+	return nil
+}
+
+func retry(err error) move.Result {
 	if apierrors.IsConflict(err) {
-		return decision{verdict: wait, wake: 10 * atOnce}
+		return move.Result{Outcome: move.Wait, RequeueAfter: 10 * immediately}
 	}
-	return decision{verdict: wait, message: "trying again: " + brief(err), wake: retryAfter}
+	return move.Result{Outcome: move.Wait, Message: "trying again: " + move.ShortError(err), RequeueAfter: retryAfter}
 }
 
-func (r *reconciler) save(ctx context.Context, before, m *v1.Migration) error {
+func (r *reconciler) updateStatus(ctx context.Context, before, m *v1.Migration) error {
 	if equality.Semantic.DeepEqual(before.Status, m.Status) {
 		return nil
 	}
 	if err := r.host.Status().Update(ctx, m); err != nil {
 		return err
 	}
-	tell := func(reason, message string, bad bool) {
+	emit := func(reason, message string, warning bool) {
 		kind := corev1.EventTypeNormal
-		if bad {
+		if warning {
 			kind = corev1.EventTypeWarning
 		}
 		log.FromContext(ctx).Info(reason, "message", message)
 		r.events.Eventf(m, nil, kind, reason, "Move", "%.1000s", message)
 	}
 	for _, step := range m.Status.Steps[len(before.Status.Steps):] {
-		tell(step.Name, step.Message, step.Name == stepUndoing)
+		emit(step.Name, step.Message, step.Name == move.StepUndoing)
 	}
 	if finished(m) && before.Status.Message != m.Status.Message {
-		tell(string(m.Status.Phase), m.Status.Message, m.Status.Phase == v1.MigrationFailed)
+		emit(string(m.Status.Phase), m.Status.Message, m.Status.Phase == v1.MigrationFailed)
 	}
 	return nil
 }
@@ -187,18 +203,18 @@ func (r *reconciler) setFinalizer(ctx context.Context, m *v1.Migration, change f
 	return r.host.Patch(ctx, m, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}))
 }
 
-func (r *reconciler) prune(ctx context.Context, m *v1.Migration) (wake time.Duration, err error) {
+func (r *reconciler) deleteIfExpired(ctx context.Context, m *v1.Migration) (requeueAfter time.Duration, err error) {
 	if m.DeletionTimestamp != nil || m.Status.CompletionTime == nil {
 		return 0, nil
 	}
-	if left := time.Until(m.Status.CompletionTime.Add(keepFinished)); left > 0 {
+	if left := time.Until(m.Status.CompletionTime.Add(finishedTTL)); left > 0 {
 		return left, nil
 	}
 	return 0, r.host.Delete(ctx, m, client.Preconditions{UID: &m.UID})
 }
 
-// uninstalling tells a Migration that goes with its CRD from one that was cancelled.
-func (r *reconciler) uninstalling(ctx context.Context, m *v1.Migration) (bool, error) {
+// Uninstalling tells a Migration that is deleted along with its CRD from one that was cancelled.
+func (r *reconciler) Uninstalling(ctx context.Context, m *v1.Migration) (bool, error) {
 	if m.DeletionTimestamp == nil {
 		return false, nil
 	}

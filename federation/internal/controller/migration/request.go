@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"slices"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -53,27 +54,27 @@ func (r *reconciler) setRequest(ctx context.Context, w v1.Workload, request *v1.
 	return r.host.Patch(ctx, withRequest(w, request), client.MergeFromWithOptions(w, client.MergeFromWithOptimisticLock{}))
 }
 
-// sweep removes the requests whose Migration has gone without removing them.
-func (r *reconciler) sweep(ctx context.Context, namespace string) error {
+// removeOrphanedRequests removes the requests whose Migration has gone without removing them.
+func (r *reconciler) removeOrphanedRequests(ctx context.Context, namespace string) error {
 	workloads, err := reader.ListWorkloads(ctx, r.host, client.InNamespace(namespace), client.UnsafeDisableDeepCopy)
 	if err != nil {
 		return err
 	}
-	asked := slices.DeleteFunc(workloads, func(w v1.Workload) bool { return requestOn(w) == nil })
-	if len(asked) == 0 {
+	requested := slices.DeleteFunc(workloads, func(w v1.Workload) bool { return requestOn(w) == nil })
+	if len(requested) == 0 {
 		return nil
 	}
 	var all v1.MigrationList
 	if err := r.live.List(ctx, &all, client.InNamespace(namespace)); client.IgnoreNotFound(err) != nil {
 		return err
 	}
-	for _, w := range asked {
+	for _, w := range requested {
 		id := requestOn(w).ID
-		if slices.ContainsFunc(all.Items, func(m v1.Migration) bool { return string(m.UID) == id && !settled(&m) }) {
+		if slices.ContainsFunc(all.Items, func(m v1.Migration) bool { return string(m.UID) == id && !cleanedUp(&m) }) {
 			continue
 		}
-		// A conflict means that the cache is behind, and its next event asks again.
-		if err := r.setRequest(ctx, w, nil); err != nil && !stale(err) {
+		// A conflict means that the cache is behind, and its next event leads here again.
+		if err := r.setRequest(ctx, w, nil); client.IgnoreNotFound(err) != nil && !apierrors.IsConflict(err) {
 			return err
 		}
 	}

@@ -15,6 +15,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"shoal.dev/shoal/federation/internal/cluster"
+	"shoal.dev/shoal/federation/internal/controller/migration/move"
+	"shoal.dev/shoal/federation/internal/controller/podmove"
 	"shoal.dev/shoal/internal/kinds"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
@@ -25,9 +27,8 @@ type queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
 
 // Setup adds the controller to a manager that has not started.
 func Setup(mgr manager.Manager, fleet *cluster.Fleet) error {
-	r := &reconciler{host: mgr.GetClient(), live: mgr.GetAPIReader(), events: mgr.GetEventRecorder(v1.FieldManager),
-		fleet: fleet, watches: &watches{}}
-	fleet.Listen(cluster.Listener{MemberChanged: r.watches.memberChanged})
+	r := &reconciler{host: mgr.GetClient(), live: mgr.GetAPIReader(), events: mgr.GetEventRecorder(v1.FieldManager), fleet: fleet}
+	r.pods = podmove.NewMover(r, r.host, r.live, fleet)
 
 	b := builder.ControllerManagedBy(mgr).Named("migration").
 		WithOptions(controller.Options{
@@ -35,7 +36,7 @@ func Setup(mgr manager.Manager, fleet *cluster.Fleet) error {
 			RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](200*time.Millisecond, 5*time.Second),
 		}).
 		WatchesRawSource(source.Func(func(_ context.Context, q queue) error {
-			r.watches.start(q)
+			r.queue = q
 			return nil
 		})).
 		Watches(&v1.Migration{}, handler.Funcs{
@@ -44,55 +45,59 @@ func Setup(mgr manager.Manager, fleet *cluster.Fleet) error {
 				old, m := e.ObjectOld.(*v1.Migration), e.ObjectNew.(*v1.Migration)
 				if finished(m) || old.UID != m.UID || m.DeletionTimestamp != nil && old.DeletionTimestamp == nil {
 					q.Add(requestFor(m))
-					r.wakeQueued(ctx, m.Namespace, q)
+					r.enqueuePending(ctx, m.Namespace, q)
 				}
 			},
 			DeleteFunc: func(ctx context.Context, e event.DeleteEvent, q queue) {
 				q.Add(requestFor(e.Object))
-				q.Add(sweepOf(e.Object.GetNamespace()))
-				r.wakeQueued(ctx, e.Object.GetNamespace(), q)
+				q.Add(orphanCheckOf(e.Object.GetNamespace()))
+				r.enqueuePending(ctx, e.Object.GetNamespace(), q)
 			},
 		})
-	for _, registered := range kinds.All {
-		kind := registered.New()
-		b = b.Watches(kind, handler.EnqueueRequestsFromMapFunc(r.requesterOf))
+	for _, kind := range kinds.All {
+		b = b.Watches(kind.New(), handler.EnqueueRequestsFromMapFunc(r.migrationOf))
 	}
 	return b.Complete(r)
+}
+
+// Enqueue is called only for a Migration that has been reconciled, and so after the queue has been set.
+func (r *reconciler) Enqueue(key client.ObjectKey) {
+	r.queue.Add(reconcile.Request{NamespacedName: key})
 }
 
 func requestFor(m client.Object) reconcile.Request {
 	return reconcile.Request{NamespacedName: client.ObjectKeyFromObject(m)}
 }
 
-// sweepOf names no Migration, and asks for a look at the requests on a namespace's workloads.
-func sweepOf(namespace string) reconcile.Request {
+// orphanCheckOf returns a request without a name, which has removeOrphanedRequests run for the namespace.
+func orphanCheckOf(namespace string) reconcile.Request {
 	return reconcile.Request{NamespacedName: client.ObjectKey{Namespace: namespace}}
 }
 
-// cached lists a namespace's Migrations, which must not be modified. It fails only when the controller stops.
-func (r *reconciler) cached(ctx context.Context, namespace string) []v1.Migration {
+// listCached lists a namespace's Migrations, which must not be modified. It fails only when the controller stops.
+func (r *reconciler) listCached(ctx context.Context, namespace string) []v1.Migration {
 	var all v1.MigrationList
 	_ = r.host.List(ctx, &all, client.InNamespace(namespace), client.UnsafeDisableDeepCopy)
 	return all.Items
 }
 
-func (r *reconciler) wakeQueued(ctx context.Context, namespace string, q queue) {
-	for _, m := range r.cached(ctx, namespace) {
-		if !finished(&m) && !hasStep(&m, stepChecked) {
+func (r *reconciler) enqueuePending(ctx context.Context, namespace string, q queue) {
+	for _, m := range r.listCached(ctx, namespace) {
+		if !finished(&m) && !move.HasStep(&m, move.StepChecked) {
 			q.Add(requestFor(&m))
 		}
 	}
 }
 
-func (r *reconciler) requesterOf(ctx context.Context, workload client.Object) []reconcile.Request {
+func (r *reconciler) migrationOf(ctx context.Context, workload client.Object) []reconcile.Request {
 	request := requestOn(workload)
 	if request == nil {
 		return nil
 	}
-	for _, m := range r.cached(ctx, workload.GetNamespace()) {
-		if string(m.UID) == request.ID && !settled(&m) {
+	for _, m := range r.listCached(ctx, workload.GetNamespace()) {
+		if string(m.UID) == request.ID && !cleanedUp(&m) {
 			return []reconcile.Request{requestFor(&m)}
 		}
 	}
-	return []reconcile.Request{sweepOf(workload.GetNamespace())}
+	return []reconcile.Request{orphanCheckOf(workload.GetNamespace())}
 }

@@ -1,4 +1,4 @@
-package migration
+package podmove
 
 import (
 	"fmt"
@@ -7,33 +7,35 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 
-	"shoal.dev/shoal/internal/kinds"
 	"shoal.dev/shoal/internal/podspec"
 )
 
-func controlledBy(pod *corev1.Pod, uid types.UID) bool {
+func isControlledBy(pod *corev1.Pod, uid types.UID) bool {
 	ref := metav1.GetControllerOfNoCopy(pod)
 	return ref != nil && ref.UID == uid
 }
 
-func marked(pod *corev1.Pod) bool { return pod != nil && pod.Labels[mark] != "" }
-
-func ended(pod *corev1.Pod) bool {
+func isTerminal(pod *corev1.Pod) bool {
 	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
 }
 
-// active is true for a pod that its owner counts.
-func active(pod *corev1.Pod) bool { return pod != nil && pod.DeletionTimestamp == nil && !ended(pod) }
-
-func ready(pod *corev1.Pod) bool {
-	return active(pod) && podspec.IsReady(pod)
+// isActive is true for a pod that its owner counts.
+func isActive(pod *corev1.Pod) bool {
+	return pod != nil && pod.DeletionTimestamp == nil && !isTerminal(pod)
 }
 
-// trouble says why a pod is not Ready, after a colon. A container's own messages are left out, as they may hold anything.
-func trouble(pod *corev1.Pod) string {
+func isReady(pod *corev1.Pod) bool {
+	return isActive(pod) && podspec.IsReady(pod)
+}
+
+func isUnschedulable(pod *corev1.Pod) bool {
+	return podspec.Condition(pod, corev1.PodScheduled).Reason == corev1.PodReasonUnschedulable
+}
+
+// notReadyDetail says why a pod is not Ready, after a colon. It leaves out a container's own messages, which may hold secrets.
+func notReadyDetail(pod *corev1.Pod) string {
 	if c := podspec.Condition(pod, corev1.PodScheduled); c.Status == corev1.ConditionFalse && c.Message != "" {
 		why, _, _ := strings.Cut(c.Message, " preemption:")
 		return ": " + why
@@ -47,8 +49,4 @@ func trouble(pod *corev1.Pod) string {
 		return ": " + pod.Status.Reason
 	}
 	return ""
-}
-
-func selects(selector *metav1.LabelSelector, pod *corev1.Pod) bool {
-	return kinds.Selector(selector).Matches(labels.Set(pod.Labels))
 }

@@ -1,50 +1,52 @@
-package migration
+package podmove
 
 import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"shoal.dev/shoal/federation/internal/capacity"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
 
-var cordonToleration = corev1.Toleration{Key: cordon.Key, Operator: corev1.TolerationOpExists, Effect: cordon.Effect}
+var cordonToleration = corev1.Toleration{Key: corev1.TaintNodeUnschedulable, Operator: corev1.TolerationOpExists, Effect: corev1.TaintEffectNoSchedule}
 
-// aim sends a pod to the move's target.
-func aim(pod *corev1.Pod, m *v1.Migration) {
-	pin(pod, m.Spec.To.Node)
+// pinToTarget pins a pod to the move's target, and asks for a restore if the Migration does.
+func pinToTarget(pod *corev1.Pod, m *v1.Migration) {
+	pinToNode(pod, m.Spec.To.Node)
 	if path := m.Spec.RestoreFrom; path != "" {
 		metav1.SetMetaDataAnnotation(&pod.ObjectMeta, annotationSnapshotPolicy, "restore")
 		metav1.SetMetaDataAnnotation(&pod.ObjectMeta, annotationSnapshotPath, path)
 	}
 }
 
-// aimBack sends a pod to the node that the original ran on, even if cordoned. If that cannot take it, any node may.
-func aimBack(pod *corev1.Pod, origin node) {
+// pinToOrigin pins a pod to the node that the original ran on, even if that is cordoned. A pod that does not fit there
+// is left unpinned.
+func pinToOrigin(pod *corev1.Pod, origin node) {
 	if origin.Node == nil {
 		return
 	}
-	back := pod.DeepCopy()
-	pin(back, origin.Name)
+	pinned := pod.DeepCopy()
+	pinToNode(pinned, origin.Name)
 	if origin.Spec.Unschedulable {
-		back.Spec.Tolerations = append(back.Spec.Tolerations, cordonToleration)
+		pinned.Spec.Tolerations = append(pinned.Spec.Tolerations, cordonToleration)
 	}
-	if origin.whyUnfit(back) == "" {
-		*pod = *back
+	if capacity.WhyUnfit(pinned, origin.Node, origin.pods) == "" {
+		*pod = *pinned
 	}
 }
 
-// pin uses affinity, for a pod with a nodeName would skip the scheduler's checks.
-func pin(pod *corev1.Pod, node string) {
+// pinToNode uses node affinity, because a pod with a nodeName would skip the scheduler's checks.
+func pinToNode(pod *corev1.Pod, node string) {
 	if pod.Spec.Affinity == nil {
 		pod.Spec.Affinity = &corev1.Affinity{}
 	}
 	if pod.Spec.Affinity.NodeAffinity == nil {
 		pod.Spec.Affinity.NodeAffinity = &corev1.NodeAffinity{}
 	}
-	if len(termsOf(pod)) == 0 {
+	if len(affinityTerms(pod)) == 0 {
 		pod.Spec.Affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution = &corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{{}}}
 	}
-	terms := termsOf(pod)
+	terms := affinityTerms(pod)
 	for i := range terms {
 		terms[i].MatchFields = append(terms[i].MatchFields,
 			corev1.NodeSelectorRequirement{Key: metav1.ObjectNameField, Operator: corev1.NodeSelectorOpIn, Values: []string{node}})
@@ -52,7 +54,7 @@ func pin(pod *corev1.Pod, node string) {
 }
 
 func unpin(pod *corev1.Pod) {
-	terms := termsOf(pod)
+	terms := affinityTerms(pod)
 	for i := range terms {
 		terms[i].MatchFields = terms[i].MatchFields[:len(terms[i].MatchFields)-1]
 		if len(terms[i].MatchFields)+len(terms[i].MatchExpressions) == 0 {
@@ -64,9 +66,9 @@ func unpin(pod *corev1.Pod) {
 	}
 }
 
-// pinOf returns the node that pin has named, if it has.
-func pinOf(pod *corev1.Pod) (node string) {
-	for _, term := range termsOf(pod) {
+// pinnedNode returns the node that pinToNode has pinned the pod to, if any.
+func pinnedNode(pod *corev1.Pod) (node string) {
+	for _, term := range affinityTerms(pod) {
 		if len(term.MatchFields) == 0 {
 			return ""
 		}
@@ -79,7 +81,7 @@ func pinOf(pod *corev1.Pod) (node string) {
 	return node
 }
 
-func termsOf(pod *corev1.Pod) []corev1.NodeSelectorTerm {
+func affinityTerms(pod *corev1.Pod) []corev1.NodeSelectorTerm {
 	a := pod.Spec.Affinity
 	if a == nil || a.NodeAffinity == nil || a.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution == nil {
 		return nil

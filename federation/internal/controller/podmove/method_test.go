@@ -1,4 +1,4 @@
-package migration
+package podmove
 
 import (
 	"fmt"
@@ -17,6 +17,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 
+	"shoal.dev/shoal/federation/internal/controller/migration/move"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
 
@@ -30,13 +31,13 @@ func moveOf(ownerKind string, strategy v1.MigrationStrategy, steps string) *v1.M
 	if ownerKind != "" {
 		m.Status.Pod.Owner = &v1.PodOwner{Kind: ownerKind, Name: "web", UID: "web"}
 	}
-	if methodOf(m) == byRecreating {
+	if methodOf(m) == (recreate{}) {
 		m.Status.Pod.Replacement = "web-0"
 	}
 	for _, name := range strings.Fields(steps) {
 		m.Status.Steps = append(m.Status.Steps, v1.MigrationStep{Name: name, Time: metav1.NewTime(noon)})
-		if name == stepUndoing {
-			m.Status.Failure = &v1.MigrationFailure{Reason: reasonTimedOut, Message: "timed out", Time: metav1.NewTime(noon)}
+		if name == move.StepUndoing {
+			m.Status.Failure = &v1.MigrationFailure{Reason: move.ReasonTimedOut, Message: "timed out", Time: metav1.NewTime(noon)}
 		}
 	}
 	return m
@@ -53,42 +54,42 @@ func podOf(name string, uid types.UID, node string, edits ...func(*corev1.Pod)) 
 	return pod
 }
 
-func isMarked(pod *corev1.Pod) { pod.Labels[mark] = "move" }
-func isHeld(pod *corev1.Pod)   { pod.Finalizers = []string{mark} }
-func isGated(pod *corev1.Pod)  { pod.Spec.SchedulingGates = []corev1.PodSchedulingGate{gate} }
-func isAimed(pod *corev1.Pod)  { pin(pod, "n2") }
-func isOwned(pod *corev1.Pod) {
+func withMoveLabel(pod *corev1.Pod)  { pod.Labels[moveKey] = "move" }
+func withFinalizer(pod *corev1.Pod)  { pod.Finalizers = []string{moveKey} }
+func withGate(pod *corev1.Pod)       { pod.Spec.SchedulingGates = []corev1.PodSchedulingGate{schedulingGate} }
+func pinnedToTarget(pod *corev1.Pod) { pinToNode(pod, "n2") }
+func owned(pod *corev1.Pod) {
 	pod.OwnerReferences = []metav1.OwnerReference{{UID: "web", Controller: new(true)}}
 }
-func isStopping(pod *corev1.Pod) {
+func terminating(pod *corev1.Pod) {
 	pod.DeletionTimestamp, pod.DeletionGracePeriodSeconds = new(metav1.NewTime(noon)), new(int64(30))
 }
-func isUnschedulable(pod *corev1.Pod) {
+func unschedulable(pod *corev1.Pod) {
 	pod.Status = corev1.PodStatus{Conditions: []corev1.PodCondition{{Type: corev1.PodScheduled, Status: corev1.ConditionFalse,
 		Reason: corev1.PodReasonUnschedulable, Message: "volume node affinity conflict. preemption: no"}}}
 }
 
-func roomy(name string, pods ...corev1.Pod) node {
+func emptyNode(name string) node {
 	return node{&corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{corev1.LabelHostname: name}}, Status: corev1.NodeStatus{
 		Conditions:  []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}},
 		Allocatable: corev1.ResourceList{"cpu": resource.MustParse("2"), "pods": resource.MustParse("9")},
-	}}, pods}
+	}}, nil}
 }
 
-func summary(d decision) string {
+func summary(d *decision) string {
 	var words []string
 	for _, w := range d.writes {
-		words = append(words, strings.TrimPrefix(fmt.Sprintf("%T", w), "migration."))
+		words = append(words, strings.TrimPrefix(fmt.Sprintf("%T", w), "podmove."))
 	}
-	if d.failure != nil {
-		words = append(words, d.failure.reason+":", d.failure.message)
+	if d.Failure != nil {
+		words = append(words, d.Failure.Reason+":", d.Failure.Message)
 	}
-	words = append(words, map[verdict]string{moved: "moved:", putBack: "put back:"}[d.verdict], d.step, d.message)
+	words = append(words, map[move.Outcome]string{move.Succeeded: "moved:", move.Undone: "put back:"}[d.Outcome], d.Step, d.Message)
 	return strings.Join(strings.Fields(strings.Join(words, " ")), " ")
 }
 
 // These are the states that a local fleet reaches only by chance, or never: its pods stop at once.
-func TestNextForPod(t *testing.T) {
+func TestDecide(t *testing.T) {
 	ownerOf := func(kind string, replicas int32, edits ...func(*owner)) *owner {
 		o := &owner{PodOwner: v1.PodOwner{Kind: kind, Name: "web", UID: "web"}, replicas: replicas, observed: true}
 		for _, edit := range edits {
@@ -96,23 +97,23 @@ func TestNextForPod(t *testing.T) {
 		}
 		return o
 	}
-	old, stopping := podOf("web-0", "old", "n1", isOwned), podOf("web-0", "old", "n1", isStopping, isHeld)
-	surged, adopted := podOf("web-1", "new", "n2", isMarked), podOf("web-1", "new", "n2", isOwned)
+	old, stopping := podOf("web-0", "old", "n1", owned), podOf("web-0", "old", "n1", terminating, withFinalizer)
+	surged, adopted := podOf("web-1", "new", "n2", withMoveLabel), podOf("web-1", "new", "n2", owned)
 	for name, test := range map[string]struct {
-		m     *v1.Migration
-		seen  snapshot
-		after time.Duration
-		want  string
+		m        *v1.Migration
+		observed snapshot
+		after    time.Duration
+		want     string
 	}{
 		"minReadySeconds": {moveOf("ReplicaSet", v1.StartFirst, "Checked Created"),
 			snapshot{original: old, replacement: surged, owner: ownerOf("ReplicaSet", 1, func(o *owner) { o.minReadySeconds = 10 })}, 9 * time.Second,
 			"waiting for web-1 to stay Ready for minReadySeconds"},
 		"a rollout has begun": {moveOf("ReplicaSet", v1.StartFirst, "Checked Created Available"),
-			snapshot{original: old, replacement: surged, owner: ownerOf("ReplicaSet", 1, func(o *owner) { o.rolling = true })}, 0,
-			"waiting for ReplicaSet web to end its rollout"},
+			snapshot{original: old, replacement: surged, owner: ownerOf("ReplicaSet", 1, func(o *owner) { o.rollingOut = true })}, 0,
+			"waiting for ReplicaSet web to finish its rollout"},
 		"the owner lacks a pod": {moveOf("ReplicaSet", v1.StartFirst, "Checked Created Available"),
 			snapshot{original: old, replacement: surged, owner: ownerOf("ReplicaSet", 2), siblings: []corev1.Pod{*old}}, 0,
-			"waiting for ReplicaSet web to end its scaling"},
+			"waiting for ReplicaSet web to finish scaling"},
 		"the owner keeps both": {moveOf("ReplicaSet", v1.StartFirst, "Checked Created Available HandedOver"),
 			snapshot{original: old, replacement: adopted, owner: ownerOf("ReplicaSet", 2), siblings: []corev1.Pod{*old, *adopted}}, 0,
 			"TargetFailed: ReplicaSet web changed during the handover, and needs both pods"},
@@ -126,34 +127,34 @@ func TestNextForPod(t *testing.T) {
 			snapshot{original: old, replacement: surged, uninstalling: true}, 0,
 			"put back: Shoal is being removed, so pod web-1 is left running"},
 		"the scheduler refuses for long": {moveOf("", v1.StartFirst, "Checked Created"),
-			snapshot{original: old, replacement: podOf("web-1", "new", "", isMarked, isUnschedulable)}, unschedulableFor,
+			snapshot{original: old, replacement: podOf("web-1", "new", "", withMoveLabel, unschedulable)}, unschedulableTimeout,
 			"TargetFailed: the replacement web-1 cannot be scheduled on n2: volume node affinity conflict."},
 		"a pod that is slow to stop keeps its name": {moveOf("", v1.StopFirst, "Checked Saved Evicted"),
 			snapshot{original: stopping, replacement: stopping, saved: old}, 0,
 			"waiting for web-0 to stop on n1"},
 		"a pod that is slow to stop keeps its replacement waiting": {moveOf("ReplicaSet", v1.StopFirst, "Checked Held Evicted"),
-			snapshot{original: stopping, replacement: podOf("web-1", "new", "", isGated), owner: ownerOf("ReplicaSet", 1)}, 0,
+			snapshot{original: stopping, replacement: podOf("web-1", "new", "", withGate), owner: ownerOf("ReplicaSet", 1)}, 0,
 			"waiting for web-0 to stop on n1"},
 		"a bare pod that its user deleted stays away": {moveOf("", v1.StopFirst, "Checked Saved Undoing"),
 			snapshot{saved: old}, 0,
-			"dropSaved put back: nothing is left behind"},
+			"deleteSecret put back: nothing is left behind"},
 		"the StatefulSet was quicker": {moveOf("StatefulSet", v1.StopFirst, "Checked Saved Evicted Stopped"),
-			snapshot{replacement: podOf("web-0", "other", "n3", isOwned), saved: old, owner: ownerOf("StatefulSet", 1)}, 0,
+			snapshot{replacement: podOf("web-0", "other", "n3", owned), saved: old, owner: ownerOf("StatefulSet", 1)}, 0,
 			"patchPod evictPod"},
 		"it was quicker on the way back": {moveOf("StatefulSet", v1.StopFirst, "Checked Saved Evicted Stopped Created Undoing"),
-			snapshot{replacement: podOf("web-0", "other", "", isOwned, isUnschedulable), saved: old, owner: ownerOf("StatefulSet", 1), origin: roomy("n1")}, 0,
+			snapshot{replacement: podOf("web-0", "other", "", owned, unschedulable), saved: old, owner: ownerOf("StatefulSet", 1), origin: emptyNode("n1")}, 0,
 			"patchPod deletePod"},
 		"an ordinal that has left is not started": {moveOf("StatefulSet", v1.StopFirst, "Checked Saved Evicted Stopped"),
-			snapshot{saved: old, owner: ownerOf("StatefulSet", 1, func(o *owner) { o.first = 1 })}, 0,
+			snapshot{saved: old, owner: ownerOf("StatefulSet", 1, func(o *owner) { o.firstOrdinal = 1 })}, 0,
 			"Vanished: StatefulSet web no longer has a pod web-0"},
 		"nor started again": {moveOf("StatefulSet", v1.StopFirst, "Checked Saved Evicted Stopped Undoing"),
 			snapshot{saved: old, owner: ownerOf("StatefulSet", 0)}, 0,
-			"dropSaved put back: nothing is left behind"},
+			"deleteSecret put back: nothing is left behind"},
 		"a replacement that serves is never undone": {moveOf("", v1.StopFirst, "Checked Saved Evicted Stopped Created Undoing"),
-			snapshot{replacement: podOf("web-0", "new", "n2", isAimed), saved: old}, 0,
-			"dropSaved moved: moved pod web-0 from n1 to n2"},
+			snapshot{replacement: podOf("web-0", "new", "n2", pinnedToTarget), saved: old}, 0,
+			"deleteSecret moved: moved pod web-0 from n1 to n2"},
 	} {
-		d, _ := nextForPod(test.m, &test.seen, noon.Add(test.after))
+		d, _ := decide(test.m, &test.observed, noon.Add(test.after))
 		if diff := cmp.Diff(test.want, summary(d)); diff != "" {
 			t.Errorf("%s: %s", name, diff)
 		}
@@ -167,118 +168,20 @@ func TestUndoingAPodIsBounded(t *testing.T) {
 		after           time.Duration
 		want            [2]string
 	}{
-		{false, true, defaultTimeout - time.Second, [2]string{"waiting for east", ""}},
-		{false, true, defaultTimeout, [2]string{"waiting for east", left}},
+		{false, true, move.DefaultTimeout - time.Second, [2]string{"waiting for east", ""}},
+		{false, true, move.DefaultTimeout, [2]string{"waiting for east", left}},
 		{false, false, 0, [2]string{"waiting for east", left}},
-		{true, false, shortestUndo - time.Second, [2]string{"waiting for east", ""}},
-		{true, false, shortestUndo, [2]string{"put back: gave up putting things back: " + left, ""}},
-		{true, true, defaultTimeout, [2]string{"put back: gave up putting things back: " + left, ""}},
+		{true, false, move.MinUndoTimeout - time.Second, [2]string{"waiting for east", ""}},
+		{true, false, move.MinUndoTimeout, [2]string{"put back: gave up putting things back: " + left, ""}},
+		{true, true, move.DefaultTimeout, [2]string{"put back: gave up putting things back: " + left, ""}},
 	} {
 		m := moveOf("", v1.StartFirst, "Checked Created Undoing")
 		if test.deleted {
 			m.DeletionTimestamp = new(metav1.NewTime(noon))
 		}
-		d, leftovers := boundPodUndo(m, waitFor("east"), test.usable, noon.Add(test.after))
-		if diff := cmp.Diff(test.want, [2]string{summary(d), leftovers}); diff != "" {
+		result, leftovers := limitUndo(m, move.WaitFor("east"), test.usable, noon.Add(test.after))
+		if diff := cmp.Diff(test.want, [2]string{summary(&decision{Result: result}), leftovers}); diff != "" {
 			t.Errorf("%+v: %s", test, diff)
-		}
-	}
-}
-
-func TestNextForReplicas(t *testing.T) {
-	for name, test := range map[string]struct {
-		steps, carries string
-		phase          v1.MovePhase
-		uninstalling   bool
-		after          time.Duration
-		want           string
-	}{
-		"a request without a Migration": {"Checked", "gone", v1.MoveRunning, false, 0, "Requested asked FleetDeployment/web for the move [move]"},
-		"the request was removed": {"Checked Requested", "", "", false, 0,
-			"Vanished: the annotation shoal.dev/move was removed from FleetDeployment/web []"},
-		"undoing": {"Checked Requested Undoing", "move", v1.MoveUndoing, false, 0, "waiting for west [undo move]"},
-		"undoing for too long": {"Checked Requested Undoing", "move", v1.MoveUndoing, false, defaultTimeout,
-			"Undone the shares are put back, but the members have yet to follow: waiting for west [undo move]"},
-		"the CRD is deleted": {"Checked Requested Undoing", "move", v1.MoveRunning, true, 0,
-			"put back: Shoal is being removed, so the replicas stay where they are []"},
-	} {
-		m := moveOf("", v1.StartFirst, test.steps)
-		m.Spec.Workload, m.Status.Subject = &v1.WorkloadRef{Name: "web"}, "FleetDeployment/web"
-		var w v1.Workload = &v1.FleetDeployment{}
-		if test.carries != "" {
-			w = withRequest(w, &v1.MoveRequest{ID: test.carries})
-			w.WorkloadStatus().Move = &v1.MoveStatus{ID: test.carries, Phase: test.phase, Message: "waiting for west"}
-		}
-		d, request := nextForReplicas(m, w, test.uninstalling, noon.Add(test.after))
-		carried := ""
-		if request != nil {
-			carried = map[bool]string{true: "undo "}[request.Undo] + request.ID
-		}
-		if diff := cmp.Diff(test.want, fmt.Sprintf("%s [%s]", summary(d), carried)); diff != "" {
-			t.Errorf("%s: %s", name, diff)
-		}
-	}
-}
-
-func TestAhead(t *testing.T) {
-	of := func(name, subject, pod, steps string, phase v1.MigrationPhase, leftovers string) v1.Migration {
-		m := moveOf("", v1.StartFirst, steps)
-		m.Name, m.UID, m.Spec.From.Pod = name, types.UID(name), pod
-		m.Status.Subject, m.Status.Phase, m.Status.Leftovers = subject, phase, leftovers
-		return *m
-	}
-	m := of("m", "web", "web-0", "", v1.MigrationPending, "")
-	for name, test := range map[string]struct {
-		other v1.Migration
-		waits bool
-	}{
-		"older":           {of("a", "web", "web-1", "", v1.MigrationPending, ""), true},
-		"newer":           {of("z", "web", "web-1", "", v1.MigrationPending, ""), false},
-		"newer, running":  {of("z", "web", "web-1", "Checked", v1.MigrationRunning, ""), true},
-		"the same pod":    {of("a", "", "web-0", "", v1.MigrationPending, ""), true},
-		"another subject": {of("a", "db", "db-0", "Checked", v1.MigrationRunning, ""), false},
-		"ended":           {of("a", "web", "web-1", "Checked", v1.MigrationFailed, ""), false},
-		"with leftovers":  {of("a", "web", "web-1", "Checked", v1.MigrationFailed, "a pod"), true},
-	} {
-		if waits := ahead(&m, []v1.Migration{m, test.other}) != nil; waits != test.waits {
-			t.Errorf("%s: waits is %v", name, waits)
-		}
-	}
-}
-
-func TestWhyUnfit(t *testing.T) {
-	listens := func(pod *corev1.Pod) { pod.Spec.Containers[0].Ports = []corev1.ContainerPort{{HostPort: 80}} }
-	needs := func(name corev1.ResourceName, amount string) func(*corev1.Pod) {
-		return func(pod *corev1.Pod) {
-			pod.Spec.Containers[0].Resources.Requests = corev1.ResourceList{name: resource.MustParse(amount)}
-		}
-	}
-	alone := func(pod *corev1.Pod) {
-		pod.Spec.Affinity = &corev1.Affinity{PodAntiAffinity: &corev1.PodAntiAffinity{RequiredDuringSchedulingIgnoredDuringExecution: []corev1.PodAffinityTerm{
-			{TopologyKey: corev1.LabelHostname, LabelSelector: &metav1.LabelSelector{MatchLabels: pod.Labels}}}}}
-	}
-	plain, usual := func(*corev1.Pod) {}, func(*corev1.Node) {}
-	for _, test := range []struct {
-		node       func(*corev1.Node)
-		pod, other func(*corev1.Pod)
-		want       string
-	}{
-		{usual, needs("cpu", "1500m"), needs("cpu", "500m"), ""},
-		{usual, needs("cpu", "1501m"), needs("cpu", "500m"), "has no room: the pod needs 1501m cpu, and 1500m is free"},
-		{usual, needs("example.com/gpu", "1"), plain, "has no room: the pod needs 1 example.com/gpu, and 0 is free"},
-		{func(n *corev1.Node) { n.Status.Allocatable["pods"] = resource.MustParse("1") }, plain, plain, "has no room: the pod needs 1 pods, and 0 is free"},
-		{func(n *corev1.Node) { n.Spec.Unschedulable = true }, plain, plain, "is cordoned"},
-		{func(n *corev1.Node) { n.Status.Conditions = nil }, plain, plain, "is not Ready"},
-		{func(n *corev1.Node) {
-			n.Spec.Taints = []corev1.Taint{{Key: "k", Effect: corev1.TaintEffectPreferNoSchedule}}
-		}, plain, plain, ""},
-		{usual, listens, listens, "already uses a host port that the pod needs"},
-		{usual, plain, alone, "runs other, and anti-affinity keeps the two pods apart"},
-	} {
-		n := roomy("n2", *podOf("other", "other", "n2", test.other))
-		test.node(n.Node)
-		if diff := cmp.Diff(test.want, n.whyUnfit(podOf("web-0", "old", "", test.pod))); diff != "" {
-			t.Error(diff)
 		}
 	}
 }
@@ -292,11 +195,11 @@ func TestASecondMoveDropsWhatTheFirstAndTheNodeAdded(t *testing.T) {
 	})
 	m, pod := moveOf("", v1.StopFirst, ""), before.DeepCopy()
 	m.Spec.RestoreFrom = "/snapshots/web"
-	if aim(pod, m); pinOf(pod) != "n2" {
-		t.Errorf("aimed at %q", pinOf(pod))
+	if pinToTarget(pod, m); pinnedNode(pod) != "n2" {
+		t.Errorf("pinned to %q", pinnedNode(pod))
 	}
 	pod.Annotations["k8s.ovn.org/pod-networks"] = "{}"
-	if diff := cmp.Diff(likeness(before, nil), likeness(pod, nil)); diff != "" {
+	if diff := cmp.Diff(clonePod(before, nil), clonePod(pod, nil)); diff != "" {
 		t.Error(diff)
 	}
 }
@@ -324,9 +227,9 @@ func TestCheckpoint(t *testing.T) {
 		server := httptest.NewServer(routes)
 		m := moveOf("", v1.StartFirst, "Checked")
 		m.Status.StartTime = new(metav1.NowMicro())
-		d, err := site{kubernetes.NewForConfigOrDie(&rest.Config{Host: server.URL}), "shop"}.checkpoint(t.Context(), m)
+		result, err := memberClient{kubernetes.NewForConfigOrDie(&rest.Config{Host: server.URL}), "shop"}.checkpoint(t.Context(), m)
 		server.Close()
-		if diff := cmp.Diff(test.want, summary(d)); diff != "" || err != nil {
+		if diff := cmp.Diff(test.want, summary(&decision{Result: result})); diff != "" || err != nil {
 			t.Errorf("%v %s", err, diff)
 		}
 	}
