@@ -1,6 +1,6 @@
-// Package reflector follows one resource of a cluster into a sink.
+// Package reflector lists and watches one resource of a cluster, and passes its objects to a sink.
 //
-// An informer would not do for members: it keeps whole objects, at least during its first list, and it hides a broken
+// An informer does not suit members: it keeps whole objects, at least during its first list, and it hides a broken
 // watch, so that a stale cache cannot be told from a quiet cluster.
 package reflector
 
@@ -18,13 +18,15 @@ import (
 )
 
 const (
-	pageSize    = 250
-	pageTimeout = time.Minute
-	watchFor    = 5 * time.Minute
+	pageSize        = 250
+	pageTimeout     = time.Minute
+	minWatchTimeout = 5 * time.Minute
+	// minWatchDuration is how long a watch must have lasted for the next one to resume from it.
+	minWatchDuration = time.Second
 	// staleAfter is how long a list may take before what the sink holds counts as out of date.
-	staleAfter   = 10 * time.Second
-	firstRetry   = 100 * time.Millisecond
-	longestRetry = 5 * time.Second
+	staleAfter     = 10 * time.Second
+	initialBackOff = 100 * time.Millisecond
+	maxBackOff     = 5 * time.Second
 )
 
 // ErrListing is reported while a list takes long.
@@ -47,34 +49,35 @@ type Sink[T runtime.Object] interface {
 // Run keeps the sink up to date until ctx ends. It reports nil whenever the sink has caught up, and an error
 // whenever it may have fallen behind. Only the selectors of the options are used.
 func Run[T, L runtime.Object](ctx context.Context, source Source[L], options metav1.ListOptions, sink Sink[T], report func(error)) {
-	for pause := firstRetry; ctx.Err() == nil; {
+	for backOff := initialBackOff; ctx.Err() == nil; {
 		began := time.Now()
-		version, err := list(ctx, source, options, sink, report)
+		resourceVersion, err := list(ctx, source, options, sink, report)
 		if err == nil {
 			report(nil)
 		}
 		for err == nil {
-			version, err = watchOnce(ctx, source, options, sink, version)
+			resourceVersion, err = watchOnce(ctx, source, options, sink, resourceVersion)
 		}
 		if ctx.Err() != nil {
 			return
 		}
-		if !apierrors.IsResourceExpired(err) && !apierrors.IsGone(err) && !errors.Is(err, errCutShort) {
+		if !apierrors.IsResourceExpired(err) && !apierrors.IsGone(err) && !errors.Is(err, errShortWatch) {
 			report(err)
 		}
-		if time.Since(began) > longestRetry {
-			pause = firstRetry
+		if time.Since(began) > maxBackOff {
+			backOff = initialBackOff
 		}
 		select {
 		case <-ctx.Done():
-		case <-time.After(wait.Jitter(pause, 0.5)):
+		case <-time.After(wait.Jitter(backOff, 0.5)):
 		}
-		pause = min(2*pause, longestRetry)
+		backOff = min(2*backOff, maxBackOff)
 	}
 }
 
-// list hands each page to the sink as it comes, so that no more than one is ever in memory.
-func list[T, L runtime.Object](ctx context.Context, source Source[L], options metav1.ListOptions, sink Sink[T], report func(error)) (version string, err error) {
+// list hands each page to the sink as it comes, so that only one is ever in memory. client-go's pager would hold two,
+// because it fetches the next page meanwhile.
+func list[T, L runtime.Object](ctx context.Context, source Source[L], options metav1.ListOptions, sink Sink[T], report func(error)) (resourceVersion string, err error) {
 	began, done := time.Now(), sink.Relist()
 	options.Limit = pageSize
 	for {
@@ -90,14 +93,14 @@ func list[T, L runtime.Object](ctx context.Context, source Source[L], options me
 		}); err != nil {
 			return "", err
 		}
-		about, err := meta.ListAccessor(page)
+		listMeta, err := meta.ListAccessor(page)
 		if err != nil {
 			return "", err
 		}
-		options.Continue = about.GetContinue()
+		options.Continue = listMeta.GetContinue()
 		if options.Continue == "" {
 			done()
-			return about.GetResourceVersion(), nil
+			return listMeta.GetResourceVersion(), nil
 		}
 		if time.Since(began) > staleAfter {
 			report(ErrListing)
@@ -105,13 +108,14 @@ func list[T, L runtime.Object](ctx context.Context, source Source[L], options me
 	}
 }
 
-// errCutShort stands for a watch that ended at once. client-go returns one for some network errors; a list will tell.
-var errCutShort = errors.New("the watch ended at once")
+// errShortWatch is a watch that ended at once. client-go returns such a watch for some network errors, which the next list
+// then reports.
+var errShortWatch = errors.New("the watch ended at once")
 
-// watchOnce returns the version from which to start the next.
-func watchOnce[T, L runtime.Object](ctx context.Context, source Source[L], options metav1.ListOptions, sink Sink[T], version string) (string, error) {
-	began, seconds := time.Now(), int64(wait.Jitter(watchFor, 1).Seconds())
-	options.ResourceVersion, options.AllowWatchBookmarks, options.TimeoutSeconds = version, true, &seconds
+// watchOnce runs one watch to its end, and returns the resource version from which the next resumes.
+func watchOnce[T, L runtime.Object](ctx context.Context, source Source[L], options metav1.ListOptions, sink Sink[T], resourceVersion string) (string, error) {
+	began, seconds := time.Now(), int64(wait.Jitter(minWatchTimeout, 1).Seconds())
+	options.ResourceVersion, options.AllowWatchBookmarks, options.TimeoutSeconds = resourceVersion, true, &seconds
 	watcher, err := source.Watch(ctx, options)
 	if err != nil {
 		return "", err
@@ -131,10 +135,10 @@ func watchOnce[T, L runtime.Object](ctx context.Context, source Source[L], optio
 		case watch.Deleted:
 			sink.Remove(event.Object.(T))
 		}
-		version = event.Object.(metav1.Object).GetResourceVersion()
+		resourceVersion = event.Object.(metav1.Object).GetResourceVersion()
 	}
-	if time.Since(began) < time.Second {
-		return "", errCutShort
+	if time.Since(began) < minWatchDuration {
+		return "", errShortWatch
 	}
-	return version, ctx.Err()
+	return resourceVersion, ctx.Err()
 }
