@@ -9,14 +9,14 @@ import (
 )
 
 const (
-	// blip is the longest silence after which a member is trusted again at once.
-	blip = 3 * time.Second
-	// together is how close in time regions must fall silent to count as one event.
-	together = time.Minute
+	// maxIgnoredOutage is the longest outage after which a member is trusted again at once.
+	maxIgnoredOutage = 3 * time.Second
+	// massFailureWindow is how close in time regions must become unreachable to count as one event.
+	massFailureWindow = time.Minute
 	// flapWindow is how soon after becoming stable another outage counts as a flap.
 	flapWindow = 10 * time.Minute
-	// fewestRegions is the smallest fleet in which the brake holds.
-	fewestRegions = 3
+	// minRegionsForHold is the fewest regions that a fleet needs for failover to be held after a mass failure.
+	minRegionsForHold = 3
 )
 
 // Timing holds the controller's settings for the members' clocks.
@@ -27,7 +27,7 @@ type Timing struct {
 
 // ProbeResult is what probing has shown of one member. Members that cannot be probed have none.
 type ProbeResult struct {
-	// Name and Region place the member. Without a region it is one of its own.
+	// Name and Region place the member. A member without a region counts as a region of its own.
 	Name, Region string
 	// ProbedAt is when the last finished probe began. It is zero before the first.
 	ProbedAt time.Time
@@ -38,12 +38,12 @@ type ProbeResult struct {
 	Clocks v1.MemberClocks
 }
 
-// SetClocks brings the Clocks of the pulses up to date.
-func SetClocks(now time.Time, pulses []ProbeResult, timing Timing) {
-	var others answers
+// SetClocks brings the Clocks of the results up to date.
+func SetClocks(now time.Time, results []ProbeResult, timing Timing) {
+	var others answering
 	allProbed := true
-	for i := range pulses {
-		switch p := &pulses[i]; {
+	for i := range results {
+		switch p := &results[i]; {
 		case p.ProbedAt.IsZero():
 			allProbed = false
 		case p.Answers:
@@ -57,18 +57,18 @@ func SetClocks(now time.Time, pulses []ProbeResult, timing Timing) {
 	if !allProbed {
 		return
 	}
-	for i := range pulses {
-		if p := &pulses[i]; !p.Answers {
-			p.Clocks = inSilence(p.Clocks, others, pulses, timing)
+	for i := range results {
+		if p := &results[i]; !p.Answers {
+			p.Clocks = whileUnreachable(p.Clocks, others, results, timing)
 		}
 	}
 }
 
-// answers holds the earliest Since and ProbedAt of the members that answer. Both are zero if none does.
-type answers struct{ since, probedAt time.Time }
+// answering holds the earliest Since and ProbedAt of the members that answer. Both are zero if none does.
+type answering struct{ since, probedAt time.Time }
 
-// inSilence starts, stops or holds the failover clock of a silent member.
-func inSilence(c v1.MemberClocks, others answers, pulses []ProbeResult, timing Timing) v1.MemberClocks {
+// whileUnreachable starts, stops or holds the failover clock of an unreachable member.
+func whileUnreachable(c v1.MemberClocks, others answering, results []ProbeResult, timing Timing) v1.MemberClocks {
 	if others.since.IsZero() {
 		c.FailoverClockStart, c.FailoverHeldUntil = nil, nil
 		return c
@@ -76,18 +76,18 @@ func inSilence(c v1.MemberClocks, others answers, pulses []ProbeResult, timing T
 	switch {
 	case c.FailoverClockStart != nil:
 	case others.probedAt.Before(c.SilentSince.Time):
-		return c // The others may have fallen silent too, and not have been found out yet.
-	case others.since.Sub(c.SilentSince.Time) > blip:
-		// Nobody answered meanwhile, so all regions were silent together.
+		return c // The others may be unreachable too, and not have been probed since.
+	case others.since.Sub(c.SilentSince.Time) > maxIgnoredOutage:
+		// No member answered meanwhile, so all regions were unreachable together.
 		c.FailoverClockStart = util.MicroStamp(others.since)
-		if _, all := silentRegions(pulses, c.SilentSince.Time); all >= fewestRegions {
+		if _, all := unreachableRegions(results, c.SilentSince.Time); all >= minRegionsForHold {
 			c.FailoverHeldUntil = util.MicroStamp(others.since.Add(timing.MassFailureHold))
 		}
 	default:
 		c.FailoverClockStart = c.SilentSince
 	}
 	if c.FailoverHeldUntil == nil {
-		if silent, all := silentRegions(pulses, c.SilentSince.Time); all >= fewestRegions && 2*silent > all {
+		if unreachable, all := unreachableRegions(results, c.SilentSince.Time); all >= minRegionsForHold && 2*unreachable > all {
 			c.FailoverHeldUntil = util.MicroStamp(c.FailoverClockStart.Add(timing.MassFailureHold))
 		}
 	}
@@ -96,7 +96,7 @@ func inSilence(c v1.MemberClocks, others answers, pulses []ProbeResult, timing T
 
 func afterAnswer(now time.Time, c v1.MemberClocks, timing Timing) v1.MemberClocks {
 	next := v1.MemberClocks{StableAt: c.StableAt, Flaps: c.Flaps}
-	if c.SilentSince == nil || now.Sub(c.SilentSince.Time) < blip {
+	if c.SilentSince == nil || now.Sub(c.SilentSince.Time) < maxIgnoredOutage {
 		return next
 	}
 	next.Flaps = 0
@@ -107,18 +107,18 @@ func afterAnswer(now time.Time, c v1.MemberClocks, timing Timing) v1.MemberClock
 	return next
 }
 
-// silentRegions counts the regions whose members all fell silent around the given time, and all regions.
-func silentRegions(pulses []ProbeResult, around time.Time) (silent, all int) {
-	spared := map[string]bool{}
-	for i := range pulses {
-		p := &pulses[i]
+// unreachableRegions counts the regions whose members all became unreachable around the given time, and all regions.
+func unreachableRegions(results []ProbeResult, around time.Time) (unreachable, all int) {
+	unaffected := map[string]bool{}
+	for i := range results {
+		p := &results[i]
 		region := cmp.Or(p.Region, "member "+p.Name)
-		spared[region] = spared[region] || p.Answers || p.Clocks.SilentSince.Sub(around).Abs() > together
+		unaffected[region] = unaffected[region] || p.Answers || p.Clocks.SilentSince.Sub(around).Abs() > massFailureWindow
 	}
-	for _, isSpared := range spared {
-		if !isSpared {
-			silent++
+	for _, isUnaffected := range unaffected {
+		if !isUnaffected {
+			unreachable++
 		}
 	}
-	return silent, len(spared)
+	return unreachable, len(unaffected)
 }

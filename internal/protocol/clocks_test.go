@@ -45,11 +45,11 @@ func TestSetClocks(t *testing.T) {
 	}
 	for name, test := range tests {
 		t.Run(name, func(t *testing.T) {
-			pulses := make([]protocol.ProbeResult, len(test.regions))
+			results := make([]protocol.ProbeResult, len(test.regions))
 			for _, probe := range test.probes {
 				now := epoch.Add(time.Duration(probe.second) * time.Second)
 				for i, result := range probe.results {
-					p := &pulses[i]
+					p := &results[i]
 					p.Name, p.Region = strconv.Itoa(i), strings.TrimSpace(test.regions[i:i+1])
 					if result == ' ' {
 						continue
@@ -59,7 +59,7 @@ func TestSetClocks(t *testing.T) {
 					}
 					p.ProbedAt = now
 				}
-				protocol.SetClocks(now, pulses, protocol.Timing{MassFailureHold: 5 * time.Minute, MemberStableAfter: time.Minute})
+				protocol.SetClocks(now, results, protocol.Timing{MassFailureHold: 5 * time.Minute, MemberStableAfter: time.Minute})
 			}
 			var got []string
 			note := func(name string, at *metav1.MicroTime) {
@@ -67,7 +67,7 @@ func TestSetClocks(t *testing.T) {
 					got = append(got, fmt.Sprint(name, " ", at.Sub(epoch).Seconds()))
 				}
 			}
-			c := pulses[0].Clocks
+			c := results[0].Clocks
 			note("silent", c.SilentSince)
 			note("clock", c.FailoverClockStart)
 			note("held", c.FailoverHeldUntil)

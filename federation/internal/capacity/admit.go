@@ -31,87 +31,87 @@ type runtimeClass struct {
 }
 
 func newRuntimeClass(c *nodev1.RuntimeClass) runtimeClass {
-	var digest runtimeClass
+	var summary runtimeClass
 	if c.Overhead != nil {
-		digest.Overhead = c.Overhead.PodFixed.DeepCopy()
+		summary.Overhead = c.Overhead.PodFixed.DeepCopy()
 	}
 	if c.Scheduling != nil {
-		c.Scheduling.DeepCopyInto(&digest.Scheduling)
+		c.Scheduling.DeepCopyInto(&summary.Scheduling)
 	}
-	return digest
+	return summary
 }
 
-// demand is a shape as one member's admission leaves it. It is never modified.
-type demand struct {
-	*footprint
-	shape      *PodRequirements
-	spec       *corev1.PodSpec
-	filter     *nodeFilter
-	mayPreempt bool
+// admittedPod is a pod template as one member's admission plugins leave it. It is never modified.
+type admittedPod struct {
+	*podResources
+	requirements *PodRequirements
+	spec         *corev1.PodSpec
+	filter       *nodeFilter
+	mayPreempt   bool
 	// refusal says why the member would not create the pod at all, and unknown why that cannot be told.
 	refusal, unknown string
 }
 
-func (d *demand) preempts(f *footprint) bool {
-	return d.mayPreempt && f.yields() && f.priority < d.priority
+func (a *admittedPod) preempts(other *podResources) bool {
+	return a.mayPreempt && other.isPreemptible() && other.priority < a.priority
 }
 
-// Priority returns the priority that the member would give to pods of this shape, or 0 if that cannot be told.
-func (l *Cache) Priority(s *PodRequirements) int32 {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.priorityClassOf(s).digest.Value
+// Priority returns the priority that the member would give to these pods, or 0 if that cannot be told.
+func (c *Cache) Priority(r *PodRequirements) int32 {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.priorityClassOf(r).summary.Value
 }
 
 // priorityClassOf returns the zero entry if there is none.
-func (l *Cache) priorityClassOf(s *PodRequirements) (class entry[priorityClass]) {
-	for _, e := range l.priorityClasses[""] {
-		if e.name == s.spec.PriorityClassName {
+func (c *Cache) priorityClassOf(r *PodRequirements) (class entry[priorityClass]) {
+	for _, e := range c.priorityClasses[""] {
+		if e.name == r.spec.PriorityClassName {
 			return e
 		}
-		if s.spec.PriorityClassName == "" && e.digest.Default && (class.name == "" || e.digest.Value < class.digest.Value) {
+		if r.spec.PriorityClassName == "" && e.summary.Default && (class.name == "" || e.summary.Value < class.summary.Value) {
 			class = e
 		}
 	}
 	return class
 }
 
-// admit does to a shape what the member's admission plugins would do to its pods.
-func (l *Cache) admit(s *PodRequirements) *demand {
-	class, ranges := l.priorityClassOf(s), l.limitRanges[s.namespace]
-	d := &demand{footprint: s.footprint, shape: s, spec: &s.spec, filter: s.filter}
-	d.mayPreempt = !class.digest.NeverPreempt && !isNever(s.spec.PreemptionPolicy)
-	if name := s.spec.PriorityClassName; name != "" {
-		d.unknown = l.whyUnknown(priorityClassFeed)
+// admit applies the member's priority classes, limit ranges and runtime classes, as its admission plugins would.
+func (c *Cache) admit(r *PodRequirements) *admittedPod {
+	class, ranges := c.priorityClassOf(r), c.limitRanges[r.namespace]
+	admitted := &admittedPod{podResources: r.podResources, requirements: r, spec: &r.spec, filter: r.filter}
+	admitted.mayPreempt = !class.summary.NeverPreempt && !isNever(r.spec.PreemptionPolicy)
+	if name := r.spec.PriorityClassName; name != "" {
+		admitted.unknown = c.whyUnknown(priorityClassSource)
 		if class.name == "" {
-			d.refusal = fmt.Sprintf("priority class %s does not exist", name)
+			admitted.refusal = fmt.Sprintf("priority class %s does not exist", name)
 		}
 	}
-	if class.name == "" && len(ranges) == 0 && s.spec.RuntimeClassName == nil {
-		return d
+	if class.name == "" && len(ranges) == 0 && r.spec.RuntimeClassName == nil {
+		return admitted
 	}
 
-	pod := s.pod()
-	pod.Spec.PriorityClassName, pod.Spec.Priority = class.name, &class.digest.Value
+	pod := r.pod()
+	pod.Spec.PriorityClassName, pod.Spec.Priority = class.name, &class.summary.Value
 	if len(ranges) > 0 {
-		d.refusal = cmp.Or(d.refusal, applyLimitRanges(pod, ranges))
+		admitted.refusal = cmp.Or(admitted.refusal, applyLimitRanges(pod, ranges))
 	}
-	if s.spec.RuntimeClassName != nil {
-		d.unknown = cmp.Or(d.unknown, l.whyUnknown(runtimeClassFeed))
-		d.refusal = cmp.Or(d.refusal, l.applyRuntimeClass(&pod.Spec))
-		d.filter = newNodeFilter(&pod.Spec)
+	if r.spec.RuntimeClassName != nil {
+		admitted.unknown = cmp.Or(admitted.unknown, c.whyUnknown(runtimeClassSource))
+		admitted.refusal = cmp.Or(admitted.refusal, c.applyRuntimeClass(&pod.Spec))
+		admitted.filter = newNodeFilter(&pod.Spec)
 	}
-	d.spec, d.footprint = &pod.Spec, newFootprint(pod)
-	return d
+	admitted.spec, admitted.podResources = &pod.Spec, newPodResources(pod)
+	return admitted
 }
 
-func (l *Cache) applyRuntimeClass(spec *corev1.PodSpec) (refusal string) {
+func (c *Cache) applyRuntimeClass(spec *corev1.PodSpec) (refusal string) {
 	name := *spec.RuntimeClassName
-	i, found := l.runtimeClasses.find("", name)
+	i, found := c.runtimeClasses.find("", name)
 	if !found {
 		return fmt.Sprintf("runtime class %s does not exist", name)
 	}
-	class := l.runtimeClasses[""][i].digest
+	class := c.runtimeClasses[""][i].summary
 	selector := map[string]string{}
 	maps.Copy(selector, class.Scheduling.NodeSelector)
 	for _, key := range slices.Sorted(maps.Keys(spec.NodeSelector)) {
@@ -129,7 +129,7 @@ func applyLimitRanges(pod *corev1.Pod, ranges []entry[[]corev1.LimitRangeItem]) 
 	pod.Spec.InitContainers, pod.Spec.Containers = slices.Clone(pod.Spec.InitContainers), slices.Clone(pod.Spec.Containers)
 	for _, r := range ranges {
 		// Within a LimitRange the last default wins.
-		for _, item := range slices.Backward(r.digest) {
+		for _, item := range slices.Backward(r.summary) {
 			if item.Type != corev1.LimitTypeContainer {
 				continue
 			}
@@ -140,26 +140,26 @@ func applyLimitRanges(pod *corev1.Pod, ranges []entry[[]corev1.LimitRangeItem]) 
 		}
 	}
 	for _, r := range ranges {
-		for i := range r.digest {
-			if broken := brokenLimit(pod, &r.digest[i]); broken != "" {
-				return fmt.Sprintf("limit range %s %s", r.name, broken)
+		for i := range r.summary {
+			if violated := violatedLimit(pod, &r.summary[i]); violated != "" {
+				return fmt.Sprintf("limit range %s %s", r.name, violated)
 			}
 		}
 	}
 	return ""
 }
 
-func brokenLimit(pod *corev1.Pod, item *corev1.LimitRangeItem) string {
+func violatedLimit(pod *corev1.Pod, item *corev1.LimitRangeItem) string {
 	if item.Type == corev1.LimitTypePod {
 		options := resourcehelper.PodResourcesOptions{ExcludeOverhead: true}
-		return brokenBy(item, "pod", resourcehelper.PodRequests(pod, options), resourcehelper.PodLimits(pod, options))
+		return violation(item, "pod", resourcehelper.PodRequests(pod, options), resourcehelper.PodLimits(pod, options))
 	}
 	if item.Type != corev1.LimitTypeContainer {
 		return ""
 	}
 	for c := range allContainers(&pod.Spec) {
-		if broken := brokenBy(item, "container", c.Resources.Requests, c.Resources.Limits); broken != "" {
-			return broken
+		if violated := violation(item, "container", c.Resources.Requests, c.Resources.Limits); violated != "" {
+			return violated
 		}
 		for _, name := range sortedNames(item.Default) {
 			if request, limit := c.Resources.Requests[name], c.Resources.Limits[name]; request.Cmp(limit) > 0 {
@@ -170,7 +170,7 @@ func brokenLimit(pod *corev1.Pod, item *corev1.LimitRangeItem) string {
 	return ""
 }
 
-func brokenBy(item *corev1.LimitRangeItem, unit string, requests, limits corev1.ResourceList) string {
+func violation(item *corev1.LimitRangeItem, unit string, requests, limits corev1.ResourceList) string {
 	for _, name := range sortedNames(item.Min) {
 		least := item.Min[name]
 		limit, limited := limits[name]

@@ -15,7 +15,7 @@ const unbounded = 1 << 30
 
 type quantity = resource.Quantity
 
-// amount is so much of a resource, in the scheduler's units: thousandths of a CPU, and whole units of all else.
+// amount is a quantity of a resource, in the scheduler's units: thousandths of a CPU, and whole units of all else.
 type amount struct {
 	name  corev1.ResourceName
 	value int64
@@ -48,7 +48,7 @@ func (as amounts) cover(others amounts) bool {
 	return !slices.ContainsFunc(others, func(a amount) bool { return as.of(a.name) < a.value })
 }
 
-// valueOf saturates, as the conversions of a Quantity wrap around.
+// valueOf saturates, because the conversions of a Quantity wrap around.
 func valueOf(name corev1.ResourceName, quantity resource.Quantity) int64 {
 	const most = math.MaxInt64 / 2
 	if name == corev1.ResourceCPU {
@@ -106,7 +106,7 @@ func howMany(free, each int64) int32 {
 	return int32(min(free/each, unbounded))
 }
 
-// vector holds amounts by the ledger's columns, which spares the walk over the nodes all look-ups by name.
+// vector holds amounts by the cache's columns, so that a scan of the nodes needs no look-up by name.
 type vector []int64
 
 func (v vector) at(column int) int64 {
@@ -123,24 +123,24 @@ func (v *vector) add(column int, value int64) {
 	(*v)[column] += value
 }
 
-func (l *Cache) column(name corev1.ResourceName) int {
-	column, found := l.columns[name]
+func (c *Cache) column(name corev1.ResourceName) int {
+	column, found := c.columns[name]
 	if !found {
-		column = len(l.columns)
-		l.columns[name] = column
+		column = len(c.columns)
+		c.columns[name] = column
 	}
 	return column
 }
 
-func (l *Cache) addTo(v *vector, as amounts, count int32) {
+func (c *Cache) addTo(v *vector, as amounts, count int32) {
 	for _, a := range as {
-		v.add(l.column(a.name), a.value*int64(count))
+		v.add(c.column(a.name), a.value*int64(count))
 	}
 }
 
-func (l *Cache) resourceList(v vector) corev1.ResourceList {
+func (c *Cache) resourceList(v vector) corev1.ResourceList {
 	list := corev1.ResourceList{}
-	for name, column := range l.columns {
+	for name, column := range c.columns {
 		if value := v.at(column); value > 0 {
 			list[name] = *amount{name, value}.quantity()
 		}

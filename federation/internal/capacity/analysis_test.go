@@ -74,9 +74,9 @@ func TestPods(t *testing.T) {
 		{"a recovery", objects(running("a", waiting("CrashLoopBackOff", "")), running("a", waiting("", ""), isReady)), scheduler.Pods{Bound: 1, Ready: 1}},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			l := newKnownLedger(Listener{}, newNode("up", ""), newNode("down", "", downSince(ago(3))))
-			put(l, c.events...)
-			if diff := cmp.Diff(c.want, l.Pods(web), testedElsewhere); diff != "" {
+			cache := newSyncedCache(Listener{}, newNode("up", ""), newNode("down", "", downSince(ago(3))))
+			put(cache, c.events...)
+			if diff := cmp.Diff(c.want, cache.Pods(web), testedElsewhere); diff != "" {
 				t.Errorf("pods (-want +got):\n%s", diff)
 			}
 		})
@@ -85,23 +85,23 @@ func TestPods(t *testing.T) {
 
 func TestStatefulPods(t *testing.T) {
 	revision := func(p *corev1.Pod) { p.Labels[appsv1.ControllerRevisionHashLabelKey] = "db-1a" }
-	l := newKnownLedger(Listener{}, newNode("up", ""), newPod(db, "db-10", "up", "", isReady, revision),
+	cache := newSyncedCache(Listener{}, newNode("up", ""), newPod(db, "db-10", "up", "", isReady, revision),
 		newPod(db, "db-2", "up", "", isReady, terminating), newPod(db, "db-3", "gone", "", isReady), newPod(db, "db-4", "", ""))
 	ordinals := []scheduler.OrdinalPod{
 		{Ordinal: 2, Terminating: true}, {Ordinal: 3, Stranded: true}, {Ordinal: 4}, {Ordinal: 10, Revision: "db-1a", Ready: true},
 	}
-	if diff := cmp.Diff(ordinals, l.Pods(db).Ordinals); diff != "" {
+	if diff := cmp.Diff(ordinals, cache.Pods(db).Ordinals); diff != "" {
 		t.Errorf("ordinals (-want +got):\n%s", diff)
 	}
-	l.NodeSink().Unreadable("forbidden")
-	if got := l.Pods(db).Stranded; len(got) > 0 {
+	cache.NodeSink().Unreadable("forbidden")
+	if got := cache.Pods(db).Stranded; len(got) > 0 {
 		t.Errorf("stranded while nodes are unknown: %v", got)
 	}
 }
 
 func TestListener(t *testing.T) {
 	const grew = "room grew"
-	putting := func(object metav1.Object) func(*Cache) { return func(l *Cache) { put(l, object) } }
+	putting := func(object metav1.Object) func(*Cache) { return func(cache *Cache) { put(cache, object) } }
 	given := objects(newNode("n0", "cpu=4"), newNode("n1", "cpu=4", cordoned), newResourceQuota("pods=9"),
 		newPod(web, "a", "n0", "cpu=1"), newPod(api, "b", "n1", "cpu=1"), newPod(WorkloadKey{}, "bare", "n0", ""))
 	heartbeat := func(n *corev1.Node) { n.Status.Conditions[0].LastHeartbeatTime = metav1.NewTime(noon) }
@@ -116,33 +116,33 @@ func TestListener(t *testing.T) {
 		{"a pod's address", putting(newPod(web, "a", "n0", "cpu=1", func(p *corev1.Pod) { p.Status.PodIP = "10.0.0.1" })), nil},
 		{"a pod that the scheduler has not seen", putting(newPod(web, "c", "", "cpu=1")), nil},
 		{"a quota's status", putting(used), nil},
-		{"a list without news", func(l *Cache) { relist(l, given...) }, nil},
+		{"a list without news", func(cache *Cache) { relist(cache, given...) }, nil},
 		{"a cordon", putting(newNode("n0", "cpu=4", cordoned)), nil},
 		{"a tighter quota", putting(newResourceQuota("pods=8")), nil},
-		{"a larger reservation", func(l *Cache) { l.Reserve(ask(db, "cpu=1"), 3) }, nil},
+		{"a larger reservation", func(cache *Cache) { cache.Reserve(queryFor(db, "cpu=1"), 3) }, nil},
 		{"a reserved pod binds", putting(newPod(db, "db-0", "n0", "cpu=1")), []string{"db"}},
 		{"a pod turns Ready", putting(newPod(web, "a", "n0", "cpu=1", isReady)), []string{"web"}},
 		{"a node fails", putting(newNode("n0", "cpu=4", downSince(noon))), []string{"web"}},
-		{"a node goes", func(l *Cache) { remove(l, newNode("n1", "")) }, []string{"api"}},
+		{"a node goes", func(cache *Cache) { remove(cache, newNode("n1", "")) }, []string{"api"}},
 		{"a pod terminates", putting(newPod(web, "a", "n0", "cpu=1", terminating)), []string{"web", grew}},
 		{"a pod without an owner finishes", putting(newPod(WorkloadKey{}, "bare", "n0", "", finished)), []string{grew}},
-		{"a list misses a pod", func(l *Cache) { relist(l, slices.Delete(slices.Clone(given), 4, 5)...) }, []string{"api", grew}},
+		{"a list misses a pod", func(cache *Cache) { relist(cache, slices.Delete(slices.Clone(given), 4, 5)...) }, []string{"api", grew}},
 		{"an uncordon", putting(newNode("n1", "cpu=4")), []string{grew}},
 		{"a larger node", putting(newNode("n0", "cpu=5")), []string{grew}},
 		{"a new node", putting(newNode("n2", "cpu=4")), []string{grew}},
 		{"a looser quota", putting(newResourceQuota("pods=10")), []string{grew}},
-		{"a quota goes", func(l *Cache) { remove(l, used) }, []string{grew}},
-		{"a smaller reservation", func(l *Cache) { l.Reserve(ask(db, "cpu=1"), 1) }, []string{grew}},
+		{"a quota goes", func(cache *Cache) { remove(cache, used) }, []string{grew}},
+		{"a smaller reservation", func(cache *Cache) { cache.Reserve(queryFor(db, "cpu=1"), 1) }, []string{grew}},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			l := newKnownLedger(Listener{}, given...)
-			l.Reserve(ask(db, "cpu=1"), 2)
+			cache := newSyncedCache(Listener{}, given...)
+			cache.Reserve(queryFor(db, "cpu=1"), 2)
 			var got []string
-			l.listener = Listener{
-				PodsChanged: func(owner WorkloadKey) { l.Pods(owner); got = append(got, owner.Name) }, // It would hang under the lock.
+			cache.listener = Listener{
+				PodsChanged: func(owner WorkloadKey) { cache.Pods(owner); got = append(got, owner.Name) }, // It would hang under the lock.
 				RoomGrew:    func() { got = append(got, grew) },
 			}
-			c.event(l)
+			c.event(cache)
 			if diff := cmp.Diff(c.want, got); diff != "" {
 				t.Errorf("calls (-want +got):\n%s", diff)
 			}

@@ -12,7 +12,7 @@ import (
 
 // newBusyLedger has nodes in three zones, of which every tenth is tainted, and owners of ten pods each.
 func newBusyLedger(nodes, pods int) *Cache {
-	l := newKnownLedger(Listener{}, newResourceQuota("requests.cpu=10M"))
+	cache := newSyncedCache(Listener{}, newResourceQuota("requests.cpu=10M"))
 	for i := range nodes {
 		n := newNode(fmt.Sprint("n", i), "cpu=64 memory=256Gi ephemeral-storage=1Ti", inZone(fmt.Sprint("z", i%3)))
 		for label := range 8 {
@@ -21,13 +21,13 @@ func newBusyLedger(nodes, pods int) *Cache {
 		if i%10 == 0 {
 			taintedWith(corev1.TaintEffectNoSchedule)(n)
 		}
-		put(l, n)
+		put(cache, n)
 	}
 	for i := range pods {
 		owner := WorkloadKey{kinds.Deployment, fmt.Sprint("team-", i/10%50), fmt.Sprint("some-service-", i/10)}
-		put(l, newPod(owner, fmt.Sprint("pod-", i), fmt.Sprint("n", i%nodes), fmt.Sprintf("cpu=%dm memory=1Gi", 100+i/10%7*50), isReady))
+		put(cache, newPod(owner, fmt.Sprint("pod-", i), fmt.Sprint("n", i%nodes), fmt.Sprintf("cpu=%dm memory=1Gi", 100+i/10%7*50), isReady))
 	}
-	return l
+	return cache
 }
 
 func BenchmarkRoom(b *testing.B) {
@@ -37,23 +37,23 @@ func BenchmarkRoom(b *testing.B) {
 		p.Spec.Tolerations = []corev1.Toleration{{Key: "other", Operator: corev1.TolerationOpExists}}
 	}
 	for _, nodes := range []int{500, 5000} {
-		l := newBusyLedger(nodes, 10*nodes)
+		cache := newBusyLedger(nodes, 10*nodes)
 		for _, c := range []struct {
 			name  string
 			query Query
 			first bool
 		}{
-			{name: "plain", query: ask(web, "cpu=1 memory=1Gi")},
-			{name: "affinity", query: ask(web, "cpu=1 memory=1Gi", picky)},
-			{name: "affinity-first-time", query: ask(web, "cpu=1 memory=1Gi", picky), first: true},
-			{name: "one-per-node", query: ask(web, "cpu=1 memory=1Gi", picky, apartBy(corev1.LabelHostname))},
+			{name: "plain", query: queryFor(web, "cpu=1 memory=1Gi")},
+			{name: "affinity", query: queryFor(web, "cpu=1 memory=1Gi", picky)},
+			{name: "affinity-first-time", query: queryFor(web, "cpu=1 memory=1Gi", picky), first: true},
+			{name: "one-per-node", query: queryFor(web, "cpu=1 memory=1Gi", picky, apartBy(corev1.LabelHostname))},
 		} {
 			b.Run(fmt.Sprintf("%s/nodes=%d", c.name, nodes), func(b *testing.B) {
 				for b.Loop() {
 					if c.first {
-						clear(l.verdicts)
+						clear(cache.filterResults)
 					}
-					if room := l.Room(c.query); int(room.Free) < nodes/2 {
+					if room := cache.Room(c.query); int(room.Free) < nodes/2 {
 						b.Fatal(room)
 					}
 				}
@@ -64,28 +64,28 @@ func BenchmarkRoom(b *testing.B) {
 
 // The cost of a plan must not grow with the number of reservations, most of which find no pod slot.
 func BenchmarkBurst(b *testing.B) {
-	for _, owners := range []int{1000, 10000} {
-		queries := make([]Query, owners)
+	for _, workloads := range []int{1000, 10000} {
+		queries := make([]Query, workloads)
 		for i := range queries {
-			queries[i] = ask(WorkloadKey{kinds.Deployment, shop, fmt.Sprint("w", i)}, "cpu=100m")
+			queries[i] = queryFor(WorkloadKey{kinds.Deployment, shop, fmt.Sprint("w", i)}, "cpu=100m")
 		}
-		b.Run(fmt.Sprint("owners=", owners), func(b *testing.B) {
+		b.Run(fmt.Sprint("owners=", workloads), func(b *testing.B) {
 			for b.Loop() {
-				l := newBusyLedger(20, 0)
+				cache := newBusyLedger(20, 0)
 				for _, q := range queries {
-					l.Room(q)
-					l.Reserve(q, 1)
+					cache.Room(q)
+					cache.Reserve(q, 1)
 				}
 			}
-			b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*owners), "ns/owner")
+			b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*workloads), "ns/owner")
 		})
 	}
 }
 
 func BenchmarkReserveUnchanged(b *testing.B) {
-	l, q := newBusyLedger(5000, 0), ask(web, "cpu=1")
+	cache, q := newBusyLedger(5000, 0), queryFor(web, "cpu=1")
 	for b.Loop() {
-		l.Reserve(q, 100)
+		cache.Reserve(q, 100)
 	}
 }
 
@@ -98,9 +98,9 @@ func BenchmarkPodEvent(b *testing.B) {
 }
 
 func BenchmarkClone(b *testing.B) {
-	l := newBusyLedger(5000, 150_000)
+	cache := newBusyLedger(5000, 150_000)
 	for b.Loop() {
-		l.Clone()
+		cache.Clone()
 	}
 }
 
@@ -116,9 +116,9 @@ func BenchmarkMemory(b *testing.B) {
 		b.Run(fmt.Sprint("pods=", pods), func(b *testing.B) {
 			for b.Loop() {
 				before := heap()
-				l := newBusyLedger(pods/100, pods)
+				cache := newBusyLedger(pods/100, pods)
 				b.ReportMetric((heap()-before)/float64(pods), "B/pod")
-				runtime.KeepAlive(l)
+				runtime.KeepAlive(cache)
 			}
 		})
 	}

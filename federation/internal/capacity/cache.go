@@ -1,7 +1,8 @@
-// Package capacity keeps a compact ledger of one member's nodes, pods and quotas. From it come a workload's pod
-// analysis, its predicted room, and the reservations that keep two workloads from spending the same room.
+// Package capacity keeps a compact cache of one member's nodes, pods and quotas. The cache summarizes a
+// workload's pods, predicts how many more fit (its room), and holds the reservations that keep two workloads from
+// counting on the same room.
 //
-// The package holds no client: events arrive through the ledger's sinks.
+// The package holds no client: events arrive through the cache's sinks.
 package capacity
 
 import (
@@ -16,7 +17,7 @@ import (
 // Deployment's ReplicaSets belong to the Deployment.
 type WorkloadKey struct{ Kind, Namespace, Name string }
 
-// Listener hears of changes to a ledger. Its functions may be nil, and may call the ledger.
+// Listener is notified of changes to a Cache. Its functions may be nil, and may call the cache.
 type Listener struct {
 	// PodsChanged is called when Pods may give another answer for the owner.
 	PodsChanged func(WorkloadKey)
@@ -24,98 +25,98 @@ type Listener struct {
 	RoomGrew func()
 }
 
-// Cache is the books of one member. It is safe for concurrent use.
+// Cache holds the capacity of one member, and what uses it. It is safe for concurrent use.
 type Cache struct {
 	listener Listener
 	now      func() time.Time
 	seed     maphash.Seed
 
-	mu    sync.Mutex
-	feeds [feedCount]feed
-	news  news
+	mu      sync.Mutex
+	sources [sourceCount]sourceState
+	pending notifications
 
-	owners map[WorkloadKey]*account
+	workloads map[WorkloadKey]*workloadState
 	// podIndex is nil in a clone until it is needed.
 	podIndex   map[podKey]podRef
 	warnings   map[warningKey]warning
 	rejections map[WorkloadKey]rejection
 
-	nodes     []node
-	nodeIDs   map[string]nodeID
-	freeIDs   []nodeID
-	verdicts  map[string][]verdict
-	columns   map[corev1.ResourceName]int
-	requested vector // by bound pods
-	whole     load   // of bound pods and reservations, as if the member were one node
+	nodes         []node
+	nodeIDs       map[string]nodeID
+	freeIDs       []nodeID
+	filterResults map[string][]filterResult
+	columns       map[corev1.ResourceName]int
+	requested     vector // by bound pods
+	clusterUsage  usage  // of bound pods and reservations, as if the member were one node
 
-	// charges holds, by namespace and footprint, what counts against quotas. Pods share the footprints found here.
-	charges         map[string]map[string]tally
-	quotas          catalog[quota]
-	limitRanges     catalog[[]corev1.LimitRangeItem]
-	priorityClasses catalog[priorityClass]
-	runtimeClasses  catalog[runtimeClass]
+	// quotaUsage holds, by namespace and podResources key, what counts against quotas. Pods share the podResources here.
+	quotaUsage      map[string]map[string]podCount
+	quotas          store[quota]
+	limitRanges     store[[]corev1.LimitRangeItem]
+	priorityClasses store[priorityClass]
+	runtimeClasses  store[runtimeClass]
 
-	// rules counts the changes to the four catalogs, and growth the times that room grew.
-	rules, growth uint64
-	queues        queues
-	fitsScratch   []int32
+	// policyVersion counts the changes to the four stores, and roomVersion the times that room grew.
+	policyVersion, roomVersion uint64
+	queues                     queues
+	fitsScratch                []int32
 }
 
-// news is what the listener is told once the lock is released.
-type news struct {
-	owners []WorkloadKey
-	grew   bool
+// notifications is what the listener is told once the lock is released.
+type notifications struct {
+	workloads []WorkloadKey
+	grew      bool
 }
 
-// NewCache returns a ledger in which everything is unknown.
+// NewCache returns a cache in which everything is unknown.
 func NewCache(listener Listener) *Cache {
 	return &Cache{
 		listener:        listener,
 		now:             time.Now,
 		seed:            maphash.MakeSeed(),
-		owners:          map[WorkloadKey]*account{},
+		workloads:       map[WorkloadKey]*workloadState{},
 		warnings:        map[warningKey]warning{},
 		rejections:      map[WorkloadKey]rejection{},
 		nodeIDs:         map[string]nodeID{},
-		verdicts:        map[string][]verdict{},
+		filterResults:   map[string][]filterResult{},
 		columns:         map[corev1.ResourceName]int{},
-		charges:         map[string]map[string]tally{},
-		quotas:          catalog[quota]{},
-		limitRanges:     catalog[[]corev1.LimitRangeItem]{},
-		priorityClasses: catalog[priorityClass]{},
-		runtimeClasses:  catalog[runtimeClass]{},
+		quotaUsage:      map[string]map[string]podCount{},
+		quotas:          store[quota]{},
+		limitRanges:     store[[]corev1.LimitRangeItem]{},
+		priorityClasses: store[priorityClass]{},
+		runtimeClasses:  store[runtimeClass]{},
 		queues:          queues{byKey: map[queueKey]*queue{}},
 	}
 }
 
 // update runs change under the lock, and then tells the listener.
-func (l *Cache) update(change func()) {
-	news := func() news {
-		l.mu.Lock()
-		defer l.mu.Unlock()
-		l.news = news{}
+func (c *Cache) update(change func()) {
+	pending := func() notifications {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		c.pending = notifications{}
 		change()
-		return l.news
+		return c.pending
 	}()
-	if l.listener.PodsChanged != nil {
-		for _, owner := range news.owners {
-			l.listener.PodsChanged(owner)
+	if c.listener.PodsChanged != nil {
+		for _, owner := range pending.workloads {
+			c.listener.PodsChanged(owner)
 		}
 	}
-	if news.grew && l.listener.RoomGrew != nil {
-		l.listener.RoomGrew()
+	if pending.grew && c.listener.RoomGrew != nil {
+		c.listener.RoomGrew()
 	}
 }
 
-func (l *Cache) podsChanged(owner WorkloadKey) {
+func (c *Cache) podsChanged(owner WorkloadKey) {
 	if owner.Kind != "" {
-		l.news.owners = append(l.news.owners, owner)
+		c.pending.workloads = append(c.pending.workloads, owner)
 	}
 }
 
-func (l *Cache) roomGrew() {
-	l.growth++
-	l.news.grew = true
+func (c *Cache) roomGrew() {
+	c.roomVersion++
+	c.pending.grew = true
 }
 
 // Totals sums up a member.
@@ -128,15 +129,15 @@ type Totals struct {
 }
 
 // Totals returns the member's sums.
-func (l *Cache) Totals() Totals {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	totals := Totals{Allocatable: l.resourceList(l.allocatable()), Requested: l.resourceList(l.requested), Unknown: l.unknown()}
-	for i := range l.nodes {
-		if l.nodes[i].object != nil {
+func (c *Cache) Totals() Totals {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	totals := Totals{Allocatable: c.resourceList(c.allocatable()), Requested: c.resourceList(c.requested), Unknown: c.unknown()}
+	for i := range c.nodes {
+		if c.nodes[i].object != nil {
 			totals.Nodes++
 		}
-		if l.nodes[i].ready {
+		if c.nodes[i].ready {
 			totals.ReadyNodes++
 		}
 	}

@@ -6,57 +6,57 @@ import (
 )
 
 // Clone returns an independent copy without a listener, for plans that must not touch the real reservations.
-func (l *Cache) Clone() *Cache {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	c := NewCache(Listener{})
-	c.now, c.seed, c.feeds = l.now, l.seed, l.feeds
-	c.rules, c.growth, c.queues.served = l.rules, l.growth, l.queues.served
-	c.columns, c.requested, c.whole = maps.Clone(l.columns), slices.Clone(l.requested), l.whole.clone()
-	c.warnings, c.rejections = maps.Clone(l.warnings), maps.Clone(l.rejections)
-	c.quotas, c.limitRanges = l.quotas.clone(), l.limitRanges.clone()
-	c.priorityClasses, c.runtimeClasses = l.priorityClasses.clone(), l.runtimeClasses.clone()
-	for namespace, charges := range l.charges {
-		c.charges[namespace] = maps.Clone(charges)
+func (c *Cache) Clone() *Cache {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	clone := NewCache(Listener{})
+	clone.now, clone.seed, clone.sources = c.now, c.seed, c.sources
+	clone.policyVersion, clone.roomVersion, clone.queues.retriedAt = c.policyVersion, c.roomVersion, c.queues.retriedAt
+	clone.columns, clone.requested, clone.clusterUsage = maps.Clone(c.columns), slices.Clone(c.requested), c.clusterUsage.clone()
+	clone.warnings, clone.rejections = maps.Clone(c.warnings), maps.Clone(c.rejections)
+	clone.quotas, clone.limitRanges = c.quotas.clone(), c.limitRanges.clone()
+	clone.priorityClasses, clone.runtimeClasses = c.priorityClasses.clone(), c.runtimeClasses.clone()
+	for namespace, quotaUsage := range c.quotaUsage {
+		clone.quotaUsage[namespace] = maps.Clone(quotaUsage)
 	}
 
-	c.nodes, c.nodeIDs, c.freeIDs = slices.Clone(l.nodes), maps.Clone(l.nodeIDs), slices.Clone(l.freeIDs)
-	for i := range c.nodes {
-		n := &c.nodes[i]
-		n.load, n.holds = n.clone(), make([]*hold, len(n.holds))
+	clone.nodes, clone.nodeIDs, clone.freeIDs = slices.Clone(c.nodes), maps.Clone(c.nodeIDs), slices.Clone(c.freeIDs)
+	for i := range clone.nodes {
+		n := &clone.nodes[i]
+		n.usage, n.nodeReservations = n.clone(), make([]*nodeReservation, len(n.nodeReservations))
 	}
-	c.owners = make(map[WorkloadKey]*account, len(l.owners))
-	for owner, a := range l.owners {
-		c.owners[owner] = &account{owner, slices.Clone(a.pods), a.bound, a.unbound, c.copyReservation(a.reservation)}
+	clone.workloads = make(map[WorkloadKey]*workloadState, len(c.workloads))
+	for owner, state := range c.workloads {
+		clone.workloads[owner] = &workloadState{owner, slices.Clone(state.pods), state.bound, state.unbound, clone.copyReservation(state.reservation)}
 	}
-	for _, q := range l.queues.inOrder() {
+	for _, q := range c.queues.inOrder() {
 		for e := q.Front(); e != nil; e = e.Next() {
-			c.requeue(c.owners[e.Value.(*reservation).owner].reservation)
+			clone.requeue(clone.workloads[e.Value.(*reservation).owner].reservation)
 		}
 	}
-	return c
+	return clone
 }
 
-func (l *Cache) copyReservation(original *reservation) *reservation {
+func (c *Cache) copyReservation(original *reservation) *reservation {
 	if original == nil {
 		return nil
 	}
 	r := new(*original)
-	r.holds, r.ticket = nil, nil
-	for _, h := range original.holds {
-		h = &hold{r, h.node, h.count, h.position}
-		l.nodes[h.node].holds[h.position], r.holds = h, append(r.holds, h)
+	r.nodeReservations, r.queueElement = nil, nil
+	for _, onNode := range original.nodeReservations {
+		onNode = &nodeReservation{r, onNode.node, onNode.count, onNode.position}
+		c.nodes[onNode.node].nodeReservations[onNode.position], r.nodeReservations = onNode, append(r.nodeReservations, onNode)
 	}
 	return r
 }
 
-func (ld *load) clone() load {
-	return load{slices.Clone(ld.used), slices.Clone(ld.yielding), slices.Clone(ld.listening)}
+func (u *usage) clone() usage {
+	return usage{slices.Clone(u.used), slices.Clone(u.preemptible), slices.Clone(u.withHostPorts)}
 }
 
-func (c catalog[D]) clone() catalog[D] {
-	clone := make(catalog[D], len(c))
-	for namespace, entries := range c {
+func (s store[D]) clone() store[D] {
+	clone := make(store[D], len(s))
+	for namespace, entries := range s {
 		clone[namespace] = slices.Clone(entries)
 	}
 	return clone

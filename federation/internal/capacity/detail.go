@@ -18,16 +18,16 @@ import (
 const (
 	// nominationGrace is the extra time for a pod that has been promised a node, where its victims must first stop.
 	nominationGrace = 2 * time.Minute
-	// longestMessage bounds what is kept of a pod's messages, in bytes.
-	longestMessage = 512
+	// maxMessageLength bounds what is kept of a pod's messages, in bytes.
+	maxMessageLength = 512
 
 	reasonCrashLoop = "CrashLoopBackOff"
 )
 
-// podDetail is what few pods have to tell. It is never modified.
+// podDetail holds the state that only some pods have, so that a healthy pod takes little memory. It is never modified.
 type podDetail struct {
-	wait    *wait
-	failure *failure
+	pendingState *pendingState
+	failure      *failure
 	// uid is set along with unavailable.
 	unavailable *unavailability
 	uid         types.UID
@@ -37,9 +37,9 @@ type podDetail struct {
 	stateful bool
 }
 
-// wait is the state of a pod that the scheduler has passed over. Times are in Unix seconds, as in the API.
-type wait struct {
-	// transition is the condition's own time, which tells one wait from the next.
+// pendingState is the state of a pod that is unschedulable or gated. Times are in Unix seconds, as in the API.
+type pendingState struct {
+	// transition is the condition's own time, which tells one pending period from the next.
 	transition, since int64
 	gated, nominated  bool
 	message           string
@@ -68,7 +68,7 @@ func newPodDetail(object *corev1.Pod, owner WorkloadKey, before *podDetail, wasR
 	switch {
 	case object.DeletionTimestamp != nil:
 	case object.Spec.NodeName == "":
-		next.wait = newWait(object, previous.wait, now)
+		next.pendingState = newPendingState(object, previous.pendingState, now)
 	default:
 		if next.unavailable = newUnavailability(object, previous.unavailable, wasReady, now()); next.unavailable != nil {
 			next.uid, next.failure = object.UID, newFailure(object, previous.failure)
@@ -84,16 +84,16 @@ func newPodDetail(object *corev1.Pod, owner WorkloadKey, before *podDetail, wasR
 	}
 }
 
-func newWait(object *corev1.Pod, before *wait, now func() time.Time) *wait {
+func newPendingState(object *corev1.Pod, before *pendingState, now func() time.Time) *pendingState {
 	c := podspec.Condition(object, corev1.PodScheduled)
 	gated := c.Reason == corev1.PodReasonSchedulingGated
 	if c.Status != corev1.ConditionFalse || !gated && c.Reason != corev1.PodReasonUnschedulable {
 		if before != nil && before.gated && c.Status == corev1.ConditionFalse {
-			return before // Its clock must still start afresh, should it turn Unschedulable after a SchedulerError.
+			return before // The time must still restart if the pod turns Unschedulable after a SchedulerError.
 		}
 		return nil
 	}
-	next := wait{transition: c.LastTransitionTime.Unix(), gated: gated, nominated: object.Status.NominatedNodeName != "", message: clip(c.Message)}
+	next := pendingState{transition: c.LastTransitionTime.Unix(), gated: gated, nominated: object.Status.NominatedNodeName != "", message: truncate(c.Message)}
 	switch continues := before != nil && before.transition == next.transition; {
 	case continues && before.gated == next.gated && (before.nominated || !next.nominated):
 		next.since = before.since
@@ -109,7 +109,7 @@ func newWait(object *corev1.Pod, before *wait, now func() time.Time) *wait {
 	return &next
 }
 
-func (w *wait) start() time.Time {
+func (w *pendingState) start() time.Time {
 	if w.nominated {
 		return time.Unix(w.since, 0).Add(nominationGrace)
 	}
@@ -125,7 +125,7 @@ func newFailure(object *corev1.Pod, before *failure) *failure {
 		if reason == "" {
 			continue
 		}
-		next := failure{text: clip(strings.TrimSuffix(fmt.Sprintf("%s: %s: %s", object.Name, reason, message), ": "))}
+		next := failure{text: truncate(strings.TrimSuffix(fmt.Sprintf("%s: %s: %s", object.Name, reason, message), ": "))}
 		switch reason {
 		case "ErrImagePull", "ImagePullBackOff":
 			next.cause = "pull " + status.Image
@@ -139,7 +139,7 @@ func newFailure(object *corev1.Pod, before *failure) *failure {
 		}
 		return &next
 	}
-	// Between two back-offs a crashing container runs or has just ended, and is no better for it.
+	// Between two back-offs a crashing container runs or has just ended, but it has not recovered.
 	for _, status := range containerStatuses(object) {
 		if before != nil && !status.Ready && status.RestartCount > 0 && before.cause == "crash "+status.Name {
 			return before
@@ -158,7 +158,7 @@ func containerFailure(status *corev1.ContainerStatus, isInit bool) (reason, mess
 	case waiting.Reason != reasonCrashLoop:
 		return waiting.Reason, waiting.Message
 	}
-	// The kubelet's own message has only a timer to add.
+	// The kubelet's own message adds only the back-off time.
 	message = fmt.Sprintf("container %s keeps exiting", status.Name)
 	if last := status.LastTerminationState.Terminated; last != nil {
 		message += fmt.Sprintf(" with code %d", last.ExitCode)
@@ -179,9 +179,9 @@ func startError(ended *corev1.ContainerStateTerminated) string {
 	return ": " + ended.Message
 }
 
-func clip(message string) string {
-	if len(message) <= longestMessage {
+func truncate(message string) string {
+	if len(message) <= maxMessageLength {
 		return message
 	}
-	return strings.ToValidUTF8(message[:longestMessage], "") + "..."
+	return strings.ToValidUTF8(message[:maxMessageLength], "") + "..."
 }

@@ -34,14 +34,14 @@ func TestAgainstKubernetes(t *testing.T) {
 	ginkgo.RunSpecs(t, "Predicted room")
 }
 
-// realMember is a cluster, and a ledger that is brought up to date by full lists.
+// realMember is a cluster, and a cache that is brought up to date by full lists.
 type realMember struct {
 	*sandbox.Cluster
-	ledger *Cache
+	cache *Cache
 }
 
 var _ = ginkgo.Describe("The real scheduler and admission", ginkgo.Ordered, ginkgo.ContinueOnFailure, func() {
-	m := &realMember{ledger: NewCache(Listener{})}
+	m := &realMember{cache: NewCache(Listener{})}
 	trials := newTrials(*differentialSeed)
 
 	ginkgo.BeforeAll(func(ctx context.Context) {
@@ -67,9 +67,9 @@ var _ = ginkgo.Describe("The real scheduler and admission", ginkgo.Ordered, gink
 				ginkgo.DeferCleanup(m.deletePods, metav1.NamespacePublic)
 			}
 
-			q := Query{WorkloadKey: WorkloadKey{kinds.ReplicaSet, namespace, "subject"}, Requirements: shapeOf(t.pod)}
+			q := Query{WorkloadKey: WorkloadKey{kinds.ReplicaSet, namespace, "subject"}, Requirements: requirementsOf(t.pod)}
 			m.readPods(ctx)
-			predicted := m.ledger.Room(q)
+			predicted := m.cache.Room(q)
 			ginkgo.GinkgoWriter.Printf("predicted: %+v\n", predicted)
 			Expect(predicted.Known).To(BeTrue())
 
@@ -87,7 +87,7 @@ var _ = ginkgo.Describe("The real scheduler and admission", ginkgo.Ordered, gink
 			Eventually(m.outcome).WithArguments(ctx, namespace).Should(Equal(outcome{Bound: predicted.Free, Unschedulable: created - predicted.Free}))
 
 			m.readPods(ctx)
-			Expect(m.ledger.Room(q)).To(And(HaveField("Held", predicted.Free), HaveField("Free", BeZero())))
+			Expect(m.cache.Room(q)).To(And(HaveField("Held", predicted.Free), HaveField("Free", BeZero())))
 		})
 	}
 
@@ -96,14 +96,14 @@ var _ = ginkgo.Describe("The real scheduler and admission", ginkgo.Ordered, gink
 		p := newPod(WorkloadKey{Name: "web"}, "", "", "cpu=1", apartBy(corev1.LabelHostname))
 		p.Namespace, p.Spec.Containers[0].Image = owner.Namespace, sandbox.BrokenImage
 		m.readPods(ctx)
-		free := m.ledger.Room(Query{WorkloadKey: owner, Requirements: shapeOf(p)}).Free
+		free := m.cache.Room(Query{WorkloadKey: owner, Requirements: requirementsOf(p)}).Free
 		m.create(ctx, owner.Namespace, &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Name: owner.Name}, Spec: appsv1.DeploymentSpec{
 			Replicas: new(free + 2), Selector: &metav1.LabelSelector{MatchLabels: p.Labels},
 			Template: corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: p.Labels}, Spec: p.Spec},
 		}})
 		Eventually(func(g Gomega) {
 			m.readPods(ctx)
-			pods := m.ledger.Pods(owner)
+			pods := m.cache.Pods(owner)
 			g.Expect(pods.Bound).To(Equal(free))
 			g.Expect(pods.Unschedulable).To(HaveLen(2))
 			g.Expect(pods.UnschedulableMessage).To(ContainSubstring("anti-affinity"))
@@ -133,7 +133,7 @@ func (m *realMember) addRules(ctx context.Context, trials []*trial) {
 	}
 	for _, t := range trials {
 		m.create(ctx, "", &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: t.pod.Namespace}})
-		for _, rule := range t.rules {
+		for _, rule := range t.policyVersion {
 			m.create(ctx, t.pod.Namespace, rule)
 		}
 	}
@@ -145,10 +145,10 @@ func (m *realMember) addRules(ctx context.Context, trials []*trial) {
 	for _, t := range trials {
 		Eventually(m.Client.Get).WithArguments(ctx, client.ObjectKey{Namespace: t.pod.Namespace, Name: "default"}, &corev1.ServiceAccount{}).Should(Succeed())
 	}
-	read(ctx, m, &corev1.ResourceQuotaList{}, m.ledger.QuotaSink())
-	read(ctx, m, &corev1.LimitRangeList{}, m.ledger.LimitRangeSink())
-	read(ctx, m, &schedulingv1.PriorityClassList{}, m.ledger.PriorityClassSink())
-	read(ctx, m, &nodev1.RuntimeClassList{}, m.ledger.RuntimeClassSink())
+	read(ctx, m, &corev1.ResourceQuotaList{}, m.cache.QuotaSink())
+	read(ctx, m, &corev1.LimitRangeList{}, m.cache.LimitRangeSink())
+	read(ctx, m, &schedulingv1.PriorityClassList{}, m.cache.PriorityClassSink())
+	read(ctx, m, &nodev1.RuntimeClassList{}, m.cache.RuntimeClassSink())
 }
 
 // addNodes makes five open nodes, three tainted in different ways, one cordoned and one down, each with some pods.
@@ -180,7 +180,7 @@ func (m *realMember) addNodes(ctx context.Context, rng *rand.Rand) {
 	Expect(m.AddNode(ctx, sandbox.Node{Name: "last", Resources: resources("pods=1")})).To(Succeed())
 	m.create(ctx, metav1.NamespaceSystem, newPod(WorkloadKey{Name: "subject"}, "probe", "", "", requiring(nameTerm("last"))))
 	Eventually(m.outcome).WithArguments(ctx, metav1.NamespaceSystem).Should(Equal(outcome{Bound: 1}))
-	read(ctx, m, &corev1.NodeList{}, m.ledger.NodeSink())
+	read(ctx, m, &corev1.NodeList{}, m.cache.NodeSink())
 }
 
 func read[T any](ctx context.Context, m *realMember, list client.ObjectList, sink Sink[T]) {
@@ -198,7 +198,7 @@ func read[T any](ctx context.Context, m *realMember, list client.ObjectList, sin
 }
 
 func (m *realMember) readPods(ctx context.Context) {
-	read(ctx, m, &corev1.PodList{}, m.ledger.PodSink())
+	read(ctx, m, &corev1.PodList{}, m.cache.PodSink())
 }
 
 type outcome struct{ Bound, Unschedulable, Undecided int32 }

@@ -17,8 +17,8 @@ type nodeFilter struct {
 	nodeName    string
 	affinity    nodeaffinity.RequiredNodeAffinity
 	tolerations []corev1.Toleration
-	// deciding lists the label keys whose values alone decide the affinity. It is nil if no two nodes would agree.
-	deciding []string
+	// labelKeys lists the label keys whose values alone decide the affinity. It is nil if caching by them is useless.
+	labelKeys []string
 }
 
 func newNodeFilter(spec *corev1.PodSpec) *nodeFilter {
@@ -27,15 +27,15 @@ func newNodeFilter(spec *corev1.PodSpec) *nodeFilter {
 		relevant.Affinity = &corev1.Affinity{NodeAffinity: spec.Affinity.NodeAffinity}
 	}
 	return &nodeFilter{
-		key:         digestOf(&relevant),
+		key:         hashOf(&relevant),
 		nodeName:    spec.NodeName,
 		affinity:    nodeaffinity.NewRequiredNodeAffinity(spec.NodeSelector, relevant.Affinity),
 		tolerations: spec.Tolerations,
-		deciding:    decidingKeys(&relevant),
+		labelKeys:   affinityLabelKeys(&relevant),
 	}
 }
 
-func decidingKeys(spec *corev1.PodSpec) []string {
+func affinityLabelKeys(spec *corev1.PodSpec) []string {
 	if spec.Affinity == nil || spec.Affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution == nil {
 		return nil // A bare selector is as quick to match as to look up.
 	}
@@ -73,58 +73,58 @@ func (f *nodeFilter) untoleratedTaint(n *node) *corev1.Taint {
 	return nil
 }
 
-type verdict uint8
+type filterResult uint8
 
 const (
-	unjudged verdict = iota
+	notEvaluated filterResult = iota
 	absent
 	unselected
 	notReady
 	tainted
 	usable
-	verdictCount
+	filterResultCount
 )
 
-// rememberedFilters bounds the verdicts that a ledger keeps, at a byte for each node and filter.
-const rememberedFilters = 256
+// maxCachedFilters bounds the filter results that a Cache keeps, at a byte for each node and filter.
+const maxCachedFilters = 256
 
-// judge gives a filter's verdicts, which the ledger remembers until the node changes.
-type judge struct {
-	filter   *nodeFilter
-	nodes    []node
-	verdicts []verdict
-	// selected remembers the affinity's answers by the values of the deciding labels, which most nodes share.
+// nodeMatcher evaluates a filter on nodes. The Cache remembers each result until that node changes.
+type nodeMatcher struct {
+	filter        *nodeFilter
+	nodes         []node
+	filterResults []filterResult
+	// selected remembers the affinity's answers by the values of the filter's labelKeys, which most nodes share.
 	selected map[string]bool
 }
 
-func (l *Cache) judgeBy(f *nodeFilter) judge {
-	verdicts, found := l.verdicts[f.key]
-	if !found && len(l.verdicts) >= rememberedFilters {
-		for key := range l.verdicts {
-			delete(l.verdicts, key)
+func (c *Cache) matcherFor(f *nodeFilter) nodeMatcher {
+	filterResults, found := c.filterResults[f.key]
+	if !found && len(c.filterResults) >= maxCachedFilters {
+		for key := range c.filterResults {
+			delete(c.filterResults, key)
 			break
 		}
 	}
-	if missing := len(l.nodes) - len(verdicts); missing > 0 {
-		verdicts = append(verdicts, make([]verdict, missing)...)
-		l.verdicts[f.key] = verdicts
+	if missing := len(c.nodes) - len(filterResults); missing > 0 {
+		filterResults = append(filterResults, make([]filterResult, missing)...)
+		c.filterResults[f.key] = filterResults
 	}
-	return judge{filter: f, nodes: l.nodes, verdicts: verdicts}
+	return nodeMatcher{filter: f, nodes: c.nodes, filterResults: filterResults}
 }
 
-func (j *judge) of(id nodeID) verdict {
-	if j.verdicts[id] == unjudged {
-		j.verdicts[id] = j.decide(&j.nodes[id])
+func (m *nodeMatcher) of(id nodeID) filterResult {
+	if m.filterResults[id] == notEvaluated {
+		m.filterResults[id] = m.evaluate(&m.nodes[id])
 	}
-	return j.verdicts[id]
+	return m.filterResults[id]
 }
 
-func (j *judge) decide(n *node) verdict {
-	f := j.filter
+func (m *nodeMatcher) evaluate(n *node) filterResult {
+	f := m.filter
 	if n.object == nil {
 		return absent
 	}
-	if !j.selects(n.object) || f.nodeName != "" && f.nodeName != n.name {
+	if !m.selects(n.object) || f.nodeName != "" && f.nodeName != n.name {
 		return unselected
 	}
 	if !n.ready {
@@ -136,24 +136,24 @@ func (j *judge) decide(n *node) verdict {
 	return usable
 }
 
-func (j *judge) selects(object *corev1.Node) bool {
-	if j.filter.deciding == nil {
-		return j.filter.matchesAffinity(object)
+func (m *nodeMatcher) selects(object *corev1.Node) bool {
+	if m.filter.labelKeys == nil {
+		return m.filter.matchesAffinity(object)
 	}
 	values := make([]byte, 0, 256)
-	for _, key := range j.filter.deciding {
+	for _, key := range m.filter.labelKeys {
 		if value, found := object.Labels[key]; found {
 			values = append(append(values, '='), value...)
 		}
 		values = append(values, ',')
 	}
-	selected, found := j.selected[string(values)]
+	selected, found := m.selected[string(values)]
 	if !found {
-		if j.selected == nil {
-			j.selected = map[string]bool{}
+		if m.selected == nil {
+			m.selected = map[string]bool{}
 		}
-		selected = j.filter.matchesAffinity(object)
-		j.selected[string(values)] = selected
+		selected = m.filter.matchesAffinity(object)
+		m.selected[string(values)] = selected
 	}
 	return selected
 }

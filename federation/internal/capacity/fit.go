@@ -13,9 +13,9 @@ import (
 // WhyUnfit says why an admitted pod does not fit on one node beside the given pods, without preemption. The answer ends
 // a sentence that starts with the node's name, and is empty if the pod fits. It names no pod of another namespace.
 func WhyUnfit(pod *corev1.Pod, object *corev1.Node, others []corev1.Pod) string {
-	l := NewCache(Listener{})
-	l.putNode(object)
-	n, filter := &l.nodes[0], newNodeFilter(&pod.Spec)
+	c := NewCache(Listener{})
+	c.putNode(object)
+	n, filter := &c.nodes[0], newNodeFilter(&pod.Spec)
 	switch taint := filter.untoleratedTaint(n); {
 	case !n.ready:
 		return "is not Ready"
@@ -27,13 +27,13 @@ func WhyUnfit(pod *corev1.Pod, object *corev1.Node, others []corev1.Pod) string 
 		return "does not match the pod's node selector or affinity"
 	}
 
-	needs := &demand{footprint: newFootprint(pod)}
+	needs := &admittedPod{podResources: newPodResources(pod)}
 	for i := range others {
 		other := &others[i]
 		if other.DeletionTimestamp != nil {
 			continue // The scheduler places the pod as soon as this one has gone.
 		}
-		l.addLoad(&n.load, newFootprint(other), 1)
+		c.addUsage(&n.usage, newPodResources(other), 1)
 		if n.portTaken(needs) {
 			return "already uses a host port that the pod needs"
 		}
@@ -42,7 +42,7 @@ func WhyUnfit(pod *corev1.Pod, object *corev1.Node, others []corev1.Pod) string 
 		}
 	}
 	for _, request := range needs.requests {
-		if free := n.freeFor(needs, request.name, l.column(request.name)); free < request.value {
+		if free := n.freeFor(needs, request.name, c.column(request.name)); free < request.value {
 			return fmt.Sprintf("has no room: the pod needs %s %s, and %s is free",
 				request.quantity(), request.name, amount{request.name, max(0, free)}.quantity())
 		}

@@ -27,53 +27,53 @@ var (
 	standby = WorkloadKey{kinds.ReplicaSet, shop, "web-standby"}
 )
 
-// newKnownLedger has listed these objects, and its clock stands at noon.
-func newKnownLedger(listener Listener, objects ...metav1.Object) *Cache {
-	l := NewCache(listener)
-	l.now = func() time.Time { return noon }
-	relist(l, objects...)
-	return l
+// newSyncedCache has listed these objects, and its clock stands at noon.
+func newSyncedCache(listener Listener, objects ...metav1.Object) *Cache {
+	cache := NewCache(listener)
+	cache.now = func() time.Time { return noon }
+	relist(cache, objects...)
+	return cache
 }
 
-func relist(l *Cache, objects ...metav1.Object) {
+func relist(cache *Cache, objects ...metav1.Object) {
 	lists := []func(){
-		l.PodSink().Relist(), l.NodeSink().Relist(), l.QuotaSink().Relist(),
-		l.LimitRangeSink().Relist(), l.PriorityClassSink().Relist(), l.RuntimeClassSink().Relist(),
+		cache.PodSink().Relist(), cache.NodeSink().Relist(), cache.QuotaSink().Relist(),
+		cache.LimitRangeSink().Relist(), cache.PriorityClassSink().Relist(), cache.RuntimeClassSink().Relist(),
 	}
-	put(l, objects...)
+	put(cache, objects...)
 	for _, done := range lists {
 		done()
 	}
 }
 
-func put(l *Cache, objects ...metav1.Object) {
+func put(cache *Cache, objects ...metav1.Object) {
 	for _, object := range objects {
-		putIt, _ := eventsOf(l, object)
+		putIt, _ := eventsOf(cache, object)
 		putIt()
 	}
 }
 
-func remove(l *Cache, object metav1.Object) {
-	_, removeIt := eventsOf(l, object)
+func remove(cache *Cache, object metav1.Object) {
+	_, removeIt := eventsOf(cache, object)
 	removeIt()
 }
 
-func eventsOf(l *Cache, object metav1.Object) (put, remove func()) {
+func eventsOf(cache *Cache, object metav1.Object) (put, remove func()) {
 	switch o := object.(type) {
 	case *corev1.Pod:
-		return events(l.PodSink(), o)
+		return events(cache.PodSink(), o)
 	case *corev1.Event:
-		return events(l.WarningSink(), o)
+		return events(cache.WarningSink(), o)
 	case *corev1.Node:
-		return events(l.NodeSink(), o)
+		return events(cache.NodeSink(), o)
 	case *corev1.ResourceQuota:
-		return events(l.QuotaSink(), o)
+		return events(cache.QuotaSink(), o)
 	case *corev1.LimitRange:
-		return events(l.LimitRangeSink(), o)
+		return events(cache.LimitRangeSink(), o)
 	case *schedulingv1.PriorityClass:
-		return events(l.PriorityClassSink(), o)
+		return events(cache.PriorityClassSink(), o)
 	case *nodev1.RuntimeClass:
-		return events(l.RuntimeClassSink(), o)
+		return events(cache.RuntimeClassSink(), o)
 	default:
 		panic(fmt.Sprintf("no sink takes a %T", object))
 	}
@@ -176,12 +176,12 @@ func newPods(owner WorkloadKey, count, nodes int, requests string, more ...metav
 	return more
 }
 
-func shapeOf(p *corev1.Pod) *PodRequirements {
+func requirementsOf(p *corev1.Pod) *PodRequirements {
 	return NewPodRequirements(p.Namespace, &corev1.PodTemplateSpec{ObjectMeta: p.ObjectMeta, Spec: p.Spec})
 }
 
-func ask(owner WorkloadKey, requests string, changes ...podChange) Query {
-	return Query{WorkloadKey: owner, Requirements: shapeOf(newPod(owner, "", "", requests, changes...))}
+func queryFor(owner WorkloadKey, requests string, changes ...podChange) Query {
+	return Query{WorkloadKey: owner, Requirements: requirementsOf(newPod(owner, "", "", requests, changes...))}
 }
 
 func (q Query) refitted() Query { q.Refit = true; return q }

@@ -16,53 +16,53 @@ const noNode nodeID = -1
 
 var cordonTaint = corev1.Taint{Key: corev1.TaintNodeUnschedulable, Effect: corev1.TaintEffectNoSchedule}
 
-// node is a node, or a name that pods are bound to, or a vacant position.
+// node is a node that exists, a missing node that pods are still bound to, or an unused position.
 type node struct {
-	load
+	usage
 	allocatable vector
-	// object has only the name, the labels and the taints that keep pods away, among which a cordon. It is nil for
+	// object has only the name, the labels and the taints that keep pods away, including a cordon. It is nil for
 	// a node that does not exist, and is never modified.
 	object                  *corev1.Node
 	ready, hasHostnameLabel bool
 	pods                    int32
-	list                    uint32
+	listID                  uint32
 
 	name                      string
 	readySince, notReadySince time.Time
-	holds                     []*hold
+	nodeReservations          []*nodeReservation
 }
 
-// nodeNamed returns the node's position, which it makes for a node not seen so far.
-func (l *Cache) nodeNamed(name string) nodeID {
-	id, found := l.nodeIDs[name]
+// nodeNamed returns the node's position. It allocates one for a new name.
+func (c *Cache) nodeNamed(name string) nodeID {
+	id, found := c.nodeIDs[name]
 	if found {
 		return id
 	}
-	if last := len(l.freeIDs) - 1; last >= 0 {
-		id, l.freeIDs = l.freeIDs[last], l.freeIDs[:last]
+	if last := len(c.freeIDs) - 1; last >= 0 {
+		id, c.freeIDs = c.freeIDs[last], c.freeIDs[:last]
 	} else {
-		id, l.nodes = nodeID(len(l.nodes)), append(l.nodes, node{})
+		id, c.nodes = nodeID(len(c.nodes)), append(c.nodes, node{})
 	}
-	l.nodes[id], l.nodeIDs[name] = node{name: name, notReadySince: l.now()}, id
+	c.nodes[id], c.nodeIDs[name] = node{name: name, notReadySince: c.now()}, id
 	return id
 }
 
-func (l *Cache) vacateIfUnused(id nodeID) {
-	if n := &l.nodes[id]; n.object == nil && n.pods == 0 {
-		delete(l.nodeIDs, n.name)
-		l.nodes[id], l.freeIDs = node{}, append(l.freeIDs, id)
+func (c *Cache) freeIfUnused(id nodeID) {
+	if n := &c.nodes[id]; n.object == nil && n.pods == 0 {
+		delete(c.nodeIDs, n.name)
+		c.nodes[id], c.freeIDs = node{}, append(c.freeIDs, id)
 	}
 }
 
-func (l *Cache) putNode(object *corev1.Node) {
-	id := l.nodeNamed(object.Name)
-	n := &l.nodes[id]
-	n.list = l.feeds[nodeFeed].list
+func (c *Cache) putNode(object *corev1.Node) {
+	id := c.nodeNamed(object.Name)
+	n := &c.nodes[id]
+	n.listID = c.sources[nodeSource].listID
 	before := *n
 
 	var allocatable vector
-	l.addTo(&allocatable, newAmounts(object.Status.Allocatable), 1)
-	taints := repellingTaints(object)
+	c.addTo(&allocatable, newAmounts(object.Status.Allocatable), 1)
+	taints := blockingTaints(object)
 	ready, since := readiness(object)
 	relabelled := n.object == nil || !maps.Equal(n.object.Labels, object.Labels)
 	if !relabelled && ready == n.ready && slices.Equal(allocatable, n.allocatable) && slices.Equal(taints, n.object.Spec.Taints) {
@@ -78,12 +78,12 @@ func (l *Cache) putNode(object *corev1.Node) {
 	if !ready && (before.ready || before.object == nil) {
 		n.notReadySince = since
 		if since.IsZero() {
-			n.notReadySince = l.now()
+			n.notReadySince = c.now()
 		}
 	}
-	l.nodeChanged(id, ready != before.ready || !n.notReadySince.Equal(before.notReadySince))
+	c.nodeChanged(id, ready != before.ready || !n.notReadySince.Equal(before.notReadySince))
 	if ready && (relabelled || !before.ready || n.offersMoreThan(&before)) {
-		l.roomGrew()
+		c.roomGrew()
 	}
 }
 
@@ -96,48 +96,48 @@ func (n *node) offersMoreThan(before *node) bool {
 	return slices.ContainsFunc(before.object.Spec.Taints, func(t corev1.Taint) bool { return !slices.Contains(n.object.Spec.Taints, t) })
 }
 
-func (l *Cache) removeNode(name string) {
-	id, found := l.nodeIDs[name]
-	if !found || l.nodes[id].object == nil {
+func (c *Cache) removeNode(name string) {
+	id, found := c.nodeIDs[name]
+	if !found || c.nodes[id].object == nil {
 		return
 	}
-	n := &l.nodes[id]
+	n := &c.nodes[id]
 	wasReady := n.ready
 	if wasReady {
-		n.notReadySince = l.now()
+		n.notReadySince = c.now()
 	}
 	n.object, n.allocatable, n.ready, n.hasHostnameLabel = nil, nil, false, false
-	l.nodeChanged(id, wasReady)
-	l.vacateIfUnused(id)
+	c.nodeChanged(id, wasReady)
+	c.freeIfUnused(id)
 }
 
-func (l *Cache) sweepNodes() {
-	for i := range l.nodes {
-		if n := &l.nodes[i]; n.object != nil && n.list != l.feeds[nodeFeed].list {
-			l.removeNode(n.name)
+func (c *Cache) pruneNodes() {
+	for i := range c.nodes {
+		if n := &c.nodes[i]; n.object != nil && n.listID != c.sources[nodeSource].listID {
+			c.removeNode(n.name)
 		}
 	}
 }
 
-func (l *Cache) nodeChanged(id nodeID, readinessChanged bool) {
-	for _, verdicts := range l.verdicts {
-		if int(id) < len(verdicts) {
-			verdicts[id] = unjudged
+func (c *Cache) nodeChanged(id nodeID, readinessChanged bool) {
+	for _, filterResults := range c.filterResults {
+		if int(id) < len(filterResults) {
+			filterResults[id] = notEvaluated
 		}
 	}
-	for _, h := range slices.Clone(l.nodes[id].holds) {
-		l.place(h.reservation)
+	for _, onNode := range slices.Clone(c.nodes[id].nodeReservations) {
+		c.place(onNode.reservation)
 	}
-	if readinessChanged && l.nodes[id].pods > 0 && l.feeds[nodeFeed].known {
-		l.podsChangedOn(func(other nodeID) bool { return other == id })
+	if readinessChanged && c.nodes[id].pods > 0 && c.sources[nodeSource].known {
+		c.podsChangedOn(func(other nodeID) bool { return other == id })
 	}
 }
 
 // podsChangedOn reports the owners with pods on such nodes. It is rare enough to scan rather than pay for an index.
-func (l *Cache) podsChangedOn(affected func(nodeID) bool) {
-	for _, a := range l.owners {
-		if slices.ContainsFunc(a.pods, func(p pod) bool { return p.node != noNode && affected(p.node) }) {
-			l.podsChanged(a.WorkloadKey)
+func (c *Cache) podsChangedOn(affected func(nodeID) bool) {
+	for _, state := range c.workloads {
+		if slices.ContainsFunc(state.pods, func(p pod) bool { return p.node != noNode && affected(p.node) }) {
+			c.podsChanged(state.WorkloadKey)
 		}
 	}
 }
@@ -157,7 +157,7 @@ func readiness(object *corev1.Node) (ready bool, since time.Time) {
 	return false, time.Time{}
 }
 
-func repellingTaints(object *corev1.Node) []corev1.Taint {
+func blockingTaints(object *corev1.Node) []corev1.Taint {
 	var taints []corev1.Taint
 	if object.Spec.Unschedulable {
 		taints = append(taints, cordonTaint)
@@ -171,10 +171,10 @@ func repellingTaints(object *corev1.Node) []corev1.Taint {
 	return taints
 }
 
-func (l *Cache) allocatable() vector {
-	sum := make(vector, len(l.columns))
-	for i := range l.nodes {
-		for column, value := range l.nodes[i].allocatable {
+func (c *Cache) allocatable() vector {
+	sum := make(vector, len(c.columns))
+	for i := range c.nodes {
+		for column, value := range c.nodes[i].allocatable {
 			sum[column] = plus(sum[column], 1, value)
 		}
 	}
@@ -182,19 +182,19 @@ func (l *Cache) allocatable() vector {
 }
 
 // freeFor returns how much of a resource the node has left for the pod. It is negative on an overcommitted node.
-func (n *node) freeFor(d *demand, name corev1.ResourceName, column int) int64 {
-	return n.allocatable.at(column) - n.usedAgainst(d, name, column)
+func (n *node) freeFor(admitted *admittedPod, name corev1.ResourceName, column int) int64 {
+	return n.allocatable.at(column) - n.usedAgainst(admitted, name, column)
 }
 
-// overbooked reports whether something that is set aside on the node may no longer fit there.
-func (n *node) overbooked() bool {
+// overcommitted reports whether a reservation on the node may no longer fit there.
+func (n *node) overcommitted() bool {
 	for column, used := range n.used {
 		if used > n.allocatable.at(column) {
 			return true
 		}
 	}
-	for i, t := range n.listening {
-		if t.count > 1 || slices.ContainsFunc(n.listening[:i], func(other tally) bool { return t.sharesPortWith(other.footprint) }) {
+	for i, t := range n.withHostPorts {
+		if t.count > 1 || slices.ContainsFunc(n.withHostPorts[:i], func(other podCount) bool { return t.sharesPortWith(other.podResources) }) {
 			return true
 		}
 	}

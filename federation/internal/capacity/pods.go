@@ -19,9 +19,9 @@ type podKey uint64
 // pod is all that is kept of a pod that has not finished.
 type pod struct {
 	key podKey
-	// footprint is nil once the pod is terminating, as its room then counts as free.
-	footprint *footprint
-	// detail is nil for a pod with nothing to tell.
+	// podResources is nil once the pod is terminating, as its room then counts as free.
+	podResources *podResources
+	// detail is nil for most healthy pods.
 	detail *podDetail
 	node   nodeID
 	// readyAt is when the pod became Ready, in Unix seconds, and zero while it is not.
@@ -29,20 +29,20 @@ type pod struct {
 }
 
 func (p pod) ready() bool       { return p.readyAt != 0 }
-func (p pod) terminating() bool { return p.footprint == nil }
-func (p pod) bound() bool       { return p.footprint != nil && p.node != noNode }
-func (p pod) unbound() bool     { return p.footprint != nil && p.node == noNode }
+func (p pod) terminating() bool { return p.podResources == nil }
+func (p pod) bound() bool       { return p.podResources != nil && p.node != noNode }
+func (p pod) unbound() bool     { return p.podResources != nil && p.node == noNode }
 
-// looksLike reports whether the analysis would treat both alike. It ignores a pod that has no node and nothing to tell.
-func (p pod) looksLike(other pod) bool {
+// equivalent reports whether the analysis would treat both alike. It ignores a pod that has neither a node nor a detail.
+func (p pod) equivalent(other pod) bool {
 	if p.node != other.node || p.detail != other.detail {
 		return false
 	}
 	return p.node == noNode && p.detail == nil || p.terminating() == other.terminating() && (p.terminating() || p.readyAt == other.readyAt)
 }
 
-// account holds one owner's pods and reservation. The pods of a namespace that have no WorkloadKey share an account.
-type account struct {
+// workloadState holds one owner's pods and reservation. The pods of a namespace that have no WorkloadKey share one.
+type workloadState struct {
 	WorkloadKey
 	pods           []pod
 	bound, unbound int32
@@ -50,13 +50,13 @@ type account struct {
 }
 
 type podRef struct {
-	account  *account
-	position int32
-	list     uint32
+	workloadState *workloadState
+	position      int32
+	listID        uint32
 }
 
-func (l *Cache) keyOf(namespace, name string) podKey {
-	return podKey(maphash.Comparable(l.seed, [2]string{namespace, name}))
+func (c *Cache) keyOf(namespace, name string) podKey {
+	return podKey(maphash.Comparable(c.seed, [2]string{namespace, name}))
 }
 
 func ownerOf(object *corev1.Pod) WorkloadKey {
@@ -77,166 +77,166 @@ func ownerOf(object *corev1.Pod) WorkloadKey {
 	}
 }
 
-func (l *Cache) open(owner WorkloadKey) *account {
-	a := l.owners[owner]
-	if a == nil {
-		a = &account{WorkloadKey: owner}
-		l.owners[owner] = a
+func (c *Cache) ensureState(owner WorkloadKey) *workloadState {
+	state := c.workloads[owner]
+	if state == nil {
+		state = &workloadState{WorkloadKey: owner}
+		c.workloads[owner] = state
 	}
-	return a
+	return state
 }
 
-func (l *Cache) closeIfEmpty(a *account) {
-	if len(a.pods) == 0 && a.reservation == nil {
-		delete(l.owners, a.WorkloadKey)
+func (c *Cache) deleteIfEmpty(state *workloadState) {
+	if len(state.pods) == 0 && state.reservation == nil {
+		delete(c.workloads, state.WorkloadKey)
 	}
 }
 
-func (l *Cache) index() map[podKey]podRef {
-	if l.podIndex == nil {
-		l.podIndex = map[podKey]podRef{}
-		for _, a := range l.owners {
-			for i, p := range a.pods {
-				l.podIndex[p.key] = podRef{account: a, position: int32(i)}
+func (c *Cache) index() map[podKey]podRef {
+	if c.podIndex == nil {
+		c.podIndex = map[podKey]podRef{}
+		for _, state := range c.workloads {
+			for i, p := range state.pods {
+				c.podIndex[p.key] = podRef{workloadState: state, position: int32(i)}
 			}
 		}
 	}
-	return l.podIndex
+	return c.podIndex
 }
 
-func (l *Cache) putPod(object *corev1.Pod) {
-	key, owner := l.keyOf(object.Namespace, object.Name), ownerOf(object)
-	ref, found := l.index()[key]
+func (c *Cache) putPod(object *corev1.Pod) {
+	key, owner := c.keyOf(object.Namespace, object.Name), ownerOf(object)
+	ref, found := c.index()[key]
 	if phase := object.Status.Phase; phase == corev1.PodSucceeded || phase == corev1.PodFailed {
-		if found && phase == corev1.PodFailed { // One that a list finds Failed may be of any age.
-			l.noteRejection(owner, object)
+		if found && phase == corev1.PodFailed { // A pod that was already Failed when first listed may have failed long ago.
+			c.recordRejection(owner, object)
 		}
-		l.removePod(key)
+		c.removePod(key)
 		return
 	}
-	if found && ref.account.WorkloadKey != owner {
-		l.removePod(key)
+	if found && ref.workloadState.WorkloadKey != owner {
+		c.removePod(key)
 		found = false
 	}
 	if !found {
-		a := l.open(owner)
-		ref = podRef{account: a, position: int32(len(a.pods))}
-		a.pods = append(a.pods, pod{key: key, node: noNode})
+		state := c.ensureState(owner)
+		ref = podRef{workloadState: state, position: int32(len(state.pods))}
+		state.pods = append(state.pods, pod{key: key, node: noNode})
 	}
-	ref.list = l.feeds[podFeed].list
-	l.podIndex[key] = ref
+	ref.listID = c.sources[podSource].listID
+	c.podIndex[key] = ref
 
-	a := ref.account
-	before, next := a.pods[ref.position], pod{key: key, node: noNode}
+	state := ref.workloadState
+	before, next := state.pods[ref.position], pod{key: key, node: noNode}
 	if object.Spec.NodeName != "" {
-		next.node = l.nodeNamed(object.Spec.NodeName)
+		next.node = c.nodeNamed(object.Spec.NodeName)
 	}
 	if object.DeletionTimestamp == nil {
-		next.footprint = newFootprint(object)
-		if like, found := l.charges[owner.Namespace][next.footprint.key]; found {
-			next.footprint = like.footprint
+		next.podResources = newPodResources(object)
+		if shared, found := c.quotaUsage[owner.Namespace][next.podResources.key]; found {
+			next.podResources = shared.podResources
 		}
 	}
 	if owner.Kind != "" {
 		if ready := podspec.Condition(object, corev1.PodReady); ready.Status == corev1.ConditionTrue {
 			next.readyAt = uint32(max(1, ready.LastTransitionTime.Unix()))
 			if !before.ready() {
-				l.noteReady(owner, object)
+				c.recordReady(owner, object)
 			}
 		}
-		next.detail = newPodDetail(object, owner, before.detail, before.ready(), l.now)
+		next.detail = newPodDetail(object, owner, before.detail, before.ready(), c.now)
 	}
-	a.pods[ref.position] = next
-	if !next.looksLike(before) {
-		l.podsChanged(owner)
+	state.pods[ref.position] = next
+	if !next.equivalent(before) {
+		c.podsChanged(owner)
 	}
-	l.rebook(a, before, next)
+	c.updateUsage(state, before, next)
 }
 
-func (l *Cache) removePod(key podKey) {
-	ref, found := l.index()[key]
+func (c *Cache) removePod(key podKey) {
+	ref, found := c.index()[key]
 	if !found {
 		return
 	}
-	a := ref.account
-	before, last := a.pods[ref.position], len(a.pods)-1
-	moved := l.podIndex[a.pods[last].key]
+	state := ref.workloadState
+	before, last := state.pods[ref.position], len(state.pods)-1
+	moved := c.podIndex[state.pods[last].key]
 	moved.position = ref.position
-	l.podIndex[a.pods[last].key] = moved
-	delete(l.podIndex, key)
-	a.pods[ref.position], a.pods[last] = a.pods[last], pod{}
-	a.pods = a.pods[:last]
-	if last < cap(a.pods)/4 {
-		a.pods = append([]pod(nil), a.pods...)
+	c.podIndex[state.pods[last].key] = moved
+	delete(c.podIndex, key)
+	state.pods[ref.position], state.pods[last] = state.pods[last], pod{}
+	state.pods = state.pods[:last]
+	if last < cap(state.pods)/4 {
+		state.pods = append([]pod(nil), state.pods...)
 	}
 
 	gone := pod{node: noNode}
-	if !gone.looksLike(before) {
-		l.podsChanged(a.WorkloadKey)
+	if !gone.equivalent(before) {
+		c.podsChanged(state.WorkloadKey)
 	}
-	l.rebook(a, before, gone)
+	c.updateUsage(state, before, gone)
 	if before.terminating() && before.node != noNode {
-		l.news.grew = true // The books had it as free already, but only now can a pod start there.
+		c.pending.grew = true // The pod's room already counted as free, but only now can a pod start there.
 	}
-	l.closeIfEmpty(a)
+	c.deleteIfEmpty(state)
 }
 
-func (l *Cache) sweepPods() {
-	for key, ref := range l.index() {
-		if ref.list != l.feeds[podFeed].list {
-			l.removePod(key)
+func (c *Cache) prunePods() {
+	for key, ref := range c.index() {
+		if ref.listID != c.sources[podSource].listID {
+			c.removePod(key)
 		}
 	}
 }
 
-// rebook replaces one state of a pod with the next in the books. The account's list of pods is already up to date.
-func (l *Cache) rebook(a *account, before, next pod) {
-	sameFootprint := before.footprint == next.footprint || !before.terminating() && !next.terminating() && before.footprint.key == next.footprint.key
-	if sameFootprint && before.node == next.node {
+// updateUsage replaces the usage of a pod's previous state with that of its next. The list state.pods is already up to date.
+func (c *Cache) updateUsage(state *workloadState, before, next pod) {
+	sameResources := before.podResources == next.podResources || !before.terminating() && !next.terminating() && before.podResources.key == next.podResources.key
+	if sameResources && before.node == next.node {
 		return
 	}
-	l.count(a, next, 1)
-	l.count(a, before, -1)
-	if !before.terminating() && (!sameFootprint || before.bound()) {
-		l.roomGrew()
+	c.count(state, next, 1)
+	c.count(state, before, -1)
+	if !before.terminating() && (!sameResources || before.bound()) {
+		c.roomGrew()
 	}
 
-	arrival := noNode
+	boundTo := noNode
 	if next.bound() && (!before.bound() || before.node != next.node) {
-		arrival = next.node
+		boundTo = next.node
 	}
-	if a.reservation != nil {
-		l.realign(a.reservation, arrival)
+	if state.reservation != nil {
+		c.syncReservation(state.reservation, boundTo)
 	}
 	if next.bound() {
-		l.relieve(next.node)
+		c.moveReservationsOff(next.node)
 	}
 	if before.node != noNode {
-		l.vacateIfUnused(before.node)
+		c.freeIfUnused(before.node)
 	}
 }
 
-func (l *Cache) count(a *account, p pod, sign int32) {
+func (c *Cache) count(state *workloadState, p pod, sign int32) {
 	if p.node != noNode {
-		l.nodes[p.node].pods += sign
+		c.nodes[p.node].pods += sign
 	}
 	if p.bound() {
-		a.bound += sign
-		l.addTo(&l.requested, p.footprint.requests, sign)
+		state.bound += sign
+		c.addTo(&c.requested, p.podResources.requests, sign)
 	} else if p.unbound() {
-		a.unbound += sign
+		state.unbound += sign
 	}
-	l.bookPod(a, p, sign)
+	c.addPodUsage(state, p, sign)
 }
 
-// bookPod adds the room that a pod takes, or with a sign of -1 takes it off.
-func (l *Cache) bookPod(a *account, p pod, sign int32) {
+// addPodUsage adds the room that a pod takes, or with a sign of -1 takes it off.
+func (c *Cache) addPodUsage(state *workloadState, p pod, sign int32) {
 	if p.terminating() {
 		return
 	}
-	l.charge(a.Namespace, p.footprint, sign)
+	c.addQuotaUsage(state.Namespace, p.podResources, sign)
 	if p.bound() {
-		l.addLoad(&l.nodes[p.node].load, p.footprint, sign)
-		l.addLoad(&l.whole, p.footprint, sign)
+		c.addUsage(&c.nodes[p.node].usage, p.podResources, sign)
+		c.addUsage(&c.clusterUsage, p.podResources, sign)
 	}
 }

@@ -55,32 +55,32 @@ func drawObject(t *rapid.T) metav1.Object {
 }
 
 func drawQuery(t *rapid.T) Query {
-	q := ask(pick(t, someOwners...), pick(t, "cpu=1", "cpu=2", "", "example.com/gpu=1"),
+	q := queryFor(pick(t, someOwners...), pick(t, "cpu=1", "cpu=2", "", "example.com/gpu=1"),
 		some(t, selecting("a"), tolerant, port80, apartBy(corev1.LabelHostname), apartBy("zone"), runtimeOf("sandboxed"))...)
 	return pick(t, q, q.refitted(), q.withStandby(), q.growingTo("cpu=9"))
 }
 
-// answers holds all that a ledger tells. It leaves out Bound, whose choice among equal causes depends on the nodes' order.
+// answers holds all that a cache tells. It leaves out Bound, whose choice among equal causes depends on the nodes' order.
 type answers struct {
 	Rooms  []scheduler.Room
 	Pods   map[WorkloadKey]scheduler.Pods
 	Totals Totals
 }
 
-func answersOf(l *Cache, queries []Query) answers {
-	a := answers{Pods: podsOfAll(l), Totals: l.Totals()}
+func answersOf(cache *Cache, queries []Query) answers {
+	a := answers{Pods: podsOfAll(cache), Totals: cache.Totals()}
 	for _, q := range queries {
-		room := l.Room(q)
+		room := cache.Room(q)
 		room.Bound = ""
 		a.Rooms = append(a.Rooms, room)
 	}
 	return a
 }
 
-func podsOfAll(l *Cache) map[WorkloadKey]scheduler.Pods {
+func podsOfAll(cache *Cache) map[WorkloadKey]scheduler.Pods {
 	all := map[WorkloadKey]scheduler.Pods{}
 	for _, owner := range someOwners {
-		all[owner] = l.Pods(owner)
+		all[owner] = cache.Pods(owner)
 	}
 	return all
 }
@@ -88,13 +88,13 @@ func podsOfAll(l *Cache) map[WorkloadKey]scheduler.Pods {
 // onlyHistoryTells whether a pod without times in its status has been Ready.
 var onlyHistoryTells = cmpopts.IgnoreFields(scheduler.UnavailablePod{}, "WasReady")
 
-func TestLedgerEqualsOneBuiltAfresh(t *testing.T) {
+func TestCacheEqualsOneBuiltAfresh(t *testing.T) {
 	checkSeeded(t, func(t *rapid.T) {
 		// heard is what a caller knows who asks only when told to.
-		var l *Cache
+		var cache *Cache
 		heard := podsOfAll(NewCache(Listener{}))
-		l = newKnownLedger(Listener{PodsChanged: func(owner WorkloadKey) { heard[owner] = l.Pods(owner) }})
-		queries := []Query{drawQuery(t), drawQuery(t), drawQuery(t), ask(web, "cpu=1")}
+		cache = newSyncedCache(Listener{PodsChanged: func(owner WorkloadKey) { heard[owner] = cache.Pods(owner) }})
+		queries := []Query{drawQuery(t), drawQuery(t), drawQuery(t), queryFor(web, "cpu=1")}
 		world := map[string]metav1.Object{}
 		all := func() (all []metav1.Object) {
 			for _, key := range slices.Sorted(maps.Keys(world)) {
@@ -106,37 +106,37 @@ func TestLedgerEqualsOneBuiltAfresh(t *testing.T) {
 			switch object := drawObject(t); pick(t, "put", "put", "put", "reserve", "remove", "miss") {
 			case "put":
 				world[object.GetName()] = object
-				put(l, object)
+				put(cache, object)
 			case "remove":
 				delete(world, object.GetName())
-				remove(l, object)
+				remove(cache, object)
 			case "miss":
 				delete(world, object.GetName())
-				relist(l, all()...)
+				relist(cache, all()...)
 			case "reserve":
-				l.Reserve(drawQuery(t), rapid.Int32Range(0, 6).Draw(t, "replicas"))
+				cache.Reserve(drawQuery(t), rapid.Int32Range(0, 6).Draw(t, "replicas"))
 			}
-			l.Room(pick(t, queries...))
-			if now := podsOfAll(l); !cmp.Equal(now, heard) {
+			cache.Room(pick(t, queries...))
+			if now := podsOfAll(cache); !cmp.Equal(now, heard) {
 				t.Fatalf("pods changed unannounced (-now +heard):\n%s", cmp.Diff(now, heard))
 			}
 		}
 
-		clone := l.Clone()
-		if diff := cmp.Diff(answersOf(l, queries), answersOf(clone, queries)); diff != "" {
-			t.Fatalf("answers (-ledger +clone):\n%s", diff)
+		clone := cache.Clone()
+		if diff := cmp.Diff(answersOf(cache, queries), answersOf(clone, queries)); diff != "" {
+			t.Fatalf("answers (-cache +clone):\n%s", diff)
 		}
-		want := answersOf(newKnownLedger(Listener{}, all()...), queries)
-		for _, ledger := range []*Cache{clone, l} {
+		want := answersOf(newSyncedCache(Listener{}, all()...), queries)
+		for _, cache := range []*Cache{clone, cache} {
 			for _, owner := range someOwners {
-				ledger.Reserve(Query{WorkloadKey: owner}, 0)
+				cache.Reserve(Query{WorkloadKey: owner}, 0)
 			}
-			if diff := cmp.Diff(want, answersOf(ledger, queries), onlyHistoryTells); diff != "" {
+			if diff := cmp.Diff(want, answersOf(cache, queries), onlyHistoryTells); diff != "" {
 				t.Fatalf("answers (-afresh +updated):\n%s", diff)
 			}
-			relist(ledger)
-			if left := []int{len(ledger.owners), len(ledger.podIndex), len(ledger.nodeIDs), len(ledger.charges), len(ledger.queues.byKey)}; slices.Max(left) > 0 {
-				t.Fatalf("owners, pods, nodes, charges and queues left in an empty ledger: %v", left)
+			relist(cache)
+			if left := []int{len(cache.workloads), len(cache.podIndex), len(cache.nodeIDs), len(cache.quotaUsage), len(cache.queues.byKey)}; slices.Max(left) > 0 {
+				t.Fatalf("owners, pods, nodes, charges and queues left in an empty cache: %v", left)
 			}
 		}
 	})
@@ -145,15 +145,15 @@ func TestLedgerEqualsOneBuiltAfresh(t *testing.T) {
 // Workloads take all the room that they are offered, while their pods bind to any node that has room.
 func TestRoomIsNeverSpentTwice(t *testing.T) {
 	checkSeeded(t, func(t *rapid.T) {
-		l := newKnownLedger(Listener{})
+		cache := newSyncedCache(Listener{})
 		var slots []string
 		for i, cpus := range rapid.SliceOfN(rapid.IntRange(2, 9), 1, 8).Draw(t, "nodes") {
-			put(l, newNode(fmt.Sprint("n", i), fmt.Sprint("cpu=", cpus)))
+			put(cache, newNode(fmt.Sprint("n", i), fmt.Sprint("cpu=", cpus)))
 			slots = append(slots, slices.Repeat([]string{fmt.Sprint("n", i)}, cpus/2)...)
 		}
 		slots = rapid.Permutation(slots).Draw(t, "slots")
 		quota := pick[int32](t, 1000, 3, 10)
-		put(l, newResourceQuota(fmt.Sprint("pods=", quota)))
+		put(cache, newResourceQuota(fmt.Sprint("pods=", quota)))
 		left := min(int32(len(slots)), quota)
 
 		var uncreated, unbound []*corev1.Pod
@@ -164,25 +164,25 @@ func TestRoomIsNeverSpentTwice(t *testing.T) {
 			return p
 		}
 		for step := range 80 {
-			q := ask(WorkloadKey{kinds.Deployment, shop, fmt.Sprint("w", step)}, "cpu=2")
-			if free := l.Room(q).Free; free != left {
+			q := queryFor(WorkloadKey{kinds.Deployment, shop, fmt.Sprint("w", step)}, "cpu=2")
+			if free := cache.Room(q).Free; free != left {
 				t.Fatalf("step %d: %d are offered, but %d are not spoken for", step, free, left)
 			}
 			switch action := pick(t, "plan", "create", "bind"); {
 			case action == "plan":
 				replicas := rapid.Int32Range(0, min(left, 6)).Draw(t, "replicas")
-				l.Reserve(q, replicas)
+				cache.Reserve(q, replicas)
 				left -= replicas
 				for i := range replicas {
 					uncreated = append(uncreated, newPod(q.WorkloadKey, fmt.Sprint(q.WorkloadKey.Name, "-", i), "", "cpu=2"))
 				}
 			case action == "create" && len(uncreated) > 0:
 				unbound = append(unbound, take(&uncreated))
-				put(l, unbound[len(unbound)-1])
+				put(cache, unbound[len(unbound)-1])
 			case action == "bind" && len(unbound) > 0:
 				p := take(&unbound)
 				p.Spec.NodeName, slots = slots[0], slots[1:]
-				put(l, p)
+				put(cache, p)
 			}
 		}
 	})

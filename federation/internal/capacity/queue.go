@@ -8,16 +8,16 @@ import (
 )
 
 // queues holds the reservations that did not fit on the nodes in full. Their pods are pending and will take any room
-// that appears, so it must not be promised to others. Reservations that fit alike share a queue, and when the first
+// that appears, so it must not be promised to others. Reservations with the same requirements share a queue, and when the first
 // of them finds no room the rest need not try.
 type queues struct {
 	byKey map[queueKey]*queue
-	// served is the ledger's growth when they were last tried, and opened counts the queues ever made.
-	served, opened uint64
+	// retriedAt is the cache's roomVersion when the queues were last tried, and created counts the queues ever made.
+	retriedAt, created uint64
 }
 
 type queueKey struct {
-	footprint, filter string
+	podResources, filter string
 	// owner is set where the fit depends on the owner's own pods.
 	owner WorkloadKey
 }
@@ -28,42 +28,42 @@ type queue struct {
 	number   uint64
 }
 
-func (l *Cache) keyInQueue(r *reservation) queueKey {
-	key := queueKey{footprint: r.key, filter: r.filter.key}
-	if r.refit || len(r.shape.apart) > 0 || l.accountOf(r.standby) != nil {
+func (c *Cache) keyInQueue(r *reservation) queueKey {
+	key := queueKey{podResources: r.key, filter: r.filter.key}
+	if r.refit || len(r.requirements.antiAffinityKeys) > 0 || c.stateOf(r.standby) != nil {
 		key.owner = r.owner
 	}
 	return key
 }
 
 // requeue puts a reservation in its queue, or takes it out, as it now needs.
-func (l *Cache) requeue(r *reservation) {
+func (c *Cache) requeue(r *reservation) {
 	if r.autoscaling != nil || r.placed == r.outstanding {
-		l.dequeue(r)
+		c.dequeue(r)
 		return
 	}
-	if r.ticket != nil {
+	if r.queueElement != nil {
 		return
 	}
-	r.queue = l.keyInQueue(r)
-	q := l.queues.byKey[r.queue]
+	r.queue = c.keyInQueue(r)
+	q := c.queues.byKey[r.queue]
 	if q == nil {
-		l.queues.opened++
-		q = &queue{priority: r.priority, number: l.queues.opened}
-		l.queues.byKey[r.queue] = q
+		c.queues.created++
+		q = &queue{priority: r.priority, number: c.queues.created}
+		c.queues.byKey[r.queue] = q
 	}
-	r.ticket = q.PushBack(r)
+	r.queueElement = q.PushBack(r)
 }
 
-func (l *Cache) dequeue(r *reservation) {
-	if r.ticket == nil {
+func (c *Cache) dequeue(r *reservation) {
+	if r.queueElement == nil {
 		return
 	}
-	q := l.queues.byKey[r.queue]
-	q.Remove(r.ticket)
-	r.ticket = nil
+	q := c.queues.byKey[r.queue]
+	q.Remove(r.queueElement)
+	r.queueElement = nil
 	if q.Len() == 0 {
-		delete(l.queues.byKey, r.queue)
+		delete(c.queues.byKey, r.queue)
 	}
 }
 
@@ -74,18 +74,18 @@ func (qs *queues) inOrder() []*queue {
 	})
 }
 
-// serveQueues gives room that has appeared to those who wait. It runs before a question is answered, rather than
+// retryQueued gives room that has appeared to the queued reservations. It runs before Room and Reserve, rather than
 // after each event.
-func (l *Cache) serveQueues() {
-	if l.queues.served == l.growth {
+func (c *Cache) retryQueued() {
+	if c.queues.retriedAt == c.roomVersion {
 		return
 	}
-	l.queues.served = l.growth
-	for _, q := range l.queues.inOrder() {
+	c.queues.retriedAt = c.roomVersion
+	for _, q := range c.queues.inOrder() {
 		for q.Len() > 0 {
 			r := q.Front().Value.(*reservation)
-			l.place(r)
-			if r.ticket != nil {
+			c.place(r)
+			if r.queueElement != nil {
 				break
 			}
 		}

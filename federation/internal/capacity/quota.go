@@ -16,10 +16,10 @@ import (
 // and cannot tell whose pods it counts.
 type quota struct {
 	Scopes []corev1.ScopedResourceSelectorRequirement
-	Caps   []quotaCap
+	Limits []quotaLimit
 }
 
-type quotaCap struct {
+type quotaLimit struct {
 	// Key is as the quota spells it, such as requests.cpu.
 	Key      corev1.ResourceName
 	Resource corev1.ResourceName
@@ -36,50 +36,50 @@ func newQuota(object *corev1.ResourceQuota) quota {
 		q.Scopes = append(q.Scopes, selector.DeepCopy().MatchExpressions...)
 	}
 	for _, key := range sortedNames(object.Spec.Hard) {
-		if c, onPods := parseCap(key); onPods {
-			c.Hard = valueOf(c.Resource, object.Spec.Hard[key])
-			q.Caps = append(q.Caps, c)
+		if limit, onPods := parseQuotaLimit(key); onPods {
+			limit.Hard = valueOf(limit.Resource, object.Spec.Hard[key])
+			q.Limits = append(q.Limits, limit)
 		}
 	}
 	return q
 }
 
-func parseCap(key corev1.ResourceName) (c quotaCap, onPods bool) {
+func parseQuotaLimit(key corev1.ResourceName) (limit quotaLimit, onPods bool) {
 	if key == corev1.ResourcePods || key == "count/pods" {
-		return quotaCap{Key: key, Resource: corev1.ResourcePods}, true
+		return quotaLimit{Key: key, Resource: corev1.ResourcePods}, true
 	}
 	name, onRequests := strings.CutPrefix(string(key), "requests.")
 	name, onLimits := strings.CutPrefix(name, "limits.")
-	c = quotaCap{Key: key, Resource: corev1.ResourceName(name), OnLimits: onLimits}
+	limit = quotaLimit{Key: key, Resource: corev1.ResourceName(name), OnLimits: onLimits}
 	switch {
-	case c.Resource == corev1.ResourceCPU, c.Resource == corev1.ResourceMemory, c.Resource == corev1.ResourceEphemeralStorage:
-		return c, true
+	case limit.Resource == corev1.ResourceCPU, limit.Resource == corev1.ResourceMemory, limit.Resource == corev1.ResourceEphemeralStorage:
+		return limit, true
 	case strings.HasPrefix(name, corev1.ResourceHugePagesPrefix):
-		return c, !onLimits
+		return limit, !onLimits
 	default:
-		return c, onRequests && strings.Contains(name, "/")
+		return limit, onRequests && strings.Contains(name, "/")
 	}
 }
 
-func (c quotaCap) takenBy(f *footprint) int64 {
-	if c.OnLimits {
-		return f.limits.of(c.Resource)
+func (limit quotaLimit) takenBy(r *podResources) int64 {
+	if limit.OnLimits {
+		return r.limits.of(limit.Resource)
 	}
-	return f.requests.of(c.Resource)
+	return r.requests.of(limit.Resource)
 }
 
-// unsetIn names a container that lacks the request or limit which a cap on CPU or memory makes compulsory.
-func (c quotaCap) unsetIn(spec *corev1.PodSpec) (container string, unset bool) {
-	if c.Resource != corev1.ResourceCPU && c.Resource != corev1.ResourceMemory ||
+// unsetIn names a container that lacks the request or limit which a quota on CPU or memory makes compulsory.
+func (limit quotaLimit) unsetIn(spec *corev1.PodSpec) (container string, unset bool) {
+	if limit.Resource != corev1.ResourceCPU && limit.Resource != corev1.ResourceMemory ||
 		spec.Resources != nil && resourcehelper.IsPodLevelResourcesSet(&corev1.Pod{Spec: *spec}) {
 		return "", false
 	}
 	for container := range allContainers(spec) {
 		list := container.Resources.Requests
-		if c.OnLimits {
+		if limit.OnLimits {
 			list = container.Resources.Limits
 		}
-		if _, found := list[c.Resource]; !found {
+		if _, found := list[limit.Resource]; !found {
 			return container.Name, true
 		}
 	}
@@ -87,87 +87,87 @@ func (c quotaCap) unsetIn(spec *corev1.PodSpec) (container string, unset bool) {
 }
 
 func (q quota) looserThan(before quota) bool {
-	return !equality.Semantic.DeepEqual(q.Scopes, before.Scopes) || slices.ContainsFunc(before.Caps, func(old quotaCap) bool {
-		return !slices.ContainsFunc(q.Caps, func(c quotaCap) bool { return c.Key == old.Key && c.Hard <= old.Hard })
+	return !equality.Semantic.DeepEqual(q.Scopes, before.Scopes) || slices.ContainsFunc(before.Limits, func(old quotaLimit) bool {
+		return !slices.ContainsFunc(q.Limits, func(limit quotaLimit) bool { return limit.Key == old.Key && limit.Hard <= old.Hard })
 	})
 }
 
-func (q quota) covers(f *footprint) bool {
-	return !slices.ContainsFunc(q.Scopes, func(scope corev1.ScopedResourceSelectorRequirement) bool { return !inScope(scope, f) })
+func (q quota) covers(r *podResources) bool {
+	return !slices.ContainsFunc(q.Scopes, func(scope corev1.ScopedResourceSelectorRequirement) bool { return !inScope(scope, r) })
 }
 
-func inScope(scope corev1.ScopedResourceSelectorRequirement, f *footprint) bool {
+func inScope(scope corev1.ScopedResourceSelectorRequirement, r *podResources) bool {
 	switch scope.ScopeName {
 	case corev1.ResourceQuotaScopeTerminating:
-		return f.traits&hasDeadline != 0
+		return r.podFlags&hasDeadline != 0
 	case corev1.ResourceQuotaScopeNotTerminating:
-		return f.traits&hasDeadline == 0
+		return r.podFlags&hasDeadline == 0
 	case corev1.ResourceQuotaScopeBestEffort:
-		return f.traits&bestEffort != 0
+		return r.podFlags&bestEffort != 0
 	case corev1.ResourceQuotaScopeNotBestEffort:
-		return f.traits&bestEffort == 0
+		return r.podFlags&bestEffort == 0
 	case corev1.ResourceQuotaScopeCrossNamespacePodAffinity:
-		return f.traits&crossNamespaceAffinity != 0
+		return r.podFlags&crossNamespaceAffinity != 0
 	case corev1.ResourceQuotaScopePriorityClass:
-		named := f.priorityClass != "" && (len(scope.Values) == 0 || slices.Contains(scope.Values, f.priorityClass))
+		named := r.priorityClass != "" && (len(scope.Values) == 0 || slices.Contains(scope.Values, r.priorityClass))
 		return named == (scope.Operator == corev1.ScopeSelectorOpIn || scope.Operator == corev1.ScopeSelectorOpExists)
 	default:
 		return false
 	}
 }
 
-// charge counts so many pods against a namespace's quotas, or with a negative count takes them off.
-func (l *Cache) charge(namespace string, f *footprint, count int32) {
+// addQuotaUsage counts pods against a namespace's quotas, or with a negative count takes them off.
+func (c *Cache) addQuotaUsage(namespace string, r *podResources, count int32) {
 	if count == 0 {
 		return
 	}
-	charges := l.charges[namespace]
-	if charges == nil {
-		charges = map[string]tally{}
-		l.charges[namespace] = charges
+	quotaUsage := c.quotaUsage[namespace]
+	if quotaUsage == nil {
+		quotaUsage = map[string]podCount{}
+		c.quotaUsage[namespace] = quotaUsage
 	}
-	t, found := charges[f.key]
+	t, found := quotaUsage[r.key]
 	if !found {
-		t.footprint = f
+		t.podResources = r
 	}
 	t.count += int64(count)
 	if t.count != 0 {
-		charges[t.key] = t
+		quotaUsage[t.key] = t
 		return
 	}
-	delete(charges, f.key)
-	if len(charges) == 0 {
-		delete(l.charges, namespace)
+	delete(quotaUsage, r.key)
+	if len(quotaUsage) == 0 {
+		delete(c.quotaUsage, namespace)
 	}
 }
 
 // admissible returns how many more pods the member would create, and what bounds that.
-func (l *Cache) admissible(d *demand) (free int32, bound string) {
-	if d.refusal != "" {
-		return 0, d.refusal
+func (c *Cache) admissible(admitted *admittedPod) (free int32, bound string) {
+	if admitted.refusal != "" {
+		return 0, admitted.refusal
 	}
 	free = unbounded
-	for _, e := range l.quotas[d.shape.namespace] {
-		if !e.digest.covers(d.footprint) {
+	for _, e := range c.quotas[admitted.requirements.namespace] {
+		if !e.summary.covers(admitted.podResources) {
 			continue
 		}
-		for _, c := range e.digest.Caps {
-			if container, unset := c.unsetIn(d.spec); unset {
-				return 0, fmt.Sprintf("quota %s needs container %s to set %s", e.name, container, c.Key)
+		for _, limit := range e.summary.Limits {
+			if container, unset := limit.unsetIn(admitted.spec); unset {
+				return 0, fmt.Sprintf("quota %s needs container %s to set %s", e.name, container, limit.Key)
 			}
-			each := c.takenBy(d.footprint)
+			each := limit.takenBy(admitted.podResources)
 			if each == 0 {
 				continue
 			}
 			var used int64
-			for _, t := range l.charges[d.shape.namespace] {
-				if e.digest.covers(t.footprint) {
-					used = plus(used, t.count, c.takenBy(t.footprint))
+			for _, t := range c.quotaUsage[admitted.requirements.namespace] {
+				if e.summary.covers(t.podResources) {
+					used = plus(used, t.count, limit.takenBy(t.podResources))
 				}
 			}
-			left := amount{c.Resource, max(0, c.Hard-used)}
+			left := amount{limit.Resource, max(0, limit.Hard-used)}
 			if fit := howMany(left.value, each); fit < free {
-				free, bound = fit, fmt.Sprintf("quota %s has %s left", e.name, describeLeft(left, c.Key))
+				free, bound = fit, fmt.Sprintf("quota %s has %s left", e.name, describeLeft(left, limit.Key))
 			}
 		}
 	}

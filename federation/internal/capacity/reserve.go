@@ -11,70 +11,70 @@ import (
 
 // reservation keeps room for those of an owner's replicas that are not bound yet.
 type reservation struct {
-	claim
+	resolvedQuery
 	replicas    int32
 	autoscaling *v1.NodeAutoscaling
 	// granted is replicas, less those that the member would refuse to create or could never add nodes for.
 	granted int32
-	// rules and growth are the ledger's counters at the time of the grant.
-	rules, growth uint64
+	// policyVersion and roomVersion are the cache's counters when the reservation was made.
+	policyVersion, roomVersion uint64
 
-	// outstanding of the granted replicas are not bound, and uncreated of those are not even pods, which would
-	// count against quotas themselves.
+	// outstanding counts the granted replicas that are not bound. uncreated counts those of them that have no pod yet,
+	// and so do not count against quotas by themselves.
 	outstanding, uncreated int32
-	// placed of the outstanding replicas are in holds. The rest fit on no node, and wait in a queue.
-	placed int32
-	holds  []*hold
-	queue  queueKey
-	ticket *list.Element
+	// placed counts the outstanding replicas in nodeReservations. The rest fit on no node, and wait in a queue.
+	placed           int32
+	nodeReservations []*nodeReservation
+	queue            queueKey
+	queueElement     *list.Element
 }
 
-// hold is the part of a reservation that is on one node.
-type hold struct {
+// nodeReservation is the part of a reservation that is on one node.
+type nodeReservation struct {
 	reservation *reservation
 	node        nodeID
 	count       int32
-	// position is that in the node's holds.
+	// position is the index in the node's nodeReservations.
 	position int
 }
 
-// Reserve says that the owner should have this many pods of this shape in all. Those that are not bound yet are
+// Reserve says that the owner should have this many pods in all. Those that are not bound yet are
 // kept from everyone else, on nodes and in quotas, until they bind. It replaces the owner's earlier reservation,
 // and 0 releases that.
-func (l *Cache) Reserve(q Query, replicas int32) {
+func (c *Cache) Reserve(q Query, replicas int32) {
 	if q.WorkloadKey.Kind == "" {
 		return
 	}
-	l.update(func() {
+	c.update(func() {
 		var before *reservation
-		if a := l.accountOf(q.WorkloadKey); a != nil {
-			before = a.reservation
+		if state := c.stateOf(q.WorkloadKey); state != nil {
+			before = state.reservation
 		}
-		if before == nil && replicas <= 0 || before != nil && l.stillStands(before, q, replicas) {
+		if before == nil && replicas <= 0 || before != nil && c.isCurrent(before, q, replicas) {
 			return
 		}
-		l.serveQueues()
-		a := l.open(q.WorkloadKey)
+		c.retryQueued()
+		state := c.ensureState(q.WorkloadKey)
 		if before != nil {
-			l.unplace(before)
-			l.dequeue(before)
-			l.bookReservation(before, -1)
-			a.reservation = nil
+			c.unplace(before)
+			c.dequeue(before)
+			c.addReservationUsage(before, -1)
+			state.reservation = nil
 		}
 		if replicas > 0 {
-			a.reservation = l.grant(a, q, replicas)
-			l.realign(a.reservation, noNode)
+			state.reservation = c.newReservation(state, q, replicas)
+			c.syncReservation(state.reservation, noNode)
 		}
-		if before != nil && before.outstanding > 0 && !a.reservation.includes(before) {
-			l.roomGrew()
+		if before != nil && before.outstanding > 0 && !state.reservation.includes(before) {
+			c.roomGrew()
 		}
-		l.closeIfEmpty(a)
+		c.deleteIfEmpty(state)
 	})
 }
 
-func (l *Cache) stillStands(r *reservation, q Query, replicas int32) bool {
-	return r.replicas == replicas && r.shape.key == q.Requirements.key && r.standby == q.Standby && r.refit == q.Refit &&
-		sameLimits(r.autoscaling, q.Autoscaling) && r.rules == l.rules && (r.granted == replicas || r.growth == l.growth)
+func (c *Cache) isCurrent(r *reservation, q Query, replicas int32) bool {
+	return r.replicas == replicas && r.requirements.key == q.Requirements.key && r.standby == q.Standby && r.refit == q.Refit &&
+		sameLimits(r.autoscaling, q.Autoscaling) && r.policyVersion == c.policyVersion && (r.granted == replicas || r.roomVersion == c.roomVersion)
 }
 
 func sameLimits(a, b *v1.NodeAutoscaling) bool {
@@ -85,135 +85,137 @@ func (r *reservation) includes(other *reservation) bool {
 	return r != nil && r.outstanding >= other.outstanding && r.key == other.key && r.filter.key == other.filter.key
 }
 
-// grant keeps pods that will never run from holding room that others could use.
-func (l *Cache) grant(a *account, q Query, replicas int32) *reservation {
-	r := &reservation{claim: *l.claimOf(q), replicas: replicas, autoscaling: q.Autoscaling.DeepCopy(), rules: l.rules, growth: l.growth}
+// newReservation grants only the replicas that the member can ever run, so that the rest take no room from others.
+func (c *Cache) newReservation(state *workloadState, q Query, replicas int32) *reservation {
+	r := &reservation{resolvedQuery: *c.resolve(q), replicas: replicas, autoscaling: q.Autoscaling.DeepCopy(),
+		policyVersion: c.policyVersion, roomVersion: c.roomVersion}
 	r.granted = replicas
-	if l.unknown() == "" && r.unknown == "" {
-		defer l.setAside(&r.claim)()
-		free, _ := l.admissible(r.demand)
-		free = max(free, a.unbound)
+	if c.unknown() == "" && r.unknown == "" {
+		defer c.excludeOwnUsage(&r.resolvedQuery)()
+		free, _ := c.admissible(r.admittedPod)
+		free = max(free, state.unbound)
 		if r.autoscaling != nil {
-			withinLimits, _ := l.roomWithinLimits(r.demand, r.autoscaling.Limits)
+			withinLimits, _ := c.roomWithinLimits(r.admittedPod, r.autoscaling.Limits)
 			free = min(free, withinLimits)
 		}
-		r.granted = min(replicas, l.held(&r.claim)+free)
+		r.granted = min(replicas, c.held(&r.resolvedQuery)+free)
 	}
 	return r
 }
 
-// bookReservation adds the room that a reservation takes, or with a sign of -1 takes it off. It may be nil.
-func (l *Cache) bookReservation(r *reservation, sign int32) {
+// addReservationUsage adds the room that a reservation takes, or with a sign of -1 takes it off. r may be nil.
+func (c *Cache) addReservationUsage(r *reservation, sign int32) {
 	if r == nil {
 		return
 	}
-	l.bookUnplaced(r, sign)
-	for _, h := range r.holds {
-		l.addLoad(&l.nodes[h.node].load, r.footprint, sign*h.count)
+	c.addClusterUsage(r, sign)
+	for _, onNode := range r.nodeReservations {
+		c.addUsage(&c.nodes[onNode.node].usage, r.podResources, sign*onNode.count)
 	}
 }
 
-// bookUnplaced is the part of bookReservation that concerns no one node.
-func (l *Cache) bookUnplaced(r *reservation, sign int32) {
-	l.charge(r.owner.Namespace, r.footprint, sign*r.uncreated)
-	l.addLoad(&l.whole, r.footprint, sign*r.outstanding)
+// addClusterUsage is the part of addReservationUsage that is not tied to a node.
+func (c *Cache) addClusterUsage(r *reservation, sign int32) {
+	c.addQuotaUsage(r.owner.Namespace, r.podResources, sign*r.uncreated)
+	c.addUsage(&c.clusterUsage, r.podResources, sign*r.outstanding)
 }
 
-// realign brings a reservation into line with its owner's pods, of which one may just have arrived on a node.
-func (l *Cache) realign(r *reservation, arrival nodeID) {
+// syncReservation updates a reservation from its owner's pods. boundTo is the node that one of them has just been bound
+// to, or noNode.
+func (c *Cache) syncReservation(r *reservation, boundTo nodeID) {
 	before := r.outstanding
-	l.bookUnplaced(r, -1)
-	r.outstanding = max(0, r.granted-l.held(&r.claim))
-	r.uncreated = max(0, r.outstanding-l.owners[r.owner].unbound)
-	l.bookUnplaced(r, 1)
+	c.addClusterUsage(r, -1)
+	r.outstanding = max(0, r.granted-c.held(&r.resolvedQuery))
+	r.uncreated = max(0, r.outstanding-c.workloads[r.owner].unbound)
+	c.addClusterUsage(r, 1)
 	if r.outstanding > before {
-		l.place(r)
+		c.place(r)
 		return
 	}
-	if r.outstanding < before && arrival != noNode {
-		if i := slices.IndexFunc(r.holds, func(h *hold) bool { return h.node == arrival }); i >= 0 {
-			l.release(r, i, 1)
+	if r.outstanding < before && boundTo != noNode {
+		if i := slices.IndexFunc(r.nodeReservations, func(onNode *nodeReservation) bool { return onNode.node == boundTo }); i >= 0 {
+			c.release(r, i, 1)
 		}
 	}
 	for r.placed > r.outstanding {
-		// The scheduler chose another node than the ledger did, so the ledger's choice is free again.
-		l.release(r, len(r.holds)-1, 1)
-		l.roomGrew()
+		// The scheduler chose another node than the cache did, so the cache's choice is free again.
+		c.release(r, len(r.nodeReservations)-1, 1)
+		c.roomGrew()
 	}
-	l.requeue(r)
+	c.requeue(r)
 }
 
-// relieve moves reservations away from a node whose room a pod has taken. Otherwise the node would be full twice
-// over, and the room that they will really take would look free.
-func (l *Cache) relieve(id nodeID) {
-	n := &l.nodes[id]
-	for i := len(n.holds) - 1; i >= 0 && n.overbooked(); i-- {
-		// This disturbs no earlier position: a hold's place is taken by the last, and a new one is appended.
-		l.place(n.holds[i].reservation)
+// moveReservationsOff moves reservations away from a node whose room a pod has taken. Otherwise that room would
+// be counted twice, and the room that they will really take would look free.
+func (c *Cache) moveReservationsOff(id nodeID) {
+	n := &c.nodes[id]
+	for i := len(n.nodeReservations) - 1; i >= 0 && n.overcommitted(); i-- {
+		// Earlier indexes stay valid: the last entry fills the gap, and a new entry is appended.
+		c.place(n.nodeReservations[i].reservation)
 	}
 }
 
-func (l *Cache) release(r *reservation, i int, count int32) {
-	h := r.holds[i]
-	n := &l.nodes[h.node]
-	l.addLoad(&n.load, r.footprint, -count)
+func (c *Cache) release(r *reservation, i int, count int32) {
+	onNode := r.nodeReservations[i]
+	n := &c.nodes[onNode.node]
+	c.addUsage(&n.usage, r.podResources, -count)
 	r.placed -= count
-	h.count -= count
-	if h.count > 0 {
+	onNode.count -= count
+	if onNode.count > 0 {
 		return
 	}
-	r.holds = slices.Delete(r.holds, i, i+1)
-	if len(r.holds) == 0 {
-		r.holds = nil // A reservation outlives its holds by far.
+	r.nodeReservations = slices.Delete(r.nodeReservations, i, i+1)
+	if len(r.nodeReservations) == 0 {
+		r.nodeReservations = nil // This frees the memory, because a reservation lasts much longer than these.
 	}
-	last := len(n.holds) - 1
-	n.holds[last].position = h.position
-	n.holds[h.position], n.holds[last] = n.holds[last], nil
-	n.holds = n.holds[:last]
+	last := len(n.nodeReservations) - 1
+	n.nodeReservations[last].position = onNode.position
+	n.nodeReservations[onNode.position], n.nodeReservations[last] = n.nodeReservations[last], nil
+	n.nodeReservations = n.nodeReservations[:last]
 }
 
-func (l *Cache) unplace(r *reservation) {
-	for i, h := range slices.Backward(r.holds) {
-		l.release(r, i, h.count)
+func (c *Cache) unplace(r *reservation) {
+	for i, onNode := range slices.Backward(r.nodeReservations) {
+		c.release(r, i, onNode.count)
 	}
 }
 
-// place chooses nodes for all outstanding replicas afresh. Like the scheduler it fills the emptiest first: packing
-// them would promise others whole nodes that the pods are about to break up.
-func (l *Cache) place(r *reservation) {
-	l.unplace(r)
-	defer l.requeue(r)
+// place chooses nodes for all outstanding replicas afresh. Like the scheduler it fills the emptiest first. Packing
+// the replicas would promise others whole nodes that the pods are about to break up.
+func (c *Cache) place(r *reservation) {
+	c.unplace(r)
+	defer c.requeue(r)
 	if r.autoscaling != nil || r.outstanding == 0 {
 		return
 	}
-	l.fitsScratch = append(l.fitsScratch[:0], make([]int32, len(l.nodes))...)
-	fits := l.fitsScratch
-	restore := l.setAside(&r.claim)
-	l.survey(&r.claim, unbounded+1, fits)
+	c.fitsScratch = append(c.fitsScratch[:0], make([]int32, len(c.nodes))...)
+	fits := c.fitsScratch
+	restore := c.excludeOwnUsage(&r.resolvedQuery)
+	c.scanNodes(&r.resolvedQuery, unbounded+1, fits)
 	restore()
 
-	level, extra := waterLevel(fits, r.outstanding)
+	level, extra := spreadLevel(fits, r.outstanding)
 	for id, fit := range fits {
 		count := max(0, fit-level)
 		if extra > 0 && fit >= level && level > 0 {
 			count, extra = count+1, extra-1
 		}
 		if count > 0 {
-			l.addHold(r, nodeID(id), count)
+			c.reserveOnNode(r, nodeID(id), count)
 		}
 	}
 }
 
-func (l *Cache) addHold(r *reservation, id nodeID, count int32) {
-	n := &l.nodes[id]
-	h := &hold{r, id, count, len(n.holds)}
-	n.holds, r.holds = append(n.holds, h), append(r.holds, h)
+func (c *Cache) reserveOnNode(r *reservation, id nodeID, count int32) {
+	n := &c.nodes[id]
+	onNode := &nodeReservation{r, id, count, len(n.nodeReservations)}
+	n.nodeReservations, r.nodeReservations = append(n.nodeReservations, onNode), append(r.nodeReservations, onNode)
 	r.placed += count
-	l.addLoad(&n.load, r.footprint, count)
+	c.addUsage(&n.usage, r.podResources, count)
 }
 
-// waterLevel returns the lowest level such that no more than count fit above it, and how many of count remain.
-func waterLevel(fits []int32, count int32) (level, extra int32) {
+// spreadLevel returns the lowest level such that no more than count fit above it, and how many of count remain.
+func spreadLevel(fits []int32, count int32) (level, extra int32) {
 	if len(fits) == 0 {
 		return 0, count
 	}

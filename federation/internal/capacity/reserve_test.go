@@ -10,115 +10,115 @@ import (
 )
 
 func TestReservations(t *testing.T) {
-	one, other := ask(web, "cpu=1"), ask(api, "cpu=1")
-	third := ask(db, "cpu=1")
+	one, other := queryFor(web, "cpu=1"), queryFor(api, "cpu=1")
+	third := queryFor(db, "cpu=1")
 	for _, c := range []struct {
 		name  string
 		given []metav1.Object
-		steps func(l *Cache, free func(Query, int32))
+		steps func(cache *Cache, free func(Query, int32))
 	}{
-		{"keep room from others, not from the owner", newNodes(2, "cpu=4"), func(l *Cache, free func(Query, int32)) {
-			l.Reserve(one, 5)
+		{"keep room from others, not from the owner", newNodes(2, "cpu=4"), func(cache *Cache, free func(Query, int32)) {
+			cache.Reserve(one, 5)
 			free(other, 3)
 			free(one, 8)
-			l.Reserve(one, 2)
+			cache.Reserve(one, 2)
 			free(other, 6)
-			l.Reserve(Query{WorkloadKey: web}, 0)
+			cache.Reserve(Query{WorkloadKey: web}, 0)
 			free(other, 8)
 		}},
-		{"count once as pods are created, bound and replaced", newNodes(1, "cpu=64", newResourceQuota("pods=5")), func(l *Cache, free func(Query, int32)) {
-			l.Reserve(one, 2)
+		{"count once as pods are created, bound and replaced", newNodes(1, "cpu=64", newResourceQuota("pods=5")), func(cache *Cache, free func(Query, int32)) {
+			cache.Reserve(one, 2)
 			for _, p := range []*corev1.Pod{
 				newPod(web, "a", "", "cpu=1"), newPod(web, "a", "n0", "cpu=1"), newPod(web, "a", "n0", "cpu=1", terminating), newPod(web, "b", "", "cpu=1"),
 			} {
-				put(l, p)
+				put(cache, p)
 				free(other, 3)
 			}
 		}},
-		{"spread as the scheduler will", newNodes(4, "cpu=4"), func(l *Cache, free func(Query, int32)) {
-			l.Reserve(one, 3)
-			free(ask(api, "cpu=4"), 1)
+		{"spread as the scheduler will", newNodes(4, "cpu=4"), func(cache *Cache, free func(Query, int32)) {
+			cache.Reserve(one, 3)
+			free(queryFor(api, "cpu=4"), 1)
 		}},
-		{"give way to a pod that binds to their node", newNodes(3, "cpu=1"), func(l *Cache, free func(Query, int32)) {
-			l.Reserve(one, 1)
-			l.Reserve(other, 1)
-			put(l, newPod(web, "a", "n1", "cpu=1"))
+		{"give way to a pod that binds to their node", newNodes(3, "cpu=1"), func(cache *Cache, free func(Query, int32)) {
+			cache.Reserve(one, 1)
+			cache.Reserve(other, 1)
+			put(cache, newPod(web, "a", "n1", "cpu=1"))
 			free(third, 1)
-			put(l, newPod(WorkloadKey{}, "stranger", "n0", "cpu=1"))
+			put(cache, newPod(WorkloadKey{}, "stranger", "n0", "cpu=1"))
 			free(third, 0)
 			free(other, 1)
 		}},
-		{"give way to a pod that takes their port", newNodes(2, "cpu=8"), func(l *Cache, free func(Query, int32)) {
+		{"give way to a pod that takes their port", newNodes(2, "cpu=8"), func(cache *Cache, free func(Query, int32)) {
 			port := listening(corev1.ContainerPort{HostPort: 80})
-			l.Reserve(ask(web, "", port), 1)
-			free(ask(api, "", port), 1)
-			put(l, newPod(WorkloadKey{}, "stranger", "n0", "", port))
-			free(ask(api, "", port), 0)
+			cache.Reserve(queryFor(web, "", port), 1)
+			free(queryFor(api, "", port), 1)
+			put(cache, newPod(WorkloadKey{}, "stranger", "n0", "", port))
+			free(queryFor(api, "", port), 0)
 		}},
-		{"leave a node that fails", newNodes(3, "cpu=1"), func(l *Cache, free func(Query, int32)) {
-			l.Reserve(one, 1)
-			put(l, newNode("n0", "cpu=1", cordoned))
+		{"leave a node that fails", newNodes(3, "cpu=1"), func(cache *Cache, free func(Query, int32)) {
+			cache.Reserve(one, 1)
+			put(cache, newNode("n0", "cpu=1", cordoned))
 			free(other, 1)
-			remove(l, newNode("n1", ""))
+			remove(cache, newNode("n1", ""))
 			free(other, 0)
 		}},
-		{"that did not fit take room as it appears", newNodes(1, "cpu=1"), func(l *Cache, free func(Query, int32)) {
-			l.Reserve(one, 3)
-			l.Reserve(other, 1)
-			put(l, newNode("n1", "cpu=4"))
+		{"that did not fit take room as it appears", newNodes(1, "cpu=1"), func(cache *Cache, free func(Query, int32)) {
+			cache.Reserve(one, 3)
+			cache.Reserve(other, 1)
+			put(cache, newNode("n1", "cpu=4"))
 			free(third, 1)
 		}},
-		{"hold no node for pods that a quota will refuse", newNodes(1, "cpu=10", newResourceQuota("pods=2")), func(l *Cache, free func(Query, int32)) {
-			elsewhere := ask(WorkloadKey{kinds.ReplicaSet, "other", "x"}, "cpu=1")
-			l.Reserve(one, 9)
+		{"hold no node for pods that a quota will refuse", newNodes(1, "cpu=10", newResourceQuota("pods=2")), func(cache *Cache, free func(Query, int32)) {
+			elsewhere := queryFor(WorkloadKey{kinds.ReplicaSet, "other", "x"}, "cpu=1")
+			cache.Reserve(one, 9)
 			free(elsewhere, 8)
-			put(l, newResourceQuota("pods=6"))
-			l.Reserve(one, 9)
+			put(cache, newResourceQuota("pods=6"))
+			cache.Reserve(one, 9)
 			free(elsewhere, 4)
 		}},
-		{"follow a new shape", newNodes(1, "cpu=10"), func(l *Cache, free func(Query, int32)) {
-			l.Reserve(one, 2)
-			l.Reserve(ask(web, "cpu=3"), 2)
+		{"follow new requirements", newNodes(1, "cpu=10"), func(cache *Cache, free func(Query, int32)) {
+			cache.Reserve(one, 2)
+			cache.Reserve(queryFor(web, "cpu=3"), 2)
 			free(other, 4)
 		}},
-		{"cover a new template's pods until they bind", newPods(web, 2, 1, "cpu=1", newNode("n0", "cpu=10")), func(l *Cache, free func(Query, int32)) {
-			l.Reserve(ask(web, "cpu=3").refitted(), 2)
+		{"cover a new template's pods until they bind", newPods(web, 2, 1, "cpu=1", newNode("n0", "cpu=10")), func(cache *Cache, free func(Query, int32)) {
+			cache.Reserve(queryFor(web, "cpu=3").refitted(), 2)
 			free(other, 2)
-			put(l, newPod(web, "new", "n0", "cpu=3"))
-			remove(l, newPod(web, "web-0", "", ""))
+			put(cache, newPod(web, "new", "n0", "cpu=3"))
+			remove(cache, newPod(web, "web-0", "", ""))
 			free(other, 3)
 		}},
-		{"of placeholders are free for their workload alone", newNodes(1, "cpu=4"), func(l *Cache, free func(Query, int32)) {
-			l.Reserve(ask(standby, "cpu=1", isPlaceholder), 3)
+		{"of placeholders are free for their workload alone", newNodes(1, "cpu=4"), func(cache *Cache, free func(Query, int32)) {
+			cache.Reserve(queryFor(standby, "cpu=1", isPlaceholder), 3)
 			free(other, 1)
 			free(one.withStandby(), 4)
 		}},
-		{"count against autoscaling limits", nil, func(l *Cache, free func(Query, int32)) {
-			l.Reserve(one.growingTo("cpu=10"), 6)
+		{"count against autoscaling limits", nil, func(cache *Cache, free func(Query, int32)) {
+			cache.Reserve(one.growingTo("cpu=10"), 6)
 			free(other.growingTo("cpu=10"), 4)
-			put(l, newPod(web, "a", "", "cpu=1"), newPod(web, "b", "new", "cpu=1"))
+			put(cache, newPod(web, "a", "", "cpu=1"), newPod(web, "b", "new", "cpu=1"))
 			free(other.growingTo("cpu=10"), 4)
 			free(one.growingTo("cpu=10"), 9)
 		}},
-		{"past autoscaling limits hold only what fits", nil, func(l *Cache, free func(Query, int32)) {
-			l.Reserve(ask(web, "cpu=4").growingTo("cpu=10"), 100)
+		{"past autoscaling limits hold only what fits", nil, func(cache *Cache, free func(Query, int32)) {
+			cache.Reserve(queryFor(web, "cpu=4").growingTo("cpu=10"), 100)
 			free(other.growingTo("cpu=10"), 2)
-			l.Reserve(ask(web, "cpu=4").growingTo("cpu=13"), 100)
+			cache.Reserve(queryFor(web, "cpu=4").growingTo("cpu=13"), 100)
 			free(other.growingTo("cpu=13"), 1)
 		}},
-		{"in a clone stay there", newNodes(2, "cpu=4"), func(l *Cache, free func(Query, int32)) {
-			l.Reserve(one, 3)
-			clone := l.Clone()
+		{"in a clone stay there", newNodes(2, "cpu=4"), func(cache *Cache, free func(Query, int32)) {
+			cache.Reserve(one, 3)
+			clone := cache.Clone()
 			clone.Reserve(one, 1)
 			clone.Reserve(third, 7)
 			free(other, 5)
 		}},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			l := newKnownLedger(Listener{}, c.given...)
-			c.steps(l, func(q Query, want int32) {
+			cache := newSyncedCache(Listener{}, c.given...)
+			c.steps(cache, func(q Query, want int32) {
 				t.Helper()
-				if got := l.Room(q); got.Free != want {
+				if got := cache.Room(q); got.Free != want {
 					t.Errorf("room for %s is %+v, want %d free", q.WorkloadKey.Name, got, want)
 				}
 			})

@@ -17,7 +17,7 @@ type Query struct {
 	Standby      WorkloadKey
 	Requirements *PodRequirements
 	// Refit says that the member still runs an older template. A pod is then held only if its requests cover the
-	// shape's and the shape selects its node. The room and quota of the owner's other pods count as free.
+	// requirements, and these select its node. The room and quota of the owner's other pods count as free.
 	Refit bool
 	// Autoscaling is set for a member that adds nodes.
 	Autoscaling *v1.NodeAutoscaling
@@ -25,28 +25,28 @@ type Query struct {
 
 // Room predicts how many of the owner's pods the member holds, and how many more fit.
 //
-// Room and Reserve are each atomic. Plans that must not spend the same room take turns from the one to the other.
-func (l *Cache) Room(q Query) scheduler.Room {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	c := l.claimOf(q)
-	if unknown := cmp.Or(l.unknown(), c.unknown); unknown != "" {
+// Room and Reserve are each atomic. To keep two plans from using the same room, hold a lock across both calls.
+func (c *Cache) Room(q Query) scheduler.Room {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	rq := c.resolve(q)
+	if unknown := cmp.Or(c.unknown(), rq.unknown); unknown != "" {
 		return scheduler.Room{Bound: unknown}
 	}
-	l.serveQueues()
-	defer l.setAside(c)()
+	c.retryQueued()
+	defer c.excludeOwnUsage(rq)()
 
-	room := scheduler.Room{Known: true, Held: l.held(c)}
-	room.Free, room.Bound = l.admissible(c.demand)
+	room := scheduler.Room{Known: true, Held: c.held(rq)}
+	room.Free, room.Bound = c.admissible(rq.admittedPod)
 	if room.Free == 0 {
 		return room
 	}
 	var free int32
 	var bound string
 	if q.Autoscaling != nil {
-		free, bound = l.roomWithinLimits(c.demand, q.Autoscaling.Limits)
+		free, bound = c.roomWithinLimits(rq.admittedPod, q.Autoscaling.Limits)
 	} else {
-		free, bound = l.roomOnNodes(c, room.Free)
+		free, bound = c.roomOnNodes(rq, room.Free)
 	}
 	if free < room.Free {
 		room.Free, room.Bound = free, bound
@@ -54,99 +54,99 @@ func (l *Cache) Room(q Query) scheduler.Room {
 	return room
 }
 
-// claim is an owner's demand for room.
-type claim struct {
-	*demand
+// resolvedQuery is a Query whose pod has been through the member's admission.
+type resolvedQuery struct {
+	*admittedPod
 	owner, standby WorkloadKey
 	refit          bool
 }
 
-func (l *Cache) claimOf(q Query) *claim {
-	return &claim{l.admit(q.Requirements), q.WorkloadKey, q.Standby, q.Refit}
+func (c *Cache) resolve(q Query) *resolvedQuery {
+	return &resolvedQuery{c.admit(q.Requirements), q.WorkloadKey, q.Standby, q.Refit}
 }
 
-// holder returns a test for the pods that stand for one of the claim's replicas.
-func (l *Cache) holder(c *claim) func(pod) bool {
-	if !c.refit {
+// heldFilter returns a test for the pods that count as one of the query's replicas.
+func (c *Cache) heldFilter(rq *resolvedQuery) func(pod) bool {
+	if !rq.refit {
 		return pod.bound
 	}
-	judge := l.judgeBy(c.filter)
+	matcher := c.matcherFor(rq.filter)
 	return func(p pod) bool {
-		return p.bound() && p.footprint.requests.cover(c.requests) && judge.of(p.node) != unselected
+		return p.bound() && p.podResources.requests.cover(rq.requests) && matcher.of(p.node) != unselected
 	}
 }
 
-func (l *Cache) held(c *claim) (held int32) {
-	a := l.accountOf(c.owner)
-	if a == nil {
+func (c *Cache) held(rq *resolvedQuery) (held int32) {
+	state := c.stateOf(rq.owner)
+	if state == nil {
 		return 0
 	}
-	if !c.refit {
-		return a.bound
+	if !rq.refit {
+		return state.bound
 	}
-	holds := l.holder(c)
-	for _, p := range a.pods {
-		held += oneIf(holds(p))
+	isHeld := c.heldFilter(rq)
+	for _, p := range state.pods {
+		held += oneIf(isHeld(p))
 	}
 	return held
 }
 
-// setAside takes off the books all that counts as free for this claim alone, until restore is called: the owner's
+// excludeOwnUsage removes the usage that counts as free for this query alone, until restore is called: the owner's
 // reservation, its pods that are not held, and its placeholders.
-func (l *Cache) setAside(c *claim) (restore func()) {
-	own, standby := l.accountOf(c.owner), l.accountOf(c.standby)
+func (c *Cache) excludeOwnUsage(rq *resolvedQuery) (restore func()) {
+	own, standby := c.stateOf(rq.owner), c.stateOf(rq.standby)
 	if standby == own {
 		standby = nil
 	}
-	holds := l.holder(c)
-	book := func(sign int32) {
+	isHeld := c.heldFilter(rq)
+	addUsage := func(sign int32) {
 		if own != nil {
-			l.bookReservation(own.reservation, sign)
+			c.addReservationUsage(own.reservation, sign)
 		}
-		if own != nil && (c.refit || own.unbound > 0) {
+		if own != nil && (rq.refit || own.unbound > 0) {
 			for _, p := range own.pods {
-				if !holds(p) {
-					l.bookPod(own, p, sign)
+				if !isHeld(p) {
+					c.addPodUsage(own, p, sign)
 				}
 			}
 		}
 		if standby != nil {
-			l.bookReservation(standby.reservation, sign)
+			c.addReservationUsage(standby.reservation, sign)
 			for _, p := range standby.pods {
-				l.bookPod(standby, p, sign)
+				c.addPodUsage(standby, p, sign)
 			}
 		}
 	}
-	book(-1)
-	return func() { book(1) }
+	addUsage(-1)
+	return func() { addUsage(1) }
 }
 
 // roomOnNodes stops counting, and gives no bound, once it has found enough.
-func (l *Cache) roomOnNodes(c *claim, enough int32) (free int32, bound string) {
-	s := l.survey(c, enough, nil)
+func (c *Cache) roomOnNodes(rq *resolvedQuery, enough int32) (free int32, bound string) {
+	s := c.scanNodes(rq, enough, nil)
 	if s.free >= enough {
 		return s.free, ""
 	}
-	return s.free, s.explain(c.demand)
+	return s.free, s.explain(rq.admittedPod)
 }
 
 // roomWithinLimits is the room of a member that adds nodes.
-func (l *Cache) roomWithinLimits(d *demand, limits corev1.ResourceList) (free int32, bound string) {
+func (c *Cache) roomWithinLimits(admitted *admittedPod, limits corev1.ResourceList) (free int32, bound string) {
 	free = unbounded
-	for _, each := range d.requests {
-		column := l.column(each.name)
+	for _, each := range admitted.requests {
+		column := c.column(each.name)
 		var total int64
-		var words string
+		var format string
 		if limit, found := limits[each.name]; found {
-			total, words = valueOf(each.name, limit), "the node autoscaling limits have %s left"
+			total, format = valueOf(each.name, limit), "the node autoscaling limits have %s left"
 		} else if each.name == corev1.ResourceCPU || each.name == corev1.ResourceMemory || each.name == corev1.ResourcePods {
 			continue
 		} else {
-			total, words = l.allocatable().at(column), "the nodes have %s left, and nodeAutoscaling.limits does not list it"
+			total, format = c.allocatable().at(column), "the nodes have %s left, and nodeAutoscaling.limits does not list it"
 		}
-		left := amount{each.name, max(0, total-l.whole.usedAgainst(d, each.name, column))}
+		left := amount{each.name, max(0, total-c.clusterUsage.usedAgainst(admitted, each.name, column))}
 		if fit := howMany(left.value, each.value); fit < free {
-			free, bound = fit, fmt.Sprintf(words, describeLeft(left, each.name))
+			free, bound = fit, fmt.Sprintf(format, describeLeft(left, each.name))
 		}
 	}
 	return free, bound

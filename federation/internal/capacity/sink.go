@@ -3,13 +3,10 @@ package capacity
 import (
 	"cmp"
 	"fmt"
-	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	nodev1 "k8s.io/api/node/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
 // Sink takes the events of one resource. The resource is unknown until a first list is done, and after Unreadable.
@@ -25,178 +22,120 @@ type Sink[T any] interface {
 	Unreadable(reason string)
 }
 
-type feedID int
+type sourceID int
 
 const (
-	podFeed feedID = iota
-	nodeFeed
-	quotaFeed
-	limitRangeFeed
-	priorityClassFeed
-	runtimeClassFeed
-	warningFeed
-	feedCount
+	podSource sourceID = iota
+	nodeSource
+	quotaSource
+	limitRangeSource
+	priorityClassSource
+	runtimeClassSource
+	warningSource
+	sourceCount
 )
 
-func (id feedID) String() string {
+func (id sourceID) String() string {
 	return [...]string{"pods", "nodes", "resource quotas", "limit ranges", "priority classes", "runtime classes", "events"}[id]
 }
 
-// feed is the state of one resource's stream of events.
-type feed struct {
+// sourceState is the state of one resource's stream of events.
+type sourceState struct {
 	known  bool
 	reason string
-	// list numbers the current list. Each record carries the number under which it was last put.
-	list uint32
+	// listID numbers the current list. Each record carries the number under which it was last put.
+	listID uint32
 }
 
 type sink[T any] struct {
-	ledger      *Cache
-	id          feedID
+	cache       *Cache
+	id          sourceID
 	put, remove func(T)
-	// sweep removes the records of earlier lists.
-	sweep func()
+	// prune removes the records of earlier lists.
+	prune func()
 }
 
-func (s sink[T]) Put(object T)    { s.ledger.update(func() { s.put(object) }) }
-func (s sink[T]) Remove(object T) { s.ledger.update(func() { s.remove(object) }) }
+func (s sink[T]) Put(object T)    { s.cache.update(func() { s.put(object) }) }
+func (s sink[T]) Remove(object T) { s.cache.update(func() { s.remove(object) }) }
 
 func (s sink[T]) Relist() func() {
-	feed := &s.ledger.feeds[s.id]
-	var list uint32
-	s.ledger.update(func() {
-		feed.list++
-		list = feed.list
+	state := &s.cache.sources[s.id]
+	var listID uint32
+	s.cache.update(func() {
+		state.listID++
+		listID = state.listID
 	})
 	return func() {
-		s.ledger.update(func() {
-			if feed.list == list {
-				s.sweep()
-				s.ledger.setKnown(s.id, true, "")
+		s.cache.update(func() {
+			if state.listID == listID {
+				s.prune()
+				s.cache.setKnown(s.id, true, "")
 			}
 		})
 	}
 }
 
 func (s sink[T]) Unreadable(reason string) {
-	s.ledger.update(func() { s.ledger.setKnown(s.id, false, reason) })
+	s.cache.update(func() { s.cache.setKnown(s.id, false, reason) })
 }
 
-func (l *Cache) setKnown(id feedID, known bool, reason string) {
-	feed := &l.feeds[id]
-	feed.reason = reason
-	if feed.known == known || id == warningFeed { // Events say nothing about room.
+func (c *Cache) setKnown(id sourceID, known bool, reason string) {
+	state := &c.sources[id]
+	state.reason = reason
+	if state.known == known || id == warningSource { // Events say nothing about room.
 		return
 	}
-	feed.known = known
-	l.rules++
-	l.roomGrew() // Either way: unknown room bounds nothing.
-	if id == nodeFeed {
-		l.podsChangedOn(func(id nodeID) bool { return !l.nodes[id].ready })
+	state.known = known
+	c.policyVersion++
+	c.roomGrew() // Room also grows when it becomes unknown, because it then limits nothing.
+	if id == nodeSource {
+		c.podsChangedOn(func(id nodeID) bool { return !c.nodes[id].ready })
 	}
 }
 
 // unknown says why no room can be predicted, if so.
-func (l *Cache) unknown() string {
-	return cmp.Or(l.whyUnknown(podFeed), l.whyUnknown(nodeFeed), l.whyUnknown(quotaFeed), l.whyUnknown(limitRangeFeed))
+func (c *Cache) unknown() string {
+	return cmp.Or(c.whyUnknown(podSource), c.whyUnknown(nodeSource), c.whyUnknown(quotaSource), c.whyUnknown(limitRangeSource))
 }
 
-func (l *Cache) whyUnknown(id feedID) string {
-	switch feed := l.feeds[id]; {
-	case feed.known:
+func (c *Cache) whyUnknown(id sourceID) string {
+	switch state := c.sources[id]; {
+	case state.known:
 		return ""
-	case feed.reason == "":
+	case state.reason == "":
 		return fmt.Sprintf("%s have not been read yet", id)
 	default:
-		return fmt.Sprintf("%s cannot be read: %s", id, feed.reason)
+		return fmt.Sprintf("%s cannot be read: %s", id, state.reason)
 	}
 }
 
 // PodSink takes the pods of all namespaces. Those that have succeeded may be left out.
-func (l *Cache) PodSink() Sink[*corev1.Pod] {
-	return sink[*corev1.Pod]{l, podFeed, l.putPod, func(p *corev1.Pod) { l.removePod(l.keyOf(p.Namespace, p.Name)) }, l.sweepPods}
+func (c *Cache) PodSink() Sink[*corev1.Pod] {
+	return sink[*corev1.Pod]{c, podSource, c.putPod, func(p *corev1.Pod) { c.removePod(c.keyOf(p.Namespace, p.Name)) }, c.prunePods}
 }
 
 // NodeSink takes the nodes.
-func (l *Cache) NodeSink() Sink[*corev1.Node] {
-	return sink[*corev1.Node]{l, nodeFeed, l.putNode, func(n *corev1.Node) { l.removeNode(n.Name) }, l.sweepNodes}
+func (c *Cache) NodeSink() Sink[*corev1.Node] {
+	return sink[*corev1.Node]{c, nodeSource, c.putNode, func(n *corev1.Node) { c.removeNode(n.Name) }, c.pruneNodes}
 }
 
 // QuotaSink takes the ResourceQuotas of all namespaces.
-func (l *Cache) QuotaSink() Sink[*corev1.ResourceQuota] {
-	return catalogSink(l, quotaFeed, l.quotas, newQuota, quota.looserThan)
+func (c *Cache) QuotaSink() Sink[*corev1.ResourceQuota] {
+	return storeSink(c, quotaSource, c.quotas, newQuota, quota.looserThan)
 }
 
 // LimitRangeSink takes the LimitRanges of all namespaces.
-func (l *Cache) LimitRangeSink() Sink[*corev1.LimitRange] {
-	digest := func(r *corev1.LimitRange) []corev1.LimitRangeItem { return r.Spec.DeepCopy().Limits }
-	return catalogSink(l, limitRangeFeed, l.limitRanges, digest, nil)
+func (c *Cache) LimitRangeSink() Sink[*corev1.LimitRange] {
+	summary := func(r *corev1.LimitRange) []corev1.LimitRangeItem { return r.Spec.DeepCopy().Limits }
+	return storeSink(c, limitRangeSource, c.limitRanges, summary, nil)
 }
 
 // PriorityClassSink takes the PriorityClasses.
-func (l *Cache) PriorityClassSink() Sink[*schedulingv1.PriorityClass] {
-	return catalogSink(l, priorityClassFeed, l.priorityClasses, newPriorityClass, nil)
+func (c *Cache) PriorityClassSink() Sink[*schedulingv1.PriorityClass] {
+	return storeSink(c, priorityClassSource, c.priorityClasses, newPriorityClass, nil)
 }
 
 // RuntimeClassSink takes the RuntimeClasses.
-func (l *Cache) RuntimeClassSink() Sink[*nodev1.RuntimeClass] {
-	return catalogSink(l, runtimeClassFeed, l.runtimeClasses, newRuntimeClass, nil)
-}
-
-// catalog holds the digests of a small resource by namespace, sorted by name. Digests are never modified, and have
-// exported fields so that they can be compared.
-type catalog[D any] map[string][]entry[D]
-
-type entry[D any] struct {
-	name   string
-	digest D
-	list   uint32
-}
-
-func (c catalog[D]) find(namespace, name string) (int, bool) {
-	return slices.BinarySearchFunc(c[namespace], name, func(e entry[D], name string) int { return cmp.Compare(e.name, name) })
-}
-
-// catalogSink feeds a catalog. Any change may make room, unless looser is given: then only a removal may, or an
-// update for which it is true.
-func catalogSink[T metav1.Object, D any](l *Cache, id feedID, c catalog[D], digest func(T) D, looser func(now, before D) bool) Sink[T] {
-	put := func(object T) {
-		namespace := object.GetNamespace()
-		next := entry[D]{object.GetName(), digest(object), l.feeds[id].list}
-		grew := looser == nil
-		if i, found := c.find(namespace, next.name); found {
-			before := c[namespace][i].digest
-			c[namespace][i] = next
-			if equality.Semantic.DeepEqual(before, next.digest) {
-				return
-			}
-			grew = grew || looser(next.digest, before)
-		} else {
-			c[namespace] = slices.Insert(c[namespace], i, next)
-		}
-		l.rules++
-		if grew {
-			l.roomGrew()
-		}
-	}
-	drop := func(namespace string, gone func(entry[D]) bool) {
-		before := len(c[namespace])
-		c[namespace] = slices.DeleteFunc(c[namespace], gone)
-		if len(c[namespace]) < before {
-			l.rules++
-			l.roomGrew()
-		}
-		if len(c[namespace]) == 0 {
-			delete(c, namespace)
-		}
-	}
-	remove := func(object T) {
-		drop(object.GetNamespace(), func(e entry[D]) bool { return e.name == object.GetName() })
-	}
-	sweep := func() {
-		for namespace := range c {
-			drop(namespace, func(e entry[D]) bool { return e.list != l.feeds[id].list })
-		}
-	}
-	return sink[T]{l, id, put, remove, sweep}
+func (c *Cache) RuntimeClassSink() Sink[*nodev1.RuntimeClass] {
+	return storeSink(c, runtimeClassSource, c.runtimeClasses, newRuntimeClass, nil)
 }

@@ -14,9 +14,9 @@ type trial struct {
 	rng  *rand.Rand
 	name string
 	pod  *corev1.Pod
-	// rules are the namespace's quotas and limit ranges, and neighbours its other pods.
-	rules      []client.Object
-	neighbours []*corev1.Pod
+	// policyVersion are the namespace's quotas and limit ranges, and neighbours its other pods.
+	policyVersion []client.Object
+	neighbours    []*corev1.Pod
 	// victims run in another namespace for the length of the trial.
 	victims []*corev1.Pod
 }
@@ -35,7 +35,9 @@ func (t *trial) requests(requests, limits string) {
 	t.pod.Spec.Containers[0].Resources = newContainer("", requests, limits).Resources
 }
 
-func (t *trial) rule(rules ...client.Object) { t.rules = append(t.rules, rules...) }
+func (t *trial) rule(policyVersion ...client.Object) {
+	t.policyVersion = append(t.policyVersion, policyVersion...)
+}
 
 func (t *trial) neighbour(requests string, changes ...podChange) {
 	t.neighbours = append(t.neighbours, newPod(WorkloadKey{}, fmt.Sprint("neighbour-", len(t.neighbours)), "n0", requests, changes...))

@@ -11,8 +11,8 @@ import (
 	"shoal.dev/shoal/internal/podspec"
 )
 
-// briefRun is how long a pod that has crashed must be Ready again before its time without readiness starts afresh.
-const briefRun = time.Minute
+// minReadyAfterCrash is how long a pod that has crashed must be Ready again before its time without readiness starts afresh.
+const minReadyAfterCrash = time.Minute
 
 // unavailability is the state of a pod that has a node and is not Ready, or has only just restarted. Times are in
 // Unix seconds, as in the API.
@@ -22,7 +22,7 @@ type unavailability struct {
 	graceUntil int64
 	// readyAgainAt is set while the pod is Ready after a crash.
 	readyAgainAt int64
-	// restarts is the pod's count of them when it was last Ready.
+	// restarts is the pod's restart count when it was last Ready.
 	restarts int32
 	wasReady bool
 	// text describes the pod from its status, and awaits is the kind of Warning event that would say more.
@@ -58,7 +58,7 @@ func whileNotReady(object *corev1.Pod, ready corev1.PodCondition, before *unavai
 	if since.IsZero() {
 		next.since = now.Unix()
 	}
-	if before != nil && (before.readyAgainAt == 0 || next.since-before.readyAgainAt < int64(briefRun.Seconds())) {
+	if before != nil && (before.readyAgainAt == 0 || next.since-before.readyAgainAt < int64(minReadyAfterCrash.Seconds())) {
 		next.since, next.restarts, next.wasReady = before.since, before.restarts, before.wasReady || next.wasReady
 		next.graceUntil = before.graceUntil
 	}
@@ -118,7 +118,7 @@ func describeNotReady(object *corev1.Pod, ready corev1.PodCondition) (text strin
 	default:
 		text, awaits = fmt.Sprintf("container %s fails its readiness probe", statuses[i].Name), readinessWarning
 	}
-	return clip(object.Name + ": " + text), awaits
+	return truncate(object.Name + ": " + text), awaits
 }
 
 func (u *unavailability) start() time.Time { return time.Unix(max(u.since, u.graceUntil), 0) }

@@ -75,9 +75,9 @@ func TestUnavailableSince(t *testing.T) {
 			[]scheduler.UnavailablePod{{Since: noon, WasReady: true}}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			l := newKnownLedger(Listener{}, newNode("up", ""))
-			put(l, c.events...)
-			if diff := cmp.Diff(c.want, l.Pods(web).Unavailable); diff != "" {
+			cache := newSyncedCache(Listener{}, newNode("up", ""))
+			put(cache, c.events...)
+			if diff := cmp.Diff(c.want, cache.Pods(web).Unavailable); diff != "" {
 				t.Errorf("unavailable pods (-want +got):\n%s", diff)
 			}
 		})
@@ -108,18 +108,18 @@ func TestUnavailableMessage(t *testing.T) {
 			"a: Error: container main exited with code 2, after: Liveness probe failed: x"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			l := newKnownLedger(Listener{}, newNode("up", ""))
-			put(l, c.events...)
-			if got := l.Pods(web).UnavailableMessage; got != c.want {
+			cache := newSyncedCache(Listener{}, newNode("up", ""))
+			put(cache, c.events...)
+			if got := cache.Pods(web).UnavailableMessage; got != c.want {
 				t.Errorf("got %q, want %q", got, c.want)
 			}
 		})
 	}
 
-	l := newKnownLedger(Listener{}, newNode("up", ""), unready)
-	l.WarningSink().Unreadable("join again")
-	want := "a: container main fails its readiness probe (the kubelet's words are in events, which cannot be read: join again)"
-	if got := l.Pods(web).UnavailableMessage; got != want {
+	cache := newSyncedCache(Listener{}, newNode("up", ""), unready)
+	cache.WarningSink().Unreadable("join again")
+	want := "a: container main fails its readiness probe (the cause is in the kubelet's events, which cannot be read: join again)"
+	if got := cache.Pods(web).UnavailableMessage; got != want {
 		t.Errorf("without the right to events: got %q, want %q", got, want)
 	}
 }
@@ -129,11 +129,11 @@ func TestRejections(t *testing.T) {
 	rejected := func(p *corev1.Pod) {
 		p.Status.Phase, p.Status.Reason, p.Status.Message = corev1.PodFailed, "SysctlForbidden", "forbidden sysctl"
 	}
-	l := newKnownLedger(Listener{}, newNode("up", ""), newPod(web, "old", "up", "", rejected))
-	l.now = func() time.Time { return now }
+	cache := newSyncedCache(Listener{}, newNode("up", ""), newPod(web, "old", "up", "", rejected))
+	cache.now = func() time.Time { return now }
 	expect := func(when string, since time.Time, failure string) {
 		t.Helper()
-		if pods := l.Pods(web); !pods.RejectedSince.Equal(since) || pods.Failure != failure {
+		if pods := cache.Pods(web); !pods.RejectedSince.Equal(since) || pods.Failure != failure {
 			t.Errorf("%s: rejected since %s with %q, want %s and %q", when, pods.RejectedSince, pods.Failure, since, failure)
 		}
 	}
@@ -141,15 +141,15 @@ func TestRejections(t *testing.T) {
 
 	const words = "the kubelet rejects or evicts its pods: SysctlForbidden: forbidden sysctl"
 	for _, name := range []string{"a", "b", "c"} {
-		put(l, newPod(web, name, "up", ""), newPod(web, name, "up", "", rejected))
+		put(cache, newPod(web, name, "up", ""), newPod(web, name, "up", "", rejected))
 		now = now.Add(40 * time.Second)
 	}
 	expect("one after another", noon, words)
 	now = now.Add(time.Minute)
 	expect("after a pause", time.Time{}, "")
 
-	put(l, newPod(web, "d", "up", ""), newPod(web, "d", "up", "", rejected))
+	put(cache, newPod(web, "d", "up", ""), newPod(web, "d", "up", "", rejected))
 	expect("a new run", now, words)
-	put(l, newPod(web, "e", "up", "", isReady))
+	put(cache, newPod(web, "e", "up", "", isReady))
 	expect("a replacement is Ready", time.Time{}, "")
 }

@@ -29,10 +29,10 @@ type warningKey struct {
 
 // warning is the latest event of one kind about one pod.
 type warning struct {
-	event types.UID
-	at    time.Time
-	text  string
-	list  uint32
+	event  types.UID
+	at     time.Time
+	text   string
+	listID uint32
 }
 
 func keyOfWarning(event *corev1.Event) warningKey {
@@ -51,47 +51,47 @@ func keyOfWarning(event *corev1.Event) warningKey {
 }
 
 // WarningSink takes the Warning events about pods, of all namespaces.
-func (l *Cache) WarningSink() Sink[*corev1.Event] {
+func (c *Cache) WarningSink() Sink[*corev1.Event] {
 	remove := func(event *corev1.Event) {
-		if key := keyOfWarning(event); l.warnings[key].event == event.UID {
-			delete(l.warnings, key)
+		if key := keyOfWarning(event); c.warnings[key].event == event.UID {
+			delete(c.warnings, key)
 		}
 	}
-	sweep := func() {
-		maps.DeleteFunc(l.warnings, func(_ warningKey, w warning) bool { return w.list != l.feeds[warningFeed].list })
+	prune := func() {
+		maps.DeleteFunc(c.warnings, func(_ warningKey, w warning) bool { return w.listID != c.sources[warningSource].listID })
 	}
-	return sink[*corev1.Event]{l, warningFeed, l.putWarning, remove, sweep}
+	return sink[*corev1.Event]{c, warningSource, c.putWarning, remove, prune}
 }
 
-func (l *Cache) putWarning(event *corev1.Event) {
+func (c *Cache) putWarning(event *corev1.Event) {
 	key := keyOfWarning(event)
-	next := warning{event.UID, event.LastTimestamp.Time, clip(strings.TrimSpace(event.Message)), l.feeds[warningFeed].list}
-	before := l.warnings[key]
-	older := before.list == next.list && cmp.Or(next.at.Compare(before.at), cmp.Compare(next.text, before.text)) < 0
+	next := warning{event.UID, event.LastTimestamp.Time, truncate(strings.TrimSpace(event.Message)), c.sources[warningSource].listID}
+	before := c.warnings[key]
+	older := before.listID == next.listID && cmp.Or(next.at.Compare(before.at), cmp.Compare(next.text, before.text)) < 0
 	if key.kind == noWarning || older {
 		return
 	}
-	l.warnings[key] = next
-	ref, found := l.index()[l.keyOf(event.InvolvedObject.Namespace, event.InvolvedObject.Name)]
-	if found && next.text != before.text && !ref.account.pods[ref.position].ready() {
-		l.podsChanged(ref.account.WorkloadKey)
+	c.warnings[key] = next
+	ref, found := c.index()[c.keyOf(event.InvolvedObject.Namespace, event.InvolvedObject.Name)]
+	if found && next.text != before.text && !ref.workloadState.pods[ref.position].ready() {
+		c.podsChanged(ref.workloadState.WorkloadKey)
 	}
 }
 
 // explain says why a pod is not Ready, with the kubelet's latest event about that.
-func (l *Cache) explain(d *podDetail) string {
+func (c *Cache) explain(d *podDetail) string {
 	if d.failure != nil {
-		if w, found := l.warnings[warningKey{d.uid, restartWarning}]; found && d.failure.exited {
+		if w, found := c.warnings[warningKey{d.uid, restartWarning}]; found && d.failure.exited {
 			return d.failure.text + ", after: " + w.text
 		}
 		return d.failure.text
 	}
 	u := d.unavailable
-	if w, found := l.warnings[warningKey{d.uid, u.awaits}]; found {
+	if w, found := c.warnings[warningKey{d.uid, u.awaits}]; found {
 		return u.text + ": " + w.text
 	}
-	if reason := l.feeds[warningFeed].reason; reason != "" && u.awaits != noWarning {
-		return u.text + " (the kubelet's words are in events, which cannot be read: " + reason + ")"
+	if reason := c.sources[warningSource].reason; reason != "" && u.awaits != noWarning {
+		return u.text + " (the cause is in the kubelet's events, which cannot be read: " + reason + ")"
 	}
 	return u.text
 }

@@ -1,15 +1,18 @@
 package cluster
 
 import (
+	"context"
 	"errors"
 	"sync"
 	"time"
 
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/tools/cache"
 
 	"shoal.dev/shoal/federation/internal/capacity"
 	"shoal.dev/shoal/federation/internal/cluster/reflector"
@@ -17,29 +20,46 @@ import (
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
 
-const pod = "Pod"
+const podKind = "Pod"
 
-// neededKinds are those without which a member cannot be planned for.
-var neededKinds = []string{kinds.Deployment, kinds.ReplicaSet, kinds.StatefulSet, pod}
-
-// awaitCaches takes every cache as behind, until its mirror reports otherwise.
-func (m *Member) awaitCaches() {
-	m.behind = map[string]error{}
-	for _, kind := range neededKinds {
-		m.behind[kind] = reflector.ErrListing
+// requiredKinds are the kinds that must be in sync before the member counts as Answering.
+var requiredKinds = func() (names []string) {
+	for _, kind := range kinds.All {
+		names = append(names, kind.NativeName)
 	}
-	m.judgeCaches()
+	return append(names, podKind)
+}()
+
+// nativeSource lists and watches any native kind as typed objects.
+type nativeSource struct{ *cache.ListWatch }
+
+func (s nativeSource) List(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+	return s.ListWithContext(ctx, options)
 }
 
-func (m *Member) judgeCaches() {
-	for _, kind := range neededKinds {
-		if err := m.behind[kind]; err != nil && !errors.Is(err, reflector.ErrListing) {
-			m.conclude(unreadable(err))
+func (s nativeSource) Watch(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
+	return s.WatchWithContext(ctx, options)
+}
+
+// markCachesUnsynced marks every required cache as out of sync, until its reflector reports otherwise.
+func (m *Member) markCachesUnsynced() {
+	m.unsynced = map[string]error{}
+	for _, kind := range requiredKinds {
+		m.unsynced[kind] = reflector.ErrListing
+	}
+	m.updateReadiness()
+}
+
+// updateReadiness sets the reason of the Ready condition from the state of the required caches.
+func (m *Member) updateReadiness() {
+	for _, kind := range requiredKinds {
+		if err := m.unsynced[kind]; err != nil && !errors.Is(err, reflector.ErrListing) {
+			m.setReason(diagnoseRead(err))
 			return
 		}
 	}
-	if len(m.behind) == 0 {
-		m.conclude(v1.MemberAnswering, "")
+	if len(m.unsynced) == 0 {
+		m.setReason(v1.MemberAnswering, "")
 		return
 	}
 	m.reason, m.message = v1.MemberSyncing, "listing its objects"
@@ -48,64 +68,61 @@ func (m *Member) judgeCaches() {
 	}
 }
 
-// unreadable is diagnose for a member whose probe succeeds, and so is not dead.
-func unreadable(err error) (reason, message string) {
+// diagnoseRead is diagnose for a member whose probe succeeds. Such a member is never Unreachable.
+func diagnoseRead(err error) (reason, message string) {
 	if reason, message = diagnose(err); reason == v1.MemberUnreachable {
 		return v1.MemberSyncing, "it is up, but its objects cannot be read: " + message
 	}
 	return reason, message
 }
 
-// follow starts the mirrors that fill the caches for as long as the connection lasts.
-func (m *Member) follow(c *Connection, mirrors *sync.WaitGroup) {
-	needed := func(kind string) func(error) {
+// startReflectors fills the caches for as long as the connection lasts.
+func (m *Member) startReflectors(c *Connection, reflectors *sync.WaitGroup) {
+	reportFor := func(kind string) func(error) {
 		return func(err error) {
 			m.fleet.update(c.ctx, func() {
 				if m.connection != c {
 					return
 				}
 				if err != nil {
-					m.behind[kind] = err
+					m.unsynced[kind] = err
 				} else {
-					delete(m.behind, kind)
+					delete(m.unsynced, kind)
 				}
-				m.judgeCaches()
+				m.updateReadiness()
 			})
 		}
 	}
-	apps, core, all := c.Kube.AppsV1(), c.Kube.CoreV1(), metav1.ListOptions{}
-	mirrors.Go(func() {
-		reflector.Run(c.ctx, apps.Deployments(""), all, objectSink[*appsv1.Deployment]{m.Objects, kinds.Deployment}, needed(kinds.Deployment))
-	})
-	mirrors.Go(func() {
-		reflector.Run(c.ctx, apps.ReplicaSets(""), all, objectSink[*appsv1.ReplicaSet]{m.Objects, kinds.ReplicaSet}, needed(kinds.ReplicaSet))
-	})
-	mirrors.Go(func() {
-		reflector.Run(c.ctx, apps.StatefulSets(""), all, objectSink[*appsv1.StatefulSet]{m.Objects, kinds.StatefulSet}, needed(kinds.StatefulSet))
-	})
+	for _, kind := range kinds.All {
+		source := nativeSource{cache.NewListWatchFromClient(c.Kube.AppsV1().RESTClient(), kind.NativeResource().Resource, "", fields.Everything())}
+		reflectors.Go(func() {
+			reflector.Run(c.ctx, source, metav1.ListOptions{}, objectSink{m.Objects, kind}, reportFor(kind.NativeName))
+		})
+	}
+	core := c.Kube.CoreV1()
 
-	// Pods go last, so that the member does not count as read before its room has had the chance to be.
-	var tried sync.WaitGroup
-	followRoom(c, mirrors, &tried, core.Nodes(), m.Capacity.NodeSink())
-	followRoom(c, mirrors, &tried, core.ResourceQuotas(""), m.Capacity.QuotaSink())
-	followRoom(c, mirrors, &tried, core.LimitRanges(""), m.Capacity.LimitRangeSink())
-	followRoom(c, mirrors, &tried, c.Kube.SchedulingV1().PriorityClasses(), m.Capacity.PriorityClassSink())
-	followRoom(c, mirrors, &tried, c.Kube.NodeV1().RuntimeClasses(), m.Capacity.RuntimeClassSink())
-	followWarnings(c, mirrors, &tried, m.Capacity.WarningSink())
-	mirrors.Go(func() {
-		tried.Wait()
+	// Pods go last, so that the member does not become Answering before its capacity has been listed or has failed to be.
+	var attempted sync.WaitGroup
+	startCapacityReflector(c, reflectors, &attempted, core.Nodes(), m.Capacity.NodeSink())
+	startCapacityReflector(c, reflectors, &attempted, core.ResourceQuotas(""), m.Capacity.QuotaSink())
+	startCapacityReflector(c, reflectors, &attempted, core.LimitRanges(""), m.Capacity.LimitRangeSink())
+	startCapacityReflector(c, reflectors, &attempted, c.Kube.SchedulingV1().PriorityClasses(), m.Capacity.PriorityClassSink())
+	startCapacityReflector(c, reflectors, &attempted, c.Kube.NodeV1().RuntimeClasses(), m.Capacity.RuntimeClassSink())
+	startWarningReflector(c, reflectors, &attempted, m.Capacity.WarningSink())
+	reflectors.Go(func() {
+		attempted.Wait()
 		// Only a Failed pod says that a kubelet has rejected it.
-		reflector.Run(c.ctx, core.Pods(""), metav1.ListOptions{FieldSelector: "status.phase!=Succeeded"}, m.Capacity.PodSink(), needed(pod))
+		reflector.Run(c.ctx, core.Pods(""), metav1.ListOptions{FieldSelector: "status.phase!=Succeeded"}, m.Capacity.PodSink(), reportFor(podKind))
 	})
 }
 
-// followWarnings mirrors the events that say why pods are not Ready. They only add words to a status, so the member
-// waits for them just long enough that a restart does not take those words out and put them back.
-func followWarnings(c *Connection, mirrors, tried *sync.WaitGroup, sink capacity.Sink[*corev1.Event]) {
-	tried.Add(1)
-	done := sync.OnceFunc(tried.Done)
+// startWarningReflector watches the events that say why pods are not Ready. They only add detail to status messages, so
+// the member waits for them for at most a second. That keeps those messages from changing when the controller restarts.
+func startWarningReflector(c *Connection, reflectors, attempted *sync.WaitGroup, sink capacity.Sink[*corev1.Event]) {
+	attempted.Add(1)
+	done := sync.OnceFunc(attempted.Done)
 	time.AfterFunc(time.Second, done)
-	mirrors.Go(func() {
+	reflectors.Go(func() {
 		aboutPods := metav1.ListOptions{FieldSelector: "type=Warning,involvedObject.kind=Pod"}
 		reflector.Run(c.ctx, c.Kube.CoreV1().Events(""), aboutPods, sink, func(err error) {
 			if apierrors.IsForbidden(err) {
@@ -116,11 +133,12 @@ func followWarnings(c *Connection, mirrors, tried *sync.WaitGroup, sink capacity
 	})
 }
 
-// followRoom mirrors a resource without which the member's room is unknown, but the member can still be used.
-func followRoom[T, L runtime.Object](c *Connection, mirrors, tried *sync.WaitGroup, source reflector.Source[L], sink capacity.Sink[T]) {
-	tried.Add(1)
-	mirrors.Go(func() {
-		done := sync.OnceFunc(tried.Done)
+// startCapacityReflector watches a resource that capacity depends on. If it cannot be read, the member's room is unknown,
+// but the member can still be used.
+func startCapacityReflector[T, L runtime.Object](c *Connection, reflectors, attempted *sync.WaitGroup, source reflector.Source[L], sink capacity.Sink[T]) {
+	attempted.Add(1)
+	reflectors.Go(func() {
+		done := sync.OnceFunc(attempted.Done)
 		defer done()
 		reflector.Run(c.ctx, source, metav1.ListOptions{}, sink, func(err error) {
 			if err != nil && !errors.Is(err, reflector.ErrListing) {

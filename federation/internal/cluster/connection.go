@@ -29,7 +29,7 @@ const probeTimeout = 5 * time.Second
 
 const probePath = "/readyz"
 
-// Connection is one unbroken spell of contact with a member. After an outage there is a new one.
+// Connection is one uninterrupted period of contact with a member. After an outage there is a new one.
 type Connection struct {
 	// Config and HTTP build further clients on the same network connection.
 	Config  *rest.Config
@@ -51,7 +51,7 @@ func connect(ctx context.Context, config *rest.Config, token *atomic.Pointer[str
 	config.Dial, config.QPS, config.BearerToken = dialer.DialContext, -1, ""
 	config.UserAgent, config.WarningHandler = v1.FieldManager, rest.NoWarnings{}
 	c := &Connection{Config: config}
-	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return refusalChecker{c, bearer{token, next}} })
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return refusalChecker{c, bearerTransport{token, next}} })
 
 	var err error
 	if c.HTTP, err = rest.HTTPClientFor(config); err != nil {
@@ -75,16 +75,16 @@ func connect(ctx context.Context, config *rest.Config, token *atomic.Pointer[str
 	return c, nil
 }
 
-// anonymous is a context key. A request that has it is sent without a token.
-type anonymous struct{}
+// anonymousKey is a context key. A request that has it is sent without a token.
+type anonymousKey struct{}
 
-type bearer struct {
+type bearerTransport struct {
 	token *atomic.Pointer[string]
 	next  http.RoundTripper
 }
 
-func (b bearer) RoundTrip(request *http.Request) (*http.Response, error) {
-	if request.Context().Value(anonymous{}) != nil {
+func (b bearerTransport) RoundTrip(request *http.Request) (*http.Response, error) {
+	if request.Context().Value(anonymousKey{}) != nil {
 		request = request.Clone(request.Context())
 		request.Header.Del("Authorization")
 	} else if token := *b.token.Load(); token != "" {
@@ -101,7 +101,7 @@ func (c *Connection) probe(ctx context.Context) error {
 	return c.Kube.Discovery().RESTClient().Get().AbsPath(probePath).MaxRetries(0).Do(ctx).Error()
 }
 
-// identify returns the UID of kube-system, which is the cluster's for life, and the Kubernetes version.
+// identify returns the UID of kube-system, which identifies the cluster, and the Kubernetes version.
 func (c *Connection) identify() (clusterID, version string, err error) {
 	ctx, cancel := context.WithTimeout(c.ctx, probeTimeout)
 	defer cancel()
@@ -131,7 +131,8 @@ func (c *Connection) CreateNamespace(ctx context.Context, name string, labels ma
 	return err
 }
 
-// diagnose says what an error shows of a member, in words that stay the same while its cause does.
+// diagnose turns an error into the reason and message of a member's Ready condition. The message stays the same for as
+// long as the cause does.
 func diagnose(err error) (reason, message string) {
 	var badCertificate *tls.CertificateVerificationError
 	var netErr *net.OpError

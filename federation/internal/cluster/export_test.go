@@ -3,4 +3,4 @@ package cluster
 import "time"
 
 // SetStartLimit must be called before the first member is set.
-func (f *Fleet) SetStartLimit(limit time.Duration) { f.startLimit = limit }
+func (f *Fleet) SetServerStartTimeout(limit time.Duration) { f.serverStartTimeout = limit }

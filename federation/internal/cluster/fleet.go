@@ -26,8 +26,8 @@ type Fleet struct {
 	listeners listeners
 	views     atomic.Pointer[[]View]
 	loaded    chan struct{}
-	// startLimit is how long an API server that is starting may refuse good credentials.
-	startLimit time.Duration
+	// serverStartTimeout is how long an API server that is starting may refuse good credentials.
+	serverStartTimeout time.Duration
 
 	mu      sync.Mutex
 	members map[string]*Member
@@ -35,7 +35,7 @@ type Fleet struct {
 
 // NewFleet returns a fleet without members, whose connections end with ctx.
 func NewFleet(ctx context.Context, timing protocol.Timing) *Fleet {
-	f := &Fleet{ctx: ctx, timing: timing, members: map[string]*Member{}, loaded: make(chan struct{}), startLimit: 30 * time.Second}
+	f := &Fleet{ctx: ctx, timing: timing, members: map[string]*Member{}, loaded: make(chan struct{}), serverStartTimeout: 30 * time.Second}
 	f.views.Store(&[]View{})
 	return f
 }
@@ -60,7 +60,7 @@ func (f *Fleet) Set(cluster *v1.MemberCluster, config *rest.Config, problem erro
 	f.update(f.ctx, func() {
 		m := f.members[cluster.Name]
 		if m != nil && m.cluster.UID != cluster.UID {
-			m.halt()
+			m.disconnect()
 			m = nil
 		}
 		if m == nil {
@@ -76,7 +76,7 @@ func (f *Fleet) Set(cluster *v1.MemberCluster, config *rest.Config, problem erro
 func (f *Fleet) Remove(name string) {
 	f.update(f.ctx, func() {
 		if m := f.members[name]; m != nil {
-			m.halt()
+			m.disconnect()
 			delete(f.members, name)
 		}
 	})
@@ -85,7 +85,7 @@ func (f *Fleet) Remove(name string) {
 func (f *Fleet) newMember(cluster *v1.MemberCluster) *Member {
 	name := cluster.Name
 	m := &Member{Name: name, fleet: f}
-	m.connectingUntil, m.pulse.Clocks = time.Now().Add(firstSyncLimit), cluster.Status.MemberClocks
+	m.connectingUntil, m.lastProbe.Clocks = time.Now().Add(firstSyncTimeout), cluster.Status.MemberClocks
 	m.clusterID, m.version = cluster.Status.ClusterID, cluster.Status.Version
 	m.Objects = newObjects(func(key capacity.WorkloadKey, object *protocol.Object) { f.listeners.objectChanged(name, key, object) })
 	m.Capacity = capacity.NewCache(capacity.Listener{
@@ -108,22 +108,22 @@ func (f *Fleet) update(ctx context.Context, change func()) {
 	})
 }
 
-// afterProbe is update for the commonest event, which changes nothing while all members answer.
+// afterProbe is update for a probe. Probes are frequent, so it publishes nothing while all members answer.
 func (f *Fleet) afterProbe(ctx context.Context, m *Member, change func()) {
-	var pulse protocol.ProbeResult
+	var result protocol.ProbeResult
 	f.updateIf(ctx, func() bool {
 		reason, connecting := m.reason, m.connectingUntil
 		change()
-		pulse = m.pulse
+		result = m.lastProbe
 		return m.reason != reason || m.connectingUntil != connecting || m.reason != v1.MemberAnswering ||
 			slices.ContainsFunc(f.Views(), func(v View) bool { return v.Clocks.SilentSince != nil && v.Clocks.FailoverClockStart == nil })
 	})
-	if pulse.Answers {
-		f.listeners.probed(m.Name, time.Since(pulse.ProbedAt))
+	if result.Answers {
+		f.listeners.probed(m.Name, time.Since(result.ProbedAt))
 	}
 }
 
-func (f *Fleet) updateIf(ctx context.Context, change func() (matters bool)) {
+func (f *Fleet) updateIf(ctx context.Context, change func() (shouldPublish bool)) {
 	var changed []string
 	f.mu.Lock()
 	if ctx.Err() == nil && change() {
@@ -138,13 +138,13 @@ func (f *Fleet) updateIf(ctx context.Context, change func() (matters bool)) {
 // publish brings the clocks up to date, stores new views, and returns the members whose view has changed.
 func (f *Fleet) publish() (changed []string) {
 	members := slices.SortedFunc(maps.Values(f.members), func(a, b *Member) int { return strings.Compare(a.Name, b.Name) })
-	originals := originalsOf(members)
-	f.setClocks(members, originals)
+	firstByID := firstMembersByClusterID(members)
+	f.setClocks(members, firstByID)
 
 	before, views := f.Views(), make([]View, len(members))
 	for i, m := range members {
-		views[i] = m.view(originals[m.clusterID])
-		if old, found := Find(before, m.Name); !found || !old.sameAs(&views[i]) {
+		views[i] = m.view(firstByID[m.clusterID])
+		if old, found := Find(before, m.Name); !found || !old.equal(&views[i]) {
 			changed = append(changed, m.Name)
 		}
 	}
@@ -157,42 +157,42 @@ func (f *Fleet) publish() (changed []string) {
 	return changed
 }
 
-// originalsOf finds, for each cluster ID, the member that has it by right: the one that had it first.
-func originalsOf(members []*Member) map[string]*Member {
-	newcomer := func(m *Member) int {
+// firstMembersByClusterID finds the member that had each cluster ID first. Any other member with that ID is a duplicate.
+func firstMembersByClusterID(members []*Member) map[string]*Member {
+	rank := func(m *Member) int {
 		if m.cluster.Status.ClusterID == m.clusterID {
 			return 0
 		}
 		return 1
 	}
-	originals := make(map[string]*Member, len(members))
+	firstByID := make(map[string]*Member, len(members))
 	for _, m := range members {
-		first := originals[m.clusterID]
-		if m.clusterID != "" && (first == nil || cmp.Or(cmp.Compare(newcomer(m), newcomer(first)),
+		first := firstByID[m.clusterID]
+		if m.clusterID != "" && (first == nil || cmp.Or(cmp.Compare(rank(m), rank(first)),
 			m.cluster.CreationTimestamp.Compare(first.cluster.CreationTimestamp.Time)) < 0) {
-			originals[m.clusterID] = m
+			firstByID[m.clusterID] = m
 		}
 	}
-	return originals
+	return firstByID
 }
 
-func (f *Fleet) setClocks(members []*Member, originals map[string]*Member) {
+func (f *Fleet) setClocks(members []*Member, firstByID map[string]*Member) {
 	select {
 	case <-f.loaded:
 	default:
-		return // The brake counts regions, and must see them all.
+		return // The hold on mass failover counts regions, so it needs all members.
 	}
 	var probed []*Member
-	var pulses []protocol.ProbeResult
+	var results []protocol.ProbeResult
 	for _, m := range members {
-		unusable := m.config == nil || m.reason == v1.MemberBadCredentials && m.pulse.ProbedAt.IsZero()
-		if original := originals[m.clusterID]; !unusable && (original == nil || original == m) {
-			m.pulse.Name, m.pulse.Region = m.Name, m.cluster.Labels[corev1.LabelTopologyRegion]
-			probed, pulses = append(probed, m), append(pulses, m.pulse)
+		unusable := m.config == nil || m.reason == v1.MemberBadCredentials && m.lastProbe.ProbedAt.IsZero()
+		if first := firstByID[m.clusterID]; !unusable && (first == nil || first == m) {
+			m.lastProbe.Name, m.lastProbe.Region = m.Name, m.cluster.Labels[corev1.LabelTopologyRegion]
+			probed, results = append(probed, m), append(results, m.lastProbe)
 		}
 	}
-	protocol.SetClocks(time.Now(), pulses, f.timing)
+	protocol.SetClocks(time.Now(), results, f.timing)
 	for i, m := range probed {
-		m.pulse.Clocks = pulses[i].Clocks
+		m.lastProbe.Clocks = results[i].Clocks
 	}
 }

@@ -7,7 +7,7 @@ import (
 	"shoal.dev/shoal/internal/protocol"
 )
 
-// Listener hears what happens in the fleet. Its functions may be nil, and must not block.
+// Listener receives the events of the fleet. Its functions may be nil, and must not block.
 type Listener struct {
 	// MemberChanged is called when a member comes or goes, or its View changes in a way that may change a plan.
 	MemberChanged func(name string)

@@ -15,8 +15,8 @@ import (
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
 
-// firstSyncLimit is how long plans wait for a member that answers, but is still being listed for the first time.
-const firstSyncLimit = 2 * time.Minute
+// firstSyncTimeout is how long plans wait for a member that answers, but is still being listed for the first time.
+const firstSyncTimeout = 2 * time.Minute
 
 // Member holds one member's caches. They last through outages and changes of credentials.
 type Member struct {
@@ -26,7 +26,7 @@ type Member struct {
 
 	fleet *Fleet
 	token atomic.Pointer[string]
-	// refusedSince is when the present run of refused probes began. It belongs to the member's loop.
+	// refusedSince is when the current series of refused probes began. Only the member's loop uses it.
 	refusedSince time.Time
 
 	// The rest is guarded by the fleet's lock.
@@ -37,20 +37,20 @@ type Member struct {
 	health
 }
 
-// health is what contact with a member has shown.
+// health is what probes and reads have shown of a member.
 type health struct {
 	// connectingUntil is cleared by the first outcome, good or bad.
 	connectingUntil time.Time
-	pulse           protocol.ProbeResult
+	lastProbe       protocol.ProbeResult
 	reason, message string
 	clusterID       string
 	version         string
 	connection      *Connection
-	// behind holds the caches that a plan needs and that are not up to date, each with its cause.
-	behind map[string]error
+	// unsynced holds the required kinds whose caches are out of date, each with the cause.
+	unsynced map[string]error
 }
 
-// reconfigure restarts the member's loop, unless no more than the token has changed.
+// reconfigure restarts the member's loop, unless only the token has changed.
 func (m *Member) reconfigure(config *rest.Config, problem error) {
 	if config != nil {
 		token := config.BearerToken
@@ -61,11 +61,11 @@ func (m *Member) reconfigure(config *rest.Config, problem error) {
 			return
 		}
 	}
-	m.halt()
+	m.disconnect()
 	m.config = config
 	if config == nil {
-		m.pulse.ProbedAt = time.Time{}
-		m.conclude(v1.MemberBadCredentials, problem.Error())
+		m.lastProbe.ProbedAt = time.Time{}
+		m.setReason(v1.MemberBadCredentials, problem.Error())
 		return
 	}
 	m.reason, m.message = v1.MemberSyncing, "connecting"
@@ -76,80 +76,80 @@ func (m *Member) reconfigure(config *rest.Config, problem error) {
 	go func() {
 		defer close(stopped)
 		if previous != nil {
-			<-previous // Two loops must not feed one cache.
+			<-previous // Two loops must not write to the same caches.
 		}
 		m.run(ctx, m.reportingWrites(config))
 	}()
 }
 
-func (m *Member) halt() {
+func (m *Member) disconnect() {
 	if m.stop != nil {
 		m.stop()
 	}
 	m.connection = nil
 }
 
-func (m *Member) conclude(reason, message string) {
+func (m *Member) setReason(reason, message string) {
 	m.reason, m.message, m.connectingUntil = reason, message, time.Time{}
 }
 
-// run makes one connection after another. Each starts with a full list, for a watch that was cut cannot say what it
-// has missed, nor when it has caught up.
+// run makes one connection after another. Each starts with a full list, because a watch that was interrupted cannot
+// tell when it has caught up.
 func (m *Member) run(ctx context.Context, config *rest.Config) {
 	m.refusedSince = time.Time{}
 	for ctx.Err() == nil {
 		began := time.Now()
 		if c, err := connect(ctx, config, &m.token); err != nil {
-			m.fleet.update(ctx, func() { m.conclude(v1.MemberBadCredentials, "the kubeconfig cannot be used: "+err.Error()) })
+			m.fleet.update(ctx, func() { m.setReason(v1.MemberBadCredentials, "the kubeconfig cannot be used: "+err.Error()) })
 		} else {
-			m.attend(c)
+			m.runConnection(c)
 		}
-		m.pause(ctx, began)
+		m.waitForNextProbe(ctx, began)
 	}
 }
 
-func (m *Member) pause(ctx context.Context, since time.Time) {
+func (m *Member) waitForNextProbe(ctx context.Context, since time.Time) {
 	select {
 	case <-ctx.Done():
 	case <-time.After(m.fleet.probeInterval() - time.Since(since)):
 	}
 }
 
-// attend probes the member and keeps its caches filled, until it fails to answer or refuses the credentials.
-func (m *Member) attend(c *Connection) {
-	var mirrors sync.WaitGroup
-	defer mirrors.Wait()
+// runConnection probes the member and keeps its caches filled, until it fails to answer or refuses the credentials.
+func (m *Member) runConnection(c *Connection) {
+	var reflectors sync.WaitGroup
+	defer reflectors.Wait()
 	defer c.close()
 	for identified := false; c.ctx.Err() == nil; {
 		began := time.Now()
 		err := m.checkedProbe(c)
 		if err == nil && !identified {
-			identified = m.identify(c, began, &mirrors)
+			identified = m.identify(c, began, &reflectors)
 		} else if !m.recordProbe(c, began, err) {
 			return
 		}
-		m.pause(c.ctx, began)
+		m.waitForNextProbe(c.ctx, began)
 	}
 }
 
-func (m *Member) identify(c *Connection, began time.Time, mirrors *sync.WaitGroup) bool {
+func (m *Member) identify(c *Connection, began time.Time, reflectors *sync.WaitGroup) bool {
 	clusterID, version, err := c.identify()
 	m.fleet.update(c.ctx, func() {
-		m.beat(began, true)
+		m.setProbeResult(began, true)
 		if err != nil {
-			m.conclude(unreadable(err))
+			m.setReason(diagnoseRead(err))
 			return
 		}
 		m.clusterID, m.version, m.connection = clusterID, version, c
-		m.awaitCaches()
+		m.markCachesUnsynced()
 	})
 	if err == nil {
-		m.follow(c, mirrors)
+		m.startReflectors(c, reflectors)
 	}
 	return err == nil
 }
 
-// recordProbe reports whether the connection is worth keeping.
+// recordProbe updates the member's health, and reports whether to keep the connection.
 func (m *Member) recordProbe(c *Connection, began time.Time, err error) (keep bool) {
 	reason, message := v1.MemberAnswering, ""
 	if err != nil {
@@ -158,17 +158,18 @@ func (m *Member) recordProbe(c *Connection, began time.Time, err error) (keep bo
 	keep = reason == v1.MemberAnswering || reason == v1.MemberThrottled
 	m.fleet.afterProbe(c.ctx, m, func() {
 		if errors.As(err, &startingError{}) {
-			// It neither ends an outage nor begins one. The clocks also hold an outage from before a restart.
-			m.beat(began, m.pulse.Clocks.SilentSince == nil)
+			// A starting server neither ends an outage nor begins one. The clocks tell which state the member was in, even
+			// if the controller has restarted since.
+			m.setProbeResult(began, m.lastProbe.Clocks.SilentSince == nil)
 		} else {
-			m.beat(began, reason != v1.MemberUnreachable)
+			m.setProbeResult(began, reason != v1.MemberUnreachable)
 		}
 		switch {
 		case err == nil:
-			m.judgeCaches()
-		case reason == v1.MemberUnreachable && m.reason == reason: // The first cause stays, so that status is quiet.
+			m.updateReadiness()
+		case reason == v1.MemberUnreachable && m.reason == reason: // The first cause stays, so that the status does not churn.
 		default:
-			m.conclude(reason, message)
+			m.setReason(reason, message)
 		}
 		if !keep {
 			m.connection = nil
@@ -177,9 +178,9 @@ func (m *Member) recordProbe(c *Connection, began time.Time, err error) (keep bo
 	return keep
 }
 
-func (m *Member) beat(began time.Time, answers bool) {
-	if m.pulse.ProbedAt.IsZero() || m.pulse.Answers != answers {
-		m.pulse.Since = began
+func (m *Member) setProbeResult(began time.Time, answers bool) {
+	if m.lastProbe.ProbedAt.IsZero() || m.lastProbe.Answers != answers {
+		m.lastProbe.Since = began
 	}
-	m.pulse.ProbedAt, m.pulse.Answers = began, answers
+	m.lastProbe.ProbedAt, m.lastProbe.Answers = began, answers
 }

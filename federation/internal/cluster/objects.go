@@ -11,7 +11,7 @@ import (
 	"shoal.dev/shoal/internal/protocol"
 )
 
-// Objects caches a member's Deployments, ReplicaSets and StatefulSets.
+// Objects caches a member's objects of the native kinds, such as Deployments.
 type Objects struct {
 	changed func(capacity.WorkloadKey, *protocol.Object)
 
@@ -31,7 +31,7 @@ func nameOf(key capacity.WorkloadKey) types.NamespacedName {
 	return types.NamespacedName{Namespace: key.Namespace, Name: key.Name}
 }
 
-func ownerOf(kind string, name types.NamespacedName) capacity.WorkloadKey {
+func workloadKey(kind string, name types.NamespacedName) capacity.WorkloadKey {
 	return capacity.WorkloadKey{Kind: kind, Namespace: name.Namespace, Name: name.Name}
 }
 
@@ -42,14 +42,14 @@ func (o *Objects) Get(key capacity.WorkloadKey) *protocol.Object {
 	return o.kinds[key.Kind].Get(nameOf(key))
 }
 
-// Select returns the objects for which keep is true. It looks at all, and so is for rare events only.
+// Select returns the objects for which keep is true. It scans every object, so it is for rare events only.
 func (o *Objects) Select(keep func(capacity.WorkloadKey, *protocol.Object) bool) map[capacity.WorkloadKey]*protocol.Object {
 	o.mu.RLock()
 	defer o.mu.RUnlock()
 	found := map[capacity.WorkloadKey]*protocol.Object{}
 	for kind, cache := range o.kinds {
 		for name, object := range cache.All() {
-			if key := ownerOf(kind, name); keep(key, object) {
+			if key := workloadKey(kind, name); keep(key, object) {
 				found[key] = object
 			}
 		}
@@ -64,51 +64,51 @@ func (o *Objects) RecordWrite(key capacity.WorkloadKey, condition protocol.Condi
 	o.kinds[key.Kind].Learn(nameOf(key), condition, result)
 }
 
-// objectSink feeds one kind into the cache.
-type objectSink[T kinds.Native] struct {
+// objectSink puts one kind's events into the cache.
+type objectSink struct {
 	*Objects
-	kind string
+	kind *kinds.Kind
 }
 
-func (s objectSink[T]) keyOf(native T) capacity.WorkloadKey {
-	return capacity.WorkloadKey{Kind: s.kind, Namespace: native.GetNamespace(), Name: native.GetName()}
+func (s objectSink) keyOf(native kinds.Native) capacity.WorkloadKey {
+	return capacity.WorkloadKey{Kind: s.kind.NativeName, Namespace: native.GetNamespace(), Name: native.GetName()}
 }
 
-func (s objectSink[T]) Put(native T) {
-	if s.kind == kinds.ReplicaSet {
+func (s objectSink) Put(native kinds.Native) {
+	if s.kind.NativeName == kinds.ReplicaSet {
 		if owner := metav1.GetControllerOfNoCopy(native); owner != nil && owner.Kind == kinds.Deployment {
-			return // These are many, and no copy is one.
+			return // A Deployment's ReplicaSets are many, and none of them is a workload's copy.
 		}
 	}
-	key, object := s.keyOf(native), Summarize(kinds.OfNative(s.kind), native)
+	key, object := s.keyOf(native), Summarize(s.kind, native)
 	s.mu.Lock()
-	news := s.kinds[s.kind].Put(nameOf(key), object)
+	changed := s.kinds[s.kind.NativeName].Put(nameOf(key), object)
 	s.mu.Unlock()
-	if news {
+	if changed {
 		s.changed(key, object)
 	}
 }
 
-func (s objectSink[T]) Remove(native T) {
+func (s objectSink) Remove(native kinds.Native) {
 	key := s.keyOf(native)
 	s.mu.Lock()
-	gone := s.kinds[s.kind].Remove(nameOf(key), native.GetUID(), native.GetResourceVersion())
+	gone := s.kinds[s.kind.NativeName].Remove(nameOf(key), native.GetUID(), native.GetResourceVersion())
 	s.mu.Unlock()
 	if gone != nil {
 		s.changed(key, gone)
 	}
 }
 
-func (s objectSink[T]) Relist() (done func()) {
+func (s objectSink) Relist() (done func()) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	listed := s.kinds[s.kind].Relist()
+	listed := s.kinds[s.kind.NativeName].Relist()
 	return func() {
 		s.mu.Lock()
 		gone := listed()
 		s.mu.Unlock()
 		for name, object := range gone {
-			s.changed(ownerOf(s.kind, name), object)
+			s.changed(workloadKey(s.kind.NativeName, name), object)
 		}
 	}
 }

@@ -13,7 +13,7 @@ import (
 // An API server that is starting answers before it has read its roles and service accounts, and so refuses good
 // credentials with 401 or 403. Nothing in that answer tells it from a real refusal. Only the server's readiness does.
 
-// startingError stands for a 401 or 403 from an API server that is not known to be ready.
+// startingError replaces a 401 or 403 from an API server that is not known to be ready.
 type startingError struct{ code int }
 
 func (e startingError) Error() string {
@@ -35,7 +35,7 @@ func refusalCode(err error) int {
 func fromGateway(err error) bool { return apierrors.IsUnexpectedServerError(err) }
 
 // checkedProbe is probe, but returns a startingError for a refusal that may be due to the server's start. A refusal
-// that outlasts any start is real: many clusters never tell an anonymous caller that they are ready.
+// that outlasts serverStartTimeout counts as real, because many clusters never tell an anonymous caller that they are ready.
 func (m *Member) checkedProbe(c *Connection) error {
 	refused := func(err error) bool { return refusalCode(err) != 0 && !fromGateway(err) }
 	err := c.probe(c.ctx)
@@ -43,10 +43,10 @@ func (m *Member) checkedProbe(c *Connection) error {
 		if m.refusedSince.IsZero() {
 			m.refusedSince = time.Now()
 		}
-		if time.Since(m.refusedSince) >= m.fleet.startLimit {
+		if time.Since(m.refusedSince) >= m.fleet.serverStartTimeout {
 			return err
 		}
-		if c.probe(context.WithValue(c.ctx, anonymous{}, true)) != nil {
+		if c.probe(context.WithValue(c.ctx, anonymousKey{}, true)) != nil {
 			return startingError{refusalCode(err)}
 		}
 		err = c.probe(c.ctx) // The server may have become ready only since the refusal.

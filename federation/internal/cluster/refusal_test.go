@@ -61,13 +61,13 @@ var _ = Describe("A 401 or 403", Ordered, ContinueOnFailure, func() {
 		v, _ := fleet.View("a")
 		return v
 	}
-	join := func(token string, startLimit time.Duration) {
+	join := func(token string, serverStartTimeout time.Duration) {
 		running, stop := context.WithCancel(ctx)
 		DeferCleanup(stop)
 		var mu sync.Mutex
 		var views []cluster.View
 		f := cluster.NewFleet(running, protocol.Timing{MemberStableAfter: time.Minute})
-		f.SetStartLimit(startLimit)
+		f.SetServerStartTimeout(serverStartTimeout)
 		f.Listen(cluster.Listener{MemberChanged: func(name string) {
 			mu.Lock()
 			defer mu.Unlock()

@@ -35,13 +35,13 @@ func Find(views []View, name string) (View, bool) {
 	return views[i], true
 }
 
-func (m *Member) view(original *Member) View {
+func (m *Member) view(first *Member) View {
 	v := View{Member: m, Cluster: m.cluster, Contact: scheduler.Unreadable, Reason: m.reason, Problem: m.message,
-		Clocks: m.pulse.Clocks, ClusterID: m.clusterID, Version: m.version}
+		Clocks: m.lastProbe.Clocks, ClusterID: m.clusterID, Version: m.version}
 	switch {
-	case original != nil && original != m:
+	case first != nil && first != m:
 		v.ClusterID, v.Reason = "", v1.MemberDuplicate
-		v.Problem = fmt.Sprintf("this cluster has already joined as %s; delete this MemberCluster", original.Name)
+		v.Problem = fmt.Sprintf("this cluster has already joined as %s; delete this MemberCluster", first.Name)
 	case m.reason == v1.MemberAnswering && m.connection != nil:
 		v.Contact, v.Connection = scheduler.Answering, m.connection
 	case m.reason == v1.MemberUnreachable:
@@ -52,7 +52,7 @@ func (m *Member) view(original *Member) View {
 	return v
 }
 
-func (v *View) sameAs(other *View) bool {
+func (v *View) equal(other *View) bool {
 	a, b := v.Cluster, other.Cluster
 	return v.Member == other.Member && v.Contact == other.Contact && v.Reason == other.Reason && v.Problem == other.Problem &&
 		v.Connection == other.Connection && v.ClusterID == other.ClusterID && equality.Semantic.DeepEqual(v.Clocks, other.Clocks) &&
@@ -62,7 +62,7 @@ func (v *View) sameAs(other *View) bool {
 
 // DeletionPending reports whether the copies of this host object are left over from a deleted workload, and if they are to
 // keep running.
-func (v *View) DeletionPending(hostUID string) (buried, orphan bool) {
+func (v *View) DeletionPending(hostUID string) (pending, orphan bool) {
 	status := &v.Cluster.Status
 	orphan = slices.Contains(status.PendingOrphans, types.UID(hostUID))
 	return orphan || slices.Contains(status.PendingDeletions, types.UID(hostUID)), orphan

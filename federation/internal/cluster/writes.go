@@ -6,7 +6,7 @@ import (
 	"k8s.io/client-go/rest"
 )
 
-// ReportWrites tells of each request to change something, with its HTTP status, or 0 if it got no answer.
+// ReportWrites calls report for each write request, with its HTTP status, or 0 if it got no answer.
 func ReportWrites(next http.RoundTripper, report func(request *http.Request, status int)) http.RoundTripper {
 	return writeReporter{next, report}
 }
@@ -31,7 +31,7 @@ func (w writeReporter) RoundTrip(request *http.Request) (*http.Response, error) 
 // WrappedRoundTripper lets client-go reach the transport.
 func (w writeReporter) WrappedRoundTripper() http.RoundTripper { return w.next }
 
-// reportingWrites returns a config whose writes the listeners hear of, whoever makes them.
+// reportingWrites returns a config whose clients report all their writes to the listeners.
 func (m *Member) reportingWrites(config *rest.Config) *rest.Config {
 	config = rest.CopyConfig(config)
 	config.Wrap(func(next http.RoundTripper) http.RoundTripper {

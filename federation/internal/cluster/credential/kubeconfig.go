@@ -24,7 +24,7 @@ func Parse(kubeconfig []byte, allowedExec []string) (*rest.Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := checkInert(file, allowedExec); err != nil {
+	if err := checkNoFilesOrPrograms(file, allowedExec); err != nil {
 		return nil, err
 	}
 	if err := checkAddresses(file.Clusters[file.Contexts[file.CurrentContext].Cluster]); err != nil {
@@ -77,9 +77,9 @@ func currentUser(file *clientcmdapi.Config) *clientcmdapi.AuthInfo {
 	return file.AuthInfos[file.Contexts[file.CurrentContext].AuthInfo]
 }
 
-// checkInert refuses whatever would read a file or run a program. It goes by sorted names, so that the same
+// checkNoFilesOrPrograms refuses whatever would read a file or run a program. It goes by sorted names, so that the same
 // kubeconfig always gets the same message.
-func checkInert(file *clientcmdapi.Config, allowedExec []string) error {
+func checkNoFilesOrPrograms(file *clientcmdapi.Config, allowedExec []string) error {
 	for _, cluster := range file.Clusters {
 		if cluster.CertificateAuthority != "" {
 			return namesFile("certificate-authority", "certificate-authority-data")
@@ -108,9 +108,9 @@ func namesFile(field, inline string) error {
 	return fmt.Errorf("the kubeconfig names a file in %s, which a Secret may not; use %s, or %s", field, inline, rejoin)
 }
 
-// harmlessEnv are the variables that cloud tools write into kubeconfigs, and that only choose among the controller's
+// allowedEnv are the variables that cloud tools write into kubeconfigs, and that only choose among the controller's
 // own settings. Others, such as LD_PRELOAD or AWS_CONFIG_FILE, can turn an allowed command into any program.
-var harmlessEnv = []string{"AWS_DEFAULT_REGION", "AWS_PROFILE", "AWS_REGION", "AWS_STS_REGIONAL_ENDPOINTS"}
+var allowedEnv = []string{"AWS_DEFAULT_REGION", "AWS_PROFILE", "AWS_REGION", "AWS_STS_REGIONAL_ENDPOINTS"}
 
 func checkExec(exec *clientcmdapi.ExecConfig, allowedExec []string) error {
 	line := append([]string{exec.Command}, exec.Args...)
@@ -123,9 +123,9 @@ func checkExec(exec *clientcmdapi.ExecConfig, allowedExec []string) error {
 			"list its command there, or " + rejoin + " with a token")
 	}
 	for _, variable := range exec.Env {
-		if !slices.Contains(harmlessEnv, variable.Name) {
+		if !slices.Contains(allowedEnv, variable.Name) {
 			return fmt.Errorf("the kubeconfig's exec plugin sets env other than %s; set it on the controller instead",
-				strings.Join(harmlessEnv, ", "))
+				strings.Join(allowedEnv, ", "))
 		}
 	}
 	return nil

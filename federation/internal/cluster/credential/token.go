@@ -2,13 +2,12 @@ package credential
 
 import (
 	"context"
-	"encoding/base64"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
 	"time"
 
+	"github.com/golang-jwt/jwt/v5"
 	authenticationv1 "k8s.io/api/authentication/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
@@ -16,8 +15,8 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 )
 
-// shortestLifetime is the least that the TokenRequest API accepts.
-const shortestLifetime = 10 * time.Minute
+// minLifetime is the least that the TokenRequest API accepts.
+const minLifetime = 10 * time.Minute
 
 // TokenInfo is what a service account's token says of itself. The times are by the member's clock.
 type TokenInfo struct {
@@ -29,24 +28,16 @@ func (t TokenInfo) lifetime() time.Duration { return t.ExpiresAt.Sub(t.IssuedAt)
 
 // Token describes the configuration's bearer token, if that is a service account's and expires. It does not verify it.
 func Token(config *rest.Config) (TokenInfo, bool) {
-	return describe(config.BearerToken)
+	return parseToken(config.BearerToken)
 }
 
-func describe(token string) (TokenInfo, bool) {
-	parts := strings.Split(token, ".")
-	if len(parts) != 3 {
+func parseToken(token string) (TokenInfo, bool) {
+	var claims jwt.RegisteredClaims
+	// An unverifiable token has only an unknown signing algorithm, which does not matter here.
+	if _, _, err := jwt.NewParser().ParseUnverified(token, &claims); err != nil && !errors.Is(err, jwt.ErrTokenUnverifiable) {
 		return TokenInfo{}, false
 	}
-	payload, err := base64.RawURLEncoding.DecodeString(parts[1])
-	if err != nil {
-		return TokenInfo{}, false
-	}
-	var claims struct {
-		Subject   string `json:"sub"`
-		IssuedAt  int64  `json:"iat"`
-		ExpiresAt int64  `json:"exp"`
-	}
-	if err := json.Unmarshal(payload, &claims); err != nil || claims.IssuedAt <= 0 || claims.ExpiresAt <= claims.IssuedAt {
+	if claims.IssuedAt == nil || claims.ExpiresAt == nil || claims.IssuedAt.Unix() <= 0 || !claims.ExpiresAt.After(claims.IssuedAt.Time) {
 		return TokenInfo{}, false
 	}
 	account, isAccount := strings.CutPrefix(claims.Subject, "system:serviceaccount:")
@@ -54,12 +45,7 @@ func describe(token string) (TokenInfo, bool) {
 	if !isAccount || namespace == "" || name == "" {
 		return TokenInfo{}, false
 	}
-	return TokenInfo{
-		IssuedAt:       time.Unix(claims.IssuedAt, 0),
-		ExpiresAt:      time.Unix(claims.ExpiresAt, 0),
-		Namespace:      namespace,
-		ServiceAccount: name,
-	}, true
+	return TokenInfo{IssuedAt: claims.IssuedAt.Time, ExpiresAt: claims.ExpiresAt.Time, Namespace: namespace, ServiceAccount: name}, true
 }
 
 // RenewAt is when a seventh of the token's life has passed: a week's token is renewed daily. It is early because only
@@ -81,18 +67,18 @@ func Renew(ctx context.Context, member kubernetes.Interface, kubeconfig []byte) 
 		return nil, err
 	}
 	user := currentUser(file)
-	token, ok := describe(user.Token)
+	token, ok := parseToken(user.Token)
 	if !ok {
 		return nil, errors.New("the kubeconfig holds no expiring token of a service account; " + rejoin)
 	}
-	seconds := int64(max(token.lifetime(), shortestLifetime).Seconds())
+	seconds := int64(max(token.lifetime(), minLifetime).Seconds())
 	request := &authenticationv1.TokenRequest{Spec: authenticationv1.TokenRequestSpec{ExpirationSeconds: &seconds}}
 	issued, err := member.CoreV1().ServiceAccounts(token.Namespace).CreateToken(ctx, token.ServiceAccount, request, metav1.CreateOptions{})
 	if err != nil {
 		return nil, fmt.Errorf("requesting a token: %w", err)
 	}
 	// A token that cannot be renewed in turn must not replace one that can.
-	next, ok := describe(issued.Status.Token)
+	next, ok := parseToken(issued.Status.Token)
 	if !ok || next.Namespace != token.Namespace || next.ServiceAccount != token.ServiceAccount {
 		return nil, errors.New("the member answered with something other than an expiring token of the same account")
 	}

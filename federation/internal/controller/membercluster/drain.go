@@ -22,46 +22,47 @@ import (
 )
 
 const (
-	// drainRefresh paces the status of a member that is being drained, which changes with every pod that stops.
-	drainRefresh = 500 * time.Millisecond
-	// mostRemaining bounds the list in that status.
-	mostRemaining = 100
+	// drainStatusInterval is the least time between status updates of a member that is being drained, which changes with every pod that stops.
+	drainStatusInterval = 500 * time.Millisecond
+	// maxRemainingWorkloads bounds the list in that status.
+	maxRemainingWorkloads = 100
 )
 
-func hasDrainTaint(cluster *v1.MemberCluster) bool {
-	return slices.ContainsFunc(cluster.Spec.Taints, func(t corev1.Taint) bool {
+func hasDrainTaint(member *v1.MemberCluster) bool {
+	return slices.ContainsFunc(member.Spec.Taints, func(t corev1.Taint) bool {
 		return t.Key == v1.TaintDrained && t.Effect == corev1.TaintEffectNoExecute
 	})
 }
 
-// noteDrainProgress has a member's status refreshed soon if it is being drained, for someone may be waiting on it.
-func (r *Controller) noteDrainProgress(name string) {
-	if view, known := r.fleet.View(name); known && hasDrainTaint(view.Cluster) {
-		if q := r.queue.Load(); q != nil {
-			(*q).AddAfter(request(name), drainRefresh)
+// enqueueIfDraining has a member's status refreshed soon if it is being drained, because 'shoal drain' may be
+// waiting for that status.
+func (c *Controller) enqueueIfDraining(name string) {
+	if view, known := c.fleet.View(name); known && hasDrainTaint(view.Cluster) {
+		if q := c.queue.Load(); q != nil {
+			(*q).AddAfter(request(name), drainStatusInterval)
 		}
 	}
 }
 
-// describeDrain brings the drain's part of the status up to date.
-func (r *Controller) describeDrain(ctx context.Context, cluster *v1.MemberCluster, view cluster.View) error {
+// setDrainStatus brings the drain's part of the status up to date.
+func (c *Controller) setDrainStatus(ctx context.Context, member *v1.MemberCluster, view cluster.View) error {
 	switch {
-	case !hasDrainTaint(cluster):
-		cluster.Status.Drain = nil
-		meta.RemoveStatusCondition(&cluster.Status.Conditions, v1.ConditionDrained)
+	case !hasDrainTaint(member):
+		member.Status.Drain = nil
+		meta.RemoveStatusCondition(&member.Status.Conditions, v1.ConditionDrained)
 	case view.Contact == scheduler.Answering:
-		remaining, err := r.remaining(ctx, view)
+		remaining, err := c.remaining(ctx, view)
 		if err != nil {
 			return err
 		}
 		var condition metav1.Condition
-		cluster.Status.Drain, condition = summarizeDrain(remaining)
-		setCondition(cluster, condition)
-	case meta.IsStatusConditionTrue(cluster.Status.Conditions, v1.ConditionDrained):
+		member.Status.Drain, condition = summarizeDrain(remaining)
+		setCondition(member, condition)
+	case meta.IsStatusConditionTrue(member.Status.Conditions, v1.ConditionDrained):
 		// A member is often drained in order to be switched off, and Shoal starts no pod in one that it cannot read.
-		setCondition(cluster, *meta.FindStatusCondition(cluster.Status.Conditions, v1.ConditionDrained))
+		setCondition(member, *meta.FindStatusCondition(member.Status.Conditions, v1.ConditionDrained))
 	default:
-		setCondition(cluster, metav1.Condition{Type: v1.ConditionDrained, Status: metav1.ConditionUnknown, Reason: "Unreadable",
+		setCondition(member, metav1.Condition{Type: v1.ConditionDrained, Status: metav1.ConditionUnknown, Reason: "Unreadable",
 			Message: "it cannot be read, so pods may still run there"})
 	}
 	return nil
@@ -69,8 +70,8 @@ func (r *Controller) describeDrain(ctx context.Context, cluster *v1.MemberCluste
 
 // remaining returns the workloads that have anything in a member. It starts from the host's workloads, because pods
 // outlast a copy that has been deleted.
-func (r *Controller) remaining(ctx context.Context, view cluster.View) ([]v1.RemainingWorkload, error) {
-	workloads, err := reader.ListWorkloads(ctx, r.client, client.UnsafeDisableDeepCopy)
+func (c *Controller) remaining(ctx context.Context, view cluster.View) ([]v1.RemainingWorkload, error) {
+	workloads, err := reader.ListWorkloads(ctx, c.client, client.UnsafeDisableDeepCopy)
 	var remaining []v1.RemainingWorkload
 	for _, w := range workloads {
 		key := workload.KeyOf(w)
@@ -94,7 +95,7 @@ func summarizeDrain(remaining []v1.RemainingWorkload) (*v1.DrainStatus, metav1.C
 		return cmp.Or(cmp.Compare(min(a.Replicas, 1), min(b.Replicas, 1)),
 			cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Kind, b.Kind))
 	})
-	status := &v1.DrainStatus{WorkloadCount: int32(len(remaining)), Workloads: remaining[:min(len(remaining), mostRemaining)]}
+	status := &v1.DrainStatus{WorkloadCount: int32(len(remaining)), Workloads: remaining[:min(len(remaining), maxRemainingWorkloads)]}
 	if len(remaining) == 0 {
 		return status, metav1.Condition{Type: v1.ConditionDrained, Status: metav1.ConditionTrue, Reason: "NoPodsRemain"}
 	}

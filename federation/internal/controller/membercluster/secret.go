@@ -14,15 +14,15 @@ import (
 )
 
 // ReadSecret returns the member's Secret, which is empty if there is none.
-func ReadSecret(ctx context.Context, host client.Reader, cluster *v1.MemberCluster) (*corev1.Secret, error) {
+func ReadSecret(ctx context.Context, host client.Reader, member *v1.MemberCluster) (*corev1.Secret, error) {
 	secret := &corev1.Secret{}
-	key := types.NamespacedName{Namespace: v1.SystemNamespace, Name: cluster.Spec.KubeconfigSecretRef.Name}
+	key := types.NamespacedName{Namespace: v1.SystemNamespace, Name: member.Spec.KubeconfigSecretRef.Name}
 	return secret, client.IgnoreNotFound(host.Get(ctx, key, secret))
 }
 
-// ConfigOf returns the way to a member, or else what is wrong with its Secret.
-func ConfigOf(cluster *v1.MemberCluster, secret *corev1.Secret, allowedExec []string) (*rest.Config, error) {
-	ref := cluster.Spec.KubeconfigSecretRef
+// ConfigOf returns the member's client configuration. The error says what is wrong with its Secret.
+func ConfigOf(member *v1.MemberCluster, secret *corev1.Secret, allowedExec []string) (*rest.Config, error) {
+	ref := member.Spec.KubeconfigSecretRef
 	where := fmt.Sprintf("Secret %s/%s", v1.SystemNamespace, ref.Name)
 	if secret.Name == "" {
 		return nil, fmt.Errorf("%s does not exist; run shoal join again", where)

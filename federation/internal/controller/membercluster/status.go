@@ -18,50 +18,50 @@ import (
 	"shoal.dev/shoal/scheduler"
 )
 
-// report writes what has changed. Nothing is written before first contact, so that a restart is silent.
-func (r *Controller) report(ctx context.Context, cluster *v1.MemberCluster, view cluster.View, e *entry) error {
+// updateStatus patches the status if it has changed. Nothing is written before first contact, so that a restart changes no status.
+func (c *Controller) updateStatus(ctx context.Context, member *v1.MemberCluster, view cluster.View, state *memberState) error {
 	if view.Contact == scheduler.Connecting {
 		return nil
 	}
-	next := cluster.DeepCopy()
-	describe(next, view, e.credentials.Load().token)
-	if err := r.describeDrain(ctx, next, view); err != nil {
+	next := member.DeepCopy()
+	setStatus(next, view, state.credentials.Load().token)
+	if err := c.setDrainStatus(ctx, next, view); err != nil {
 		return err
 	}
 	due := next.Status
-	if time.Since(e.reportedAt) < refreshEvery {
-		due.Requested = cluster.Status.Requested
+	if time.Since(state.reportedAt) < statusInterval {
+		due.Requested = member.Status.Requested
 	}
-	if equality.Semantic.DeepEqual(&due, &cluster.Status) {
+	if equality.Semantic.DeepEqual(&due, &member.Status) {
 		return nil
 	}
-	e.reportedAt = time.Now()
-	err := r.client.Status().Patch(ctx, next, client.MergeFromWithOptions(cluster, client.MergeFromWithOptimisticLock{}))
+	state.reportedAt = time.Now()
+	err := c.client.Status().Patch(ctx, next, client.MergeFromWithOptions(member, client.MergeFromWithOptimisticLock{}))
 	if apierrors.IsConflict(err) || apierrors.IsNotFound(err) {
-		return nil // The newer version will bring the member here again.
+		return nil // The newer version triggers another reconcile.
 	}
 	if err != nil {
 		return err
 	}
-	if was := meta.FindStatusCondition(cluster.Status.Conditions, v1.ConditionReady); was == nil || was.Reason != view.Reason {
+	if was := meta.FindStatusCondition(member.Status.Conditions, v1.ConditionReady); was == nil || was.Reason != view.Reason {
 		logger := log.FromContext(ctx)
 		if view.Reason == v1.MemberSyncing {
-			logger = logger.V(1) // Each outage begins and ends with a moment of this.
+			logger = logger.V(1) // Each outage begins and ends with a moment of Syncing.
 		}
 		logger.Info("The member's health changed", "reason", view.Reason, "problem", view.Problem)
 	}
 	return nil
 }
 
-func setCondition(cluster *v1.MemberCluster, c metav1.Condition) {
-	c.ObservedGeneration = cluster.Generation
-	meta.SetStatusCondition(&cluster.Status.Conditions, c)
+func setCondition(member *v1.MemberCluster, c metav1.Condition) {
+	c.ObservedGeneration = member.Generation
+	meta.SetStatusCondition(&member.Status.Conditions, c)
 }
 
-func describe(cluster *v1.MemberCluster, view cluster.View, t *token) {
-	status := &cluster.Status
-	set := func(c metav1.Condition) { setCondition(cluster, c) }
-	status.ObservedGeneration, status.MemberClocks = cluster.Generation, view.Clocks
+func setStatus(member *v1.MemberCluster, view cluster.View, t *token) {
+	status := &member.Status
+	set := func(c metav1.Condition) { setCondition(member, c) }
+	status.ObservedGeneration, status.MemberClocks = member.Generation, view.Clocks
 	status.ClusterID, status.Version = view.ClusterID, view.Version
 
 	ready := metav1.Condition{Type: v1.ConditionReady, Status: metav1.ConditionFalse, Reason: view.Reason, Message: view.Problem}
@@ -69,7 +69,7 @@ func describe(cluster *v1.MemberCluster, view cluster.View, t *token) {
 	case view.Contact == scheduler.Answering:
 		ready.Status = metav1.ConditionTrue
 	case view.Contact == scheduler.Silent && clocks.FailoverHeldUntil != nil:
-		ready.Message += fmt.Sprintf("; most regions fell silent together, so failover is held until %s, unless it is drained",
+		ready.Message += fmt.Sprintf("; most regions became unreachable together, so failover is held until %s, unless the member is drained",
 			util.FormatTime(clocks.FailoverHeldUntil.Time))
 	}
 	set(ready)
@@ -85,7 +85,7 @@ func describe(cluster *v1.MemberCluster, view cluster.View, t *token) {
 	totals := view.Capacity.Totals()
 	status.Nodes, status.ReadyNodes = totals.Nodes, totals.ReadyNodes
 	status.Allocatable, status.Requested = totals.Allocatable, totals.Requested
-	nodes := nodesCondition(view.Capacity.NodesKnown(), totals.Nodes, totals.ReadyNodes, cluster.Spec.NodeAutoscaling != nil)
+	nodes := nodesCondition(view.Capacity.NodesKnown(), totals.Nodes, totals.ReadyNodes, member.Spec.NodeAutoscaling != nil)
 	set(nodes)
 	if nodes.Status == metav1.ConditionFalse {
 		ready.Message = nodes.Message // `kubectl get` prints only this condition.

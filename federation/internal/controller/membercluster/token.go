@@ -38,29 +38,29 @@ func tokenOf(config *rest.Config) *token {
 	return nil
 }
 
-// renewable is true for the account that join made. Shoal has no business minting others' tokens.
+// renewable is true for the account that 'shoal join' created. Shoal never requests a token for any other account.
 func (t *token) renewable() bool { return t.Namespace == v1.SystemNamespace }
 
 // TokenExpiries returns when the token of each member that has one expires.
-func (r *Controller) TokenExpiries() map[string]time.Time {
-	r.mu.Lock()
-	defer r.mu.Unlock()
+func (c *Controller) TokenExpiries() map[string]time.Time {
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	expiries := map[string]time.Time{}
-	for name, e := range r.entries {
-		if t := e.credentials.Load().token; t != nil {
+	for name, state := range c.states {
+		if t := state.credentials.Load().token; t != nil {
 			expiries[name] = t.ExpiresAt
 		}
 	}
 	return expiries
 }
 
-func (r *Controller) renewToken(ctx context.Context, view cluster.View, c *credentials) {
-	t, now := c.token, time.Now()
+func (c *Controller) renewToken(ctx context.Context, view cluster.View, creds *credentials) {
+	t, now := creds.token, time.Now()
 	if t == nil || !t.renewable() || view.Connection == nil || now.Before(t.RenewAt()) || now.Before(t.retryAt) {
 		return
 	}
 	t.retryAt = now.Add(renewRetry)
-	t.failure = r.replaceToken(ctx, view.Connection, c)
+	t.failure = c.replaceToken(ctx, view.Connection, creds)
 	if t.failure != nil {
 		log.FromContext(ctx).Error(t.failure, "Could not renew the member's token", "expires", t.ExpiresAt)
 		return
@@ -70,19 +70,19 @@ func (r *Controller) renewToken(ctx context.Context, view cluster.View, c *crede
 }
 
 // replaceToken stores a new token from the member in the Secret, unless that has changed meanwhile.
-func (r *Controller) replaceToken(ctx context.Context, connection *cluster.Connection, c *credentials) error {
+func (c *Controller) replaceToken(ctx context.Context, connection *cluster.Connection, creds *credentials) error {
 	ctx, cancel := context.WithTimeout(ctx, renewTimeout)
 	defer cancel()
-	kubeconfig, err := credential.Renew(ctx, connection.Kube, c.secret.Data[c.key])
+	kubeconfig, err := credential.Renew(ctx, connection.Kube, creds.secret.Data[creds.key])
 	if err != nil {
 		return err
 	}
-	secret := c.secret.DeepCopy()
-	secret.Data[c.key] = kubeconfig
-	return r.client.Update(ctx, secret)
+	secret := creds.secret.DeepCopy()
+	secret.Data[creds.key] = kubeconfig
+	return c.client.Update(ctx, secret)
 }
 
-// condition names no time while all is well, so that a renewal is no reason to write.
+// condition names no time while the token is fresh, so that a renewal causes no status update.
 func (t *token) condition() metav1.Condition {
 	if t.replaced || time.Now().Before(t.WarnAt()) {
 		return metav1.Condition{Type: v1.ConditionCredentialsFresh, Status: metav1.ConditionTrue, Reason: "Fresh"}

@@ -142,7 +142,8 @@ func (su surge) finishIfOriginalGone(s *scope) *decision {
 // removeReplacement also gives the original its own deletion cost back.
 func (surge) removeReplacement(s *scope) *decision {
 	var writes []write
-	if cost := s.status.DeletionCost; isActive(s.original) && s.original.Annotations[corev1.PodDeletionCost] == lowestDeletionCost && cost != lowestDeletionCost {
+	cost := s.status.DeletionCost
+	if isActive(s.original) && s.original.Annotations[corev1.PodDeletionCost] == lowestDeletionCost && cost != lowestDeletionCost {
 		writes = append(writes, patch(s.original, func(pod *corev1.Pod) {
 			if cost == "" {
 				delete(pod.Annotations, corev1.PodDeletionCost)

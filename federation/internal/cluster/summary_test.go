@@ -8,7 +8,7 @@ import (
 	"shoal.dev/shoal/internal/kinds"
 )
 
-func TestDigestTellsWhetherClaimsAreKept(t *testing.T) {
+func TestSummarizeTellsWhetherClaimsAreKept(t *testing.T) {
 	for policy, want := range map[*appsv1.StatefulSetPersistentVolumeClaimRetentionPolicy]bool{
 		nil: true,
 		{WhenScaled: "Retain", WhenDeleted: "Retain"}: true,

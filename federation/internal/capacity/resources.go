@@ -14,22 +14,22 @@ import (
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
 
-// footprint is what one pod takes from a node and from quotas. It is never modified, and like pods share one.
-type footprint struct {
-	// key is equal for equal footprints.
+// podResources is what one pod takes from a node and from quotas. It is never modified, and similar pods share one.
+type podResources struct {
+	// key is equal for equal podResources.
 	key string
 	// requests includes the pod slot.
 	requests, limits amounts
 	ports            []hostPort
 	priorityClass    string
 	priority         int32
-	traits           traits
+	podFlags         podFlags
 }
 
-type traits uint8
+type podFlags uint8
 
 const (
-	placeholder traits = 1 << iota
+	placeholder podFlags = 1 << iota
 	bestEffort
 	hasDeadline
 	crossNamespaceAffinity
@@ -43,49 +43,49 @@ type hostPort struct {
 
 func (p hostPort) String() string { return fmt.Sprintf("host port %d/%s", p.port, p.protocol) }
 
-// newFootprint takes a pod as admission leaves it.
-func newFootprint(pod *corev1.Pod) *footprint {
+// newPodResources takes a pod as admission leaves it.
+func newPodResources(pod *corev1.Pod) *podResources {
 	options := resourcehelper.PodResourcesOptions{
 		UseStatusResources: len(pod.Status.ContainerStatuses) > 0,
 		InPlacePodLevelResourcesVerticalScalingEnabled: true,
 	}
 	requests := resourcehelper.PodRequests(pod, options)
 	requests[corev1.ResourcePods] = *resource.NewQuantity(1, resource.DecimalSI)
-	f := &footprint{
+	r := &podResources{
 		requests:      newAmounts(requests),
 		limits:        newAmounts(resourcehelper.PodLimits(pod, options)),
 		ports:         hostPorts(&pod.Spec),
 		priorityClass: pod.Spec.PriorityClassName,
-		traits:        traitsOf(pod),
+		podFlags:      flagsOf(pod),
 	}
 	if pod.Spec.Priority != nil {
-		f.priority = *pod.Spec.Priority
+		r.priority = *pod.Spec.Priority
 	}
-	f.key = f.encode()
-	return f
+	r.key = r.encode()
+	return r
 }
 
-func (f *footprint) encode() string {
-	key := append(make([]byte, 0, 128), byte(f.traits))
+func (r *podResources) encode() string {
+	key := append(make([]byte, 0, 128), byte(r.podFlags))
 	put := func(text string, number int64) { key = binary.AppendVarint(append(append(key, text...), 0), number) }
-	put(f.priorityClass, int64(f.priority))
-	for _, as := range []amounts{f.requests, f.limits} {
+	put(r.priorityClass, int64(r.priority))
+	for _, as := range []amounts{r.requests, r.limits} {
 		put("", int64(len(as)))
 		for _, a := range as {
 			put(string(a.name), a.value)
 		}
 	}
-	for _, p := range f.ports {
+	for _, p := range r.ports {
 		put(string(p.protocol)+p.ip, int64(p.port))
 	}
 	return string(key)
 }
 
-// yields reports whether the pod's room counts as free for pods that can preempt it.
-func (f *footprint) yields() bool { return f.priority < 0 && f.traits&placeholder == 0 }
+// isPreemptible reports whether the pod's room counts as free for pods that can preempt it.
+func (r *podResources) isPreemptible() bool { return r.priority < 0 && r.podFlags&placeholder == 0 }
 
-func (f *footprint) sharesPortWith(other *footprint) bool {
-	return slices.ContainsFunc(f.ports, func(a hostPort) bool {
+func (r *podResources) sharesPortWith(other *podResources) bool {
+	return slices.ContainsFunc(r.ports, func(a hostPort) bool {
 		return slices.ContainsFunc(other.ports, func(b hostPort) bool {
 			return a.port == b.port && a.protocol == b.protocol && (a.ip == b.ip || a.ip == "" || b.ip == "")
 		})
@@ -128,8 +128,8 @@ func hostPorts(spec *corev1.PodSpec) []hostPort {
 	return ports
 }
 
-func traitsOf(pod *corev1.Pod) traits {
-	var t traits
+func flagsOf(pod *corev1.Pod) podFlags {
+	var t podFlags
 	if _, found := pod.Labels[v1.LabelStandbyFor]; found {
 		t |= placeholder
 	}
@@ -172,56 +172,4 @@ func looksAcrossNamespaces(affinity *corev1.Affinity) bool {
 	with, against := affinity.PodAffinity, affinity.PodAntiAffinity
 	return with != nil && anyAcross(with.RequiredDuringSchedulingIgnoredDuringExecution, with.PreferredDuringSchedulingIgnoredDuringExecution) ||
 		against != nil && anyAcross(against.RequiredDuringSchedulingIgnoredDuringExecution, against.PreferredDuringSchedulingIgnoredDuringExecution)
-}
-
-// tally counts the pods of one footprint.
-type tally struct {
-	*footprint
-	count int64
-}
-
-type tallies []tally
-
-func (ts *tallies) add(f *footprint, count int32) {
-	i := slices.IndexFunc(*ts, func(t tally) bool { return t.key == f.key })
-	if i < 0 {
-		i, *ts = len(*ts), append(*ts, tally{footprint: f})
-	}
-	(*ts)[i].count += int64(count)
-	if (*ts)[i].count == 0 {
-		*ts = slices.Delete(*ts, i, i+1)
-	}
-}
-
-// load is what pods and reservations take from a node.
-type load struct {
-	used vector
-	// yielding and listening single out the pods that may be preempted, and those with host ports.
-	yielding, listening tallies
-}
-
-// addLoad books so many pods, or with a negative count takes them off.
-func (l *Cache) addLoad(to *load, f *footprint, count int32) {
-	l.addTo(&to.used, f.requests, count)
-	if f.yields() {
-		to.yielding.add(f, count)
-	}
-	if len(f.ports) > 0 {
-		to.listening.add(f, count)
-	}
-}
-
-// usedAgainst returns how much of a resource is in use by pods that d cannot preempt.
-func (ld *load) usedAgainst(d *demand, name corev1.ResourceName, column int) int64 {
-	used := ld.used.at(column)
-	for _, t := range ld.yielding {
-		if d.preempts(t.footprint) {
-			used -= t.count * t.requests.of(name)
-		}
-	}
-	return used
-}
-
-func (ld *load) portTaken(d *demand) bool {
-	return slices.ContainsFunc(ld.listening, func(t tally) bool { return d.sharesPortWith(t.footprint) && !d.preempts(t.footprint) })
 }

@@ -16,38 +16,38 @@ import (
 // PodRequirements is what scheduling and quota need of a pod template. It is never modified, and serves any member.
 type PodRequirements struct {
 	namespace string
-	// key is equal for equal shapes.
+	// key is equal for equal requirements.
 	key string
 	// spec is stripped, and has the API server's defaults for a pod.
 	spec   corev1.PodSpec
 	labels map[string]string
-	// footprint and filter hold in a member whose admission adds nothing.
-	footprint *footprint
-	filter    *nodeFilter
-	// apart lists the topology keys of which each value may have one of these pods.
-	apart []string
+	// podResources and filter are valid in a member whose admission adds nothing.
+	podResources *podResources
+	filter       *nodeFilter
+	// antiAffinityKeys lists the topology keys whose domains can each hold only one of these pods.
+	antiAffinityKeys []string
 }
 
-// NewPodRequirements digests a template, which it neither changes nor retains.
+// NewPodRequirements summarizes a template, which it neither changes nor retains.
 func NewPodRequirements(namespace string, t *corev1.PodTemplateSpec) *PodRequirements {
-	s := &PodRequirements{namespace: namespace, spec: strip(&t.Spec), apart: apartKeys(namespace, t)}
+	r := &PodRequirements{namespace: namespace, spec: strip(&t.Spec), antiAffinityKeys: selfAntiAffinityKeys(namespace, t)}
 	if _, found := t.Labels[v1.LabelStandbyFor]; found {
-		s.labels = map[string]string{v1.LabelStandbyFor: ""}
+		r.labels = map[string]string{v1.LabelStandbyFor: ""}
 	}
-	pod := s.pod()
+	pod := r.pod()
 	defaultPod(pod)
-	s.spec = pod.Spec
-	s.footprint, s.filter = newFootprint(pod), newNodeFilter(&pod.Spec)
-	s.key = digestOf(&s.spec, append([]string{namespace, s.footprint.key}, s.apart...)...)
-	return s
+	r.spec = pod.Spec
+	r.podResources, r.filter = newPodResources(pod), newNodeFilter(&pod.Spec)
+	r.key = hashOf(&r.spec, append([]string{namespace, r.podResources.key}, r.antiAffinityKeys...)...)
+	return r
 }
 
-// pod shares its maps and slices with the shape.
-func (s *PodRequirements) pod() *corev1.Pod {
-	return &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Labels: s.labels}, Spec: s.spec}
+// pod returns a pod that shares its maps and slices with r.
+func (r *PodRequirements) pod() *corev1.Pod {
+	return &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Labels: r.labels}, Spec: r.spec}
 }
 
-func digestOf(spec *corev1.PodSpec, more ...string) string {
+func hashOf(spec *corev1.PodSpec, more ...string) string {
 	encoded, _ := spec.Marshal() // It sorts maps, and has no way to fail.
 	for _, text := range more {
 		encoded = append(append(encoded, 0), text...)
@@ -92,13 +92,13 @@ func defaultPod(pod *corev1.Pod) {
 			}
 		}
 	}
-	if whole := pod.Spec.Resources; whole != nil && len(whole.Limits) > 0 {
+	if podLevel := pod.Spec.Resources; podLevel != nil && len(podLevel.Limits) > 0 {
 		// Huge pages cannot be overcommitted, so their request is always the limit.
 		sums := resourcehelper.AggregateContainerRequests(pod, resourcehelper.PodResourcesOptions{})
 		maps.DeleteFunc(sums, func(name corev1.ResourceName, _ quantity) bool {
 			return name != corev1.ResourceCPU && name != corev1.ResourceMemory
 		})
-		whole.Requests = withDefaults(withDefaults(whole.Requests, sums), whole.Limits)
+		podLevel.Requests = withDefaults(withDefaults(podLevel.Requests, sums), podLevel.Limits)
 	}
 }
 
@@ -112,8 +112,8 @@ func withDefaults(list, defaults corev1.ResourceList) corev1.ResourceList {
 	return merged
 }
 
-// apartKeys returns the topology keys of the required anti-affinity terms that select the template's own pods.
-func apartKeys(namespace string, t *corev1.PodTemplateSpec) []string {
+// selfAntiAffinityKeys returns the topology keys of the required anti-affinity terms that select the template's own pods.
+func selfAntiAffinityKeys(namespace string, t *corev1.PodTemplateSpec) []string {
 	if t.Spec.Affinity == nil || t.Spec.Affinity.PodAntiAffinity == nil {
 		return nil
 	}
@@ -125,8 +125,8 @@ func apartKeys(namespace string, t *corev1.PodTemplateSpec) []string {
 	for _, term := range t.Spec.Affinity.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution {
 		ownNamespace := len(term.Namespaces) == 0 && term.NamespaceSelector == nil || slices.Contains(term.Namespaces, namespace) ||
 			selects(term.NamespaceSelector, labels.Set{corev1.LabelMetadataName: namespace})
-		sparesItsLike := slices.ContainsFunc(term.MismatchLabelKeys, labels.Set(t.Labels).Has)
-		if ownNamespace && !sparesItsLike && selects(term.LabelSelector, t.Labels) {
+		excludesOwnPods := slices.ContainsFunc(term.MismatchLabelKeys, labels.Set(t.Labels).Has)
+		if ownNamespace && !excludesOwnPods && selects(term.LabelSelector, t.Labels) {
 			keys = append(keys, term.TopologyKey)
 		}
 	}

@@ -14,7 +14,7 @@ import (
 func secretWithToken(version string) *corev1.Secret {
 	claims := base64.RawURLEncoding.EncodeToString([]byte(`{"sub":"system:serviceaccount:shoal-system:shoal","iat":1000,"exp":2000}`))
 	kubeconfig := `{apiVersion: v1, kind: Config, contexts: [{name: c, context: {cluster: c, user: u}}],
-clusters: [{name: c, cluster: {server: "https://127.0.0.1:6443"}}], users: [{name: u, user: {token: x.` + claims + `.x}}]}`
+clusters: [{name: c, cluster: {server: "https://127.0.0.1:6443"}}], users: [{name: u, user: {token: e30.` + claims + `.x}}]}`
 	return &corev1.Secret{
 		ObjectMeta: metav1.ObjectMeta{Name: "east", ResourceVersion: version},
 		Data:       map[string][]byte{"good": []byte(kubeconfig)},
@@ -22,16 +22,16 @@ clusters: [{name: c, cluster: {server: "https://127.0.0.1:6443"}}], users: [{nam
 }
 
 func TestTheTokenFollowsTheSecretAndItsKey(t *testing.T) {
-	e := &entry{}
+	state := &memberState{}
 	tokenAt := func(clusterVersion, key, secretVersion string) *token {
 		cluster, secret := &v1.MemberCluster{}, secretWithToken(secretVersion)
 		cluster.ResourceVersion = clusterVersion
 		cluster.Spec.KubeconfigSecretRef = v1.SecretKeyRef{Name: secret.Name, Key: key}
-		if !e.current(cluster, secret) {
+		if !state.isCurrent(cluster, secret) {
 			config, _ := ConfigOf(cluster, secret, nil)
-			e.update(cluster, secret, config)
+			state.update(cluster, secret, config)
 		}
-		return e.credentials.Load().token
+		return state.credentials.Load().token
 	}
 
 	if tokenAt("1", "wrong", "1") != nil {
@@ -39,7 +39,7 @@ func TestTheTokenFollowsTheSecretAndItsKey(t *testing.T) {
 	}
 	first := tokenAt("2", "good", "1")
 	if first == nil {
-		t.Fatal("the token is not followed, and so never renewed, after the key was corrected")
+		t.Fatal("the token is not tracked, and so never renewed, after the key was corrected")
 	}
 	if tokenAt("3", "good", "1") != first {
 		t.Error("another change of the MemberCluster forgot the state of the renewal")

@@ -27,8 +27,9 @@ import (
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
 
-// refreshEvery paces the totals in a member's status, which change with every pod. Health is reported at once.
-const refreshEvery = 5 * time.Second
+// statusInterval is the least time between updates of the totals in a member's status, which change with every pod.
+// A change of health is reported at once.
+const statusInterval = 5 * time.Second
 
 type queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
 
@@ -41,8 +42,8 @@ type Controller struct {
 	allowedExec []string
 	queue       atomic.Pointer[queue]
 
-	mu      sync.Mutex
-	entries map[string]*entry
+	mu     sync.Mutex
+	states map[string]*memberState
 }
 
 // Setup registers the controller with the manager.
@@ -54,18 +55,18 @@ func Setup(mgr manager.Manager, fleet *cluster.Fleet, allowedExec []string) (*Co
 	if err != nil {
 		return nil, err
 	}
-	r := &Controller{client: mgr.GetClient(), live: mgr.GetAPIReader(), secrets: secrets, fleet: fleet, allowedExec: allowedExec,
-		entries: map[string]*entry{}}
+	c := &Controller{client: mgr.GetClient(), live: mgr.GetAPIReader(), secrets: secrets, fleet: fleet, allowedExec: allowedExec,
+		states: map[string]*memberState{}}
 	fleet.Listen(cluster.Listener{
 		MemberChanged: func(name string) {
-			if q := r.queue.Load(); q != nil {
+			if q := c.queue.Load(); q != nil {
 				(*q).Add(request(name))
 			}
 		},
-		ObjectChanged: func(name string, _ capacity.WorkloadKey, _ *protocol.Object) { r.noteDrainProgress(name) },
-		PodsChanged:   func(name string, _ capacity.WorkloadKey) { r.noteDrainProgress(name) },
+		ObjectChanged: func(name string, _ capacity.WorkloadKey, _ *protocol.Object) { c.enqueueIfDraining(name) },
+		PodsChanged:   func(name string, _ capacity.WorkloadKey) { c.enqueueIfDraining(name) },
 	})
-	load := func(ctx context.Context) error { return r.load(ctx, secrets) }
+	load := func(ctx context.Context) error { return c.load(ctx, secrets) }
 	for _, runnable := range []manager.RunnableFunc{secrets.Start, load} {
 		if err := mgr.Add(runnable); err != nil {
 			return nil, err
@@ -77,23 +78,23 @@ func Setup(mgr manager.Manager, fleet *cluster.Fleet, allowedExec []string) (*Co
 		}
 		return mgr.GetLogger().WithValues("member", req.Name)
 	}
-	return r, builder.ControllerManagedBy(mgr).For(&v1.MemberCluster{}).
-		WatchesRawSource(source.Kind(secrets, &corev1.Secret{}, handler.TypedEnqueueRequestsFromMapFunc(r.usersOf))).
+	return c, builder.ControllerManagedBy(mgr).For(&v1.MemberCluster{}).
+		WatchesRawSource(source.Kind(secrets, &corev1.Secret{}, handler.TypedEnqueueRequestsFromMapFunc(c.membersUsing))).
 		WatchesRawSource(source.Func(func(_ context.Context, q queue) error {
-			r.queue.Store(&q)
+			c.queue.Store(&q)
 			return nil
 		})).
 		WithOptions(controller.Options{MaxConcurrentReconciles: 8, LogConstructor: loggerOf,
-			RateLimiter: workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](50*time.Millisecond, refreshEvery)}).
-		Complete(r)
+			RateLimiter: workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](50*time.Millisecond, statusInterval)}).
+		Complete(c)
 }
 
 func request(name string) reconcile.Request {
 	return reconcile.Request{NamespacedName: types.NamespacedName{Name: name}}
 }
 
-func (r *Controller) usersOf(_ context.Context, secret *corev1.Secret) (requests []reconcile.Request) {
-	for _, view := range r.fleet.Views() {
+func (c *Controller) membersUsing(_ context.Context, secret *corev1.Secret) (requests []reconcile.Request) {
+	for _, view := range c.fleet.Views() {
 		if view.Cluster.Spec.KubeconfigSecretRef.Name == secret.Name {
 			requests = append(requests, request(view.Name))
 		}
@@ -102,62 +103,62 @@ func (r *Controller) usersOf(_ context.Context, secret *corev1.Secret) (requests
 }
 
 // load gives the fleet all members before any workload is planned.
-func (r *Controller) load(ctx context.Context, secrets cache.Cache) error {
+func (c *Controller) load(ctx context.Context, secrets cache.Cache) error {
 	if !secrets.WaitForCacheSync(ctx) {
 		return nil
 	}
 	clusters := &v1.MemberClusterList{}
-	if err := r.client.List(ctx, clusters); err != nil {
+	if err := c.client.List(ctx, clusters); err != nil {
 		return err
 	}
 	for i := range clusters.Items {
-		if _, _, err := r.sync(ctx, clusters.Items[i].Name); err != nil {
+		if _, _, err := c.sync(ctx, clusters.Items[i].Name); err != nil {
 			return err
 		}
 	}
-	r.fleet.MarkLoaded()
+	c.fleet.MarkLoaded()
 	return nil
 }
 
 // Reconcile passes a member's spec to the fleet, and what the fleet has seen to the member's status.
-func (r *Controller) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
-	cluster, e, err := r.sync(ctx, req.Name)
-	if err != nil || cluster == nil {
+func (c *Controller) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
+	member, state, err := c.sync(ctx, req.Name)
+	if err != nil || member == nil {
 		return reconcile.Result{}, err
 	}
-	view, known := r.fleet.View(req.Name)
+	view, known := c.fleet.View(req.Name)
 	if !known {
 		return reconcile.Result{}, nil
 	}
-	r.renewToken(ctx, view, e.credentials.Load())
-	return reconcile.Result{RequeueAfter: refreshEvery}, r.report(ctx, cluster, view, e)
+	c.renewToken(ctx, view, state.credentials.Load())
+	return reconcile.Result{RequeueAfter: statusInterval}, c.updateStatus(ctx, member, view, state)
 }
 
-// sync gives the fleet the member as the host has it. It returns the member and its entry, or nil for one that is gone.
-func (r *Controller) sync(ctx context.Context, name string) (*v1.MemberCluster, *entry, error) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	cluster := &v1.MemberCluster{}
-	if err := r.client.Get(ctx, types.NamespacedName{Name: name}, cluster); err != nil {
+// sync gives the fleet the member as the host has it. It returns the member and its state, or nil for one that is gone.
+func (c *Controller) sync(ctx context.Context, name string) (*v1.MemberCluster, *memberState, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	member := &v1.MemberCluster{}
+	if err := c.client.Get(ctx, types.NamespacedName{Name: name}, member); err != nil {
 		if apierrors.IsNotFound(err) {
-			delete(r.entries, name)
-			r.fleet.Remove(name)
+			delete(c.states, name)
+			c.fleet.Remove(name)
 		}
 		return nil, nil, client.IgnoreNotFound(err)
 	}
-	secret, err := ReadSecret(ctx, r.secrets, cluster)
+	secret, err := ReadSecret(ctx, c.secrets, member)
 	if err != nil {
 		return nil, nil, err
 	}
-	e := r.entries[name]
-	if e == nil {
-		e = &entry{}
-		r.entries[name] = e
+	state := c.states[name]
+	if state == nil {
+		state = &memberState{}
+		c.states[name] = state
 	}
-	if !e.current(cluster, secret) {
-		config, problem := ConfigOf(cluster, secret, r.allowedExec)
-		e.update(cluster, secret, config)
-		r.fleet.Set(cluster, config, problem)
+	if !state.isCurrent(member, secret) {
+		config, problem := ConfigOf(member, secret, c.allowedExec)
+		state.update(member, secret, config)
+		c.fleet.Set(member, config, problem)
 	}
-	return cluster, e, nil
+	return member, state, nil
 }

@@ -23,7 +23,7 @@ func Summarize(kind *kinds.Kind, native kinds.Native) *protocol.Object {
 		Placeholders:    native.GetLabels()[v1.LabelStandbyFor] != "",
 	}
 	if o.Managed {
-		readMarks(o, native.GetAnnotations())
+		readAnnotations(o, native.GetAnnotations())
 		readManagers(o, native.GetManagedFields())
 	}
 	s := kind.State(native)
@@ -34,11 +34,11 @@ func Summarize(kind *kinds.Kind, native kinds.Native) *protocol.Object {
 	return o
 }
 
-func readMarks(o *protocol.Object, annotations map[string]string) {
+func readAnnotations(o *protocol.Object, annotations map[string]string) {
 	shared := func(key string) string { return unique.Make(annotations[key]).Value() }
 	o.HostUID, o.Revision = shared(v1.AnnotationHostUID), shared(v1.AnnotationRevision)
 	o.Intent, o.Fingerprint = annotations[v1.AnnotationIntent], shared(v1.AnnotationFingerprint)
-	// A mark that does not parse reads as zero, which the next write mends.
+	// An annotation that does not parse reads as zero, and the next write corrects it.
 	o.HostGeneration, _ = strconv.ParseInt(annotations[v1.AnnotationHostGeneration], 10, 64)
 	o.Serial, _ = strconv.ParseInt(annotations[v1.AnnotationSerial], 10, 64)
 }
