@@ -93,7 +93,8 @@ func newPendingState(object *corev1.Pod, before *pendingState, now func() time.T
 		}
 		return nil
 	}
-	next := pendingState{transition: c.LastTransitionTime.Unix(), gated: gated, nominated: object.Status.NominatedNodeName != "", message: truncate(c.Message)}
+	next := pendingState{transition: c.LastTransitionTime.Unix(), gated: gated,
+		nominated: object.Status.NominatedNodeName != "", message: truncate(c.Message)}
 	switch continues := before != nil && before.transition == next.transition; {
 	case continues && before.gated == next.gated && (before.nominated || !next.nominated):
 		next.since = before.since

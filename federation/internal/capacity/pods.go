@@ -189,9 +189,11 @@ func (c *Cache) prunePods() {
 	}
 }
 
-// updateUsage replaces the usage of a pod's previous state with that of its next. The list state.pods is already up to date.
+// updateUsage replaces the usage of a pod's previous state with that of its next. The list state.pods is already up to
+// date.
 func (c *Cache) updateUsage(state *workloadState, before, next pod) {
-	sameResources := before.podResources == next.podResources || !before.terminating() && !next.terminating() && before.podResources.key == next.podResources.key
+	sameResources := before.podResources == next.podResources ||
+		!before.terminating() && !next.terminating() && before.podResources.key == next.podResources.key
 	if sameResources && before.node == next.node {
 		return
 	}

@@ -8,8 +8,8 @@ import (
 )
 
 // queues holds the reservations that did not fit on the nodes in full. Their pods are pending and will take any room
-// that appears, so it must not be promised to others. Reservations with the same requirements share a queue, and when the first
-// of them finds no room the rest need not try.
+// that appears, so it must not be promised to others. Reservations with the same requirements share a queue, and when
+// the first of them finds no room the rest need not try.
 type queues struct {
 	byKey map[queueKey]*queue
 	// retriedAt is the cache's roomVersion when the queues were last tried, and created counts the queues ever made.

@@ -11,7 +11,8 @@ import (
 	"shoal.dev/shoal/internal/podspec"
 )
 
-// minReadyAfterCrash is how long a pod that has crashed must be Ready again before its time without readiness starts afresh.
+// minReadyAfterCrash is how long a pod that has crashed must be Ready again before its time without readiness starts
+// afresh.
 const minReadyAfterCrash = time.Minute
 
 // unavailability is the state of a pod that has a node and is not Ready, or has only just restarted. Times are in

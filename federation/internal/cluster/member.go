@@ -158,8 +158,8 @@ func (m *Member) recordProbe(c *Connection, began time.Time, err error) (keep bo
 	keep = reason == v1.MemberAnswering || reason == v1.MemberThrottled
 	m.fleet.afterProbe(c.ctx, m, func() {
 		if errors.As(err, &startingError{}) {
-			// A starting server neither ends an outage nor begins one. The clocks tell which state the member was in, even
-			// if the controller has restarted since.
+			// A starting server neither ends an outage nor begins one. The clocks tell which state the member was in,
+			// even if the controller has restarted since.
 			m.setProbeResult(began, m.lastProbe.Clocks.SilentSince == nil)
 		} else {
 			m.setProbeResult(began, reason != v1.MemberUnreachable)

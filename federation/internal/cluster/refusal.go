@@ -35,7 +35,8 @@ func refusalCode(err error) int {
 func fromGateway(err error) bool { return apierrors.IsUnexpectedServerError(err) }
 
 // checkedProbe is probe, but returns a startingError for a refusal that may be due to the server's start. A refusal
-// that outlasts serverStartTimeout counts as real, because many clusters never tell an anonymous caller that they are ready.
+// that outlasts serverStartTimeout counts as real, because many clusters never tell an anonymous caller that they are
+// ready.
 func (m *Member) checkedProbe(c *Connection) error {
 	refused := func(err error) bool { return refusalCode(err) != 0 && !fromGateway(err) }
 	err := c.probe(c.ctx)

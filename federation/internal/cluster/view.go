@@ -60,8 +60,8 @@ func (v *View) equal(other *View) bool {
 			slices.Equal(a.Status.PendingDeletions, b.Status.PendingDeletions) && slices.Equal(a.Status.PendingOrphans, b.Status.PendingOrphans))
 }
 
-// DeletionPending reports whether the copies of this host object are left over from a deleted workload, and if they are to
-// keep running.
+// DeletionPending reports whether the copies of this host object are left over from a deleted workload, and if they are
+// to keep running.
 func (v *View) DeletionPending(hostUID string) (pending, orphan bool) {
 	status := &v.Cluster.Status
 	orphan = slices.Contains(status.PendingOrphans, types.UID(hostUID))

@@ -108,8 +108,8 @@ func list[T, L runtime.Object](ctx context.Context, source Source[L], options me
 	}
 }
 
-// errShortWatch is a watch that ended at once. client-go returns such a watch for some network errors, which the next list
-// then reports.
+// errShortWatch is a watch that ended at once. client-go returns such a watch for some network errors, which the next
+// list then reports.
 var errShortWatch = errors.New("the watch ended at once")
 
 // watchOnce runs one watch to its end, and returns the resource version from which the next resumes.

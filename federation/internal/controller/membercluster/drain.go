@@ -22,7 +22,8 @@ import (
 )
 
 const (
-	// drainStatusInterval is the least time between status updates of a member that is being drained, which changes with every pod that stops.
+	// drainStatusInterval is the least time between status updates of a member that is being drained, which changes
+	// with every pod that stops.
 	drainStatusInterval = 500 * time.Millisecond
 	// maxRemainingWorkloads bounds the list in that status.
 	maxRemainingWorkloads = 100

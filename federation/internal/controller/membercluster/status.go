@@ -18,7 +18,8 @@ import (
 	"shoal.dev/shoal/scheduler"
 )
 
-// updateStatus patches the status if it has changed. Nothing is written before first contact, so that a restart changes no status.
+// updateStatus patches the status if it has changed. Nothing is written before first contact, so that a restart changes
+// no status.
 func (c *Controller) updateStatus(ctx context.Context, member *v1.MemberCluster, view cluster.View, state *memberState) error {
 	if view.Contact == scheduler.Connecting {
 		return nil

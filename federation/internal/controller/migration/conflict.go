@@ -19,7 +19,8 @@ func blockedBy(m *v1.Migration, others []v1.Migration) *v1.Migration {
 		if o.UID == m.UID || cleanedUp(o) || !conflict(m, o) {
 			continue
 		}
-		// A failed move's leftovers block only other moves of pods in the same member, so that replicas can still leave it.
+		// A failed move's leftovers block only other moves of pods in the same member, so that replicas can still leave
+		// it.
 		if finished(o) && (m.Spec.Workload != nil || m.Spec.From.Cluster != o.Spec.From.Cluster) {
 			continue
 		}

@@ -41,12 +41,14 @@ func (c memberClient) checkpoint(ctx context.Context, m *v1.Migration) (move.Res
 		}
 		switch {
 		case apierrors.IsForbidden(err):
-			return move.Fail(move.ReasonCheckpoint, "Shoal may not reach the kubelets of %s; run 'shoal join' again with --allow-checkpoints", m.Spec.From.Cluster), nil
+			return move.Fail(move.ReasonCheckpoint, "Shoal may not reach the kubelets of %s; run 'shoal join' again with --allow-checkpoints",
+				m.Spec.From.Cluster), nil
 		case apierrors.IsNotFound(err):
 			return move.Fail(move.ReasonCheckpoint, "the kubelet of %s does not know container %s, or has its feature gate ContainerCheckpoint off",
 				pod.Spec.NodeName, container.Name), nil
 		case err != nil:
-			return move.Fail(move.ReasonCheckpoint, "cannot checkpoint container %s on %s: %s", container.Name, pod.Spec.NodeName, errorMessage(body, err)), nil
+			return move.Fail(move.ReasonCheckpoint, "cannot checkpoint container %s on %s: %s",
+				container.Name, pod.Spec.NodeName, errorMessage(body, err)), nil
 		case json.Unmarshal(body, &answer) != nil || len(answer.Items) == 0:
 			return move.Fail(move.ReasonCheckpoint, "the kubelet of %s named no archive for container %s", pod.Spec.NodeName, container.Name), nil
 		}

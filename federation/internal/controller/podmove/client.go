@@ -16,7 +16,8 @@ import (
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
 
-// memberClient reads and writes one namespace of one member. It caches nothing, and its getters return nil for what does not exist.
+// memberClient reads and writes one namespace of one member. It caches nothing, and its getters return nil for what
+// does not exist.
 type memberClient struct {
 	kubernetes.Interface
 	namespace string

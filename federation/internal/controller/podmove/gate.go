@@ -49,7 +49,8 @@ func (g gate) undoPhases() []phase {
 
 func (gate) held(s *scope) bool { return s.did(move.StepHeld) }
 
-// awaitEvictable waits for the budgets and for a rollout. It takes the gate off meanwhile, so that the owner works as usual.
+// awaitEvictable waits for the budgets and for a rollout. It takes the gate off meanwhile, so that the owner works as
+// usual.
 func (g gate) awaitEvictable(s *scope) *decision {
 	if s.budgetRefusal == "" && (!s.owner.rollingOut || g.templateGated(s)) {
 		return nil

@@ -34,7 +34,8 @@ func isUnschedulable(pod *corev1.Pod) bool {
 	return podspec.Condition(pod, corev1.PodScheduled).Reason == corev1.PodReasonUnschedulable
 }
 
-// notReadyDetail says why a pod is not Ready, after a colon. It leaves out a container's own messages, which may hold secrets.
+// notReadyDetail says why a pod is not Ready, after a colon. It leaves out a container's own messages, which may hold
+// secrets.
 func notReadyDetail(pod *corev1.Pod) string {
 	if c := podspec.Condition(pod, corev1.PodScheduled); c.Status == corev1.ConditionFalse && c.Message != "" {
 		why, _, _ := strings.Cut(c.Message, " preemption:")

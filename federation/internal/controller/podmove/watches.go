@@ -122,7 +122,8 @@ func (w *watches) stop(key types.NamespacedName) {
 
 func always[T any](T) bool { return true }
 
-func enqueueOnChange[T, L runtime.Object](ctx context.Context, source reflector.Source[L], options metav1.ListOptions, enqueue func(), relevant func(T) bool) {
+func enqueueOnChange[T, L runtime.Object](ctx context.Context, source reflector.Source[L], options metav1.ListOptions,
+	enqueue func(), relevant func(T) bool) {
 	reflector.Run(ctx, source, options, enqueueSink[T]{enqueue, relevant}, func(error) { enqueue() })
 }
 
