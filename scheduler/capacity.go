@@ -4,122 +4,164 @@ import (
 	"fmt"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"shoal.dev/shoal/internal/util"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
+	"shoal.dev/shoal/scheduler/internal/webster"
 )
 
 const (
+	unbounded = webster.Unbounded
 	// refusalGrace lets a quota catch up with pods that have just gone, before a refusal counts.
 	refusalGrace  = 5 * time.Second
 	shortestRetry = 10 * time.Second
 	longestRetry  = 30 * time.Minute
 )
 
-// measureCapacity finds how many replicas each member can hold, from its predicted room and from what was seen.
-func (p *plan) measureCapacity() {
-	for _, s := range p.sites {
-		s.capacity = unbounded
-		if s.known {
-			p.measure(s)
-		}
-	}
+// capacities says how many replicas each member can run, from its predicted room and from what was seen there.
+type capacities struct {
+	*revisions
+	timers
+	members []*measuredMember
 }
 
-func (p *plan) measure(s *site) {
+type measuredMember struct {
+	*revisedMember
+	observedLimits
+	// capacity is the most replicas that the member can run.
+	capacity int
+	// stuck counts the replicas that the copy asks for, and that will not run there.
+	stuck int
+	// lostPods have been on nodes that are not Ready for failoverAfter. If they are all it has, nodesLost is true.
+	lostPods  int
+	nodesLost bool
+
+	// failing counts the replicas that have been unavailable for unavailableAfter. If there are any, runsElsewhere is
+	// true when the same revision is available in another member.
+	failing       int
+	runsElsewhere bool
+	// retrying is true while a member whose replicas were unavailable may run one more, to show whether it has recovered.
+	retrying bool
+}
+
+// observedLimits are the limits that are kept in the status, because their cause is gone along with the pods.
+type observedLimits struct{ full, unavailable *v1.ObservedLimit }
+
+func measureCapacity(revised *revisions) *capacities {
+	p := &capacities{revisions: revised, timers: revised.timers}
+	p.members = extend(&p.buffers.measured, revised.members, func(m *revisedMember) measuredMember {
+		return measuredMember{revisedMember: m, capacity: unbounded, observedLimits: observedLimits{m.last.Full, m.last.Unavailable}}
+	})
+	for _, m := range p.members {
+		if !p.replacesUnavailable() {
+			m.unavailable = nil
+		}
+		if m.readable {
+			p.measureRoom(m)
+			p.countFailing(m)
+			p.limitUnavailable(m)
+		}
+	}
+	return p
+}
+
+func (p *capacities) measureRoom(m *measuredMember) {
+	if m.Room.Known {
+		m.capacity = min(unbounded, int(m.Room.Held)+int(m.Room.Free))
+	}
+	// What was found to fit stays until it is seen not to, so a prediction limits only growth.
+	lastFit := int(m.last.DesiredReplicas - m.last.PendingReplicas)
+	granted := m.replicasHigh
+	if m.last != &noEntry {
+		granted = min(granted, lastFit)
+	}
+	if p.restarting() && m.last.Reason == v1.ReasonNoRoom {
+		m.capacity = min(m.capacity, lastFit) // Other workloads have yet to reserve their room again.
+	}
+	seen := p.detectFull(m)
+	if seen == nil && !m.podsGrow() {
+		m.capacity = max(m.capacity, granted)
+	}
+	if seen != nil || m.last.PendingReplicas > 0 {
+		m.stuck = max(0, m.replicas-int(m.Pods.Bound))
+	}
+	if m.full = p.nextFullLimit(m, seen); m.full != nil && !p.retryDue(m.full) {
+		m.capacity = min(m.capacity, max(int(m.full.Replicas), int(m.Pods.Bound)))
+		if m.full.RetryAt != nil {
+			p.replanAt(m.full.RetryAt.Time)
+		}
+	}
 	if p.autoFailover {
-		for _, pod := range s.Pods.Stranded {
-			if p.due(pod.Since.Add(p.failoverAfter)) {
-				s.lostPods++
-			}
-		}
-	}
-	if s.Room.Known {
-		s.capacity = min(unbounded, int(s.Room.Held)+int(s.Room.Free))
-	}
-
-	// What was found to fit stays until it is seen not to: a prediction limits growth only.
-	granted := s.high
-	if s.last != &noHistory {
-		granted = min(granted, int(s.last.DesiredReplicas-s.last.PendingReplicas))
-	}
-	if p.restarting() && s.last.Reason == v1.ReasonNoRoom {
-		s.capacity = min(s.capacity, int(s.last.DesiredReplicas-s.last.PendingReplicas)) // Others have yet to reserve theirs.
-	}
-	seen := p.observeFull(s)
-	if seen == nil && !s.refitting() {
-		s.capacity = max(s.capacity, granted)
-	}
-	if seen != nil || s.last.PendingReplicas > 0 {
-		s.stuck = max(0, s.count-int(s.Pods.Bound))
-	}
-	if p.rememberFull(s, seen) {
-		s.capacity = min(s.capacity, max(int(s.full.Replicas), int(s.Pods.Bound)))
-	}
-
-	if s.lostPods > 0 {
-		lost := max(0, s.lostPods-p.leaving(s))
-		s.capacity = max(0, min(s.capacity, s.count)-lost)
-		s.stuck += lost
-		if s.capacity == 0 && s.lostAt == nil {
-			s.lostAt = util.Stamp(p.Now)
-		}
-	}
-	if p.hasData && !p.autoFailover {
-		s.capacity = max(s.capacity, granted)
+		p.subtractLostPods(m)
+	} else if p.hasData {
+		m.capacity = max(m.capacity, granted)
 	}
 }
 
-// leaving counts the bound pods that a shrink has yet to delete. Lost pods go first, so the count has already paid
-// for that many of them.
-func (p *plan) leaving(s *site) int {
-	return when(s.Copy != nil && !p.mixed(s), max(0, int(s.Pods.Bound)-s.count))
+func (p *capacities) subtractLostPods(m *measuredMember) {
+	for _, pod := range m.Pods.Stranded {
+		lostAt := pod.Since.Add(p.failoverAfter)
+		p.replanAt(lostAt)
+		m.lostPods += when(p.passed(lostAt), 1)
+	}
+	if m.lostPods == 0 {
+		return
+	}
+	// A shrink deletes lost pods first, so the count already leaves out as many as the shrink has yet to delete.
+	leaving := when(m.Copy != nil && !p.hasOldPods(m.Copy), max(0, int(m.Pods.Bound)-m.replicas))
+	lost := max(0, m.lostPods-leaving)
+	m.capacity = max(0, min(m.capacity, m.replicas)-lost)
+	m.stuck += lost
+	m.nodesLost = m.capacity == 0
 }
 
-// refitting is true when running pods are too small to stand for replicas of the new template.
-func (s *site) refitting() bool { return s.Room.Known && s.Room.Held < s.Pods.Bound }
+// podsGrow is true when the running pods are smaller than those of the new template, so that their room says nothing.
+func (m *observedMember) podsGrow() bool { return m.Room.Known && m.Room.Held < m.Pods.Bound }
 
-// observeFull returns the limit that the member shows now, if any.
-func (p *plan) observeFull(s *site) *v1.ObservedLimit {
-	if s.Rejection != "" && int(s.last.DesiredReplicas) > s.count {
-		return &v1.ObservedLimit{Replicas: int32(s.count), Message: s.Rejection, Rejected: true}
+// detectFull returns the limit that the member shows now, if any.
+func (p *capacities) detectFull(m *measuredMember) *v1.ObservedLimit {
+	if m.Rejection != "" && int(m.last.DesiredReplicas) > m.replicas {
+		return &v1.ObservedLimit{Replicas: int32(m.replicas), Message: m.Rejection, Rejected: true}
 	}
-	// Surge and terminating pods are passing: only a count that is short without them says anything.
-	holds := s.Pods.Bound + s.Pods.Terminating
-	if s.Copy == nil || s.update != nil || int(holds) >= s.count {
+	// Surge pods and terminating pods will pass. Only a count that is short without them says anything.
+	holds := m.Pods.Bound + m.Pods.Terminating
+	if m.Copy == nil || m.update != nil || int(holds) >= m.replicas {
 		return nil
 	}
-	if s.Copy.Refusal != "" && p.due(s.Copy.RefusedSince.Add(min(refusalGrace, p.unschedulableAfter))) {
-		return &v1.ObservedLimit{Replicas: holds, Message: "pods were refused: " + s.Copy.Refusal}
+	if m.Copy.Refusal != "" {
+		deadline := m.Copy.RefusedSince.Add(min(refusalGrace, p.unschedulableAfter))
+		if p.replanAt(deadline); p.passed(deadline) {
+			return &v1.ObservedLimit{Replicas: holds, Message: "pods were refused: " + m.Copy.Refusal}
+		}
 	}
-	if waiting := s.Pods.Unschedulable; len(waiting) > 0 && p.due(waiting[0].Add(p.patience(s))) {
-		return &v1.ObservedLimit{Replicas: holds, Message: fmt.Sprintf("pods were Unschedulable for %s: %s",
-			p.patience(s), s.Pods.UnschedulableMessage)}
+	if waiting := m.Pods.Unschedulable; len(waiting) > 0 {
+		timeout := p.schedulingTimeout(m.Cluster)
+		if p.replanAt(waiting[0].Add(timeout)); p.passed(waiting[0].Add(timeout)) {
+			return &v1.ObservedLimit{Replicas: holds, Message: fmt.Sprintf("pods were Unschedulable for %s: %s", timeout, m.Pods.UnschedulableMessage)}
+		}
 	}
 	return nil
 }
 
-// patience is how long pods may wait for a node in the member.
-func (p *plan) patience(s *site) time.Duration {
-	if scaling := s.Cluster.Spec.NodeAutoscaling; scaling != nil {
+// schedulingTimeout is how long pods may wait for a node in the member.
+func (r *rules) schedulingTimeout(member *v1.MemberCluster) time.Duration {
+	if scaling := member.Spec.NodeAutoscaling; scaling != nil {
 		return durationOr(scaling.Timeout, 5*time.Minute)
 	}
-	return p.unschedulableAfter
+	return r.unschedulableAfter
 }
 
-// rememberFull keeps an observed limit after its pods have been taken away, for a time that doubles with each failed
-// retry. It reports whether the limit holds now.
-func (p *plan) rememberFull(s *site, seen *v1.ObservedLimit) bool {
-	last := s.full
+// nextFullLimit keeps a limit after its pods have been taken away, until it is due for a retry.
+func (p *capacities) nextFullLimit(m *measuredMember, seen *v1.ObservedLimit) *v1.ObservedLimit {
+	last := m.last.Full
 	if last != nil && (p.last.UpdateRevision != p.Revision || last.Rejected && p.edited()) {
 		last = nil
 	}
-	s.full = nil
-
 	switch {
+	case seen != nil && m.Room.Known && m.Room.Free == 0 && !seen.Rejected:
+		return nil // The prediction explains it, and will say at once when there is room again.
 	case seen != nil:
-		if s.Room.Known && s.Room.Free == 0 && !seen.Rejected {
-			return false // The prediction explains it, and will say at once when there is room again.
-		}
 		if last != nil {
 			seen.Attempts = last.Attempts
 			if last.RetryAt != nil {
@@ -128,51 +170,22 @@ func (p *plan) rememberFull(s *site, seen *v1.ObservedLimit) bool {
 				seen.Message = last.Message // A refusal names another pod each time.
 			}
 		}
-		s.full = seen
-		return true
-	case last == nil, s.Pods.Bound > last.Replicas, last.Rejected && s.count > int(last.Replicas):
-		return false
+		return seen
+	case last == nil, m.Pods.Bound > last.Replicas, last.Rejected && m.replicas > int(last.Replicas):
+		return nil
 	}
-
-	s.full = new(*last)
-	if last.RetryAt == nil {
-		s.full.RetryAt = util.Stamp(p.Now.Add(util.BackOff(max(2*p.patience(s), shortestRetry), last.Attempts, longestRetry)))
+	limit := *last
+	if limit.RetryAt == nil {
+		limit.RetryAt = p.retryTime(p.schedulingTimeout(m.Cluster), last.Attempts)
 	}
-	return !p.due(s.full.RetryAt.Time)
+	return &limit
 }
 
-func (p *plan) retryDue(limit *v1.ObservedLimit) bool {
-	return limit != nil && limit.RetryAt != nil && !limit.RetryAt.After(p.Now)
+// retryTime waits twice as long as it took to see the failure, and doubles that with each attempt.
+func (p *capacities) retryTime(timeout time.Duration, attempts int32) *metav1.Time {
+	return util.Stamp(p.Now.Add(util.BackOff(max(2*timeout, shortestRetry), attempts, longestRetry)))
 }
 
-// whyNoRoom says what bounds the member's capacity.
-func (p *plan) whyNoRoom(s *site) string {
-	switch {
-	case s.unavailable != nil && s.capacity >= int(s.unavailable.Replicas):
-		return fmt.Sprintf("room for %d: %s", s.capacity, p.describeUnavailable(s))
-	case s.lostPods > 0:
-		return fmt.Sprintf("%s on nodes that have not been Ready for %s", util.Pluralize(s.lostPods, "replica"), p.failoverAfter)
-	case s.full != nil && s.full.RetryAt != nil && s.full.RetryAt.After(p.Now):
-		return fmt.Sprintf("room for %d; tried again at %s; %s", s.capacity, util.FormatTime(s.full.RetryAt.Time), s.full.Message)
-	case s.full != nil && s.full.RetryAt == nil:
-		return fmt.Sprintf("room for %d; %s", s.capacity, s.full.Message)
-	case s.Room.Bound != "":
-		return fmt.Sprintf("room for %d: %s", s.capacity, s.Room.Bound)
-	}
-	return fmt.Sprintf("room for %d", s.capacity)
-}
-
-// roomClaims asks for the room of what was found to fit.
-func (p *plan) roomClaims() []Claim {
-	claims := make([]Claim, 0, p.countSites(func(s *site) bool { return s.share > 0 }))
-	for _, s := range p.sites {
-		claim := Claim{Member: s.name, Replicas: int32(s.share - s.pending), Placeholders: int32(s.placeholders), WantsMore: s.wantsRoom}
-		if s.trial {
-			claim.Replicas = 1
-		}
-		if s.known && !p.handsOff() && (claim.Replicas+claim.Placeholders > 0 || claim.WantsMore) {
-			claims = append(claims, claim)
-		}
-	}
-	return claims
+func (p *capacities) retryDue(limit *v1.ObservedLimit) bool {
+	return limit != nil && limit.RetryAt != nil && p.passed(limit.RetryAt.Time)
 }

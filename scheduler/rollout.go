@@ -2,164 +2,223 @@ package scheduler
 
 import (
 	"cmp"
-	"fmt"
+	"slices"
+	"strings"
 
-	"shoal.dev/shoal/internal/kinds"
 	"shoal.dev/shoal/internal/util"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
 
-// rolling is true while a rollout is progressing, which voluntary moves wait for.
-func (p *plan) rolling() bool { return p.rollout != nil && p.rollout.Phase == v1.RolloutProgressing }
-
-// resumeRollout takes the rollout up where the last status left it, and finds what the members have done since.
-func (p *plan) resumeRollout() {
-	p.good, p.goal = cmp.Or(p.last.CurrentRevision, p.Revision), p.Revision
-	p.rollout = p.last.Rollout.DeepCopy()
-	p.ended = p.last.LastRollout
-	if p.rollout != nil {
-		p.resumeUpdates()
-	} else if p.crashesSoonAfterRollout() {
-		p.reopenRollout()
-	}
-	for _, s := range p.sites {
-		p.readRevision(s)
-		if s.update != nil && s.known && !p.handsOff() {
-			p.checkUpdate(s)
-		}
-		if s.updated != nil && s.known && !p.handsOff() {
-			p.checkUpdated(s)
-		}
-		s.reluctant = s.reluctant || s.midUpdate()
-	}
-	p.endRollout()
-	for _, s := range p.sites {
-		if s.known && s.high == 0 {
-			s.revision = p.good
-		}
-	}
+// rolloutStep starts the updates that are next, and steers those that are under way.
+type rolloutStep struct {
+	*allocation
+	timers
+	members []*rolledMember
+	// progress says what a progressing rollout is doing. It is empty if there is nothing new to say.
+	progress string
+	// growthEnded is true once the rollout waits no more for replicas that were added along with the template.
+	growthEnded bool
 }
 
-// resumeUpdates gives the sites their updates back, and starts the clocks again for a new revision or a retry.
-func (p *plan) resumeUpdates() {
-	r := p.rollout
-	for i := range r.Clusters {
-		if s := p.site(r.Clusters[i].Name); s != nil && (!s.known || s.count > 0) {
-			s.update = &r.Clusters[i]
+type rolledMember struct {
+	*allocatedMember
+	// copyRevision is revised for a member whose update starts or goes on.
+	copyRevision
+}
+
+func advanceRollout(allocated *allocation) *rolloutStep {
+	p := &rolloutStep{allocation: allocated, timers: allocated.timers}
+	p.members = extend(&p.buffers.rolled, allocated.members, func(m *allocatedMember) rolledMember {
+		return rolledMember{allocatedMember: m, copyRevision: copyRevision{m.revision, m.partition, m.update.DeepCopy()}}
+	})
+	if p.rollout == nil || p.writesBlocked() {
+		return p
+	}
+
+	active, next := p.steerUpdates()
+	var waits wait
+	switch {
+	case !p.startsUpdates() || len(active) > 0:
+	case len(next) > 0:
+		active, waits = p.startNextBatch(next)
+	case slices.ContainsFunc(p.members, (*rolledMember).lostAvailability):
+		waits = p.waitToStart()
+	}
+	if p.rolling() {
+		p.progress = cmp.Or(waits.String(), p.describeUpdates(active))
+	}
+	return p
+}
+
+// startsUpdates is true while a rollout, or its rollback, may go on to further members.
+func (p *rolloutStep) startsUpdates() bool {
+	return p.rolling() || p.rollout.Phase == v1.RolloutRolledBack
+}
+
+// steerUpdates returns the members whose update the rollout waits for, and those that have yet to start.
+func (p *rolloutStep) steerUpdates() (active, next []*rolledMember) {
+	for _, m := range p.members {
+		if m.update != nil && m.writable && !m.fenced {
+			p.steerUpdate(m)
+		}
+		holds, until := p.holdsUpRollout(m.eligibleMember, m.scheduling, m.copyRevision)
+		p.replanAt(until)
+		if holds {
+			active = append(active, m)
+		} else if p.needsUpdate(m.eligibleMember, m.copyRevision) {
+			next = append(next, m)
 		}
 	}
-	for i := range r.Updated {
-		if s := p.site(r.Updated[i].Name); s != nil && p.last.UpdateRevision == p.Revision {
-			s.updated = &r.Updated[i]
-		}
-	}
-	if p.last.UpdateRevision != p.Revision || kinds.RolloutStopped(r) && r.Retry != p.retryRequest() {
-		p.beginRollout()
-		for _, s := range p.sites {
-			if s.update != nil {
-				s.update.StartedAt = *util.MicroStamp(p.Now)
+	if p.startsUpdates() && p.set != nil && p.replacesPods && len(active) > 0 {
+		for _, m := range next {
+			if m.update == nil && p.needsRepair(m) { // The members that have started wait for its health.
+				p.startUpdate(m, p.goal)
+				active = append(active, m)
 			}
 		}
 	}
-	if p.rollout.Phase == v1.RolloutRolledBack {
-		p.goal = p.good
-	}
+	return active, next
 }
 
-func (p *plan) retryRequest() string { return p.Workload.GetAnnotations()[v1.AnnotationRetryRollout] }
-
-func (p *plan) beginRollout() {
-	p.rollout = &v1.RolloutStatus{Phase: v1.RolloutProgressing, StartedAt: *util.Stamp(p.Now), Replicas: int32(p.replicas),
-		Retry: p.retryRequest(), Growing: p.edited() && p.replicas > int(p.last.ScaleReplicas)}
-}
-
-// failRollout stops the rollout. What says what the member did, as in "was not updated within 10m0s".
-func (p *plan) failRollout(s *site, what string) {
-	cause := cmp.Or(s.Rejection, s.Pods.Failure, s.Copy.Refusal, s.Pods.UnavailableMessage, s.Pods.UnschedulableMessage, s.Note)
+func (p *rolloutStep) steerUpdate(m *rolledMember) {
 	switch {
-	case cause != "":
-	case len(s.Pods.Stranded) > 0:
-		cause = util.Pluralize(len(s.Pods.Stranded), "replica") + " on nodes that are not Ready"
-	case !s.Copy.Observed:
-		cause = "its controller has not seen the change"
-	default:
-		cause = fmt.Sprintf("%d of %d updated, %d available", s.Copy.Updated, s.count, s.available)
+	case p.startsUpdates() && m.revision != p.goal:
+		p.startUpdate(m, p.goal)
+	case p.rollout.Phase == v1.RolloutHalted && m.midUpdate() && m.share != m.replicas && m.revision != p.lastGood:
+		p.startUpdate(m, p.lastGood) // Its count can change only once it runs one revision.
+	case p.set != nil:
+		p.lowerPartition(m, p.startsUpdates() || m.revision == p.lastGood)
 	}
-	p.rollout.Phase = v1.RolloutHalted
-	p.rollout.Message = fmt.Sprintf("%s %s: %s", s.name, what, cause)
-	if p.spec.Rollout.OnFailure == v1.FailureRollback && p.good != p.goal {
-		p.rollout.Phase, p.goal = v1.RolloutRolledBack, p.good
-	}
+	p.makeRoomForSurge(m)
 }
 
-// behind is true for a member whose running pods have yet to be given the goal.
-func (p *plan) behind(s *site) bool {
-	if !s.writable || s.fenced || s.count == 0 {
-		return false
+// startNextBatch starts one batch of the earliest stage that has members left, or says what that waits for.
+func (p *rolloutStep) startNextBatch(next []*rolledMember) (started []*rolledMember, waits wait) {
+	if waits = cmp.Or(p.waitToStart(), p.waitForGrowth()); waits.waiting() {
+		if waits.reason == rolloutAfterGrowth {
+			p.replanAt(waits.until)
+		}
+		return nil, waits
 	}
+	p.growthEnded = true
 	if p.set != nil && p.replacesPods {
-		floor := p.partitionOf(s)
-		return floor < s.count && (s.revision != p.goal || s.partition > floor)
+		if waits = p.waitToReplaceOrdinal(); waits.waiting() {
+			next = slices.DeleteFunc(next, func(m *rolledMember) bool { return !p.needsRepair(m) })
+		}
+		if len(next) == 0 {
+			return nil, waits
+		}
 	}
-	return s.revision != p.goal
+
+	stages := make(map[*rolledMember]stage, len(next))
+	for _, m := range next {
+		stages[m] = p.stageOf(m.Cluster)
+	}
+	slices.SortStableFunc(next, func(a, b *rolledMember) int {
+		return cmp.Or(
+			cmp.Compare(stages[a].index, stages[b].index),
+			cmp.Compare(b.Copy.FirstOrdinal, a.Copy.FirstOrdinal),
+			cmp.Compare(min(b.available, 1), min(a.available, 1)), // A member with nothing available proves nothing.
+		)
+	})
+	first := stages[next[0]]
+	for _, m := range next {
+		if stages[m].index != first.index || len(started) == first.maxClusters {
+			break
+		}
+		if resize := p.waitForResize(m); resize.waiting() {
+			p.replanAt(resize.until)
+			waits = resize
+			continue
+		}
+		p.startUpdate(m, p.goal)
+		p.makeRoomForSurge(m)
+		started = append(started, m)
+	}
+	if len(started) > 0 {
+		return started, wait{}
+	}
+	return nil, waits
 }
 
-// holdsUpRollout is true for a member whose update must end before the next starts. One that cannot be read is given
-// the time to come back, for the new revision may be what silenced it.
-func (p *plan) holdsUpRollout(s *site) bool {
-	switch {
-	case s.update == nil:
-		return false
-	case s.writable && !s.fenced:
-		return true
-	case s.known || s.standing == out:
-		return false
+func (p *rolloutStep) waitToStart() wait {
+	if p.connecting {
+		return wait{reason: rolloutAfterFirstRead}
 	}
-	if at, running := p.failoverTime(s); running && p.due(at) {
-		return false
+	if i := slices.IndexFunc(p.members, (*rolledMember).lostAvailability); i >= 0 && p.rolling() {
+		return wait{reason: rolloutAfterRecovery, member: p.members[i].name}
 	}
-	return !p.due(s.update.StartedAt.Add(p.rolloutTimeout()))
+	return wait{}
 }
 
-// endRollout makes the goal the last good revision once some member has proved it and none is left to update.
-func (p *plan) endRollout() {
-	if kinds.RolloutStopped(p.rollout) {
-		return
+// waitForGrowth lets the replicas that were added along with the template start first, on the last good revision.
+func (p *rolloutStep) waitForGrowth() wait {
+	missing := sum(p.members, func(m *rolledMember) int { return when(m.readable, m.share-m.pending) - m.available })
+	if deadline := p.rollout.StartedAt.Add(p.unschedulableAfter); p.rollout.Growing && missing > 0 && !p.passed(deadline) {
+		return wait{reason: rolloutAfterGrowth, until: deadline}
 	}
-	unfinished := p.connecting && (p.good != p.goal || p.rollout != nil)
-	proved, running, partitioned := false, false, false
-	for _, s := range p.sites {
-		unfinished = unfinished || p.behind(s) || p.holdsUpRollout(s) || s.lostAvailability()
-		proved = proved || s.count > 0 && s.revision == p.goal && s.update == nil
-		running = running || s.high > 0 || !s.known && (s.held > 0 || s.last.Replicas > 0)
-		partitioned = partitioned || s.count > 0 && p.partitionOf(s) > 0 && (s.revision != p.goal || s.partition > 0)
-	}
-	// Where nothing runs there is nothing to stage, but a rollout is not proved by the loss of all its members.
-	begun := p.last.Rollout != nil && p.last.UpdateRevision == p.Revision && p.replicas > 0
-	unproved := p.good != p.goal && !proved && (running || begun)
-	if !unfinished && !unproved && !partitioned && (p.good == p.goal || !p.handsOff()) {
-		if p.good != p.goal {
-			p.ended = nil
-			if p.last.Rollout != nil && p.replacesPods {
-				p.ended = &v1.EndedRollout{PreviousRevision: p.good, EndedAt: *util.Stamp(p.Now)}
-			}
-		}
-		p.good, p.rollout = p.goal, nil
-		for _, s := range p.sites {
-			s.update, s.updated = nil, nil
-		}
-		return
-	}
+	return wait{}
+}
 
-	if p.rollout == nil {
-		p.beginRollout()
-	}
-	p.rollout.Phase, p.rollout.Message = v1.RolloutProgressing, "waiting for a member with replicas that can be updated"
+// waitForResize lets a member first give up replicas that it cannot run. They would fail the rollout, whatever the
+// revision.
+func (p *rolloutStep) waitForResize(m *rolledMember) wait {
+	deadline := p.rollout.StartedAt.Add(p.rolloutTimeout)
 	switch {
-	case p.spec.Paused || p.handsOff():
-		p.rollout.Phase, p.rollout.Message = v1.RolloutPaused, "paused"
-	case partitioned && !unfinished:
-		p.rollout.Phase = v1.RolloutPartitioned
-		p.rollout.Message = fmt.Sprintf("ordinals below the partition, %d, keep their revision", p.set.first+p.set.partition)
+	case m.overfull() && (m.podsGrow() || m.unavailable != nil) && !p.passed(deadline):
+		return wait{reason: rolloutAfterResize, member: m.name, until: deadline}
+	case m.outcomeUnknown && m.replicasLow != m.replicasHigh:
+		return wait{reason: rolloutAfterResize, member: m.name}
 	}
+	return wait{}
+}
+
+// startUpdate keeps the availability from before an abandoned revision. Otherwise a second bad revision would pass,
+// because it is no worse than the first.
+func (p *rolloutStep) startUpdate(m *rolledMember, revision string) {
+	before := int32(min(m.available, m.replicas))
+	if m.update != nil {
+		before = max(before, m.update.AvailableBefore)
+	}
+	m.update = &v1.ClusterUpdate{Name: m.name, Revision: revision, StartedAt: *util.MicroStamp(p.Now), AvailableBefore: before}
+	m.revision = revision
+	if m.Copy.Revision == revision {
+		p.replanSoon() // There may be nothing to write, and so no event.
+	}
+	if p.set != nil {
+		p.lowerPartition(m, true)
+	}
+}
+
+// makeRoomForSurge lets a member that has no room for a surge pod stop one pod first. Its own maxUnavailable may round
+// to zero, or be used up by Pending pods, although that of the whole workload is not.
+func (p *rolloutStep) makeRoomForSurge(m *rolledMember) {
+	full := m.capacity > 0 && m.capacity <= m.replicas
+	if !full || p.maxUnavailable == nil || portion(p.maxUnavailable, "", p.desired, false) == 0 || !m.midUpdate() {
+		return
+	}
+	needed := max(0, m.replicas-int(m.update.AvailableBefore)) + 1
+	if needed > portion(p.maxUnavailable, "", m.replicas, false) {
+		m.update.MaxUnavailable = int32(needed)
+	}
+}
+
+func (p *rolloutStep) describeUpdates(active []*rolledMember) string {
+	parts := make([]string, len(active))
+	for i, m := range active {
+		parts[i] = p.waitForUpdate(m).String()
+	}
+	return strings.Join(parts, "; ")
+}
+
+func (p *rolloutStep) waitForUpdate(m *rolledMember) wait {
+	switch {
+	case !m.readable:
+		return wait{reason: rolloutAfterUnreadableMember, member: m.name}
+	case m.update.SoakingSince != nil:
+		return wait{reason: rolloutAfterSoak, member: m.name, until: m.update.SoakingSince.Add(p.stageOf(m.Cluster).soak)}
+	case p.waitsForOtherMembers(m.observedMember, m.copyRevision):
+		return p.waitToReplaceOrdinal()
+	}
+	return wait{reason: rolloutAfterUpdate, member: m.name}
 }

@@ -2,7 +2,6 @@ package scheduler
 
 import (
 	"cmp"
-	"slices"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -13,65 +12,71 @@ import (
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
 
-// rules is a workload's spec with every default filled in, for a manifest that no API server has seen lacks them.
+// rules is a workload's spec with every default filled in, because a manifest that no API server has seen lacks them.
 type rules struct {
-	spec     *v1.WorkloadSpec
-	replicas int
-	policy   v1.Policy
+	spec      *v1.WorkloadSpec
+	namespace string
+	replicas  int
+	entries   kinds.Entries
+	policy    v1.Policy
+	layout    layout
 
 	rebalance          bool
-	surge              int
+	maxSurge           int
 	unschedulableAfter time.Duration
 	unavailableAfter   time.Duration
-	autoFailover       bool
 	failoverAfter      time.Duration
+	autoFailover       bool
 	hasData            bool
 
-	// replacesPods is false for kinds whose running pods keep their old template.
+	// replacesPods is false where running pods keep their old template.
 	replacesPods bool
-	// maxUnavailable is a Deployment's, if it rolls.
+	// maxUnavailable is that of a Deployment's rolling update, and otherwise nil.
 	maxUnavailable *intstr.IntOrString
-	set            *setRules
-}
-
-// setRules is what only a StatefulSet has.
-type setRules struct {
-	first         int
-	ordered       bool
-	partition     int
-	blocks        bool
-	deletesClaims bool
+	rolloutTimeout time.Duration
+	// set is nil unless the workload is a StatefulSet.
+	set *kinds.Ordinals
 }
 
 func rulesOf(w v1.Workload) rules {
-	spec := w.WorkloadSpec()
+	spec, strategy := w.WorkloadSpec(), kinds.Of(w).Strategy(w)
 	placement := &spec.Placement
 	r := rules{
 		spec:               spec,
+		namespace:          w.GetNamespace(),
 		replicas:           int(ptr.Deref(spec.Replicas, 1)),
+		entries:            kinds.EntriesOf(placement),
 		policy:             cmp.Or(placement.Policy, v1.PolicyWeighted),
+		layout:             layoutOf(strategy, placement),
 		rebalance:          ptr.Deref(placement.Rebalance, true),
 		unschedulableAfter: durationOr(placement.UnschedulableAfter, 30*time.Second),
 		unavailableAfter:   durationOr(placement.UnavailableAfter, 5*time.Minute),
 		failoverAfter:      durationOr(placement.FailoverAfter, 30*time.Second),
 		hasData:            kinds.HasData(w),
+		replacesPods:       strategy.ReplacesPods,
+		maxUnavailable:     strategy.MaxUnavailable,
+		rolloutTimeout:     durationOr(spec.Rollout.Timeout, 10*time.Minute),
+		set:                strategy.Ordinals,
 	}
-	r.surge = max(1, portion(placement.MaxSurge, "25%", r.replicas, true))
-
-	strategy := kinds.Of(w).Strategy(w)
-	r.replacesPods, r.maxUnavailable = strategy.ReplacesPods, strategy.MaxUnavailable
-	if o := strategy.Ordinals; o != nil {
-		r.set = &setRules{first: o.Start, ordered: o.Ordered, partition: o.Partition, deletesClaims: o.DeletesClaims,
-			blocks: slices.ContainsFunc(placement.Clusters, func(e v1.ClusterEntry) bool { return e.FirstOrdinal != nil })}
-	}
-	if !r.adjoining() { // Only a fence proves that an ordinal has stopped.
+	r.maxSurge = max(1, portion(placement.MaxSurge, "25%", r.replicas, true))
+	if !r.layout.pinsOrdinals() { // Only a fence proves that an ordinal has stopped.
 		r.autoFailover = placement.Failover == v1.FailoverAutomatic || placement.Failover == "" && !r.hasData
 	}
 	return r
 }
 
-// adjoining is true for a StatefulSet whose members hold adjoining ranges. Other replicas are interchangeable.
-func (r *rules) adjoining() bool { return r.set != nil && !r.set.blocks }
+// minSurviving is how many replicas must outlast the loss of a domain.
+func (r *rules) minSurviving() int {
+	if r.spec.Placement.Spread == nil || r.replicas == 0 {
+		return 0
+	}
+	return portion(r.spec.Placement.Spread.MinSurviving, "100%", r.replicas, true)
+}
+
+// allOrdinals are those of a StatefulSet with adjoining ranges.
+func (r *rules) allOrdinals() ordinalRange {
+	return ordinalRange{r.set.Start, r.set.Start + r.replicas}
+}
 
 func durationOr(d *metav1.Duration, fallback time.Duration) time.Duration {
 	if d == nil {

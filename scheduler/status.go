@@ -1,7 +1,10 @@
 package scheduler
 
 import (
+	"cmp"
+	"slices"
 	"strings"
+	"unicode"
 
 	"shoal.dev/shoal/internal/kinds"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
@@ -10,116 +13,153 @@ import (
 // smallFleet is the most members for which a status also says why one has nothing.
 const smallFleet = 16
 
-func (p *plan) status() v1.WorkloadStatus {
-	status := v1.WorkloadStatus{
+// report is the status: what the operator reads, and all that the next plan remembers.
+type report struct {
+	*pacing
+	timers
+	members []*reportedMember
+	status  v1.WorkloadStatus
+}
+
+type reportedMember struct {
+	*pacedMember
+	// problem says why the member does not run its share.
+	problem string
+}
+
+func reportStatus(paced *pacing) *report {
+	p := &report{pacing: paced, timers: paced.timers}
+	p.members = extend(&p.buffers.reported, paced.members, func(m *pacedMember) reportedMember {
+		problem, changesAt := p.problemOf(m)
+		p.replanAt(changesAt)
+		return reportedMember{m, problem}
+	})
+	p.status = v1.WorkloadStatus{
 		ObservedGeneration: p.Workload.GetGeneration(),
 		Selector:           kinds.Selector(p.spec.Selector).String(),
 		DesiredReplicas:    int32(p.desired),
 		UnplacedReplicas:   int32(p.unplaced),
-		CurrentRevision:    p.good,
+		CurrentRevision:    p.lastGood,
 		UpdateRevision:     p.Revision,
-		Rollout:            p.rollout,
-		LastRollout:        p.ended,
-		Move:               p.move,
+		Rollout:            p.rolloutStatus(),
+		LastRollout:        p.lastRollout,
+		Move:               p.moveStatus(),
 		RebalancedFor:      p.rebalanceRequest(),
 		Frozen:             p.frozen,
 	}
-	listed := func(s *site) bool { return len(p.sites) <= smallFleet || !s.idle() }
-	// The caller keeps the status for as long as the workload exists, so it gets no spare capacity.
-	status.Clusters = make([]v1.ClusterStatus, 0, p.sum(func(s *site) int { return when(listed(s), 1) }))
-	var updates []v1.ClusterUpdate
-	var updated []v1.UpdatedCluster
-	tiers := p.tierWeights()
-	for _, s := range p.sites {
-		if s.update != nil {
-			updates = append(updates, *s.update)
+	p.addMembers()
+	p.addConditions()
+	if p.changesNextInput() {
+		p.replanSoon()
+	}
+	return p
+}
+
+// changesNextInput is true when the next plan will act on this status although no event comes. Room is predicted for
+// another template once a rollout stops, and pods are known to be stuck once they are recorded as pending.
+func (p *report) changesNextInput() bool {
+	otherTemplate := kinds.RolloutStopped(p.rollout) != kinds.RolloutStopped(p.last.Rollout) ||
+		p.spec.Paused && p.lastGood != p.last.CurrentRevision
+	return otherTemplate || slices.ContainsFunc(p.members, func(m *reportedMember) bool { return m.readable && m.pending != int(m.last.PendingReplicas) })
+}
+
+func (p *report) rolloutStatus() *v1.RolloutStatus {
+	if p.rollout == nil {
+		return nil
+	}
+	rollout := *p.rollout
+	rollout.Message, rollout.Growing = shorten(cmp.Or(p.progress, rollout.Message)), rollout.Growing && !p.growthEnded
+	rollout.Clusters, rollout.Updated = nil, nil
+	for _, m := range p.members {
+		if m.update != nil {
+			rollout.Clusters = append(rollout.Clusters, *m.update)
 		}
-		if s.updated != nil {
-			updated = append(updated, *s.updated)
+		if m.updated != nil {
+			rollout.Updated = append(rollout.Updated, *m.updated)
 		}
-		if !listed(s) {
+	}
+	return &rollout
+}
+
+// addMembers lists the members, and sums up their counts.
+func (p *report) addMembers() {
+	status, tiers := &p.status, p.tierWeights()
+	listed := func(m *reportedMember) bool { return len(p.members) <= smallFleet || !m.idle() }
+	// The caller keeps the status for as long as the workload exists, so the list gets no spare capacity.
+	status.Clusters = make([]v1.ClusterStatus, 0, count(p.members, listed))
+	for _, m := range p.members {
+		if !listed(m) {
 			continue
 		}
-		entry := p.entryOf(s, tiers)
+		entry := p.entryOf(m, tiers)
 		status.Clusters = append(status.Clusters, entry)
-		if s.Copy != nil {
-			status.Replicas += s.Copy.Total
+		if m.Copy != nil {
+			status.Replicas += m.Copy.Total
 			status.ReadyReplicas += entry.ReadyReplicas
-			status.AvailableReplicas += int32(s.available)
+			status.AvailableReplicas += int32(m.available)
 			status.UpdatedReplicas += entry.UpdatedReplicas
 		}
 	}
 	for _, name := range p.notJoined() {
-		if p.site(name) == nil {
+		if find(p.members, name) == nil {
 			status.Clusters = append(status.Clusters, v1.ClusterStatus{Name: name, Reason: v1.ReasonNotJoined,
 				Message: "no MemberCluster has this name; " + p.memberNames()})
 		}
 	}
-	if p.rollout != nil {
-		p.rollout.Clusters, p.rollout.Updated, p.rollout.Message = updates, updated, shorten(p.rollout.Message)
-	}
 	status.UnavailableReplicas = max(0, status.DesiredReplicas-status.AvailableReplicas)
 	status.ScaleReplicas = min(status.Replicas, int32(p.replicas))
-	status.Conditions = p.conditions(&status)
-	return status
 }
 
 // idle is true for a member of which there is nothing to report or to remember.
-func (s *site) idle() bool {
-	return s.share == 0 && s.Copy == nil && s.last.Revision == "" && s.placeholders == 0 && s.lostAt == nil && s.full == nil &&
-		s.unavailable == nil && !s.trial && s.RefusedDependency == "" &&
-		s.write == nil && s.Conflict == "" && s.Rejection == "" && s.BadOverride == "" && s.ordinals.empty() && s.claimed.empty()
+func (m *pacedMember) idle() bool {
+	unused := m.share == 0 && m.placeholders == 0 && !m.trial && m.Copy == nil && m.ordinals.empty() && m.nextOccupied.empty()
+	unrecorded := m.last.Revision == "" && m.lostSince == nil && m.observedLimits == observedLimits{} && m.nextWrite == nil
+	return unused && unrecorded && cmp.Or(m.Conflict, m.Rejection, m.BadOverride, m.RefusedDependency) == ""
 }
 
-func (p *plan) entryOf(s *site, tiers tierWeights) v1.ClusterStatus {
+func (p *report) entryOf(m *reportedMember, tiers tierWeights) v1.ClusterStatus {
 	entry := v1.ClusterStatus{
-		Name:            s.name,
-		DesiredReplicas: int32(s.share),
-		Replicas:        int32(s.count),
-		ReadyReplicas:   int32(s.ready),
-		PendingReplicas: int32(s.pending),
-		StandbyReplicas: int32(s.hotStandby),
-		Placeholders:    int32(s.placeholders),
-		LostAt:          s.lostAt,
-		Ordinals:        s.ordinals.toRange(),
-		ClaimedOrdinals: s.claimed.toRange(),
-		KeepsClaims:     s.keepsClaims,
-		Full:            s.full,
-		Unavailable:     s.unavailable,
-		Write:           s.write,
-		Regrowth:        s.regrowth,
-		Drift:           s.drift,
+		Name:            m.name,
+		DesiredReplicas: int32(m.share),
+		Replicas:        int32(m.replicas),
+		ReadyReplicas:   int32(m.ready),
+		PendingReplicas: int32(m.pending),
+		StandbyReplicas: int32(m.hotStandby),
+		Placeholders:    int32(m.placeholders),
+		LostAt:          m.lostSince,
+		Ordinals:        m.ordinals.toAPI(),
+		ClaimedOrdinals: m.nextOccupied.toAPI(),
+		KeepsClaims:     m.keepsClaims || m.handsOver,
+		Full:            m.full,
+		Unavailable:     m.unavailable,
+		Write:           m.nextWrite,
+		Regrowth:        m.nextRegrowth,
+		Drift:           m.drift,
 	}
-	if !s.known {
-		entry.Replicas, entry.Revision = s.last.Replicas, s.last.Revision
-		entry.PendingReplicas = min(s.last.PendingReplicas, entry.DesiredReplicas)
-	} else if s.Copy != nil {
-		entry.Revision = s.Copy.Revision
-		if s.Copy.Revision == p.Revision && s.Copy.Observed {
-			entry.UpdatedReplicas = s.Copy.Updated
+	last := m.last
+	if !m.readable {
+		entry.Replicas, entry.Revision = last.Replicas, last.Revision
+		entry.PendingReplicas = min(last.PendingReplicas, entry.DesiredReplicas)
+	} else if m.Copy != nil {
+		entry.Revision = m.Copy.Revision
+		if m.Copy.Revision == p.Revision && m.Copy.Observed {
+			entry.UpdatedReplicas = m.Copy.Updated
 		}
 	}
-	var why string
-	entry.Reason, why = p.explain(s, tiers)
-	entry.Message, entry.Detail = p.describe(s, why)
+	entry.Reason, entry.Message = p.explainShare(m, tiers)
+	entry.Message, entry.Detail = p.addDetail(m, entry.Message)
 
-	last := s.last
-	if s.Contact == Connecting && p.restarting() && last.Reason != "" && last.DesiredReplicas == entry.DesiredReplicas {
+	sameShare := last.DesiredReplicas == entry.DesiredReplicas
+	notReadYet := m.Contact == Connecting && p.restarting() && last.Reason != ""
+	// What is left of a quota changes with the pods of other workloads. That alone is not worth a write.
+	onlyFiguresDiffer := entry.Reason == v1.ReasonNoRoom && last.Reason == entry.Reason && last.PendingReplicas == entry.PendingReplicas &&
+		m.full == nil && withoutFigures(last.Message) == withoutFigures(entry.Message)
+	if sameShare && (notReadYet || onlyFiguresDiffer) {
 		entry.Reason, entry.Message, entry.Detail = last.Reason, last.Message, last.Detail
-	}
-	// What is left of a quota changes with others' pods. That alone is not worth a write.
-	if entry.Reason == v1.ReasonNoRoom && last.Reason == entry.Reason && last.DesiredReplicas == entry.DesiredReplicas &&
-		withoutFigures(last.Message) == withoutFigures(entry.Message) && last.PendingReplicas == entry.PendingReplicas && s.full == nil {
-		entry.Message, entry.Detail = last.Message, last.Detail
 	}
 	return entry
 }
 
 func withoutFigures(message string) string {
-	return strings.Map(func(r rune) rune {
-		if r >= '0' && r <= '9' {
-			return -1
-		}
-		return r
-	}, message)
+	return strings.Join(strings.FieldsFunc(message, unicode.IsDigit), "")
 }

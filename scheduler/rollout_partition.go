@@ -1,0 +1,65 @@
+package scheduler
+
+import (
+	"slices"
+
+	"shoal.dev/shoal/internal/util"
+)
+
+// lowerPartition has a StatefulSet replace its next pod, or at once all of its highest pods that fail. Unless proceed
+// is true, it does only the latter.
+func (p *rolloutStep) lowerPartition(m *rolledMember, proceed bool) {
+	if !p.replacesPods {
+		return
+	}
+	lowest := p.lowestPartition(m.observedMember)
+	switch {
+	case m.highestPodsFail() && (m.Copy.Revision != m.revision || m.firstUnready(m.replicas) < m.partition):
+		m.partition = max(lowest, m.firstUnready(m.replicas))
+	case m.Copy.Revision != m.revision:
+		m.partition = max(lowest, m.replicas-1)
+	case !proceed || m.partition <= lowest:
+	case m.nextPodFails():
+		m.partition = max(lowest, m.firstUnready(m.partition))
+	case m.partitionDone() && !p.waitToReplaceOrdinal().waiting():
+		m.partition = min(m.partition, m.replicas) - 1
+		if p.Now.Sub(m.update.StartedAt.Time) > p.rolloutTimeout/100 { // Each pod gets the whole timeout.
+			m.update.StartedAt = *util.MicroStamp(p.Now)
+		}
+	}
+}
+
+// needsRepair is true for a set that is updated without waiting for the fleet's health, because the update may be
+// what restores it. That is so if its highest pods fail, or if it is short of replicas part of the way through an
+// update that was given up or was never recorded here.
+func (p *rolloutStep) needsRepair(m *rolledMember) bool {
+	partlyUpdated := m.revision != p.lastGood && m.revision != p.goal || m.partition > p.lowestPartition(m.observedMember)
+	return m.highestPodsFail() || m.available < m.replicas && partlyUpdated
+}
+
+// highestPodsFail is also true for a member that has no Ready pod. A new template can do such pods no harm.
+func (m *observedMember) highestPodsFail() bool {
+	return m.podsAtFault() && (m.Pods.Ready == 0 || m.Pods.Failure != "" && m.firstUnready(m.replicas) < m.replicas)
+}
+
+// nextPodFails is true when the pods that have been replaced are Ready, and the one whose turn it is fails.
+func (m *rolledMember) nextPodFails() bool {
+	return m.podsAtFault() && m.Pods.Failure != "" && m.partition <= m.replicas && int(m.Copy.Updated) >= m.replicas-m.partition &&
+		m.readyFrom(m.partition) && m.firstUnready(m.partition) < m.partition
+}
+
+// podsAtFault is true when neither a dead node nor a stale cache can be why a pod is not Ready.
+func (m *observedMember) podsAtFault() bool {
+	return m.Copy.Observed && m.Copy.Ready <= m.Pods.Ready &&
+		!slices.ContainsFunc(m.Pods.Ordinals, func(pod OrdinalPod) bool { return pod.Stranded })
+}
+
+// firstUnready is the index in the member's range from which on no pod below end is Ready.
+func (m *observedMember) firstUnready(end int) (index int) {
+	for _, pod := range m.Pods.Ordinals {
+		if i := int(pod.Ordinal - m.Copy.FirstOrdinal); pod.Ready && i < end {
+			index = i + 1
+		}
+	}
+	return max(0, index)
+}

@@ -1,0 +1,103 @@
+package scheduler
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"shoal.dev/shoal/internal/util"
+	v1 "shoal.dev/shoal/pkg/apis/v1"
+)
+
+func (p *report) stalledCondition() metav1.Condition {
+	stalled := func(reason, message string) metav1.Condition {
+		return condition(v1.ConditionStalled, true, reason, message)
+	}
+	rejections := p.listMembers((*reportedMember).rejection)
+	badOverrides := p.listMembers(func(m *reportedMember) string { return m.BadOverride })
+	switch rollout := p.status.Rollout; {
+	case p.frozen != nil:
+		return stalled(v1.StalledFrozen, p.frozen.Message)
+	case p.ordinalsUnsafe != "":
+		return stalled(v1.StalledOrdinalsUnsafe, p.ordinalsUnsafe)
+	case badOverrides != "":
+		return stalled(v1.StalledInvalidOverride, badOverrides)
+	case rollout != nil && rollout.Phase == v1.RolloutHalted:
+		return stalled(v1.StalledRolloutHalted, rollout.Message)
+	case rollout != nil && rollout.Phase == v1.RolloutRolledBack:
+		return stalled(v1.StalledRolledBack, rollout.Message)
+	case rejections != "":
+		return stalled(v1.StalledRejected, rejections)
+	case p.unplaced > 0 && !p.anyConnecting():
+		return stalled(v1.StalledUnplaced, fmt.Sprintf("no member may take %s: %s", util.Pluralize(p.unplaced, "replica"), p.explainUnplaced()))
+	}
+	if message := p.explainUnavailable(); message != "" {
+		return stalled(v1.StalledUnavailable, message)
+	}
+	return condition(v1.ConditionStalled, false, "NotStalled", "")
+}
+
+// rejection is the member's refusal of the copy, or of a dependency.
+func (m *reportedMember) rejection() string {
+	switch {
+	case m.full != nil && m.full.Rejected:
+		return m.full.Message
+	case m.reason == v1.ReasonMissingDependency:
+		return cmp.Or(m.Rejection, m.RefusedDependency)
+	}
+	return m.Rejection
+}
+
+func (p *report) explainUnplaced() string {
+	entries := p.status.Clusters
+	switch {
+	case p.whyUnplaced != "":
+		return p.whyUnplaced
+	case len(entries) == 0 && len(p.members) > 0:
+		return p.listMembers(func(m *reportedMember) string { return m.message })
+	case len(entries) == 0:
+		return "the placement selects no member; " + p.memberNames()
+	}
+	parts := make([]string, len(entries))
+	for i, entry := range entries {
+		parts[i] = entry.Name + ": " + entry.Message
+	}
+	return util.JoinClauses(parts, longestList)
+}
+
+// explainUnavailable is empty unless there are failing replicas that Shoal will not replace.
+func (p *report) explainUnavailable() string {
+	keepsFailing := func(m *reportedMember) bool {
+		return m.failing > 0 && m.share > 0 && (m.unavailable == nil || m.share > int(m.unavailable.Replicas))
+	}
+	if p.rolling() || !slices.ContainsFunc(p.members, keepsFailing) {
+		return ""
+	}
+	var advice string
+	switch {
+	case p.policy == v1.PolicyDuplicated:
+		advice = "Every member runs all replicas, so none moves: correct the cause"
+	case !p.autoFailover:
+		advice = "Failover is Manual, so they stay: correct the cause, or move them with shoal move"
+	case slices.ContainsFunc(p.members, func(m *reportedMember) bool { return keepsFailing(m) && !p.runsLastGood(m.revisedMember) }):
+		advice = "A member is left part of the way through an update, so nothing moves: correct the template"
+	case !p.faultUnknown():
+		advice = "No other member has room for them: correct the cause, or add room"
+	case p.awaitsEvidence():
+		return ""
+	default:
+		advice = "This revision is available in no other member, so nothing moves: correct the template, or what its pods depend on"
+	}
+	causes := p.listMembers(func(m *reportedMember) string {
+		switch {
+		case m.unavailable != nil:
+			return m.unavailable.Message
+		case m.failing > 0:
+			return m.whyUnavailable()
+		}
+		return ""
+	})
+	return fmt.Sprintf("replicas have been unavailable for %s: %s. %s", p.unavailableAfter, causes, advice)
+}

@@ -1,0 +1,45 @@
+package scheduler
+
+import (
+	"slices"
+	"strings"
+
+	"shoal.dev/shoal/internal/util"
+)
+
+// These keep members' words, and a large fleet, from swelling the status.
+const (
+	longestMessage = 600
+	longestList    = 8
+)
+
+func shorten(message string) string { return util.Truncate(message, longestMessage) }
+
+// joined puts together the parts of a message that are not empty.
+func joined(parts ...string) string {
+	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "; ")
+}
+
+// listMembers joins what say has to say of each member, with the member's name.
+func (p *report) listMembers(say func(*reportedMember) string) string {
+	var parts []string
+	for _, m := range p.members {
+		if text := say(m); text != "" {
+			parts = append(parts, m.name+": "+shorten(text))
+		}
+	}
+	return util.JoinClauses(parts, longestList)
+}
+
+func (p *report) listProblems() string {
+	return p.listMembers(func(m *reportedMember) string { return m.problem })
+}
+
+func (p *report) listUnreadable() string {
+	return p.listMembers(func(m *reportedMember) string {
+		if m.readable || m.share == 0 {
+			return ""
+		}
+		return m.message
+	})
+}
