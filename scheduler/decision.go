@@ -10,7 +10,7 @@ import (
 
 // Decision is what Plan makes of an Input.
 type Decision struct {
-	// Status reports the settled shares and their reasons, and is the memory for the next Plan.
+	// Status reports the settled shares and their reasons, and holds the state that the next Plan starts from.
 	Status v1.WorkloadStatus
 	// Steps says, for each member that may be written now, what it is safe to give it.
 	Steps []Step
@@ -31,9 +31,9 @@ type Step struct {
 	AfterStatus bool
 	// AfterDependencies steps start pods, so they wait until the member has the dependencies of their revision.
 	AfterDependencies bool
-	// Shrinks steps were planned from the copy's status, so any change to the copy voids them.
+	// Shrinks steps were planned from the copy's status, so any change to the copy cancels them.
 	Shrinks bool
-	// Force asks for a write even where nothing differs, to undo drift or to shut out an earlier write.
+	// Force asks for a write even where nothing differs, to undo drift or to keep an earlier write from taking effect.
 	Force bool
 	// Serial is the serial that the write gives the copy.
 	Serial int64

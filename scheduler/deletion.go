@@ -35,7 +35,7 @@ type DeletionMember struct {
 	Contact Contact
 	// Objects are the objects with Shoal's marks that have the name of the workload's copy or of its placeholders.
 	Objects []ManagedObject
-	// WriteInFlight is true while a write to either is under way, and OutcomeUnknown when one to the copy may yet land.
+	// WriteInFlight is true while a write to either is under way, and OutcomeUnknown when one to the copy may yet take effect.
 	WriteInFlight, OutcomeUnknown bool
 }
 
@@ -61,7 +61,7 @@ type DeletionDecision struct {
 	Deferred []string
 }
 
-// DeletionStep ends Shoal's hold on one object.
+// DeletionStep deletes or orphans one object.
 type DeletionStep struct {
 	Member       string
 	Placeholders bool
@@ -114,7 +114,7 @@ func (m DeletionMember) hasCopyOfOther(lineage ownership.Lineage) bool {
 	})
 }
 
-// deletionSteps never orphans placeholders, because they serve nobody.
+// deletionSteps never orphans placeholders, because they serve no traffic.
 func (m DeletionMember) deletionSteps(lineage ownership.Lineage, orphan bool) (steps []DeletionStep) {
 	for _, o := range m.Objects {
 		if !o.Terminating && lineage.Owns(o.HostUID, o.HostGeneration) {

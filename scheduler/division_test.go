@@ -32,6 +32,10 @@ func TestDivision(t *testing.T) {
 			spec: "replicas: 2, placement: {clusters: [{name: a, weight: 2}, {name: b}]}", members: two,
 			want: "1/1", says: map[string]string{"a": "Weight: weight 2 of 3"},
 		},
+		"fewer replicas than members": {
+			spec: "replicas: 1, placement: {clusters: [{name: a, weight: 2}, {name: b}]}", members: two,
+			want: "1/0", says: map[string]string{"b": "Weight: no replica: its part of 1 replica, at weight 1 of 3, rounds down to 0"},
+		},
 		"10 replicas; a: weight 2, min 2, max 6; b: weight 3, min 4, max 8": {
 			spec: `replicas: 10, placement: {clusters: [{name: a, weight: 2, minReplicas: 2, maxReplicas: 6},
 				{name: b, weight: 3, minReplicas: 4, maxReplicas: 8}]}`, members: two,
@@ -93,13 +97,13 @@ func TestDivision(t *testing.T) {
 		},
 		"a namespace that is not allowed": {
 			spec: "replicas: 2", members: members{member("a", func(m *scheduler.Member) { m.Cluster.Spec.AllowedNamespaces = []string{"team-*"} }), member("b")},
-			want: "0/2", says: map[string]string{"a": "NamespaceNotAllowed: its allowedNamespaces lack shop"},
+			want: "0/2", says: map[string]string{"a": "NamespaceNotAllowed: its allowedNamespaces do not include shop"},
 		},
 		"taints, one of them tolerated": {
 			spec: "replicas: 4, placement: {tolerations: [{key: gpu, operator: Exists}]}",
 			members: members{member("a", tainted("gpu", corev1.TaintEffectNoExecute)), member("b", running(1), tainted("x", corev1.TaintEffectNoSchedule)),
 				member("c", running(3), tainted("x", corev1.TaintEffectNoExecute))},
-			want: "3/1/0", says: map[string]string{"b": "Tainted: has the taint x:NoSchedule: takes nothing new"},
+			want: "3/1/0", says: map[string]string{"b": "Tainted: has the taint x:NoSchedule: takes no new replicas"},
 		},
 		"a fence cannot be tolerated": {
 			spec:    "replicas: 2, placement: {tolerations: [{operator: Exists}]}",
@@ -154,7 +158,7 @@ func TestDivision(t *testing.T) {
 		},
 		"Hot standby runs as extras": {
 			spec: "replicas: 8, placement: {clusters: [{name: a}, {name: b, tier: 1, standby: {mode: Hot, replicas: 25%}}]}", members: two,
-			want: "8/2", says: map[string]string{"b": "Standby: 2 of them as Hot standby"},
+			want: "8/2", says: map[string]string{"b": "Standby: 2 of its replicas are a Hot standby"},
 		},
 		"standby tops up, and does not add": {
 			spec: "replicas: 8, placement: {clusters: [{name: a}, {name: b, standby: {mode: Hot, replicas: 25%}}]}", members: two, want: "4/4",

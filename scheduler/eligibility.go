@@ -90,12 +90,12 @@ func (p *eligibility) checkPlacement(m *eligibleMember) {
 		m.fenced = true
 		m.set(ineligible, v1.ReasonFenced, "fenced")
 	case m.entry == nil:
-		m.set(ineligible, v1.ReasonNotSelected, "the placement leaves it out")
+		m.set(ineligible, v1.ReasonNotSelected, "the placement does not select it")
 	case !kinds.AllowsNamespace(m.Cluster, p.namespace):
-		m.set(ineligible, v1.ReasonNamespaceNotAllowed, "its allowedNamespaces lack "+p.namespace)
+		m.set(ineligible, v1.ReasonNamespaceNotAllowed, "its allowedNamespaces do not include "+p.namespace)
 	case taint == nil:
 	case taint.Effect != corev1.TaintEffectNoExecute:
-		m.set(cordoned, v1.ReasonTainted, describeTaint(taint)+": takes nothing new")
+		m.set(cordoned, v1.ReasonTainted, describeTaint(taint)+": takes no new replicas")
 	case taint.Key == v1.TaintDrained && p.hasData && m.lastShare > 0:
 		m.set(pinned, v1.ReasonHoldsData, "drained, but replicas with data move only by a Migration or a fence")
 	default:
@@ -108,7 +108,7 @@ func (p *eligibility) checkReadable(m *eligibleMember) {
 	unstable := m.Clocks.StableAt != nil && !p.passed(m.Clocks.StableAt.Time)
 	switch {
 	case p.frozen != nil:
-		m.set(readOnly, v1.ReasonFrozen, "left as it is")
+		m.set(readOnly, v1.ReasonFrozen, "not changed while the workload is frozen")
 	case m.Conflict != "":
 		m.writable = false
 		m.set(ineligible, v1.ReasonConflict, fmt.Sprintf("%s; to take it over, run: shoal adopt %s -n %s",
@@ -121,7 +121,7 @@ func (p *eligibility) checkReadable(m *eligibleMember) {
 	case m.state == ineligible:
 	case m.lostAt != nil && unstable:
 		m.writable = false
-		m.set(ineligible, v1.ReasonSettling, "back, and left as it is until "+util.FormatTime(m.Clocks.StableAt.Time))
+		m.set(ineligible, v1.ReasonSettling, "reachable again, and not changed until "+util.FormatTime(m.Clocks.StableAt.Time))
 		p.replanAt(m.Clocks.StableAt.Time)
 	case m.BadOverride != "":
 		m.writable = false
@@ -140,14 +140,14 @@ func (p *eligibility) checkReadable(m *eligibleMember) {
 func (p *eligibility) checkUnreadable(m *eligibleMember) {
 	if m.Contact != Silent {
 		if m.lostAt != nil && m.lastShare == 0 {
-			m.set(ineligible, v1.ReasonLost, "lost, and cannot be read yet: "+m.Problem)
+			m.set(ineligible, v1.ReasonLost, "its replicas failed over, and it cannot be read yet: "+m.Problem)
 		} else {
 			m.set(pinned, v1.ReasonUnknown, "keeps its share, but cannot be read: "+m.Problem)
 		}
 		return
 	}
 
-	since := "silent"
+	since := "unreachable"
 	if m.Clocks.SilentSince != nil {
 		since += " since " + util.FormatTime(m.Clocks.SilentSince.Time)
 	}
@@ -157,15 +157,15 @@ func (p *eligibility) checkUnreadable(m *eligibleMember) {
 		if m.lostAt == nil && m.lastShare > 0 {
 			m.lostAt = util.Stamp(p.Now)
 		}
-		m.set(ineligible, v1.ReasonLost, "lost: "+since)
+		m.set(ineligible, v1.ReasonLost, since+"; counted as lost")
 	case p.hasData && !p.autoFailover:
-		m.set(pinned, v1.ReasonUnknown, since+"; its share has data, and waits for a fence")
+		m.set(pinned, v1.ReasonUnknown, since+"; its replicas have data, so they wait for a fence")
 	case !p.autoFailover:
-		m.set(pinned, v1.ReasonUnknown, since+"; failover is Manual, so its share waits for a drain or a fence")
+		m.set(pinned, v1.ReasonUnknown, since+"; failover is Manual, so its replicas wait for a drain or a fence")
 	case !clockRuns:
 		m.set(pinned, v1.ReasonUnknown, since+"; failover waits until another member answers")
 	case m.Clocks.FailoverHeldUntil != nil:
-		m.set(pinned, v1.ReasonUnknown, since+"; most regions fell silent together, so failover is held until "+
+		m.set(pinned, v1.ReasonUnknown, since+"; most regions became unreachable together, so failover is held until "+
 			util.FormatTime(at)+", unless it is drained")
 		p.replanAt(at)
 	default:

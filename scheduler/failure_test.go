@@ -17,11 +17,11 @@ func TestFailureAndReturn(t *testing.T) {
 			pods := f.podsIn("a")
 			f.a.Cut(5 * minute)
 			f.countsAfter(30*second, "2/2")
-			f.says("a", "Unknown: silent since", "fails over at")
+			f.says("a", "Unknown: unreachable since", "fails over at")
 			f.countsAfter(3*second, "2/4")
 			f.want("shares", shares(f.Status()), "0/4")
 			f.countsAfter(5*minute, "2/4")
-			f.says("a", "Settling: back, and left as it is until")
+			f.says("a", "Settling: reachable again, and not changed until")
 			f.countsAfter(minute, "2/2")
 			f.want("a's pods", f.podsIn("a"), pods)
 		},
@@ -68,12 +68,12 @@ func TestFailureAndReturn(t *testing.T) {
 			f.a.Taint(v1.TaintFenced)
 			f.countsAfter(second, "2/4")
 		},
-		"3/3; b is silent; failover: Manual": func(t *testing.T) {
+		"3/3; b is unreachable; failover: Manual": func(t *testing.T) {
 			f := newFleet(t, roomy, roomy).start(deployment("replicas: 6, placement: {failover: Manual}"))
 			f.b.Cut(forever)
 			f.countsAfter(time.Hour, "3/3")
-			f.says("b", "Unknown:", "waits for a drain or a fence")
-			f.says("Ready", "False", "3 of 6", "b: silent since")
+			f.says("b", "Unknown:", "wait for a drain or a fence")
+			f.says("Ready", "False", "3 of 6", "b: unreachable since")
 			f.b.Taint(v1.TaintDrained)
 			f.countsAfter(second, "6/3")
 		},
@@ -121,17 +121,17 @@ func TestFailureAndReturn(t *testing.T) {
 			f.says("a", "failover waits until another member answers")
 			f.want("counts", f.phases(30*minute, f.Counts), "2/2/2")
 		},
-		"most regions fall silent together": func(t *testing.T) {
+		"most regions become unreachable together": func(t *testing.T) {
 			f := newFleet(t, roomy, roomy, roomy).start(deployment("replicas: 6"))
 			f.b.Cut(forever)
 			f.c.Cut(forever)
 			f.countsAfter(2*minute, "2/2/2")
-			f.says("b", "most regions fell silent together", "unless it is drained")
+			f.says("b", "most regions became unreachable together", "unless it is drained")
 			f.b.Taint(v1.TaintDrained)
 			f.countsAfter(2*minute, "4/2/2")
 			f.countsAfter(2*minute, "6/2/2")
 		},
-		"a (tier 0) holds 6 and is silent under Manual; b runs 6; scale 12 to 6": func(t *testing.T) {
+		"a (tier 0) holds 6 and is unreachable under Manual; b runs 6; scale 12 to 6": func(t *testing.T) {
 			f := newFleet(t, 6, roomy).start(deployment("replicas: 12, placement: {failover: Manual, clusters: [{name: a}, {name: b, tier: 1}]}"))
 			f.a.Cut(forever)
 			f.Run(minute)

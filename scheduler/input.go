@@ -9,7 +9,7 @@ import (
 // Input is all that Plan knows.
 type Input struct {
 	Now time.Time
-	// Workload is the host object. Its status is the memory that the last Decision left.
+	// Workload is the host object. Its status is that of the last Decision.
 	Workload v1.Workload
 	// Revision names the revision that the workload's spec describes.
 	Revision string
@@ -27,10 +27,10 @@ const (
 	Answering Contact = iota
 	// Connecting members have not been read since the controller started, and have not failed to answer either.
 	Connecting
-	// Unreadable members are alive for all that is known, but cannot be read: bad credentials, throttling, a cache
+	// Unreadable members may well be running, but cannot be read: bad credentials, throttling, a cache
 	// that is still filling.
 	Unreadable
-	// Silent members do not answer.
+	// Silent members are unreachable: they do not answer at all.
 	Silent
 )
 
@@ -70,7 +70,7 @@ type Member struct {
 	Unsettled *UnsettledWrite
 }
 
-// UnsettledWrite is a write to a copy that may or may not land.
+// UnsettledWrite is a write to a copy that may or may not take effect.
 type UnsettledWrite struct {
 	Replicas int32
 }

@@ -52,7 +52,7 @@ type observedMember struct {
 	lastShare int
 
 	recordedWrite *v1.RecordedWrite
-	// outcomeUnknown is true when an earlier write may still land.
+	// outcomeUnknown is true when an earlier write may still take effect.
 	outcomeUnknown bool
 	regrowth       *v1.Regrowth
 }

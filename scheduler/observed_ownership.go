@@ -7,8 +7,8 @@ import (
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
 
-// checkOwnership freezes the workload when another host object has written one of its copies. The freeze outlasts
-// its cause, because enough edits would otherwise lift a restored object's generation past the copy's.
+// checkOwnership freezes the workload when another host object has written one of its copies. The freeze stays after
+// its cause has gone, because enough edits would otherwise lift a restored object's generation past the copy's.
 func (p *observation) checkOwnership() {
 	lineage := ownership.LineageOf(p.Workload)
 	p.generation = lineage.Generation
@@ -24,9 +24,9 @@ func (p *observation) checkOwnership() {
 		if lineage.Owns(m.Copy.HostUID, m.Copy.HostGeneration) || m.Copy.Adopting && !sameUID {
 			continue
 		}
-		cause := "was written by another host object: this host was rebuilt, or another has taken over"
+		cause := "is managed by another Shoal installation, or by an earlier object of this name"
 		if sameUID {
-			cause = "is newer than this object: this host was restored from a backup, or another has taken over"
+			cause = "is newer than this object: this host was restored from a backup, or another host has taken over"
 		}
 		p.frozen = &v1.Freeze{TookOver: p.Workload.GetAnnotations()[v1.AnnotationTookOver], Message: fmt.Sprintf(
 			"the copy in %s %s. Nothing is written until you run: shoal adopt %s -n %s",

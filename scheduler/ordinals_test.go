@@ -120,11 +120,11 @@ func TestStatefulSets(t *testing.T) {
 			f.Run(5 * minute)
 			f.want("updated", f.ordinals(ofV2)(), "[012345]")
 		},
-		"A member is silent, or removed without a fence": func(t *testing.T) {
+		"A member is unreachable, or removed without a fence": func(t *testing.T) {
 			f := newFleet(t, roomy, roomy).start(statefulSet("replicas: 4, placement: {failover: Automatic}"))
 			f.a.Cut(forever)
 			f.rangesAfter(time.Hour, "0-1/2-3")
-			f.says("a", "waits for a fence")
+			f.says("a", "wait for a fence")
 			f.a.SetJoined(false)
 			f.rangesAfter(time.Hour, "0-1/2-3")
 			f.says("a", "Removed:", "its ordinals stay reserved")

@@ -30,28 +30,28 @@ func TestMain(m *testing.M) {
 
 const noLimit = 1 << 20
 
-type seat struct {
+type drawnMember struct {
 	Weight, Tier, Min, Max, Room, Count int32
 	tie                                 int
 }
 
-func drawSeats(t *rapid.T) []seat {
+func drawMembers(t *rapid.T) []drawnMember {
 	limit := rapid.OneOf(rapid.Just[int32](noLimit), rapid.Int32Range(0, 30))
-	return rapid.SliceOfN(rapid.Custom(func(t *rapid.T) seat {
-		s := seat{
+	return rapid.SliceOfN(rapid.Custom(func(t *rapid.T) drawnMember {
+		s := drawnMember{
 			Weight: rapid.OneOf(rapid.Int32Range(0, 5), rapid.Int32Range(0, 1_000_000)).Draw(t, "weight"),
 			Tier:   rapid.Int32Range(0, 2).Draw(t, "tier"), Min: rapid.Int32Range(0, 8).Draw(t, "min"),
 			Max: limit.Draw(t, "max"), Room: limit.Draw(t, "room"), Count: rapid.Int32Range(0, 20).Draw(t, "count"),
 		}
 		s.Min, s.Room = min(s.Min, s.Max), max(s.Room, s.Count)
 		return s
-	}), 1, 6).Draw(t, "seats")
+	}), 1, 6).Draw(t, "drawn")
 }
 
-func fleetOf(seats []seat, replicas int32) (w *v1.FleetDeployment, fleet members) {
+func fleetOf(drawn []drawnMember, replicas int32) (w *v1.FleetDeployment, fleet members) {
 	w = deployment("")
 	w.Spec.Replicas = &replicas
-	for i, s := range seats {
+	for i, s := range drawn {
 		w.Spec.Placement.Clusters = append(w.Spec.Placement.Clusters,
 			v1.ClusterEntry{Name: nameOf(i), Weight: &s.Weight, Tier: s.Tier, MinReplicas: s.Min, MaxReplicas: &s.Max})
 		fleet = append(fleet, member(nameOf(i), running(s.Count), holding(s.Room)))
@@ -63,7 +63,7 @@ func fleetOf(seats []seat, replicas int32) (w *v1.FleetDeployment, fleet members
 func tieOrder(n int) []int {
 	ranks := make([]int, n)
 	for replicas := range n {
-		w, fleet := fleetOf(slices.Repeat([]seat{{Weight: 1, Max: 1, Room: 1}}, n), int32(replicas))
+		w, fleet := fleetOf(slices.Repeat([]drawnMember{{Weight: 1, Max: 1, Room: 1}}, n), int32(replicas))
 		for i, entry := range plan(w, fleet...).Status.Clusters {
 			ranks[i] += int(1 - entry.DesiredReplicas)
 		}
@@ -71,9 +71,9 @@ func tieOrder(n int) []int {
 	return ranks
 }
 
-// compareTurns orders two seats by their claims to the replica that would follow the given counts.
-func compareTurns(a *seat, aCount int32, b *seat, bCount int32) int {
-	class := func(s *seat, count int32) int32 {
+// compareTurns orders two drawn by their claims to the replica that would follow the given counts.
+func compareTurns(a *drawnMember, aCount int32, b *drawnMember, bCount int32) int {
+	class := func(s *drawnMember, count int32) int32 {
 		switch {
 		case count < s.Min:
 			return -1
@@ -88,16 +88,16 @@ func compareTurns(a *seat, aCount int32, b *seat, bCount int32) int {
 }
 
 // divideSlowly is the rule of the division, one replica at a time.
-func divideSlowly(seats []seat, replicas int32) (counts []int32) {
+func divideSlowly(drawn []drawnMember, replicas int32) (counts []int32) {
 	left := replicas
-	for i := range seats {
-		seats[i].Count = min(seats[i].Count, seats[i].Max)
-		left -= seats[i].Count
+	for i := range drawn {
+		drawn[i].Count = min(drawn[i].Count, drawn[i].Max)
+		left -= drawn[i].Count
 	}
 	for ; left < 0; left++ {
-		var last *seat
-		for i := range seats {
-			if s := &seats[i]; s.Count > 0 && (last == nil || compareTurns(s, s.Count-1, last, last.Count-1) > 0) {
+		var last *drawnMember
+		for i := range drawn {
+			if s := &drawn[i]; s.Count > 0 && (last == nil || compareTurns(s, s.Count-1, last, last.Count-1) > 0) {
 				last = s
 			}
 		}
@@ -105,9 +105,9 @@ func divideSlowly(seats []seat, replicas int32) (counts []int32) {
 	}
 	for _, ignoreRoom := range []bool{false, true} {
 		for ; left > 0; left-- {
-			var next *seat
-			for i := range seats {
-				s := &seats[i]
+			var next *drawnMember
+			for i := range drawn {
+				s := &drawn[i]
 				open := s.Count < s.Max && (ignoreRoom || s.Count < s.Room) && (s.Weight > 0 || s.Count < s.Min)
 				if open && (next == nil || compareTurns(s, s.Count, next, next.Count) < 0) {
 					next = s
@@ -119,7 +119,7 @@ func divideSlowly(seats []seat, replicas int32) (counts []int32) {
 			next.Count++
 		}
 	}
-	for _, s := range seats {
+	for _, s := range drawn {
 		counts = append(counts, s.Count)
 	}
 	return counts
@@ -135,19 +135,19 @@ func desiredOf(status *v1.WorkloadStatus) (counts []int32) {
 func TestDivisionEqualsTheRule(t *testing.T) {
 	ties := map[int][]int{}
 	rapid.Check(t, func(t *rapid.T) {
-		seats, replicas := drawSeats(t), rapid.Int32Range(0, 200).Draw(t, "replicas")
-		w, fleet := fleetOf(seats, replicas)
+		drawn, replicas := drawMembers(t), rapid.Int32Range(0, 200).Draw(t, "replicas")
+		w, fleet := fleetOf(drawn, replicas)
 		w.Spec.Placement.Rebalance = new(rapid.Bool().Draw(t, "rebalance"))
-		if ties[len(seats)] == nil {
-			ties[len(seats)] = tieOrder(len(seats))
+		if ties[len(drawn)] == nil {
+			ties[len(drawn)] = tieOrder(len(drawn))
 		}
-		for i := range seats {
-			if seats[i].tie = ties[len(seats)][i]; *w.Spec.Placement.Rebalance {
-				seats[i].Count = 0
+		for i := range drawn {
+			if drawn[i].tie = ties[len(drawn)][i]; *w.Spec.Placement.Rebalance {
+				drawn[i].Count = 0
 			}
 		}
 		status := plan(w, fleet...).Status
-		if got, want := desiredOf(&status), divideSlowly(seats, replicas); !slices.Equal(got, want) {
+		if got, want := desiredOf(&status), divideSlowly(drawn, replicas); !slices.Equal(got, want) {
 			t.Fatalf("got %v, want %v", got, want)
 		}
 	})
@@ -170,14 +170,14 @@ func fewestSurvivable(limits []int32, replicas, surviving, total, largest int32)
 
 func TestSpreadUsesTheFewestExtras(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		seats := drawSeats(t)
+		drawn := drawMembers(t)
 		replicas, surviving := rapid.Int32Range(1, 9).Draw(t, "replicas"), rapid.Int32Range(1, 9).Draw(t, "surviving")
-		limits, domains := make([]int32, 3), make([]int, len(seats))
-		for i := range seats {
-			seats[i].Weight, seats[i].Count, domains[i] = max(1, seats[i].Weight), 0, rapid.IntRange(0, 2).Draw(t, "domain")
-			limits[domains[i]] += min(seats[i].Max, seats[i].Room)
+		limits, domains := make([]int32, 3), make([]int, len(drawn))
+		for i := range drawn {
+			drawn[i].Weight, drawn[i].Count, domains[i] = max(1, drawn[i].Weight), 0, rapid.IntRange(0, 2).Draw(t, "domain")
+			limits[domains[i]] += min(drawn[i].Max, drawn[i].Room)
 		}
-		w, fleet := fleetOf(seats, replicas)
+		w, fleet := fleetOf(drawn, replicas)
 		w.Spec.Placement.Spread = &v1.Spread{TopologyKey: "region", MinSurviving: new(intstr.FromInt32(surviving))}
 		for i := range fleet {
 			inRegion(nameOf(domains[i]))(&fleet[i])
@@ -229,8 +229,8 @@ func TestPlanIsPure(t *testing.T) {
 
 func TestRestIsAFixedPoint(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		seats := drawSeats(t)
-		w, fleet := fleetOf(seats, rapid.Int32Range(0, 60).Draw(t, "replicas"))
+		drawn := drawMembers(t)
+		w, fleet := fleetOf(drawn, rapid.Int32Range(0, 60).Draw(t, "replicas"))
 		placement := &w.Spec.Placement
 		placement.Policy = rapid.SampledFrom([]v1.Policy{v1.PolicyWeighted, v1.PolicyCapacity, v1.PolicyPacked, v1.PolicyDuplicated}).Draw(t, "policy")
 		placement.Rebalance = new(rapid.Bool().Draw(t, "rebalance"))
@@ -240,7 +240,7 @@ func TestRestIsAFixedPoint(t *testing.T) {
 		w.Status = plan(w, fleet...).Status
 		settled := desiredOf(&w.Status)
 		for i, entry := range w.Status.Clusters {
-			fleet[i] = member(entry.Name, running(entry.DesiredReplicas-entry.PendingReplicas), holding(seats[i].Room))
+			fleet[i] = member(entry.Name, running(entry.DesiredReplicas-entry.PendingReplicas), holding(drawn[i].Room))
 			fleet[i].Copy.Replicas, fleet[i].Copy.Serial = entry.DesiredReplicas, 2
 		}
 		w.Status = plan(w, fleet...).Status

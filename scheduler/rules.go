@@ -65,7 +65,7 @@ func rulesOf(w v1.Workload) rules {
 	return r
 }
 
-// minSurviving is how many replicas must outlast the loss of a domain.
+// minSurviving is how many replicas must survive the loss of a domain.
 func (r *rules) minSurviving() int {
 	if r.spec.Placement.Spread == nil || r.replicas == 0 {
 		return 0

@@ -176,7 +176,7 @@ func TestScalingAndOwnership(t *testing.T) {
 			pods, ranges := f.podsIn("a")+f.podsIn("b"), f.Ranges()
 			f.Rebuild()
 			f.Run(minute)
-			f.says("Stalled", "written by another host object")
+			f.says("Stalled", "managed by another Shoal installation")
 			f.Adopt()
 			f.rangesAfter(minute, ranges)
 			f.says("Ready", "True")

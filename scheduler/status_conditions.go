@@ -74,7 +74,7 @@ func (p *report) whyNotReady(changes ...metav1.Condition) (reason, message strin
 		switch {
 		case !m.counted || m.state == readOnly:
 		case m.outcomeUnknown || m.Copy != nil && !m.Copy.Observed:
-			return "has not taken up the last change yet"
+			return "has not observed the last change yet"
 		case m.available < m.share:
 			return cmp.Or(m.problem, fmt.Sprintf("%d of %d available", m.available, m.share))
 		}
@@ -141,7 +141,7 @@ func (p *report) rebalancingCondition(scaling metav1.Condition) metav1.Condition
 	return condition(v1.ConditionRebalancing, true, "Moving", joined(util.Pluralize(toRemove, "replica")+" still to leave", p.listProblems()))
 }
 
-// survivableCondition says whether the shares, as far as they fit in members that answer, outlast the loss of any one
+// survivableCondition says whether the shares, as far as they fit in members that answer, survive the loss of any one
 // domain.
 func (p *report) survivableCondition() metav1.Condition {
 	inDomain, total, largest := map[string]int{}, 0, ""
@@ -163,7 +163,7 @@ func (p *report) survivableCondition() metav1.Condition {
 
 	short := fmt.Sprintf("the loss of %s would leave %d of the %d needed", largest, left, needed)
 	if total == 0 {
-		short = "no replica has a place"
+		short = "no replica is placed"
 	}
 	switch lost := p.lostDomain(); {
 	case lost != "":

@@ -19,7 +19,7 @@ const slowStart = 10 * time.Second
 type tierWeights struct {
 	sums   map[int]int
 	lowest int
-	// phrases saves spelling a weight out for each of the members that have it.
+	// phrases saves formatting a weight again for each member that has it.
 	phrases map[[2]int]string
 }
 
@@ -59,33 +59,36 @@ func (p *report) explainShare(m *reportedMember, tiers tierWeights) (v1.ShareRea
 	case m.wantsRoom && share >= m.capacity && p.replicas > 0:
 		return v1.ReasonNoRoom, p.describeCapacity(m.allocatedMember)
 	case m.hotStandby > 0:
-		return v1.ReasonStandby, fmt.Sprintf("%d of them as Hot standby", m.hotStandby)
+		return v1.ReasonStandby, fmt.Sprintf("%d of its replicas are a Hot standby", m.hotStandby)
 	case share == 0 && m.entry.Standby != nil:
 		return v1.ReasonStandby, string(m.entry.Standby.Mode) + " standby"
 	case p.policy == v1.PolicyDuplicated:
 		return v1.ReasonDuplicated, "every member runs all replicas"
 	case p.layout.pinsOrdinals() && share > 0:
-		return v1.ReasonOrdinals, "ranges stay where they are"
+		return v1.ReasonOrdinals, "ordinals stay in the member that runs them"
 	case p.layout.pinsOrdinals():
 		return v1.ReasonOrdinals, "gets ordinals when the set grows, or by a move"
 	case m.minReplicas > 0 && share <= m.minReplicas:
 		return v1.ReasonMinReplicas, "its minimum is " + strconv.Itoa(m.minReplicas)
 	case share > 0 && p.minSurviving() > 0 && (share >= m.spreadCap || p.desired > p.replicas):
-		return v1.ReasonSpread, fmt.Sprintf("so that %d outlast the loss of any one domain", p.minSurviving())
+		return v1.ReasonSpread, fmt.Sprintf("spread so that %d remain after the loss of any one domain", p.minSurviving())
 	case m.justReturned && share <= m.replicasHigh && !m.midUpdate():
-		return v1.ReasonSettling, "back, and grows only if no other can until " + util.FormatTime(m.Clocks.StableAt.Time)
+		return v1.ReasonSettling, "reachable again; gets new replicas only if no other member can take them, until " + util.FormatTime(m.Clocks.StableAt.Time)
 	case !p.rebalance && (share > 0 || m.weight > 0 && m.tier <= tiers.lowest):
 		return v1.ReasonKept, "rebalance is off: running replicas stay, and changes follow the weights"
 	case m.weight == 0:
 		return v1.ReasonWeight, "weight 0"
 	case m.tier > tiers.lowest && share == 0:
-		return v1.ReasonTier, fmt.Sprintf("tier %d is used when the lower ones are full or lost", m.tier)
+		return v1.ReasonTier, fmt.Sprintf("tier %d is used when the lower tiers are full or lost", m.tier)
 	case m.tier > tiers.lowest:
-		return v1.ReasonTier, fmt.Sprintf("tier %d takes what the lower ones cannot", m.tier)
+		return v1.ReasonTier, fmt.Sprintf("tier %d takes the replicas that the lower tiers cannot", m.tier)
 	case p.policy == v1.PolicyCapacity:
-		return v1.ReasonCapacity, "in proportion to its room when they were placed"
+		return v1.ReasonCapacity, "in proportion to the room that it had when the replicas were placed"
 	case p.policy == v1.PolicyPacked:
 		return v1.ReasonPacked, "packed into as few members as have room"
+	case share == 0 && p.replicas > 0:
+		return v1.ReasonWeight, fmt.Sprintf("no replica: its part of %s, at %s, rounds down to 0",
+			util.Pluralize(p.replicas, "replica"), tiers.phrase(m.observedMember))
 	}
 	return v1.ReasonWeight, tiers.phrase(m.observedMember)
 }

@@ -7,7 +7,7 @@ import (
 	"shoal.dev/shoal/internal/util"
 )
 
-// These keep members' words, and a large fleet, from swelling the status.
+// These limit the size of the status, whatever the length of a member's message or the size of the fleet.
 const (
 	longestMessage = 600
 	longestList    = 8

@@ -68,7 +68,7 @@ func (p *pacing) extendRange(m *pacedMember, want ordinalRange) {
 		}
 	}
 	if m.Copy == nil {
-		// A creation can be conditional only on absence, so a delayed one may land again after a removal.
+		// A creation can be conditional only on absence, so a delayed one may take effect again after a removal.
 		m.startsEmpty = true
 		return
 	}

@@ -95,7 +95,7 @@ func (p *pacing) lowestWithin(budget int, m *pacedMember, lowest int) int {
 	})
 }
 
-// availableAfterWrites is how many available replicas the member will still have if every write under way lands.
+// availableAfterWrites is how many available replicas the member will still have if every write under way takes effect.
 func (p *pacing) availableAfterWrites(m *pacedMember) int {
 	switch {
 	case !m.counted:

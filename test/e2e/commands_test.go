@@ -165,7 +165,7 @@ var _ = Describe("Commands", func() {
 		Eventually(statusOf(web)).Should(WithTransform(shares, Equal(shares(&foreseen.Workloads[1]))))
 		Eventually(layout("web")).Should(HaveSuffix("/5/2"))
 		Eventually(memberStatus("a")).Should(haveCondition(v1.ConditionReady, false))
-		Expect(run(0, "status")).To(say("a Unreachable", "silent since", "a: lost at", "replicas moved away", "waits for a drain or a fence"))
+		Expect(run(0, "status")).To(say("a Unreachable", "silent since", "a: lost at", "replicas moved away", "wait for a drain or a fence"))
 		Expect(run(0, "plan web")).To(say("a cannot be read", "a 0 0 Lost"))
 	})
 

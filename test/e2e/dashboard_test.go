@@ -78,7 +78,7 @@ var _ = Describe("The dashboard", Ordered, ContinueOnFailure, func() {
 		texts(rowOf("web") + ".share").Should(HaveExactElements("3 Weight", "3 Weight", "2 Lost"))
 		texts(`[data-member="c"] [aria-label="2 lost"] .mark.lost`).Should(HaveLen(2))
 		texts(".member .badge").Should(HaveExactElements("Ready", "Ready", "Lost"))
-		texts(".details dl").Should(ConsistOf(ContainSubstring("lost: silent since")))
+		texts(".details dl").Should(ConsistOf(ContainSubstring("unreachable since")))
 		// A reload would have lost the focus.
 		texts(":focus").Should(ConsistOf("web"))
 	})

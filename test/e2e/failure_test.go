@@ -37,7 +37,7 @@ var _ = Describe("Failure and return", func() {
 		Expect(memberStatus("a")()).To(HaveField("SilentSince", BeNil()), "b was written before a was even known to be silent")
 
 		Eventually(layout("web")).Should(Equal("2/4/0"))
-		Eventually(statusOf(web)).Should(And(haveCondition(v1.ConditionReady, true), haveShare("a", v1.ReasonLost, "silent since")))
+		Eventually(statusOf(web)).Should(And(haveCondition(v1.ConditionReady, true), haveShare("a", v1.ReasonLost, "unreachable since")))
 		Eventually(eventsOf(web)).Should(ContainElement(HavePrefix("FailedOver: ")))
 		Eventually(statusOf(patient)).Should(And(haveShare("a", v1.ReasonUnknown, "Manual"), haveCondition(v1.ConditionReady, false)))
 		Expect(memberStatus("a")()).To(haveCondition(v1.ConditionReady, false, v1.MemberUnreachable))

@@ -108,7 +108,7 @@ var _ = Describe("StatefulSets", func() {
 
 		By("cutting a off, which starts its ordinals nowhere else")
 		fleet.Member("a").Link.Refuse()
-		Eventually(statusOf(db)).Should(haveShare("a", v1.ReasonUnknown, "waits for a fence"))
+		Eventually(statusOf(db)).Should(haveShare("a", v1.ReasonUnknown, "wait for a fence"))
 		Consistently(ordinals, "2s").Should(Equal("a0 a1 b2 b3 b4"))
 
 		By("fencing a, which hands them to the member that adjoins")
