@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"shoal.dev/shoal/internal/podspec"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
 
@@ -61,14 +62,10 @@ func setRegistry(pod *corev1.PodSpec, registry string) {
 	}
 }
 
-// withRegistry tells a registry from the first part of a repository's name as container runtimes do.
 func withRegistry(image, registry string) string {
 	if image == "" {
 		return ""
 	}
-	first, rest, nested := strings.Cut(image, "/")
-	if nested && (strings.ContainsAny(first, ".:") || first == "localhost" || first != strings.ToLower(first)) {
-		image = rest
-	}
-	return strings.TrimSuffix(registry, "/") + "/" + image
+	_, rest := podspec.CutRegistry(image)
+	return strings.TrimSuffix(registry, "/") + "/" + rest
 }

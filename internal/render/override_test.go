@@ -46,6 +46,9 @@ func TestWithRegistry(t *testing.T) {
 		"nginx:1.27":                "r.example/nginx:1.27",
 		"team/web":                  "r.example/team/web",
 		"quay.io/team/web@sha256:a": "r.example/team/web@sha256:a",
+		"docker.io/nginx":           "r.example/nginx",
+		"docker.io/library/nginx":   "r.example/library/nginx",
+		"MY_REGISTRY/web:1":         "r.example/web:1",
 		"localhost/web":             "r.example/web",
 		"registry:5000/web":         "r.example/web",
 	} {

@@ -2,8 +2,8 @@ package adopt
 
 import (
 	"reflect"
-	"strings"
 
+	"shoal.dev/shoal/internal/podspec"
 	"shoal.dev/shoal/internal/render/jsontree"
 )
 
@@ -73,9 +73,7 @@ func dropDefaults(object fields) {
 }
 
 func defaultPullPolicy(image string) string {
-	name, _, pinned := strings.Cut(image, "@")
-	_, tag, tagged := strings.Cut(name[strings.LastIndex(name, "/")+1:], ":")
-	if tag == "latest" || !tagged && !pinned {
+	if parsed, valid := podspec.ParseImage(image); valid && (parsed.Tag == "latest" || parsed.Tag == "" && parsed.Digest == "") {
 		return "Always"
 	}
 	return "IfNotPresent"

@@ -10,6 +10,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"shoal.dev/shoal/internal/podspec"
 	"shoal.dev/shoal/pkg/cli/internal/manifest"
 )
 
@@ -223,16 +224,18 @@ func TestARepeatedObjectIsWrittenOnce(t *testing.T) {
 }
 
 func TestChangedImage(t *testing.T) {
+	digest := "sha256:" + strings.Repeat("ab", 32)
 	for _, tc := range [][5]string{
 		{"web", "Registry", "replace", "r.io", "r.io/web"},
 		{"team/web:1", "Registry", "add", "r.io", "r.io/team/web:1"},
 		{"r.io:5000/team/web:1", "Registry", "remove", "", "team/web:1"},
 		{"r.io:5000/team/web", "Repository", "replace", "other", "r.io:5000/other"},
 		{"web:1", "Tag", "remove", "", "web"},
-		{"web@sha256:ab", "Tag", "replace", "2", "web:2"},
-		{"web:1", "Tag", "replace", "sha256:ab", "web@sha256:ab"},
+		{"web@" + digest, "Tag", "replace", "2", "web:2"},
+		{"web:1", "Tag", "replace", digest, "web@" + digest},
 	} {
-		if got, _ := changedImage(tc[0], imageOverrider{Component: tc[1], Operator: tc[2], Value: tc[3]}); got != tc[4] {
+		image, _ := podspec.ParseImage(tc[0])
+		if got, _ := changedImage(image, imageOverrider{Component: tc[1], Operator: tc[2], Value: tc[3]}); got != tc[4] {
 			t.Errorf("%v: got %s", tc, got)
 		}
 	}

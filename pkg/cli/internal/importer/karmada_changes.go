@@ -9,6 +9,7 @@ import (
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 	"sigs.k8s.io/yaml"
 
+	"shoal.dev/shoal/internal/podspec"
 	"shoal.dev/shoal/internal/render/jsontree"
 )
 
@@ -53,12 +54,15 @@ func (e *editor) changeImages(at place, change imageOverrider, pinned bool) {
 	}
 	for _, path := range paths {
 		old, _ := e.get(path)
-		image, valid := changedImage(jsontree.String(old), change)
+		parsed, isImage := podspec.ParseImage(jsontree.String(old))
+		image, valid := changedImage(parsed, change)
 		switch {
 		case !valid:
 			at.fail("the component must be Registry, Repository or Tag, and the operator add, remove or replace")
-		case jsontree.String(old) == "":
-			at.warn("left out, for %s has no image at %s", e.o.title(), path)
+		case !isImage && !pinned:
+			// The rule became an imageRegistry override, which takes any image.
+		case !isImage:
+			at.warn("left out, because %s has no valid image at %s", e.o.title(), path)
 		case pinned:
 			e.pin(at, path, image)
 		default:
@@ -141,16 +145,11 @@ func (e *editor) changeText(at place, change fieldOverrider) {
 	e.pin(at, change.FieldPath, string(data))
 }
 
-func changedImage(image string, change imageOverrider) (changed string, valid bool) {
-	var registry, tag string
-	repository, digest, _ := strings.Cut(image, "@")
-	if first, rest, nested := strings.Cut(repository, "/"); nested && (strings.ContainsAny(first, ".:") || first == "localhost") {
-		registry, repository = first, rest
-	}
-	repository, tag, _ = strings.Cut(repository, ":")
-	part := map[string]*string{"Registry": &registry, "Repository": &repository, "Tag": &tag}[change.Component]
-	if part == &tag && digest != "" {
-		tag, digest = digest, ""
+func changedImage(image podspec.Image, change imageOverrider) (changed string, valid bool) {
+	part := map[string]*string{"Registry": &image.Registry, "Repository": &image.Repository, "Tag": &image.Tag}[change.Component]
+	// To Karmada, the component Tag is the digest if there is one.
+	if part == &image.Tag && image.Digest != "" {
+		image.Tag, image.Digest = image.Digest, ""
 	}
 	switch {
 	case part == nil:
@@ -164,8 +163,8 @@ func changedImage(image string, change imageOverrider) (changed string, valid bo
 	default:
 		return "", false
 	}
-	if strings.Contains(tag, ":") {
-		tag, digest = "", tag
+	if strings.Contains(image.Tag, ":") {
+		image.Tag, image.Digest = "", image.Tag
 	}
-	return strings.TrimPrefix(registry+"/"+repository, "/") + strings.TrimSuffix(":"+tag, ":") + strings.TrimSuffix("@"+digest, "@"), true
+	return image.String(), true
 }
