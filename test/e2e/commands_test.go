@@ -125,7 +125,7 @@ var _ = Describe("Commands", func() {
 		Expect(run(0, "plan -f "+manifestOf(autoscaled))).To(say("/web: 3 replicas", "a 1 0 NotSelected", "b 1 3 Weight"))
 		relabelled := framework.Deployment("", "other", 3)
 		relabelled.Name = "web"
-		Expect(run(1, "plan -f "+manifestOf(relabelled))).To(say("web.yaml:1: document 1: ", "spec.selector: ", "cannot be changed"))
+		Expect(run(1, "plan -f "+manifestOf(relabelled))).To(say("web.yaml: document 1: ", "spec.selector: ", "cannot be changed"))
 		Expect(run(0, "plan -f "+manifestOf(framework.Deployment("not-yet", "web", 3)))).To(say("not-yet/web: 3 replicas", "checked without the host"))
 		Expect(run(1, "plan --lose d")).To(say("the members are a, b, c"))
 

@@ -21,9 +21,9 @@ func TestImportWritesAllOrNothing(t *testing.T) {
 		out, errOut string
 	}{
 		{"-f - --strict", web, 0, "kind: FleetDeployment", ""},
-		{"-f -", web + job, 0, "kind: Job", "Warning: standard input:6: document 2: Job once: kind: "},
+		{"-f -", web + job, 0, "kind: Job", "Warning: standard input: document 2: Job once: kind: "},
 		{"-f - --strict", web + job, 1, "", "error: nothing was written"},
-		{"-f -", web + "---\na: {{ .b }}", 1, "", "error: standard input:6: document 2: unrendered template"},
+		{"-f -", web + "---\na: {{ .b }}", 1, "", "error: standard input: document 2: unrendered template"},
 		{"-f -", web + policy, 1, "", "the input has no Deployment shop/web"},
 		{"-f - -n shop", web + policy, 0, "policy: Duplicated", ""},
 		{"-f -", "# nothing", 1, "", "error: the input holds no objects"},

@@ -140,7 +140,7 @@ func TestPlanShortfall(t *testing.T) {
 
 func TestPlanRefusals(t *testing.T) {
 	const (
-		at      = "standard input:2: document 1: FleetDeployment shop/web: "
+		at      = "standard input: document 1: FleetDeployment shop/web: "
 		members = "the members are east, north, west"
 	)
 	web := plannedWeb("replicas: 2")
@@ -157,7 +157,7 @@ func TestPlanRefusals(t *testing.T) {
 		{"-o wide", web, "the formats are json, yaml"},
 		{"wbe", web, `there is no workload "wbe" in the files`},
 		{"web", web + planned("FleetReplicaSet", "web", "replicas: 1"), "write fleetdeployment/web or fleetreplicaset/web"},
-		{"", web + web, "is given twice; the first is at standard input:2"},
+		{"", web + web, "is given twice; the first is at standard input: document 1"},
 		{"", plannedWeb("replica: 2"), at + "spec.replica: unknown field"},
 		{"", plannedWeb("replicas: -2"), at + "spec.replicas: Invalid value: -2"},
 		{"", plannedWeb("placement: {policy: Even}"), at + `spec.placement.policy: Unsupported value: "Even"`},

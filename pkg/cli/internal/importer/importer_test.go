@@ -128,7 +128,7 @@ func TestRefusals(t *testing.T) {
 		return federated + "  overrides: [{clusterName: a, clusterOverrides: [" + changes + "]}]"
 	}
 	for _, tc := range []struct{ text, want string }{
-		{propagated, "in:2: document 1: PropagationPolicy web: spec.resourceSelectors: the input has no Deployment default/web; add its file"},
+		{propagated, "in: document 1: PropagationPolicy web: spec.resourceSelectors: the input has no Deployment default/web; add its file"},
 		{plainWeb + changed(propagated, "{name: web}", "{name: web, namespace: shop}"), "the input has no Deployment shop/web"},
 		{overridden, "the input has nothing that this policy selects"},
 		{preferred, "spec.targetKind: the input has no FederatedDeployment default/web"},
@@ -136,7 +136,7 @@ func TestRefusals(t *testing.T) {
 		{federated + preferred, "spec.totalReplicas: missing"},
 		{federated + preferred + "  totalReplicas: 1\n  clusters: {a: {weight: -1}}", "spec.clusters.a.weight: -1 is not from 0 to"},
 		{federated + preferred + "  totalReplicas: many", "spec.totalReplicas: must be a whole number"},
-		{plainWeb + changed(plainWeb, "image: web", "image: new"), "in:7: document 2: Deployment web: metadata.name: Deployment web is also defined, differently, by Deployment web (in:2: document 1)"},
+		{plainWeb + changed(plainWeb, "image: web", "image: new"), "in: document 2: Deployment web: metadata.name: Deployment web is also defined, differently, by Deployment web (in: document 1)"},
 		{plainWeb + federated, "Deployment web is also defined"},
 		{federated + propagated, "is placed both by itself and by PropagationPolicy web"},
 		{changed(plainWeb, "Deployment", "Deploymnet"), "apps/v1 has no kind Deploymnet; write apiVersion: apps/v1 and kind: Deployment"},

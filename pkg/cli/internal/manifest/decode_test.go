@@ -40,7 +40,7 @@ func TestDecodeNamesFieldAndCause(t *testing.T) {
 		limits(`"1e-999999999"`):         cpu + "the quantity is out of range",
 	} {
 		err := parseOne(t, fleetHead+"spec: {"+spec+"}").Decode(&v1.FleetDeployment{})
-		want = "in.yaml:1: document 1: FleetDeployment shop/web: " + want
+		want = "in.yaml: document 1: FleetDeployment shop/web: " + want
 		if err == nil || err.Error() != want {
 			t.Errorf("got  %v\nwant %s", err, want)
 		}

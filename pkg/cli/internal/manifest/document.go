@@ -16,22 +16,14 @@ var kindName = regexp.MustCompile(`^[A-Za-z][-A-Za-z0-9]*$`)
 // Source says where an object was read.
 type Source struct {
 	File string
-	// Document counts the file's documents from 1, empty ones too.
+	// Document counts the file's documents from 1, without the empty ones.
 	Document int
-	// Line is where the document starts, or where it is broken. Zero is unknown.
-	Line int
 	// Item is the object's place in a list, such as items[2].
 	Item string
 }
 
 func (s Source) String() string {
-	text := s.File
-	if s.Line > 0 {
-		text += fmt.Sprintf(":%d", s.Line)
-	}
-	if s.Document > 0 {
-		text += fmt.Sprintf(": document %d", s.Document)
-	}
+	text := fmt.Sprintf("%s: document %d", s.File, s.Document)
 	if s.Item != "" {
 		text += ", " + s.Item
 	}

@@ -43,12 +43,6 @@ type reader struct {
 	left int
 }
 
-// parsed is one document of a file, before it is known to be an object.
-type parsed struct {
-	value  any
-	source Source
-}
-
 func (r *reader) readFile(path string) error {
 	file, err := os.Open(path)
 	if err != nil {
@@ -64,41 +58,4 @@ func (r *reader) read(name string, from io.Reader) error {
 		return pathError(name, err)
 	}
 	return r.parse(name, data)
-}
-
-func (r *reader) parse(name string, data []byte) error {
-	r.left -= len(data)
-	if r.left < 0 {
-		return fmt.Errorf("%s: %w", name, errTooLarge)
-	}
-	text, err := toText(name, data)
-	if err != nil {
-		return err
-	}
-	values, err := r.parseText(name, text)
-	if err != nil {
-		return err
-	}
-	for _, p := range values {
-		if r.docs, err = appendObjects(r.docs, p.value, p.source); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// parseText reads JSON as such, because YAML has neither a series of bare values nor all of JSON's escapes.
-func (r *reader) parseText(name string, text []byte) ([]parsed, error) {
-	if !jsonStart.Match(text) {
-		return r.parseYAML(name, text)
-	}
-	values, jsonErr := parseJSON(name, text)
-	if !errors.Is(jsonErr, errJSONSyntax) {
-		return values, jsonErr
-	}
-	values, err := r.parseYAML(name, text)
-	if errors.Is(err, errYAMLSyntax) && !yamlSeparator.Match(text) {
-		return nil, jsonErr
-	}
-	return values, err
 }

@@ -23,13 +23,13 @@ func TestRead(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	a1, a2, b := "top/app/a.yaml:2: document 1", "top/app/a.yaml:11: document 2", "top/app/b.JSON:1: document 1"
+	a1, a2, b := "top/app/a.yaml: document 1", "top/app/a.yaml: document 2", "top/app/b.JSON: document 1"
 	for args, want := range map[string][]string{
 		"-f top/app":                   {a1, a2, b},
-		"-R -f top":                    {a1, a2, b, "top/app/more/c.yml:1: document 1, items[0]"},
+		"-R -f top":                    {a1, a2, b, "top/app/more/c.yml: document 1, items[0]"},
 		"-f top/app/b.JSON -f top/app": {b, a1, a2},
 		"-f top/*/*.yaml":              {a1, a2},
-		"-f top/app/notes.txt,-":       {"top/app/notes.txt:1: document 1", "standard input:1: document 1"},
+		"-f top/app/notes.txt,-":       {"top/app/notes.txt: document 1", "standard input: document 1"},
 		"-f top":                       {"top: the folder has no .yaml, .yml or .json file; -R reads the folders within it"},
 		"-f top/app -f gone.yaml":      {"gone.yaml: no such file or directory"},
 	} {

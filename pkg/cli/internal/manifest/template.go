@@ -1,11 +1,13 @@
 package manifest
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
+
+	"shoal.dev/shoal/internal/kinds"
 )
 
 var (
@@ -15,52 +17,7 @@ var (
 	placeholder = regexp.MustCompile(`\{\{|\$\{|\$\(|^\$[A-Za-z_]`)
 	// helmValue is a sign of a template in a field that may hold another program's templates.
 	helmValue = regexp.MustCompile(`\{\{[^}]*[ ($]\.(Values|Release|Chart)\.|\{\{\.(Values|Release|Chart)\.`)
-
-	// lineFaults are what commonly lies behind a syntax error, which the parser often reports lines away from it.
-	lineFaults = []struct {
-		pattern *regexp.Regexp
-		cause   error
-	}{
-		{regexp.MustCompile(`^[^#"']*(\{\{|\{%)`), errTemplate},
-		{regexp.MustCompile(`^(<{7}|>{7}) `), errors.New("unresolved merge conflict")},
-		{regexp.MustCompile(`^ *\t\s*[^\s#]`), errors.New("indented with a tab; YAML takes only spaces")},
-		{regexp.MustCompile(`^[ -]*([\w./-]+:)?\x{A0}`), errors.New("a no-break space (U+00A0) stands for a space; YAML takes only plain ones")},
-		{regexp.MustCompile("^```"), errors.New("a Markdown code fence; remove the lines of ```")},
-	}
-	blockStart = regexp.MustCompile(`[:-] +[|>][-+\d]* *$`)
 )
-
-// likelyCause looks for a known fault in the document around a line.
-func likelyCause(text []byte, near int) (line int, cause error) {
-	number, blockIndent := 0, -1
-	for content := range bytes.Lines(text) {
-		number++
-		content = bytes.TrimSuffix(content, []byte("\n"))
-		if yamlSeparator.Match(content) {
-			if number > near+1 {
-				break
-			}
-			if number < near {
-				line, cause = 0, nil
-			}
-		}
-		// A block of text may hold anything.
-		indent := len(content) - len(bytes.TrimLeft(content, " "))
-		if blockIndent >= 0 && (indent > blockIndent || indent == len(content)) {
-			continue
-		}
-		blockIndent = -1
-		if blockStart.Match(content) {
-			blockIndent = indent
-		}
-		for _, fault := range lineFaults {
-			if cause == nil && fault.pattern.Match(content) {
-				line, cause = number, fault.cause
-			}
-		}
-	}
-	return line, cause
-}
 
 // findPlaceholder returns the path of a field that is valid YAML, but was meant to be filled in. ConfigMaps and custom
 // kinds often hold templates on purpose, so of those only the name and labels are looked at.
@@ -71,8 +28,8 @@ func findPlaceholder(doc *Document) string {
 			return "metadata." + key + path
 		}
 	}
-	kind := doc.GetKind()
-	if !strings.HasSuffix(kind, "Deployment") && !strings.HasSuffix(kind, "ReplicaSet") && !strings.HasSuffix(kind, "StatefulSet") {
+	// The suffix also matches Shoal's own kinds, and KubeFed's.
+	if !slices.ContainsFunc(kinds.All, func(kind *kinds.Kind) bool { return strings.HasSuffix(doc.GetKind(), kind.NativeName) }) {
 		return ""
 	}
 	path, found := searchStrings(doc.Object["spec"], "spec", func(key, text string) bool {

@@ -3,163 +3,175 @@ package manifest
 import (
 	"bytes"
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
-	"reflect"
 	"regexp"
-	"strconv"
+	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
+	kubeyaml "sigs.k8s.io/yaml"
+)
+
+const (
+	// Aliases may make a document maxGrowth times as large, or add freeGrowth bytes.
+	maxGrowth  = 100
+	freeGrowth = 1 << 20
+	// nodeSize is how many bytes a node counts for, besides its text.
+	nodeSize = 8
+	// maxPathLength is the length at which the path of a field stops growing.
+	maxPathLength = 200
 )
 
 var (
-	yamlSeparator = regexp.MustCompile(`(?m)^---(\s|$)`)
-	yamlProblem   = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)`)
-	unknownAnchor = regexp.MustCompile(`^unknown anchor '(.*)' referenced`)
-	errYAMLSyntax = errors.New("not valid YAML")
+	errAliases = fmt.Errorf("aliases make the document more than %d times as large, or the input larger than %d MiB; "+
+		"write the values out, or use fewer aliases", maxGrowth, maxBytes>>20)
+	knownTags = []string{"!!map", "!!seq", "!!str", "!!timestamp", "!!merge", "!!null", "!!bool", "!!int", "!!float", "!!binary"}
+	// quotedInput matches the parts of the library's errors that repeat the input, which may be a password.
+	quotedInput = regexp.MustCompile("(?s) '.*' referenced| `.*`|, key: .*")
+	lineNumber  = regexp.MustCompile(`^line \d+`)
 )
 
-// lineError is a fault at a known line of a document.
-type lineError struct {
-	line int
-	error
+// yamlToJSON converts one document as kubectl does.
+func (r *reader) yamlToJSON(document []byte) ([]byte, error) {
+	var root yaml.Node
+	decoder := yaml.NewDecoder(bytes.NewReader(document))
+	if err := decoder.Decode(&root); errors.Is(err, io.EOF) {
+		return []byte("null"), nil
+	} else if err != nil {
+		return nil, yamlError(err)
+	}
+	// The conversion would ignore whatever follows the first value.
+	if err := decoder.Decode(&yaml.Node{}); !errors.Is(err, io.EOF) {
+		return nil, errors.New("not valid YAML or JSON after the first value; complete what follows, or put a line of --- before it")
+	}
+	check := yamlCheck{limit: min(r.left, max(freeGrowth, min(len(document), maxBytes/maxGrowth)*maxGrowth))}
+	if err := check.node(root.Content[0], "", 0, false); err != nil {
+		return nil, err
+	}
+	r.left -= check.expanded
+	data, err := kubeyaml.YAMLToJSON(document)
+	if err != nil {
+		return nil, yamlError(err)
+	}
+	return data, nil
 }
 
-func errorAt(node *yaml.Node, format string, args ...any) error {
-	return lineError{node.Line, fmt.Errorf(format, args...)}
+func yamlError(err error) error {
+	if _, infinite := errors.AsType[*json.UnsupportedValueError](err); infinite {
+		return errors.New("not a finite number; quote it if it is text")
+	}
+	cause := quotedInput.ReplaceAllString(strings.TrimPrefix(err.Error(), "yaml: "), "")
+	if strings.Contains(cause, "exceeded max depth") {
+		return errTooDeep
+	}
+	return fmt.Errorf("not valid YAML: %s", lineNumber.ReplaceAllString(cause, "near $0 of this document"))
 }
 
-func (r *reader) parseYAML(name string, text []byte) ([]parsed, error) {
-	decoder := yaml.NewDecoder(bytes.NewReader(text))
-	aliases := aliasMeter{}
-	var values []parsed
-	for {
-		source := Source{File: name, Document: len(values) + 1}
-		var document yaml.Node
-		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
-			return values, nil
-		} else if err != nil {
-			return nil, explainSyntax(err, text, source)
-		}
-		root := document.Content[0]
-		source.Line = root.Line
-		added, err := aliases.measure(root)
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", source, err)
-		}
-		r.left -= added
-		if r.left < 0 {
-			return nil, fmt.Errorf("%s: with aliases expanded, %w", source, errTooLarge)
-		}
-		value, err := yamlValue(root, 0)
-		if err != nil {
-			if at, ok := errors.AsType[lineError](err); ok {
-				source.Line, err = at.line, at.error
-			}
-			return nil, fmt.Errorf("%s: %w", source, err)
-		}
-		values = append(values, parsed{value, source})
-	}
+// yamlCheck refuses what the conversion would misread, or take too long over. The library limits the number of aliases
+// but not their size, and its strict mode takes a key that overrides a merged one for a duplicate.
+type yamlCheck struct {
+	// expanded counts the bytes that aliases have added so far.
+	expanded, limit int
 }
 
-// explainSyntax words the parser's error, and names the likely cause where the parser cannot know it.
-func explainSyntax(err error, text []byte, source Source) error {
-	parts := yamlProblem.FindStringSubmatch(err.Error())
-	source.Line, _ = strconv.Atoi(cmp.Or(parts[1], "1")) // The parser names any line but the first.
-	problem := parts[2]
-	if strings.Contains(problem, "exceeded max depth") {
-		return fmt.Errorf("%s: %w", source, errTooDeep)
+func (c *yamlCheck) node(node *yaml.Node, path string, depth int, inAlias bool) error {
+	if inAlias {
+		c.expanded += nodeSize + len(node.Value)
 	}
-	// The anchor's name is left out: it may be a password that starts with a star.
-	if anchor := unknownAnchor.FindStringSubmatch(problem); anchor != nil {
-		source.Line = lineAt(text, max(0, bytes.Index(text, []byte("*"+anchor[1]))))
-		return fmt.Errorf("%s: an alias names no anchor; define the anchor first, or quote a value that starts with *", source)
+	switch {
+	case c.expanded > c.limit:
+		return errAliases
+	case depth > maxDepth && inAlias:
+		return fmt.Errorf("an anchor contains an alias of itself, or is %w", errTooDeep)
+	case depth > maxDepth:
+		return errTooDeep
+	case node.Kind == yaml.AliasNode:
+		return c.node(node.Alias, path, depth, true)
+	case !slices.Contains(knownTags, node.Tag):
+		return fmt.Errorf("%s: unknown YAML tag; quote a value that starts with !, or run the tool that resolves the tag first", path)
+	case node.Tag == "!!binary" && !isText(node):
+		return fmt.Errorf("%s: a !!binary value must be text; write other data as a base64 string", path)
 	}
-	if line, cause := likelyCause(text, source.Line); cause != nil {
-		source.Line = line
-		return fmt.Errorf("%s: %w", source, cause)
-	}
-	return fmt.Errorf("%s: %w: %s", source, errYAMLSyntax, problem)
-}
-
-// yamlValue converts a node to the values of an Unstructured.
-func yamlValue(node *yaml.Node, depth int) (any, error) {
-	if depth > maxDepth {
-		return nil, lineError{node.Line, errTooDeep}
-	}
-	switch node.Kind {
-	case yaml.AliasNode:
-		return yamlValue(node.Alias, depth)
-	case yaml.MappingNode:
-		return yamlObject(node, depth)
-	case yaml.SequenceNode:
-		array := make([]any, len(node.Content))
-		for i, item := range node.Content {
-			var err error
-			if array[i], err = yamlValue(item, depth+1); err != nil {
-				return nil, err
-			}
+	for i, child := range node.Content {
+		childPath := path
+		// Whatever is wrong in an anchor is found where it is defined, so its aliases need no path.
+		if !inAlias && len(path) < maxPathLength {
+			childPath = pathOfChild(node, path, i)
 		}
-		return array, nil
-	default:
-		return yamlScalar(node)
-	}
-}
-
-func yamlObject(node *yaml.Node, depth int) (map[string]any, error) {
-	object := make(map[string]any, len(node.Content)/2)
-	lines := map[string]int{}
-	for i := 0; i < len(node.Content); i += 2 {
-		keyNode := node.Content[i]
-		key, err := yamlKey(keyNode)
-		if err != nil {
-			return nil, err
-		}
-		if first, twice := lines[key]; twice {
-			if key == "apiVersion" || key == "kind" {
-				return nil, errorAt(keyNode, "duplicate key %q, first on line %d; put a line of --- between two objects", key, first)
-			}
-			return nil, errorAt(keyNode, "duplicate key %q, first on line %d; keep one", key, first)
-		}
-		lines[key] = keyNode.Line
-		value, err := yamlValue(node.Content[i+1], depth+1)
-		if err != nil {
-			return nil, err
-		}
-		if keyNode.Tag != "!!merge" || key != "<<" {
-			object[key] = value
-		} else if err := merge(object, value); err != nil {
-			return nil, lineError{keyNode.Line, err}
+		if err := c.node(child, childPath, depth+1, inAlias); err != nil {
+			return err
 		}
 	}
-	return object, nil
-}
-
-// merge adds the value of a merge key to the keys that came before it.
-func merge(object map[string]any, value any) error {
-	sources, ok := value.([]any)
-	if !ok {
-		sources = []any{value}
-	}
-	merged := map[string]any{}
-	for _, source := range sources {
-		fields, ok := source.(map[string]any)
-		if !ok {
-			return fmt.Errorf("<< takes an object or a list of objects, not %s", describe(source))
-		}
-		for key, field := range fields {
-			if _, taken := merged[key]; !taken {
-				merged[key] = field
-			}
-		}
-	}
-	for _, key := range sortedKeys(merged) {
-		if own, set := object[key]; set && !reflect.DeepEqual(own, merged[key]) {
-			return fmt.Errorf("%q is set both above this << and by it, and kubectl and YAML disagree on which wins; move the << above it", key)
-		}
-		object[key] = merged[key]
+	if node.Kind == yaml.MappingNode && !inAlias {
+		return checkKeys(node, path)
 	}
 	return nil
+}
+
+func pathOfChild(parent *yaml.Node, path string, i int) string {
+	if parent.Kind == yaml.SequenceNode {
+		return fmt.Sprintf("%s[%d]", path, i)
+	}
+	return join(path, fmt.Sprintf("%.*s", maxPathLength, parent.Content[i-i%2].Value))
+}
+
+func isText(node *yaml.Node) bool {
+	var text string
+	return node.Decode(&text) == nil && utf8.ValidString(text)
+}
+
+func checkKeys(mapping *yaml.Node, path string) error {
+	fields := map[string]*yaml.Node{}
+	for pair := range slices.Chunk(mapping.Content, 2) {
+		key := resolveAlias(pair[0])
+		switch {
+		case key.Kind == yaml.MappingNode:
+			// To YAML, {{ .Values.x }} is an object whose key is an object.
+			return errTemplate
+		case key.Kind != yaml.ScalarNode:
+			return fmt.Errorf("%s: a key must be a string", path)
+		case fields[key.Value] != nil && (key.Value == "apiVersion" || key.Value == "kind"):
+			return fmt.Errorf("duplicate field %q; put a line of --- between two objects", join(path, key.Value))
+		case fields[key.Value] != nil:
+			return fmt.Errorf("duplicate field %q; keep one", join(path, key.Value))
+		case key.Tag == "!!merge":
+			if name := overwrittenKey(fields, pair[1]); name != "" {
+				return fmt.Errorf("%q is set both above this << and by it, and kubectl and YAML disagree on which wins; "+
+					"move the << above it", join(path, name))
+			}
+		}
+		fields[key.Value] = resolveAlias(pair[1])
+	}
+	return nil
+}
+
+// overwrittenKey returns the key of one of the fields that the value of a merge key would change, or "".
+func overwrittenKey(fields map[string]*yaml.Node, merged *yaml.Node) (name string) {
+	merged = resolveAlias(merged)
+	if merged.Kind == yaml.SequenceNode {
+		for _, item := range merged.Content {
+			name = cmp.Or(name, overwrittenKey(fields, item))
+		}
+		return name
+	}
+	for pair := range slices.Chunk(merged.Content, 2) {
+		key, value := pair[0], resolveAlias(pair[1])
+		if own := fields[key.Value]; key.Tag == "!!merge" {
+			name = cmp.Or(name, overwrittenKey(fields, value))
+		} else if own != nil && own != value && (own.Kind != yaml.ScalarNode || own.Tag != value.Tag || own.Value != value.Value) {
+			return key.Value
+		}
+	}
+	return name
+}
+
+func resolveAlias(node *yaml.Node) *yaml.Node {
+	if node.Kind == yaml.AliasNode {
+		return node.Alias
+	}
+	return node
 }

@@ -1,10 +1,10 @@
-# in:1: document 1: Deployment web: spec.template.spec.nodeSelecter: unknown field (did you mean "nodeSelector"?); left out
-# in:1: document 1: Deployment web: spec.template.spec.hostAliases: 192.0.2.1 is listed more than once, which Shoal cannot apply; its names are joined, so the template changes
-# in:1: document 1: Deployment web: spec.template.spec.containers[0].env: MODE is listed more than once, which Shoal cannot apply; only the last is kept, so the template changes
-# in:69: document 10: Job migrate: kind: passed through, so it runs on the host and not in the members
-# in:48: document 7: RoleBinding web: subjects: stays on the host, so the pods of ServiceAccount web lack these rights in the members; apply it and its role there
-# in:64: document 9: HorizontalPodAutoscaler elsewhere: spec.scaleTargetRef: left as it is, for Deployment elsewhere is not in the input; import the two together
-# in:54: document 8: HorizontalPodAutoscaler web: spec.metrics[1]: this Resource metric needs the workload's pods, and the host has none, so it will not scale; only External and Object metrics with an AverageValue target work
+# in: document 1: Deployment web: spec.template.spec.nodeSelecter: unknown field (did you mean "nodeSelector"?); left out
+# in: document 1: Deployment web: spec.template.spec.hostAliases: 192.0.2.1 is listed more than once, which Shoal cannot apply; its names are joined, so the template changes
+# in: document 1: Deployment web: spec.template.spec.containers[0].env: MODE is listed more than once, which Shoal cannot apply; only the last is kept, so the template changes
+# in: document 10: Job migrate: kind: passed through, so it runs on the host and not in the members
+# in: document 7: RoleBinding web: subjects: stays on the host, so the pods of ServiceAccount web lack these rights in the members; apply it and its role there
+# in: document 9: HorizontalPodAutoscaler elsewhere: spec.scaleTargetRef: left as it is, for Deployment elsewhere is not in the input; import the two together
+# in: document 8: HorizontalPodAutoscaler web: spec.metrics[1]: this Resource metric needs the workload's pods, and the host has none, so it will not scale; only External and Object metrics with an AverageValue target work
 ---
 apiVersion: v1
 kind: ServiceAccount

@@ -1,5 +1,5 @@
-# in:11: document 2: ScaledObject shop/queue: spec.triggers[1]: this kafka trigger needs the workload's pods, and the host has none, so it will not scale; only External and Object metrics with an AverageValue target work
-# in:11: document 2: ScaledObject shop/queue: spec.triggers[2]: this cpu trigger needs the workload's pods, and the host has none, so it will not scale; only External and Object metrics with an AverageValue target work
+# in: document 2: ScaledObject shop/queue: spec.triggers[1]: this kafka trigger needs the workload's pods, and the host has none, so it will not scale; only External and Object metrics with an AverageValue target work
+# in: document 2: ScaledObject shop/queue: spec.triggers[2]: this cpu trigger needs the workload's pods, and the host has none, so it will not scale; only External and Object metrics with an AverageValue target work
 ---
 apiVersion: shoal.dev/v1
 kind: FleetReplicaSet
