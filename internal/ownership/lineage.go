@@ -11,12 +11,14 @@ import (
 
 // Lineage is a workload's identity, with the marks of the earlier host objects that it took over.
 type Lineage struct {
-	// Generation is the object's own, raised above every mark taken over, so that their writers freeze in turn.
+	// Generation is the object's own generation plus the highest one that it took over. An earlier host object that
+	// still runs therefore sees a newer mark on the copies, and freezes.
 	Generation int64
 	uid        string
 	tookOver   map[string]int64
 }
 
+// LineageOf reads a workload's UID, its generation and its annotation shoal.dev/took-over.
 func LineageOf(w v1.Workload) Lineage {
 	l := Lineage{uid: string(w.GetUID())}
 	if marks := w.GetAnnotations()[v1.AnnotationTookOver]; marks != "" {

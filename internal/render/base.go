@@ -40,15 +40,15 @@ func NewBase(w v1.Workload, rev Revision, member *v1.MemberCluster) (*Base, erro
 	object := kind.ToNative(w)
 	object.SetName(w.GetName())
 	object.SetNamespace(w.GetNamespace())
-	object.SetLabels(untracked(w.GetLabels()))
-	object.SetAnnotations(untracked(w.GetAnnotations()))
-	// The revision's name stands for the template and the overrides, which spares hashing them on each pass.
-	content := []any{rev.Name, document(object)}
+	object.SetLabels(withoutTrackingKeys(w.GetLabels()))
+	object.SetAnnotations(withoutTrackingKeys(w.GetAnnotations()))
+	// The revision's name stands for the template and the overrides, so they need not be hashed on each reconcile.
+	content := []any{rev.Name, setFields(object)}
 	base := &Base{kind: kind, object: object}
 	*base.Template() = rev.Template
 	for _, override := range overrides {
 		if err := base.apply(override.Override, w.WorkloadSpec().Selector); err != nil {
-			return nil, override.blame(err)
+			return nil, override.wrapError(err)
 		}
 		content = append(content, override.index)
 	}
@@ -70,7 +70,7 @@ func (b *Base) apply(override v1.Override, selector *metav1.LabelSelector) error
 	if err != nil {
 		return err
 	}
-	_, after, err := patched(before, override, TargetCopy)
+	_, after, err := applyPatch(before, override, TargetCopy)
 	if err != nil {
 		return err
 	}

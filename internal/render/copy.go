@@ -7,11 +7,12 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"shoal.dev/shoal/internal/kinds"
+	"shoal.dev/shoal/internal/render/jsontree"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 	"shoal.dev/shoal/scheduler"
 )
 
-// Marks say from what a copy was written.
+// Marks identify the host object, and the template, from which a copy was written.
 type Marks struct {
 	HostUID        types.UID
 	HostGeneration int64
@@ -25,9 +26,9 @@ func (b *Base) Intent(step scheduler.Step) string {
 
 // Copy returns what to apply in the member for a step.
 func (b *Base) Copy(step scheduler.Step, marks Marks) Manifest {
-	m := Manifest(document(b.object))
-	m.at("metadata", "labels")[v1.LabelManaged] = "true"
-	annotations := m.at("metadata", "annotations")
+	m := Manifest(setFields(b.object))
+	jsontree.EnsureMap(m, "metadata", "labels")[v1.LabelManaged] = "true"
+	annotations := jsontree.EnsureMap(m, "metadata", "annotations")
 	annotations[v1.AnnotationHostUID] = string(marks.HostUID)
 	annotations[v1.AnnotationHostGeneration] = strconv.FormatInt(marks.HostGeneration, 10)
 	annotations[v1.AnnotationFingerprint] = marks.Fingerprint
@@ -35,7 +36,7 @@ func (b *Base) Copy(step scheduler.Step, marks Marks) Manifest {
 	annotations[v1.AnnotationRevision] = step.Revision
 	annotations[v1.AnnotationIntent] = b.Intent(step)
 
-	m.at("spec")["replicas"] = int64(step.Replicas)
+	jsontree.EnsureMap(m, "spec")["replicas"] = int64(step.Replicas)
 	b.kind.SetScale(m, b.object, kinds.Scale{
 		MaxUnavailable: step.MaxUnavailable, FirstOrdinal: step.FirstOrdinal, Partition: step.Partition, KeepClaims: step.KeepClaims,
 	})

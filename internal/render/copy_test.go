@@ -3,6 +3,7 @@ package render
 import (
 	"testing"
 
+	"shoal.dev/shoal/internal/render/jsontree"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 	"shoal.dev/shoal/scheduler"
 )
@@ -78,7 +79,7 @@ func TestCopySpec(t *testing.T) {
 			`{replicas: 0, ordinals: {start: 0}, updateStrategy: {type: OnDelete}, volumeClaimTemplates: [{metadata: {name: a}, spec: {storageClassName: ""}}]}`},
 	} {
 		t.Run(name, func(t *testing.T) {
-			spec := baseOf(t, c.w).Copy(c.step, marks).at("spec")
+			spec := jsontree.EnsureMap(baseOf(t, c.w).Copy(c.step, marks), "spec")
 			delete(spec, "selector")
 			delete(spec, "template")
 			expectJSON(t, spec, c.want)

@@ -9,7 +9,7 @@ import (
 )
 
 // Covers is true when a managedFields set still holds every field of the manifest. Whoever changes or removes a field
-// takes it out of Shoal's set, so this finds drift without a schema, and is blind to defaults and to what others add.
+// takes it out of Shoal's set, so this finds drift without a schema, and ignores defaults and what others add.
 func Covers(fieldsV1 []byte, m Manifest) bool {
 	var owned map[string]any
 	if utiljson.Unmarshal(fieldsV1, &owned) != nil {
@@ -33,7 +33,7 @@ func Covers(fieldsV1 []byte, m Manifest) bool {
 func coversChild(parent map[string]any, element string, value any) bool {
 	owned, ok := parent[element].(map[string]any)
 	if !ok {
-		return empty(value)
+		return isEmpty(value)
 	}
 	if len(owned) == 0 {
 		// A scalar, or a list or a map that is owned as a whole.
@@ -86,12 +86,12 @@ func itemKeys(owned map[string]any) map[string]any {
 
 func hasKey(item, key any, defaulted bool) bool {
 	fields, keyed := key.(map[string]any)
-	members, isObject := item.(map[string]any)
+	values, isObject := item.(map[string]any)
 	if !keyed || !isObject {
 		return reflect.DeepEqual(item, key)
 	}
 	for name, want := range fields {
-		got, given := members[name]
+		got, given := values[name]
 		if given && !reflect.DeepEqual(got, want) || !given && !defaulted {
 			return false
 		}
@@ -99,11 +99,11 @@ func hasKey(item, key any, defaulted bool) bool {
 	return true
 }
 
-func empty(value any) bool {
+func isEmpty(value any) bool {
 	switch value := value.(type) {
 	case map[string]any:
 		for _, child := range value {
-			if !empty(child) {
+			if !isEmpty(child) {
 				return false
 			}
 		}

@@ -9,26 +9,28 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"shoal.dev/shoal/internal/render/jsontree"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
 
-// Dependency returns a new object: this one after the overrides that target it in the member.
+// Dependency returns a copy of the object, with the overrides that target it in the member applied.
 func Dependency(obj *unstructured.Unstructured, rev Revision, member *v1.MemberCluster) (*unstructured.Unstructured, error) {
-	overrides, err := overridesFor(rev, member, func(target *v1.ObjectRef) bool { return names(target, obj) })
+	overrides, err := overridesFor(rev, member, func(target *v1.ObjectRef) bool { return isTarget(target, obj) })
 	if err != nil {
 		return nil, err
 	}
 	result := Manifest(obj.DeepCopy().Object)
 	for _, override := range overrides {
-		if result, err = overridden(result, override.Override); err != nil {
-			return nil, override.blame(fmt.Errorf("%s %s: %w", obj.GetKind(), obj.GetName(), err))
+		if result, err = overrideDependency(result, override.Override); err != nil {
+			return nil, override.wrapError(fmt.Errorf("%s %s: %w", obj.GetKind(), obj.GetName(), err))
 		}
 	}
 	return result.Object(), nil
 }
 
-// names compares groups, not versions, and only where the target gives one.
-func names(target *v1.ObjectRef, obj *unstructured.Unstructured) bool {
+// isTarget reports whether an override's target is the object. It compares API groups only if the target gives one, and
+// never compares versions.
+func isTarget(target *v1.ObjectRef, obj *unstructured.Unstructured) bool {
 	if target == nil || target.Kind != obj.GetKind() || target.Name != obj.GetName() {
 		return false
 	}
@@ -36,11 +38,11 @@ func names(target *v1.ObjectRef, obj *unstructured.Unstructured) bool {
 		schema.FromAPIVersionAndKind(target.APIVersion, target.Kind).Group == obj.GroupVersionKind().Group
 }
 
-func overridden(before Manifest, override v1.Override) (Manifest, error) {
+func overrideDependency(before Manifest, override v1.Override) (Manifest, error) {
 	if override.ImageRegistry != "" {
 		return nil, errors.New("imageRegistry changes only the copy; remove target")
 	}
-	after, typed, err := patched(before, override, TargetDependency)
+	after, typed, err := applyPatch(before, override, TargetDependency)
 	if err != nil {
 		return nil, err
 	}
@@ -48,12 +50,12 @@ func overridden(before Manifest, override v1.Override) (Manifest, error) {
 		// A server does not store stringData, so an apply could neither own its keys nor take them away.
 		delete(after, "stringData")
 		for key, text := range secret.StringData {
-			after.at("data")[key] = base64.StdEncoding.EncodeToString([]byte(text))
+			jsontree.EnsureMap(after, "data")[key] = base64.StdEncoding.EncodeToString([]byte(text))
 		}
 	}
 	for _, key := range []string{"labels", "annotations"} {
-		if len(after.at("metadata", key)) == 0 {
-			delete(after.at("metadata"), key)
+		if len(jsontree.EnsureMap(after, "metadata", key)) == 0 {
+			delete(jsontree.EnsureMap(after, "metadata"), key)
 		}
 	}
 	return after, nil

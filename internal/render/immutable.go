@@ -7,8 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-
+	"shoal.dev/shoal/internal/render/jsontree"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
 
@@ -52,7 +51,7 @@ func checkImmutable(target Target, before, after map[string]any) error {
 	for _, parent := range slices.Concat([][]string{nil, {"spec"}, {"metadata"}}, markedMaps) {
 		for _, key := range keysAt(parent, before, after) {
 			path := slices.Concat(parent, []string{key})
-			if IsImmutable(target, path) && !reflect.DeepEqual(valueAt(before, path), valueAt(after, path)) {
+			if IsImmutable(target, path) && !reflect.DeepEqual(jsontree.Value(before, path...), jsontree.Value(after, path...)) {
 				return fmt.Errorf("an override cannot change %s; leave it out", strings.Join(path, "."))
 			}
 		}
@@ -63,15 +62,8 @@ func checkImmutable(target Target, before, after map[string]any) error {
 func keysAt(path []string, objects ...map[string]any) []string {
 	var keys []string
 	for _, object := range objects {
-		members, _ := valueAt(object, path).(map[string]any)
-		keys = slices.AppendSeq(keys, maps.Keys(members))
+		keys = slices.AppendSeq(keys, maps.Keys(jsontree.Map(object, path...)))
 	}
 	slices.Sort(keys)
 	return slices.Compact(keys)
-}
-
-// valueAt returns nil where the path leads nowhere.
-func valueAt(object map[string]any, path []string) any {
-	value, _, _ := unstructured.NestedFieldNoCopy(object, path...)
-	return value
 }

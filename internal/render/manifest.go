@@ -15,7 +15,7 @@ type Manifest map[string]any
 // Object returns a view of the manifest, through which it can also be changed.
 func (m Manifest) Object() *unstructured.Unstructured { return &unstructured.Unstructured{Object: m} }
 
-// Require makes the apply fail unless the object has this UID and this resourceVersion. An empty one asks nothing.
+// Require makes the apply fail unless the object has this UID and this resourceVersion. An empty one is not checked.
 func (m Manifest) Require(uid types.UID, resourceVersion string) {
 	m.Object().SetUID(uid)
 	m.Object().SetResourceVersion(resourceVersion)
@@ -26,17 +26,3 @@ func (m Manifest) Intent() string { return m.Object().GetAnnotations()[v1.Annota
 
 // JSON encodes the manifest.
 func (m Manifest) JSON() ([]byte, error) { return json.Marshal(m) }
-
-// at returns the map at a path, and adds it if it is absent.
-func (m Manifest) at(path ...string) map[string]any {
-	parent := map[string]any(m)
-	for _, name := range path {
-		child, ok := parent[name].(map[string]any)
-		if !ok {
-			child = map[string]any{}
-			parent[name] = child
-		}
-		parent = child
-	}
-	return parent
-}

@@ -10,18 +10,18 @@ import (
 )
 
 // CopiedLabels returns those of a host object's labels that its copies carry.
-func CopiedLabels(labels map[string]string) map[string]string { return untracked(labels) }
+func CopiedLabels(labels map[string]string) map[string]string { return withoutTrackingKeys(labels) }
 
-// untracked takes labels or annotations. It returns a new map, which is never nil.
-func untracked(all map[string]string) map[string]string {
+// withoutTrackingKeys returns labels or annotations without the tracking keys, as a new map that is never nil.
+func withoutTrackingKeys(all map[string]string) map[string]string {
 	kept := make(map[string]string, len(all))
 	maps.Copy(kept, all)
-	maps.DeleteFunc(kept, tracks)
+	maps.DeleteFunc(kept, isTrackingKey)
 	return kept
 }
 
-// tracks is true of the keys by which a tool knows its own objects. It would prune a copy that had them.
-func tracks(key, value string) bool {
+// isTrackingKey is true of the keys by which a tool knows its own objects. It would prune a copy that had them.
+func isTrackingKey(key, value string) bool {
 	switch key {
 	case "app.kubernetes.io/managed-by":
 		return value == "Helm"

@@ -19,7 +19,7 @@ type numberedOverride struct {
 	index int
 }
 
-func (o numberedOverride) blame(cause error) error {
+func (o numberedOverride) wrapError(cause error) error {
 	return fmt.Errorf("spec.overrides[%d]: %w", o.index, cause)
 }
 
@@ -34,7 +34,7 @@ func overridesFor(rev Revision, member *v1.MemberCluster, wanted func(*v1.Object
 		numbered := numberedOverride{override, i}
 		applies, err := appliesIn(override, member)
 		if err != nil {
-			return nil, numbered.blame(err)
+			return nil, numbered.wrapError(err)
 		}
 		if applies {
 			found = append(found, numbered)

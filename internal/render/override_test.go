@@ -7,6 +7,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"shoal.dev/shoal/internal/render/jsontree"
 	"shoal.dev/shoal/scheduler"
 )
 
@@ -21,10 +22,10 @@ func TestOverridesApplyInOrder(t *testing.T) {
     {clusters: [east], target: {kind: Secret, name: a}, merge: {type: b}}]`)
 	untouched := w.DeepCopy()
 	base := baseOf(t, w)
-	expectJSON(t, document(&base.Template().Spec), `
+	expectJSON(t, setFields(&base.Template().Spec), `
 initContainers: [{name: init, image: first.example/a/init}]
 containers: [{name: web, image: "first.example/web:1", args: [a]}, {name: log, image: "log:2"}]`)
-	expectJSON(t, base.Copy(scheduler.Step{}, marks).at("metadata", "annotations")["note"], `a`)
+	expectJSON(t, jsontree.EnsureMap(base.Copy(scheduler.Step{}, marks), "metadata", "annotations")["note"], `a`)
 	if diff := cmp.Diff(untouched, w); diff != "" {
 		t.Errorf("the workload was changed:\n%s", diff)
 	}

@@ -10,7 +10,7 @@ import (
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
 
-// SoleOwner takes Shoal's fields of an adopted object away from every other manager, for a field that one of them
+// SoleOwner takes Shoal's fields of an adopted object away from every other manager, because a field that one of them
 // still owned could never be removed. They lose the rest of the spec too, whose values stay: kubectl owns the defaults
 // that the server filled in, and a probe's timeout alone would keep that probe from being removed.
 func SoleOwner(entries []metav1.ManagedFieldsEntry) ([]metav1.ManagedFieldsEntry, error) {

@@ -13,18 +13,19 @@ import (
 	"k8s.io/client-go/kubernetes/scheme"
 	strictjson "sigs.k8s.io/json"
 
+	"shoal.dev/shoal/internal/render/jsontree"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
 
 // maxObjectBytes is what an API server takes in one request. It stops copy operations that double an object.
 const maxObjectBytes = 3 << 20
 
-// patched applies a merge or a patch, which must leave identity, marks and the fixed fields alone. It returns the result
-// as JSON values and, for a built-in kind, also typed.
-func patched(before Manifest, override v1.Override, target Target) (Manifest, runtime.Object, error) {
-	// In the member both maps exist, for they hold the marks; so a patch may add to them.
-	before.at("metadata", "labels")
-	before.at("metadata", "annotations")
+// applyPatch applies a merge or a patch, which must leave identity, marks and the immutable fields alone. It returns the result
+// as JSON values and, because a built-in kind, also typed.
+func applyPatch(before Manifest, override v1.Override, target Target) (Manifest, runtime.Object, error) {
+	// In the member both maps exist, because they hold the marks; so a patch may add to them.
+	jsontree.EnsureMap(before, "metadata", "labels")
+	jsontree.EnsureMap(before, "metadata", "annotations")
 	data, err := before.JSON()
 	if err != nil {
 		return nil, nil, err
@@ -36,9 +37,9 @@ func patched(before Manifest, override v1.Override, target Target) (Manifest, ru
 		}
 	}
 	if override.Merge != nil {
-		data, err = merged(data, override.Merge.Raw, typed)
+		data, err = applyMerge(data, override.Merge.Raw, typed)
 	} else {
-		data, err = operatedOn(data, override.Patch)
+		data, err = applyOperations(data, override.Patch)
 	}
 	if err != nil {
 		return nil, nil, err
@@ -58,14 +59,14 @@ func patched(before Manifest, override v1.Override, target Target) (Manifest, ru
 	return after, typed, nil
 }
 
-func merged(data, merge []byte, typed runtime.Object) (result []byte, err error) {
+func applyMerge(data, merge []byte, typed runtime.Object) (result []byte, err error) {
 	defer func() {
 		// Strategic merge panics on some malformed lists.
 		if recover() != nil {
 			err = errors.New("a list or a directive in it is malformed")
 		}
 		if err != nil {
-			err = fmt.Errorf("merge does not apply: %w", discreet(err, typed))
+			err = fmt.Errorf("merge does not apply: %w", redactSecret(err, typed))
 		}
 	}()
 	if typed == nil {
@@ -74,18 +75,18 @@ func merged(data, merge []byte, typed runtime.Object) (result []byte, err error)
 	return strategicpatch.StrategicMergePatch(data, merge, typed)
 }
 
-func operatedOn(data []byte, operations []v1.PatchOperation) ([]byte, error) {
+func applyOperations(data []byte, operations []v1.PatchOperation) ([]byte, error) {
 	for i, operation := range operations {
 		var err error
-		if data, err = operate(data, operation); err != nil {
+		if data, err = applyOperation(data, operation); err != nil {
 			return nil, fmt.Errorf("patch[%d] (%s %s) does not apply: %w", i, operation.Op, operation.Path, err)
 		}
 	}
 	return data, nil
 }
 
-// operate words its own errors, for the library's may quote values.
-func operate(data []byte, operation v1.PatchOperation) ([]byte, error) {
+// applyOperation replaces the library's errors with its own, because they may quote values.
+func applyOperation(data []byte, operation v1.PatchOperation) ([]byte, error) {
 	encoded, err := json.Marshal([]v1.PatchOperation{operation})
 	if err != nil {
 		return nil, errors.New("its value is not JSON")
@@ -109,7 +110,7 @@ func operate(data []byte, operation v1.PatchOperation) ([]byte, error) {
 func decodeStrictly(data []byte, into runtime.Object) error {
 	unknown, err := strictjson.UnmarshalStrict(data, into, strictjson.DisallowUnknownFields)
 	if err != nil {
-		return discreet(err, into)
+		return redactSecret(err, into)
 	}
 	if len(unknown) > 0 {
 		return unknown[0]
@@ -117,8 +118,8 @@ func decodeStrictly(data []byte, into runtime.Object) error {
 	return nil
 }
 
-// discreet replaces a library's error about a Secret, which may quote its values.
-func discreet(err error, about runtime.Object) error {
+// redactSecret replaces a library's error about a Secret, which may quote its values.
+func redactSecret(err error, about runtime.Object) error {
 	if _, secret := about.(*corev1.Secret); secret {
 		return errors.New("a value has the wrong form; data takes base64, and stringData takes text")
 	}

@@ -11,6 +11,7 @@ import (
 	"k8s.io/component-helpers/resource"
 
 	"shoal.dev/shoal/internal/kinds"
+	"shoal.dev/shoal/internal/render/jsontree"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
 
@@ -32,7 +33,7 @@ func Placeholders(w v1.Workload, base *Base, replicas int32) Manifest {
 	for _, registry := range base.registries {
 		setRegistry(&pod, registry)
 	}
-	m := Manifest(document(&appsv1.ReplicaSet{
+	m := Manifest(setFields(&appsv1.ReplicaSet{
 		TypeMeta: metav1.TypeMeta{APIVersion: appsv1.SchemeGroupVersion.String(), Kind: kinds.ReplicaSet},
 		ObjectMeta: metav1.ObjectMeta{
 			Name:        PlaceholderName(w),
@@ -46,7 +47,7 @@ func Placeholders(w v1.Workload, base *Base, replicas int32) Manifest {
 			Template: corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: selector.MatchLabels}, Spec: pod},
 		},
 	}))
-	m.at("metadata", "annotations")[v1.AnnotationIntent] = Digest(m)
+	jsontree.EnsureMap(m, "metadata", "annotations")[v1.AnnotationIntent] = Digest(m)
 	return m
 }
 

@@ -26,8 +26,8 @@ func Portable(source *unstructured.Unstructured) *unstructured.Unstructured {
 	delete(object.Object, "status")
 	object.SetNamespace(source.GetNamespace())
 	object.SetName(source.GetName())
-	object.SetLabels(untracked(source.GetLabels()))
-	annotations := untracked(source.GetAnnotations())
+	object.SetLabels(withoutTrackingKeys(source.GetLabels()))
+	annotations := withoutTrackingKeys(source.GetAnnotations())
 	maps.DeleteFunc(annotations, func(key, _ string) bool {
 		return slices.ContainsFunc(localAnnotations, func(prefix string) bool { return strings.HasPrefix(key, prefix) })
 	})
@@ -41,7 +41,7 @@ func Portable(source *unstructured.Unstructured) *unstructured.Unstructured {
 		DropServiceAllocations(spec)
 	case schema.GroupKind{Kind: "PersistentVolumeClaim"}:
 		delete(spec, "volumeName")
-		if !choseStorageClass(source.GetManagedFields()) {
+		if !hasExplicitStorageClass(source.GetManagedFields()) {
 			delete(spec, "storageClassName")
 		}
 	}
@@ -68,8 +68,8 @@ func DropServiceAllocations(service map[string]any) {
 	}
 }
 
-// choseStorageClass is false where the host filled in its default class, which a member need not have.
-func choseStorageClass(managers []metav1.ManagedFieldsEntry) bool {
+// hasExplicitStorageClass is false where the host filled in its default class, which a member need not have.
+func hasExplicitStorageClass(managers []metav1.ManagedFieldsEntry) bool {
 	return len(managers) == 0 || slices.ContainsFunc(managers, func(m metav1.ManagedFieldsEntry) bool {
 		return m.Manager != "kube-controller-manager" && m.FieldsV1 != nil && bytes.Contains(m.FieldsV1.GetRawBytes(), []byte(`"f:storageClassName"`))
 	})

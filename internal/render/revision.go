@@ -15,7 +15,7 @@ import (
 
 const suffixLength = 10
 
-// Revision is the part of a workload that is rolled out in stages. Its name stands for its content.
+// Revision is the part of a workload that is rolled out in stages. Its name includes a hash of its content.
 type Revision struct {
 	Name      string                 `json:"-"`
 	Template  corev1.PodTemplateSpec `json:"template"`
@@ -25,7 +25,7 @@ type Revision struct {
 // RevisionOf returns the revision that the workload's spec describes. It shares memory with the workload.
 func RevisionOf(w v1.Workload) Revision {
 	rev := Revision{Template: w.WorkloadSpec().Template, Overrides: w.WorkloadSpec().Overrides}
-	rev.Name = derivedName(w.GetName(), "-", w.WorkloadKind(), document(&rev))
+	rev.Name = derivedName(w.GetName(), "-", w.WorkloadKind(), setFields(&rev))
 	return rev
 }
 
@@ -41,7 +41,7 @@ func derivedName(name, separator string, content ...any) string {
 
 // Data returns the revision as a ControllerRevision holds it: {"spec":{"template":…,"overrides":…}}.
 func (r Revision) Data() (runtime.RawExtension, error) {
-	raw, err := json.Marshal(map[string]any{"spec": document(&r)})
+	raw, err := json.Marshal(map[string]any{"spec": setFields(&r)})
 	return runtime.RawExtension{Raw: raw}, err
 }
 
@@ -72,5 +72,5 @@ func Fingerprint(rev Revision, member *v1.MemberCluster) string {
 			seen.Overrides = append(seen.Overrides, override)
 		}
 	}
-	return Digest(document(&seen))
+	return Digest(setFields(&seen))
 }

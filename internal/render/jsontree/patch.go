@@ -24,7 +24,8 @@ func Escape(key string) string { return escaper.Replace(key) }
 // Unescape undoes Escape.
 func Unescape(step string) string { return unescaper.Replace(step) }
 
-func stepsOf(pointer string) []string {
+// Split returns the keys and indexes of a JSON pointer.
+func Split(pointer string) []string {
 	steps := strings.Split(pointer, "/")[1:]
 	for i, step := range steps {
 		steps[i] = Unescape(step)
@@ -34,7 +35,7 @@ func stepsOf(pointer string) []string {
 
 // Lookup returns the value at a JSON pointer.
 func Lookup(tree any, pointer string) (value any, found bool) {
-	for _, step := range stepsOf(pointer) {
+	for _, step := range Split(pointer) {
 		tree, found = child(tree, step)
 		if !found {
 			return nil, false
@@ -56,9 +57,10 @@ func child(tree any, step string) (value any, found bool) {
 	return items[i], true
 }
 
-// Apply makes one operation of a JSON patch in place, if it can. A library would encode and parse the whole tree.
+// Apply applies one operation of a JSON patch in place, if it can. evanphx/json-patch would encode and parse the whole
+// tree for each operation, which is too slow for an import that replays every earlier rule.
 func Apply(tree any, op, pointer string, value any) (result any, applied bool) {
-	return apply(tree, op, stepsOf(pointer), value)
+	return apply(tree, op, Split(pointer), value)
 }
 
 func apply(tree any, op string, steps []string, value any) (result any, applied bool) {

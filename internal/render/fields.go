@@ -13,16 +13,16 @@ import (
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 )
 
-// document returns a struct as JSON values, with only the fields that are set. Go's own encoding adds empty members,
+// setFields returns a struct as JSON values, with only the fields that are set. Go's own encoding adds empty fields,
 // which an apply would own, and which come and go with library versions. A pointer to an empty value is set: an empty
 // namespaceSelector selects everything, and an absent one does not.
-func document(object any) map[string]any {
-	members := map[string]any{}
-	addMembers(members, reflect.Indirect(reflect.ValueOf(object)))
-	return members
+func setFields(object any) map[string]any {
+	values := map[string]any{}
+	addFields(values, reflect.Indirect(reflect.ValueOf(object)))
+	return values
 }
 
-func addMembers(members map[string]any, object reflect.Value) {
+func addFields(values map[string]any, object reflect.Value) {
 	for i := range object.NumField() {
 		field := object.Field(i)
 		if field.IsZero() {
@@ -33,14 +33,14 @@ func addMembers(members map[string]any, object reflect.Value) {
 			continue
 		}
 		if name == "" {
-			addMembers(members, field)
-		} else if value := jsonValue(field); field.Kind() == reflect.Pointer || !unset(field, value) {
-			members[name] = value
+			addFields(values, field)
+		} else if value := jsonValue(field); field.Kind() == reflect.Pointer || !isUnset(field, value) {
+			values[name] = value
 		}
 	}
 }
 
-func unset(field reflect.Value, value any) bool {
+func isUnset(field reflect.Value, value any) bool {
 	switch value := value.(type) {
 	case map[string]any:
 		return len(value) == 0
@@ -68,15 +68,15 @@ func jsonValue(v reflect.Value) any {
 		}
 		return items
 	case kind == reflect.Map:
-		members := make(map[string]any, v.Len())
+		values := make(map[string]any, v.Len())
 		for key, value := range v.Seq2() {
-			members[key.String()] = jsonValue(value)
+			values[key.String()] = jsonValue(value)
 		}
-		return members
+		return values
 	case kind == reflect.Struct && !v.Type().Implements(reflect.TypeFor[json.Marshaler]()):
-		members := map[string]any{}
-		addMembers(members, v)
-		return members
+		values := map[string]any{}
+		addFields(values, v)
+		return values
 	default:
 		return encodedValue(v.Interface())
 	}
