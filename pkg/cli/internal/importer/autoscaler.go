@@ -15,16 +15,16 @@ const needsHostPods = "needs the workload's pods, and the host has none, so it w
 // retargetAutoscalers points autoscalers at the Fleet kinds of their workloads.
 func (c *conversion) retargetAutoscalers() {
 	for _, o := range c.objects {
-		switch (identity{kind: o.id.kind, group: o.id.group}) {
-		case identity{kind: "HorizontalPodAutoscaler", group: "autoscaling"}:
+		switch (objectID{kind: o.id.kind, group: o.id.group}) {
+		case objectID{kind: "HorizontalPodAutoscaler", group: "autoscaling"}:
 			if c.retarget(o) {
 				c.checkMetrics(o)
 			}
-		case identity{kind: "ScaledObject", group: "keda.sh"}:
+		case objectID{kind: "ScaledObject", group: "keda.sh"}:
 			if c.retarget(o) {
 				c.checkTriggers(o)
 			}
-		case identity{kind: "VerticalPodAutoscaler", group: "autoscaling.k8s.io"}:
+		case objectID{kind: "VerticalPodAutoscaler", group: "autoscaling.k8s.io"}:
 			c.warn(o.doc, "spec.targetRef", "passed through, but it finds no pods on the host; apply it to the members instead")
 		}
 	}
@@ -34,16 +34,16 @@ func (c *conversion) retargetAutoscalers() {
 func (c *conversion) retarget(o *object) bool {
 	ref := jsontree.Map(o.Object, "spec", "scaleTargetRef")
 	kind := cmp.Or(jsontree.String(ref, "kind"), kinds.Deployment)
-	target := identify(cmp.Or(jsontree.String(ref, "apiVersion"), "apps/v1"), kind, o.id.namespace, jsontree.String(ref, "name"))
+	target := newObjectID(cmp.Or(jsontree.String(ref, "apiVersion"), "apps/v1"), kind, o.id.namespace, jsontree.String(ref, "name"))
 	if ref == nil || !target.isWorkload() {
 		return false
 	}
-	if c.byID[target] == nil && c.byID[fleetID(target)] == nil {
-		c.warn(o.doc, "spec.scaleTargetRef", "left as it is, for %s %s is not in the input; import the two together", kind, target.name)
+	if c.byID[target] == nil && c.byID[workloadID(target)] == nil {
+		c.warn(o.doc, "spec.scaleTargetRef", "left as it is, because %s %s is not in the input; import the two together", kind, target.name)
 		return false
 	}
 	ref["apiVersion"] = v1.GroupVersion.String()
-	ref["kind"] = fleetID(target).kind
+	ref["kind"] = workloadID(target).kind
 	return true
 }
 

@@ -38,7 +38,7 @@ func (c *conversion) clean(o *object) {
 	metadata := jsontree.Map(o.Object, "metadata")
 	if isExported(o.Object) {
 		if len(jsontree.List(metadata, "ownerReferences")) > 0 {
-			c.warn(o.doc, "metadata.ownerReferences", "left out, for the host would delete an object whose owner it lacks; stop the owner from managing it")
+			c.warn(o.doc, "metadata.ownerReferences", "left out, because the host would delete an object whose owner it lacks; stop the owner from managing it")
 		}
 		delete(metadata, "ownerReferences")
 		c.dropAllocations(o)
@@ -59,15 +59,15 @@ func (c *conversion) clean(o *object) {
 func (c *conversion) dropAllocations(o *object) {
 	spec := jsontree.Map(o.Object, "spec")
 	switch {
-	case o.id.isNative(kinds.Service):
+	case o.id.isBuiltin(kinds.Service):
 		render.DropServiceAllocations(spec)
-	case o.id.isNative(kinds.PersistentVolumeClaim):
+	case o.id.isBuiltin(kinds.PersistentVolumeClaim):
 		if jsontree.String(o.Object, "metadata", "annotations", "pv.kubernetes.io/bound-by-controller") == "yes" {
 			delete(spec, "volumeName")
 		}
-	case o.id.isNative(kinds.ServiceAccount):
+	case o.id.isBuiltin(kinds.ServiceAccount):
 		keepItems(o.Object, "secrets", func(item any) bool { return !strings.HasPrefix(jsontree.String(item, "name"), o.id.name+"-token-") })
-	case o.id.isNative(kinds.Namespace):
+	case o.id.isBuiltin(kinds.Namespace):
 		delete(o.Object, "spec")
 	}
 }

@@ -15,20 +15,20 @@ import (
 const rbacGroup = "rbac.authorization.k8s.io"
 
 // podKinds run pods in the cluster to which they are applied.
-var podKinds = []identity{{kind: "Pod"}, {kind: "ReplicationController"}, {kind: "DaemonSet", group: "apps"},
+var podKinds = []objectID{{kind: "Pod"}, {kind: "ReplicationController"}, {kind: "DaemonSet", group: "apps"},
 	{kind: "DaemonSet", group: "extensions"}, {kind: "Job", group: "batch"}, {kind: "CronJob", group: "batch"}}
 
 // destination is a namespace in a set of members.
-type destination struct{ namespace, members string }
+type destination struct{ namespace, memberSet string }
 
 // linkDependencies ties other objects to workloads, because Shoal copies them only along with one.
 func (c *conversion) linkDependencies() {
 	references := c.indexReferences()
 	used := map[*object]bool{}
-	accounts := map[identity]bool{}
+	accounts := map[objectID]bool{}
 	podLabels := map[podLabel]bool{}
-	// carriers holds the first workload with each destination.
-	carriers := map[destination]*object{}
+	// firstWorkloads holds the first workload with each destination.
+	firstWorkloads := map[destination]*object{}
 	for _, w := range c.workloads() {
 		found := references.of(w)
 		for _, o := range slices.SortedFunc(maps.Keys(found), func(a, b *object) int { return a.id.compare(b.id) }) {
@@ -36,36 +36,36 @@ func (c *conversion) linkDependencies() {
 			c.link(w, o, found[o])
 			c.warnOfOtherMembers(w, o, found[o])
 		}
-		accounts[nativeID(kinds.ServiceAccount, w.id.namespace, cmp.Or(podspec.ServiceAccountName(&w.workload.template.Spec), "default"))] = true
+		accounts[builtinID(kinds.ServiceAccount, w.id.namespace, cmp.Or(podspec.ServiceAccountName(&w.workload.template.Spec), "default"))] = true
 		for key, value := range w.workload.template.Labels {
 			podLabels[podLabel{w.id.namespace, key, value}] = true
 		}
-		for _, where := range []*members{w.placed, {}} {
-			if where != nil && carriers[destination{w.id.namespace, where.String()}] == nil {
-				carriers[destination{w.id.namespace, where.String()}] = w
+		for _, where := range []*memberSet{w.placed, {}} {
+			if where != nil && firstWorkloads[destination{w.id.namespace, where.String()}] == nil {
+				firstWorkloads[destination{w.id.namespace, where.String()}] = w
 			}
 		}
 	}
 	for _, o := range c.objects {
 		var w *object
-		if o.placed != nil && o.id.isNative() {
-			w = carriers[destination{o.id.namespace, o.placed.String()}]
+		if o.placed != nil && o.id.isBuiltin() {
+			w = firstWorkloads[destination{o.id.namespace, o.placed.String()}]
 		}
 		switch {
-		case used[o] || o.workload != nil || o.id.isNative(kinds.Namespace) && len(o.overrides) == 0:
+		case used[o] || o.workload != nil || o.id.isBuiltin(kinds.Namespace) && len(o.overrides) == 0:
 		case w != nil && len(w.workload.fleet.Dependencies.Include) < kinds.MaxItems:
 			c.link(w, o, false)
 			c.warn(o.doc, "metadata.name", "no workload uses it, and Shoal copies objects only along with one; "+
 				"it is now in dependencies.include of %s, and goes where that runs", w.title())
-		case o.placed != nil && o.id.isNative() || len(o.overrides) > 0:
+		case o.placed != nil && o.id.isBuiltin() || len(o.overrides) > 0:
 			c.warn(o.doc, "metadata.name", "no workload in the input uses it, so it stays on the host, and its placement and overrides are left out; "+
 				"import it with its workload, or list it in one's dependencies.include")
 		case o.placed != nil:
 			c.warn(o.doc, "kind", "went to %s, but now stays on the host; apply it to the members by other means", o.placed)
-		case slices.Contains(podKinds, identity{kind: o.id.kind, group: o.id.group}):
+		case slices.Contains(podKinds, objectID{kind: o.id.kind, group: o.id.group}):
 			c.warn(o.doc, "kind", "passed through, so it runs on the host and not in the members")
-		case o.id.isNative(kinds.Service):
-			c.warnOfNearMiss(o, podLabels)
+		case o.id.isBuiltin(kinds.Service):
+			c.warnOfPartialMatch(o, podLabels)
 		case o.id.group == rbacGroup:
 			c.warnOfBinding(o, accounts)
 		case o.id.group == "admissionregistration.k8s.io", o.id.group == "apiregistration.k8s.io", o.id.group == "apiextensions.k8s.io":
@@ -107,8 +107,8 @@ func (c *conversion) warnOfOtherMembers(w, o *object, automatic bool) {
 
 type podLabel struct{ namespace, key, value string }
 
-// warnOfNearMiss finds a Service that selects pods partly by labels that they get only once they run, as a leader does.
-func (c *conversion) warnOfNearMiss(o *object, podLabels map[podLabel]bool) {
+// warnOfPartialMatch finds a Service that selects pods partly by labels that they get only once they run, as a leader does.
+func (c *conversion) warnOfPartialMatch(o *object, podLabels map[podLabel]bool) {
 	for key, value := range jsontree.Map(o.Object, "spec", "selector") {
 		if podLabels[podLabel{o.id.namespace, key, jsontree.String(value)}] {
 			c.warn(o.doc, "spec.selector", "matches a workload's template only in part, so the Service stays on the host; "+
@@ -117,9 +117,9 @@ func (c *conversion) warnOfNearMiss(o *object, podLabels map[podLabel]bool) {
 	}
 }
 
-func (c *conversion) warnOfBinding(o *object, accounts map[identity]bool) {
+func (c *conversion) warnOfBinding(o *object, accounts map[objectID]bool) {
 	for _, subject := range jsontree.List(o.Object, "subjects") {
-		account := nativeID(kinds.ServiceAccount, cmp.Or(jsontree.String(subject, "namespace"), o.id.namespace), jsontree.String(subject, "name"))
+		account := builtinID(kinds.ServiceAccount, cmp.Or(jsontree.String(subject, "namespace"), o.id.namespace), jsontree.String(subject, "name"))
 		if jsontree.String(subject, "kind") == kinds.ServiceAccount && accounts[account] {
 			c.warn(o.doc, "subjects", "stays on the host, so the pods of ServiceAccount %s lack these rights in the members; apply it and its role there", account.name)
 		}
@@ -136,7 +136,7 @@ func (c *conversion) warnOfCallbacks(o *object, used map[*object]bool) {
 		refs[fmt.Sprintf("webhooks[%d].clientConfig", i)] = jsontree.Value(webhook, "clientConfig", "service")
 	}
 	for _, field := range sortedKeys(refs) {
-		if service := c.byID[nativeID(kinds.Service, jsontree.String(refs[field], "namespace"), jsontree.String(refs[field], "name"))]; used[service] {
+		if service := c.byID[builtinID(kinds.Service, jsontree.String(refs[field], "namespace"), jsontree.String(refs[field], "name"))]; used[service] {
 			c.warn(o.doc, field, "the host would call %s, whose pods run only in the members, and fail; apply this to the members instead", service.title())
 		}
 	}

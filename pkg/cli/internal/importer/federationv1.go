@@ -42,8 +42,8 @@ func (c *conversion) placeFederationV1() {
 			continue
 		}
 		dropKeys(o.Object, "annotations", isFederationV1Key)
-		at := func(key string) place { return c.at(o.doc, "metadata.annotations["+key+"]") }
-		o.placed = &members{}
+		at := func(key string) location { return c.at(o.doc, "metadata.annotations["+key+"]") }
+		o.placed = &memberSet{}
 		if text, set := annotations[clusterSelectorAnnotation]; set {
 			o.placed = new(readClusterSelector(at(clusterSelectorAnnotation), text))
 			delete(annotations, clusterSelectorAnnotation)
@@ -59,13 +59,13 @@ func (c *conversion) placeFederationV1() {
 			o.workload.fleet.Placement.ClusterSelector = o.placed.selector
 		}
 		for _, key := range sortedKeys(annotations) {
-			at(key).warn("has no equal for a %s in Shoal; left out", o.id.kind)
+			at(key).warn("has no equivalent for a %s in Shoal; left out", o.id.kind)
 		}
 	}
 }
 
 // readPreferences uses encoding/json, as Federation v1 did, so that the case of a key does not matter.
-func readPreferences(at place, text string) preferences {
+func readPreferences(at location, text string) preferences {
 	var p preferences
 	if err := json.Unmarshal([]byte(text), &p); err != nil {
 		at.warn("cannot be read (%v), so Federation v1 ignored it and divided evenly, as Shoal now does", err)
@@ -75,7 +75,7 @@ func readPreferences(at place, text string) preferences {
 	return p
 }
 
-func warnOfUnknownKeys(at place, text string, into any) {
+func warnOfUnknownKeys(at location, text string, into any) {
 	strict := json.NewDecoder(strings.NewReader(text))
 	strict.DisallowUnknownFields()
 	if err := strict.Decode(into); err != nil {
@@ -83,11 +83,11 @@ func warnOfUnknownKeys(at place, text string, into any) {
 	}
 }
 
-func readClusterSelector(at place, text string) members {
+func readClusterSelector(at location, text string) memberSet {
 	var requirements []metav1.LabelSelectorRequirement
 	if err := json.Unmarshal([]byte(text), &requirements); err != nil {
 		at.fail("must be a JSON list of objects with key, operator and values: %v", err)
-		return members{}
+		return memberSet{}
 	}
 	warnOfUnknownKeys(at, text, &[]metav1.LabelSelectorRequirement{})
 	for i, r := range requirements {
@@ -101,9 +101,9 @@ func readClusterSelector(at place, text string) members {
 				requirements[i].Operator = known
 			} else {
 				at.fail("unknown operator %q", operator)
-				return members{}
+				return memberSet{}
 			}
 		}
 	}
-	return selectedAt(at, &metav1.LabelSelector{MatchExpressions: requirements})
+	return checkedSelector(at, &metav1.LabelSelector{MatchExpressions: requirements})
 }

@@ -23,12 +23,12 @@ const maxErrors = 20
 type Result struct {
 	// Objects are in an order in which they can be applied, whatever the order of the input.
 	Objects []*unstructured.Unstructured
-	// Warnings each name a source, an object and a field that has no equal in Shoal or will behave differently.
+	// Warnings each name a source, an object and a field that has no equivalent in Shoal or will behave differently.
 	Warnings []string
 }
 
 // Convert converts all the documents, or none. It changes them. An object that names no namespace is matched with
-// others as if it were in the one given, and stays without.
+// others as if it were in the one given, but the output names none either.
 func Convert(docs []*manifest.Document, namespace string) (Result, error) {
 	c := &conversion{namespace: namespace, warned: map[string]bool{}}
 	for _, step := range []func(){
@@ -65,7 +65,7 @@ type conversion struct {
 	namespace string
 	// objects are what will be written, and byID finds them.
 	objects []*object
-	byID    map[identity]*object
+	byID    map[objectID]*object
 	// policies are the old controllers' objects that say where others go.
 	policies []*object
 
@@ -98,7 +98,7 @@ func (c *conversion) decode(doc *manifest.Document, field string, value, into an
 	return err == nil
 }
 
-// decodeSpec decodes the spec of an object of which nothing else has a meaning.
+// decodeSpec decodes an object's spec, and warns of any unknown top-level field.
 func (c *conversion) decodeSpec(doc *manifest.Document, into any) bool {
 	for _, key := range sortedKeys(doc.Object) {
 		if !slices.Contains([]string{"apiVersion", "kind", "metadata", "spec"}, key) {

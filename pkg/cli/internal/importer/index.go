@@ -16,7 +16,7 @@ type selectorIndex[T any] struct {
 
 // bucket holds selectors that need this label. Those that need no one label have an empty key.
 type bucket struct {
-	scope      identity
+	scope      objectID
 	key, value string
 }
 
@@ -27,7 +27,7 @@ type indexed[T any] struct {
 }
 
 // add takes a nil selector to match everything.
-func (x *selectorIndex[T]) add(scope identity, selector *metav1.LabelSelector, item T) error {
+func (x *selectorIndex[T]) add(scope objectID, selector *metav1.LabelSelector, item T) error {
 	if selector == nil {
 		selector = &metav1.LabelSelector{}
 	}
@@ -50,7 +50,7 @@ func (x *selectorIndex[T]) add(scope identity, selector *metav1.LabelSelector, i
 }
 
 // find returns the items whose selectors match, in the order in which they were added.
-func (x *selectorIndex[T]) find(set labels.Set, scopes ...identity) []T {
+func (x *selectorIndex[T]) find(set labels.Set, scopes ...objectID) []T {
 	var candidates []indexed[T]
 	for _, scope := range scopes {
 		candidates = append(candidates, x.buckets[bucket{scope: scope}]...)

@@ -11,7 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// How closely a resource selector names an object.
+// How specifically a resource selector names an object.
 const (
 	matchesKind = iota
 	matchesLabels
@@ -23,7 +23,7 @@ var clusterFieldLabels = map[string]string{"region": corev1.LabelTopologyRegion,
 
 // karmadaPolicy is a policy of one of the four kinds. Either propagation or override is set.
 type karmadaPolicy struct {
-	at          place
+	at          location
 	name        string
 	clusterWide bool
 	propagation *propagationSpec
@@ -33,9 +33,9 @@ type karmadaPolicy struct {
 
 type karmadaSelector struct {
 	resourceSelector
-	policy    *karmadaPolicy
-	closeness int
-	used      bool
+	policy      *karmadaPolicy
+	specificity int
+	used        bool
 }
 
 // placeKarmada applies Karmada's policies to the objects that they select.
@@ -99,11 +99,11 @@ func (c *conversion) readKarmadaPolicies(index *selectorIndex[*karmadaSelector])
 			}
 			selector := &karmadaSelector{resourceSelector: s, policy: p}
 			if s.Name != "" {
-				selector.closeness, s.LabelSelector = matchesName, nil
+				selector.specificity, s.LabelSelector = matchesName, nil
 			} else if s.LabelSelector != nil {
-				selector.closeness = matchesLabels
+				selector.specificity = matchesLabels
 			}
-			if err := index.add(identify(s.APIVersion, s.Kind, s.Namespace, s.Name), s.LabelSelector, selector); err != nil {
+			if err := index.add(newObjectID(s.APIVersion, s.Kind, s.Namespace, s.Name), s.LabelSelector, selector); err != nil {
 				at.in("labelSelector").fail("%v", err)
 			}
 			p.selectors = append(p.selectors, selector)
@@ -115,39 +115,39 @@ func (c *conversion) readKarmadaPolicies(index *selectorIndex[*karmadaSelector])
 
 // matchingPolicies returns the propagation policy that wins an object, and its override policies in Karmada's order.
 func matchingPolicies(index *selectorIndex[*karmadaSelector], o *object) (propagation *karmadaPolicy, overrides []*karmadaPolicy) {
-	var scopes []identity
+	var scopes []objectID
 	for _, namespace := range sortedSet([]string{"", o.id.namespace}) {
-		scopes = append(scopes, identity{namespace, "", o.id.kind, o.id.group}, identity{namespace, o.id.name, o.id.kind, o.id.group})
-		if o.id.isNative() && o.id.kind != kinds.Namespace {
-			scopes = append(scopes, identity{namespace: namespace})
+		scopes = append(scopes, objectID{namespace, "", o.id.kind, o.id.group}, objectID{namespace, o.id.name, o.id.kind, o.id.group})
+		if o.id.isBuiltin() && o.id.kind != kinds.Namespace {
+			scopes = append(scopes, objectID{namespace: namespace})
 		}
 	}
-	closeness := map[*karmadaPolicy]int{}
+	specificity := map[*karmadaPolicy]int{}
 	var propagations []*karmadaPolicy
 	for _, s := range index.find(o.GetLabels(), scopes...) {
-		if _, seen := closeness[s.policy]; !seen && s.policy.propagation != nil {
+		if _, seen := specificity[s.policy]; !seen && s.policy.propagation != nil {
 			propagations = append(propagations, s.policy)
 		} else if !seen {
 			overrides = append(overrides, s.policy)
 		}
 		s.used = true
-		closeness[s.policy] = max(closeness[s.policy], s.closeness)
+		specificity[s.policy] = max(specificity[s.policy], s.specificity)
 	}
-	narrowness := func(p *karmadaPolicy) int {
+	scopeRank := func(p *karmadaPolicy) int {
 		if p.clusterWide {
 			return 0
 		}
 		return 1
 	}
 	slices.SortFunc(overrides, func(a, b *karmadaPolicy) int {
-		return cmp.Or(narrowness(a)-narrowness(b), closeness[a]-closeness[b], cmp.Compare(a.name, b.name))
+		return cmp.Or(scopeRank(a)-scopeRank(b), specificity[a]-specificity[b], cmp.Compare(a.name, b.name))
 	})
 	if len(propagations) == 0 {
 		return nil, overrides
 	}
 	return slices.MinFunc(propagations, func(a, b *karmadaPolicy) int {
-		return cmp.Or(narrowness(b)-narrowness(a), cmp.Compare(b.propagation.Priority, a.propagation.Priority),
-			closeness[b]-closeness[a], cmp.Compare(a.name, b.name))
+		return cmp.Or(scopeRank(b)-scopeRank(a), cmp.Compare(b.propagation.Priority, a.propagation.Priority),
+			specificity[b]-specificity[a], cmp.Compare(a.name, b.name))
 	}), overrides
 }
 
@@ -167,17 +167,17 @@ func (p *karmadaPolicy) reportUnused() {
 	}
 }
 
-// members takes a nil affinity to hold every member.
-func (a *clusterAffinity) members(at place) members {
+// memberSet takes a nil affinity to hold every member.
+func (a *clusterAffinity) memberSet(at location) memberSet {
 	if a == nil {
-		return members{}
+		return memberSet{}
 	}
 	for _, name := range slices.Concat(a.ClusterNames, a.Exclude) {
 		checkedName(at, name)
 	}
-	set := selectedAt(at.in("labelSelector"), a.LabelSelector).intersect(members{except: sortedSet(a.Exclude)})
+	set := checkedSelector(at.in("labelSelector"), a.LabelSelector).intersect(memberSet{except: sortedSet(a.Exclude)})
 	if len(a.ClusterNames) > 0 {
-		set = set.intersect(named(a.ClusterNames...))
+		set = set.intersect(membersNamed(a.ClusterNames...))
 	}
 	for i, r := range a.FieldSelector.MatchExpressions {
 		at := at.in("fieldSelector.matchExpressions[%d]", i)
@@ -188,7 +188,7 @@ func (a *clusterAffinity) members(at place) members {
 		}
 		at.warn("a MemberCluster has no %s field, so this now selects by the label %s; give the members that label", r.Key, label)
 		r.Key = label
-		set = set.intersect(selectedAt(at, &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{r}}))
+		set = set.intersect(checkedSelector(at, &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{r}}))
 	}
 	return set
 }

@@ -16,12 +16,12 @@ import (
 const containersPath = "/spec/template/spec/containers"
 
 // changeRest makes the changes that follow those of images, in Karmada's order.
-func (e *editor) changeRest(at place, rule overrideRule) {
+func (e *patchBuilder) changeRest(at location, rule overrideRule) {
 	for i, change := range rule.Overriders.Command {
-		e.changeWords(at.in("commandOverrider[%d]", i), "command", change)
+		e.changeArguments(at.in("commandOverrider[%d]", i), "command", change)
 	}
 	for i, change := range rule.Overriders.Args {
-		e.changeWords(at.in("argsOverrider[%d]", i), "args", change)
+		e.changeArguments(at.in("argsOverrider[%d]", i), "args", change)
 	}
 	for i, change := range rule.Overriders.Labels {
 		e.changeKeys(at.in("labelsOverrider[%d]", i), "labels", change)
@@ -37,13 +37,13 @@ func (e *editor) changeRest(at place, rule overrideRule) {
 	}
 }
 
-// pin sets a value that Karmada worked out anew whenever the object changed.
-func (e *editor) pin(at place, path string, value any) {
+// setConstant sets a constant, with a warning, where Karmada recomputed the value whenever the object changed.
+func (e *patchBuilder) setConstant(at location, path string, value any) {
 	at.warn("became a fixed value for %s of %s; when that field changes, change the override too", path, e.o.title())
 	e.change(at, jsontree.Replace, path, value)
 }
 
-func (e *editor) changeImages(at place, change imageOverrider, pinned bool) {
+func (e *patchBuilder) changeImages(at location, change imageOverrider, asConstant bool) {
 	var paths []string
 	if change.Predicate != nil {
 		paths = []string{change.Predicate.Path}
@@ -59,67 +59,67 @@ func (e *editor) changeImages(at place, change imageOverrider, pinned bool) {
 		switch {
 		case !valid:
 			at.fail("the component must be Registry, Repository or Tag, and the operator add, remove or replace")
-		case !isImage && !pinned:
+		case !isImage && !asConstant:
 			// The rule became an imageRegistry override, which takes any image.
 		case !isImage:
 			at.warn("left out, because %s has no valid image at %s", e.o.title(), path)
-		case pinned:
-			e.pin(at, path, image)
+		case asConstant:
+			e.setConstant(at, path, image)
 		default:
 			e.change(at, jsontree.Replace, path, image)
 		}
 	}
 }
 
-func (e *editor) changeWords(at place, field string, change wordsOverrider) {
+func (e *patchBuilder) changeArguments(at location, field string, change argumentsOverrider) {
 	containers := jsontree.List(e.state, "spec", "template", "spec", "containers")
 	i := slices.IndexFunc(containers, func(container any) bool { return jsontree.String(container, "name") == change.ContainerName })
 	if i < 0 {
 		if e.o.workload != nil {
-			at.warn("left out, for %s has no container %q", e.o.title(), change.ContainerName)
+			at.warn("left out, because %s has no container %q", e.o.title(), change.ContainerName)
 		}
 		return
 	}
-	path, words := fmt.Sprintf("%s/%d/%s", containersPath, i, field), jsontree.List(containers[i], field)
+	path, arguments := fmt.Sprintf("%s/%d/%s", containersPath, i, field), jsontree.List(containers[i], field)
 	switch change.Operator {
 	case jsontree.Add:
-		if words == nil {
+		if arguments == nil {
 			at.warn("sets the whole of %s, which %s does not have; if it gets one, change the override too", path, e.o.title())
-			for _, word := range change.Value {
-				words = append(words, word)
+			for _, argument := range change.Value {
+				arguments = append(arguments, argument)
 			}
-			e.change(at, jsontree.Add, path, append([]any{}, words...))
+			e.change(at, jsontree.Add, path, append([]any{}, arguments...))
 			return
 		}
-		for _, word := range change.Value {
-			e.change(at, jsontree.Add, path+"/-", word)
+		for _, argument := range change.Value {
+			e.change(at, jsontree.Add, path+"/-", argument)
 		}
 	case jsontree.Remove:
-		kept := slices.DeleteFunc(slices.Clone(words), func(word any) bool { return slices.Contains(change.Value, jsontree.String(word)) })
-		if len(kept) < len(words) {
-			e.pin(at, path, kept)
+		kept := slices.DeleteFunc(slices.Clone(arguments), func(argument any) bool { return slices.Contains(change.Value, jsontree.String(argument)) })
+		if len(kept) < len(arguments) {
+			e.setConstant(at, path, kept)
 		} else {
-			at.warn("left out, for %s has none of these in %s", e.o.title(), path)
+			at.warn("left out, because %s has none of these in %s", e.o.title(), path)
 		}
 	default:
 		at.fail("the operator must be add or remove")
 	}
 }
 
-func (e *editor) changeKeys(at place, field string, change keysOverrider) {
+func (e *patchBuilder) changeKeys(at location, field string, change keysOverrider) {
 	for _, key := range sortedKeys(change.Value) {
 		// Older releases of Karmada wanted the key escaped.
 		path := "/metadata/" + field + "/" + jsontree.Escape(jsontree.Unescape(key))
 		if _, exists := e.get(path); !exists && (change.Operator == jsontree.Remove || change.Operator == jsontree.Replace) {
-			at.warn("left out, for %s has no %q to %s", e.o.title(), key, change.Operator)
+			at.warn("left out, because %s has no %q to %s", e.o.title(), key, change.Operator)
 			continue
 		}
 		e.change(at, change.Operator, path, change.Value[key])
 	}
 }
 
-// changeText patches the JSON or YAML that a string holds. Its messages quote nothing, for that may be a secret.
-func (e *editor) changeText(at place, change fieldOverrider) {
+// changeText patches the JSON or YAML that a string holds. Its messages quote nothing, because that may be a secret.
+func (e *patchBuilder) changeText(at location, change fieldOverrider) {
 	old, _ := e.get(change.FieldPath)
 	operations, marshal := change.JSON, json.Marshal
 	if len(change.YAML) > 0 {
@@ -128,12 +128,12 @@ func (e *editor) changeText(at place, change fieldOverrider) {
 	var content any
 	data, err := yaml.YAMLToJSON([]byte(jsontree.String(old)))
 	if err != nil || utiljson.Unmarshal(data, &content) != nil || content == nil {
-		at.warn("left out, for %s has no JSON or YAML text at %s", e.o.title(), change.FieldPath)
+		at.warn("left out, because %s has no JSON or YAML text at %s", e.o.title(), change.FieldPath)
 		return
 	}
-	inner := &editor{state: content}
+	inner := &patchBuilder{state: content}
 	for _, operation := range operations {
-		if !isOperation(operation.Operator) || !inner.follow(operation.Operator, operation.SubPath, operation.Value.value) {
+		if !isOperation(operation.Operator) || !inner.simulate(operation.Operator, operation.SubPath, operation.Value.value) {
 			at.warn("left out, for %q cannot be applied to %s in the text of %s", operation.Operator, operation.SubPath, e.o.title())
 			return
 		}
@@ -142,7 +142,7 @@ func (e *editor) changeText(at place, change fieldOverrider) {
 		at.fail("the result cannot be written as text")
 		return
 	}
-	e.pin(at, change.FieldPath, string(data))
+	e.setConstant(at, change.FieldPath, string(data))
 }
 
 func changedImage(image podspec.Image, change imageOverrider) (changed string, valid bool) {

@@ -27,7 +27,7 @@ func (p *karmadaPolicy) convertOptions(o *object) {
 		at := p.at.in("placement.clusterTolerations[%d]", i)
 		if toleration.TolerationSeconds != nil {
 			toleration.TolerationSeconds = nil
-			at.in("tolerationSeconds").warn("left out, for Shoal tolerates a taint for as long as it is there")
+			at.in("tolerationSeconds").warn("left out, because Shoal tolerates a taint for as long as it is there")
 		}
 		w.fleet.Placement.Tolerations = append(w.fleet.Placement.Tolerations, toleration)
 	}
@@ -47,7 +47,7 @@ func (p *karmadaPolicy) convertOptions(o *object) {
 		{spec.SchedulePriority != nil, "schedulePriority", "Shoal follows the pods' priorityClassName"},
 	} {
 		if option.set {
-			p.at.in("%s", option.field).warn("has no equal in Shoal, and is left out; %s", option.advice)
+			p.at.in("%s", option.field).warn("has no equivalent in Shoal, and is left out; %s", option.advice)
 		}
 	}
 }
@@ -73,6 +73,6 @@ func (p *karmadaPolicy) convertFailover(o *object) {
 		p.at.in("placement.clusterTolerations").warn("Shoal does not fail over a workload with data, unless spec.placement.failover is Automatic")
 	default:
 		placement.FailoverAfter = &metav1.Duration{Duration: after}
-		p.at.in("failover").warn("failover is now on, whatever Karmada's feature gate said: the replicas of a member that is silent for %s go to the others", after)
+		p.at.in("failover").warn("failover is now on, whatever Karmada's feature gate said: the replicas of a member that is unreachable for %s go to the others", after)
 	}
 }

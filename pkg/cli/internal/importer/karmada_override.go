@@ -17,7 +17,7 @@ type overrider struct {
 }
 
 type appliedPatch struct {
-	where      members
+	where      memberSet
 	operations []v1.PatchOperation
 }
 
@@ -35,23 +35,23 @@ func applyOverridePolicies(o *object, policies []*karmadaPolicy) {
 	}
 }
 
-func (v *overrider) addRule(at place, rule overrideRule) {
+func (v *overrider) addRule(at location, rule overrideRule) {
 	if len(v.o.overrides) > kinds.MaxEntries {
 		return // The workload will be refused, and each further rule would cost more than the last.
 	}
 	target := at.in("targetCluster")
-	where := rule.TargetCluster.members(target)
+	where := rule.TargetCluster.memberSet(target)
 	if placed := v.o.placed; placed != nil && placed.listed && where.selector == nil && len(where.except) > 0 {
-		where = where.intersect(named(placed.names...))
+		where = where.intersect(membersNamed(placed.names...))
 	}
 	if where.isEmpty() {
 		return
 	}
-	parts := []members{where}
+	parts := []memberSet{where}
 	if where.isExact() {
 		parts = nil
 		for _, name := range where.names {
-			parts = append(parts, named(name))
+			parts = append(parts, membersNamed(name))
 		}
 	}
 	registry := v.onlyRegistry(rule)
@@ -59,7 +59,7 @@ func (v *overrider) addRule(at place, rule overrideRule) {
 		v.o.addOverride(target, where, v1.Override{ImageRegistry: registry})
 	}
 	for _, part := range parts {
-		e := v.editorFor(part)
+		e := v.patchBuilderFor(part)
 		for i, change := range rule.Overriders.Image {
 			e.changeImages(at.in("overriders.imageOverrider[%d]", i), change, registry == "")
 		}
@@ -86,9 +86,9 @@ func (v *overrider) onlyRegistry(rule overrideRule) string {
 	return images[0].Value
 }
 
-// editorFor starts from what the earlier rules are sure to have done in these members.
-func (v *overrider) editorFor(where members) *editor {
-	e := newEditor(v.o, where)
+// patchBuilderFor starts from what the earlier rules are sure to have done in these members.
+func (v *overrider) patchBuilderFor(where memberSet) *patchBuilder {
+	e := newPatchBuilder(v.o, where)
 	for _, patch := range v.done {
 		if !patch.where.covers(where) {
 			continue
@@ -96,14 +96,14 @@ func (v *overrider) editorFor(where members) *editor {
 		for _, operation := range patch.operations {
 			var value jsonValue
 			if operation.Value == nil || json.Unmarshal(operation.Value.Raw, &value) == nil {
-				e.follow(operation.Op, operation.Path, value.value)
+				e.simulate(operation.Op, operation.Path, value.value)
 			}
 		}
 	}
 	return e
 }
 
-func (v *overrider) warnOfOverlap(at place, e *editor) {
+func (v *overrider) warnOfOverlap(at location, e *patchBuilder) {
 	for _, patch := range v.done {
 		if patch.where.covers(e.where) || patch.where.intersect(e.where).isEmpty() || exclusive(patch.where, e.where) {
 			continue
@@ -117,7 +117,7 @@ func (v *overrider) warnOfOverlap(at place, e *editor) {
 }
 
 // exclusive is true of two sets that need different values of one label.
-func exclusive(a, b members) bool {
+func exclusive(a, b memberSet) bool {
 	if a.selector == nil || b.selector == nil {
 		return false
 	}

@@ -9,7 +9,7 @@ import (
 
 // weightRule gives each of some members a weight.
 type weightRule struct {
-	where  members
+	where  memberSet
 	weight int32
 }
 
@@ -17,7 +17,7 @@ type weightRule struct {
 func (p *karmadaPolicy) propagate(o *object, overrides []*karmadaPolicy) {
 	at, placement := p.at.in("placement"), p.propagation.Placement
 	groups := placement.groups(at)
-	o.placed = new(unite(groups))
+	o.placed = new(union(groups))
 	applyOverridePolicies(o, overrides)
 	if o.workload == nil {
 		return
@@ -28,7 +28,7 @@ func (p *karmadaPolicy) propagate(o *object, overrides []*karmadaPolicy) {
 	case scheduling == nil || scheduling.Type == "Duplicated":
 		o.placed = &groups[0]
 		if len(groups) > 1 {
-			at.in("clusterAffinities").warn("only the first group is kept, for Duplicated has no fallback")
+			at.in("clusterAffinities").warn("only the first group is kept, because Duplicated has no fallback")
 		}
 		duplicate(at, o)
 		clear(o.workload.counts)
@@ -45,37 +45,37 @@ func (p *karmadaPolicy) propagate(o *object, overrides []*karmadaPolicy) {
 }
 
 // groups lists the sets of members in the order in which Karmada tries them.
-func (p karmadaPlacement) groups(at place) []members {
+func (p karmadaPlacement) groups(at location) []memberSet {
 	if len(p.ClusterAffinities) == 0 {
-		return []members{p.ClusterAffinity.members(at.in("clusterAffinity"))}
+		return []memberSet{p.ClusterAffinity.memberSet(at.in("clusterAffinity"))}
 	}
 	if p.ClusterAffinity != nil {
 		at.fail("has both clusterAffinity and clusterAffinities; keep one")
 	}
-	var groups []members
+	var groups []memberSet
 	for i, group := range p.ClusterAffinities {
 		at := at.in("clusterAffinities[%d]", i)
-		groups = append(groups, group.members(at))
+		groups = append(groups, group.memberSet(at))
 		for j, overflow := range group.OverflowAffinities {
-			groups = append(groups, overflow.members(at.in("overflowAffinities[%d]", j)))
+			groups = append(groups, overflow.memberSet(at.in("overflowAffinities[%d]", j)))
 		}
 	}
 	return groups
 }
 
-// unite returns a set that holds all the groups, and may hold more.
-func unite(groups []members) members {
+// union returns a set that holds all the groups, and may hold more.
+func union(groups []memberSet) memberSet {
 	if len(groups) == 1 {
 		return groups[0]
 	}
 	var names []string
 	for _, group := range groups {
 		if !group.listed {
-			return members{}
+			return memberSet{}
 		}
 		names = append(names, group.names...)
 	}
-	return named(names...)
+	return membersNamed(names...)
 }
 
 // weightRules sets the policy of a divided workload, and returns its static weights, highest first.
@@ -100,7 +100,7 @@ func (p *karmadaPolicy) weightRules(o *object) []weightRule {
 			if rule.Weight < 1 {
 				at.in("weight").fail("must be at least 1")
 			}
-			where := rule.TargetCluster.members(at.in("targetCluster"))
+			where := rule.TargetCluster.memberSet(at.in("targetCluster"))
 			if !where.intersect(*o.placed).isEmpty() {
 				rules = append(rules, weightRule{where, checkedCount(at.in("weight"), max(rule.Weight, 0))})
 			}
@@ -112,7 +112,7 @@ func (p *karmadaPolicy) weightRules(o *object) []weightRule {
 }
 
 // placeByRules makes each group a tier, in which a member has the weight of the first rule that holds it.
-func placeByRules(at place, o *object, groups []members, rules []weightRule) {
+func placeByRules(at location, o *object, groups []memberSet, rules []weightRule) {
 	w := o.workload
 	if len(rules) == 0 {
 		rules = []weightRule{{weight: 1}}
@@ -121,9 +121,9 @@ func placeByRules(at place, o *object, groups []members, rules []weightRule) {
 	if len(groups) == 1 {
 		w.fleet.Placement.ClusterSelector = groups[0].selector
 		for _, name := range groups[0].except {
-			list.addNamed(closedEntry(name))
+			list.addNamed(excludedEntry(name))
 		}
-		groups = []members{{listed: groups[0].listed, names: groups[0].names}}
+		groups = []memberSet{{listed: groups[0].listed, names: groups[0].names}}
 	}
 	for tier, group := range groups {
 		for _, rule := range rules {
@@ -132,29 +132,29 @@ func placeByRules(at place, o *object, groups []members, rules []weightRule) {
 	}
 	entries := list.finish()
 	w.setEntries(at, entries)
-	if list.star == nil && !list.bySelector {
-		o.placed = new(o.placed.intersect(named(sortedKeys(list.seen)...)))
+	if list.wildcard == nil && !list.bySelector {
+		o.placed = new(o.placed.intersect(membersNamed(sortedKeys(list.seen)...)))
 	}
 	if w.fleet.Placement.Policy == "" && (!o.placed.isExact() || len(groups) > 1 || list.bySelector || !dividesEvenly(w.replicas, entries)) {
 		at.in("replicaScheduling").warn("Shoal rounds as Karmada does, but breaks ties in another order, so an odd replica may go to another member")
 	}
 }
 
-// entryList turns sets of members, of which the first that holds a member counts, into entries.
+// entryList turns sets of members into entries. A member that is in several sets follows the first.
 type entryList struct {
-	at      place
+	at      location
 	entries []v1.ClusterEntry
 	seen    map[string]bool
-	// star is the entry for all other members. Once there is one, only the members in left are still to be dealt with.
-	star       *v1.ClusterEntry
-	left       members
+	// wildcard is the entry for all other members. Once there is one, only the members in left are still to be dealt with.
+	wildcard   *v1.ClusterEntry
+	remaining  memberSet
 	bySelector bool
 }
 
-func (l *entryList) add(where members, weight, tier int32) {
+func (l *entryList) add(where memberSet, weight, tier int32) {
 	e := entry("", weight)
 	e.Tier = tier
-	where = where.intersect(l.left)
+	where = where.intersect(l.remaining)
 	switch {
 	case where.isEmpty():
 	case where.isExact():
@@ -167,7 +167,7 @@ func (l *entryList) add(where members, weight, tier int32) {
 		}
 	case where.selector == nil:
 		e.Name = v1.AnyCluster
-		l.star, l.left = &e, named(where.except...)
+		l.wildcard, l.remaining = &e, membersNamed(where.except...)
 	default:
 		e.Selector, l.bySelector = where.asSelector(l.at), true
 		l.entries = append(l.entries, e)
@@ -182,22 +182,22 @@ func (l *entryList) addNamed(e v1.ClusterEntry) {
 }
 
 func (l *entryList) finish() []v1.ClusterEntry {
-	if l.star == nil {
+	if l.wildcard == nil {
 		return l.entries
 	}
-	for _, name := range l.left.names {
+	for _, name := range l.remaining.names {
 		if l.bySelector && !l.seen[name] {
 			l.at.warn("%s gets no replicas, even if it matches a selector; remove its entry if it does", name)
 		}
-		l.addNamed(closedEntry(name))
+		l.addNamed(excludedEntry(name))
 	}
-	return append(l.entries, *l.star)
+	return append(l.entries, *l.wildcard)
 }
 
 // warnOfCounts warns of replica overrides that placement has not used up.
 func (c *conversion) warnOfCounts(o *object) {
 	if o.workload != nil && len(o.workload.counts) > 0 {
-		c.warn(o.doc, "spec.replicas", "the override of the count in %s is left out, for the workload is divided; use minReplicas and maxReplicas",
-			named(sortedKeys(o.workload.counts)...))
+		c.warn(o.doc, "spec.replicas", "the override of the count in %s is left out, because the workload is divided; use minReplicas and maxReplicas",
+			membersNamed(sortedKeys(o.workload.counts)...))
 	}
 }

@@ -9,7 +9,7 @@ const karmadaPolicyGroup = "policy.karmada.io"
 
 var karmadaPolicyKinds = []string{"PropagationPolicy", "ClusterPropagationPolicy", "OverridePolicy", "ClusterOverridePolicy"}
 
-// The types below follow policy.karmada.io/v1alpha1. A field of type any has no equal in Shoal, and is only looked for.
+// The types below follow policy.karmada.io/v1alpha1. A field of type any has no equivalent in Shoal, and is only looked for.
 
 type resourceSelector struct {
 	APIVersion    string                `json:"apiVersion"`
@@ -86,12 +86,12 @@ type overrideSpec struct {
 type overrideRule struct {
 	TargetCluster *clusterAffinity `json:"targetCluster"`
 	Overriders    struct {
-		Image       []imageOverrider `json:"imageOverrider"`
-		Command     []wordsOverrider `json:"commandOverrider"`
-		Args        []wordsOverrider `json:"argsOverrider"`
-		Labels      []keysOverrider  `json:"labelsOverrider"`
-		Annotations []keysOverrider  `json:"annotationsOverrider"`
-		Field       []fieldOverrider `json:"fieldOverrider"`
+		Image       []imageOverrider     `json:"imageOverrider"`
+		Command     []argumentsOverrider `json:"commandOverrider"`
+		Args        []argumentsOverrider `json:"argsOverrider"`
+		Labels      []keysOverrider      `json:"labelsOverrider"`
+		Annotations []keysOverrider      `json:"annotationsOverrider"`
+		Field       []fieldOverrider     `json:"fieldOverrider"`
 		Plaintext   []struct {
 			Path     string    `json:"path"`
 			Operator string    `json:"operator"`
@@ -109,7 +109,7 @@ type imageOverrider struct {
 	Value     string `json:"value"`
 }
 
-type wordsOverrider struct {
+type argumentsOverrider struct {
 	ContainerName string   `json:"containerName"`
 	Operator      string   `json:"operator"`
 	Value         []string `json:"value"`

@@ -69,7 +69,7 @@ func (c *conversion) unwrap(wrapper *object) *object {
 	if !c.decodeSpec(doc, spec) {
 		return nil
 	}
-	o := &object{doc: doc, root: "spec.template", federated: spec, id: nativeID(kind, wrapper.id.namespace, wrapper.id.name)}
+	o := &object{doc: doc, root: "spec.template", federated: spec, id: builtinID(kind, wrapper.id.namespace, wrapper.id.name)}
 	o.Object = jsontree.EnsureMap(wrapper.Object, "spec", "template")
 	if !c.decode(doc, o.field("metadata"), o.Object["metadata"], &metav1.ObjectMeta{}) {
 		return nil
@@ -85,7 +85,7 @@ func (c *conversion) unwrap(wrapper *object) *object {
 		o.SetNamespace(wrapper.GetNamespace())
 	}
 	c.clean(o)
-	c.dropUnsent(wrapper, o)
+	c.dropUnpropagated(wrapper, o)
 
 	// KubeFed needs the Namespace itself on its host too, so an export has both.
 	if plain := c.byID[o.id]; plain != nil && kind == kinds.Namespace && plain.federated == nil {
@@ -99,14 +99,14 @@ func (c *conversion) unwrap(wrapper *object) *object {
 	return o
 }
 
-// dropUnsent removes the metadata that KubeFed kept from members, for Shoal would send it.
-func (c *conversion) dropUnsent(wrapper, o *object) {
+// dropUnpropagated removes the metadata that KubeFed kept from members, because Shoal would send it.
+func (c *conversion) dropUnpropagated(wrapper, o *object) {
 	metadata := jsontree.Map(o.Object, "metadata")
 	if len(jsontree.Map(metadata, "annotations")) > 0 {
-		c.warn(o.doc, o.field("metadata.annotations"), "left out, for KubeFed did not send them to members")
+		c.warn(o.doc, o.field("metadata.annotations"), "left out, because KubeFed did not send them to members")
 	}
 	if len(jsontree.List(metadata, "finalizers")) > 0 {
-		c.warn(o.doc, o.field("metadata.finalizers"), "left out, for KubeFed did not send them to members")
+		c.warn(o.doc, o.field("metadata.finalizers"), "left out, because KubeFed did not send them to members")
 	}
 	delete(metadata, "annotations")
 	delete(metadata, "finalizers")
@@ -119,7 +119,7 @@ func (c *conversion) dropUnsent(wrapper, o *object) {
 			return key == "kubefed.io/orphan" || jsontree.String(metadata, field, key) != ""
 		})
 		if len(keys) > 0 {
-			c.warn(o.doc, "metadata."+field, "left out (%s), for KubeFed did not send them to members", strings.Join(keys, ", "))
+			c.warn(o.doc, "metadata."+field, "left out (%s), because KubeFed did not send them to members", strings.Join(keys, ", "))
 		}
 	}
 }
@@ -134,20 +134,20 @@ func (c *conversion) placeKubeFed() {
 		at := c.at(o.doc, "spec.placement")
 		if o.id.kind == kinds.Namespace {
 			if len(o.federated.Overrides) > 0 {
-				c.warn(o.doc, "spec.overrides", "left out, for a namespace is the same in all members")
+				c.warn(o.doc, "spec.overrides", "left out, because a namespace is the same in all members")
 			}
 			continue
 		}
-		var bounds members
+		var bounds memberSet
 		var boundsSelector *metav1.LabelSelector
-		if namespace := c.byID[nativeID(kinds.Namespace, "", o.id.namespace)]; namespace != nil && namespace.federated != nil {
-			bounds = namespace.federated.members(c.at(namespace.doc, "spec.placement"))
+		if namespace := c.byID[builtinID(kinds.Namespace, "", o.id.namespace)]; namespace != nil && namespace.federated != nil {
+			bounds = namespace.federated.memberSet(c.at(namespace.doc, "spec.placement"))
 			boundsSelector = namespace.federated.Placement.ClusterSelector
 		} else if o.workload != nil {
 			at.warn("KubeFed kept this within the members of FederatedNamespace %s, which is not in the input; add it, if there is one", o.id.namespace)
 			boundsSelector = &metav1.LabelSelector{}
 		}
-		o.placed = new(o.federated.members(at).intersect(bounds))
+		o.placed = new(o.federated.memberSet(at).intersect(bounds))
 		c.convertKubeFedOverrides(o)
 		if o.workload == nil {
 			continue
@@ -156,21 +156,21 @@ func (c *conversion) placeKubeFed() {
 			continue
 		}
 		if o.federated.RetainReplicas {
-			c.warn(o.doc, "spec.retainReplicas", "left out, for Shoal sets each member's count; scale the workload on the host instead")
+			c.warn(o.doc, "spec.retainReplicas", "left out, because Shoal sets each member's count; scale the workload on the host instead")
 		}
 		duplicate(at, o)
 	}
 }
 
-func (s *federatedSpec) members(at place) members {
+func (s *federatedSpec) memberSet(at location) memberSet {
 	if s.Placement.Clusters == nil && s.Placement.ClusterSelector != nil {
-		return selectedAt(at.in("clusterSelector"), s.Placement.ClusterSelector)
+		return checkedSelector(at.in("clusterSelector"), s.Placement.ClusterSelector)
 	}
 	var names []string
 	for i, cluster := range s.Placement.Clusters {
 		names = append(names, checkedName(at.in("clusters[%d].name", i), cluster.Name))
 	}
-	return named(names...)
+	return membersNamed(names...)
 }
 
 func (c *conversion) convertKubeFedOverrides(o *object) {
@@ -182,7 +182,7 @@ func (c *conversion) convertKubeFedOverrides(o *object) {
 			at.in("clusterName").fail("%s is listed twice, which KubeFed refuses too; join the two", name)
 		}
 		seen[name] = true
-		e, paths := newEditor(o, named(name)), map[string]bool{}
+		e, paths := newPatchBuilder(o, membersNamed(name)), map[string]bool{}
 		for j, change := range override.ClusterOverrides {
 			at := at.in("clusterOverrides[%d]", j)
 			if paths[change.Path] {
@@ -194,13 +194,13 @@ func (c *conversion) convertKubeFedOverrides(o *object) {
 			}
 			e.change(at, change.Op, change.Path, change.Value.value)
 		}
-		o.addPatch(at, named(name), e.operations)
+		o.addPatch(at, membersNamed(name), e.operations)
 	}
 }
 
 // replicaPreference is a ReplicaSchedulingPreference.
 type replicaPreference struct {
-	at   place
+	at   location
 	spec preferenceSpec
 }
 
@@ -211,7 +211,7 @@ func (c *conversion) readReplicaPreferences() map[*object]replicaPreference {
 		if policy.id.kind != kindPreference || !c.decodeSpec(policy.doc, &p.spec) {
 			continue
 		}
-		target := c.byID[nativeID(strings.TrimPrefix(p.spec.TargetKind, "Federated"), policy.id.namespace, policy.id.name)]
+		target := c.byID[builtinID(strings.TrimPrefix(p.spec.TargetKind, "Federated"), policy.id.namespace, policy.id.name)]
 		switch {
 		case p.spec.TargetKind != "FederatedDeployment" && p.spec.TargetKind != "FederatedReplicaSet":
 			p.at.in("targetKind").fail("must be FederatedDeployment or FederatedReplicaSet")
@@ -228,8 +228,8 @@ func (c *conversion) readReplicaPreferences() map[*object]replicaPreference {
 
 // apply divides the workload, unless KubeFed found no member to divide it over and left it as it was. The workload's
 // own list of members and replica overrides are what KubeFed wrote there last, and mean nothing more.
-func (p replicaPreference) apply(o *object, bounds members, boundsSelector *metav1.LabelSelector) bool {
-	var candidates members
+func (p replicaPreference) apply(o *object, bounds memberSet, boundsSelector *metav1.LabelSelector) bool {
+	var candidates memberSet
 	if p.spec.IntersectWithClusterSelector {
 		own := o.federated.Placement.ClusterSelector
 		if own == nil || boundsSelector == nil {
@@ -237,15 +237,15 @@ func (p replicaPreference) apply(o *object, bounds members, boundsSelector *meta
 				"so this preference had no effect; left out")
 			return false
 		}
-		candidates = selectedAt(p.at.c.at(o.doc, "spec.placement.clusterSelector"), own).intersect(selected(boundsSelector))
-	} else if selected(o.federated.Placement.ClusterSelector).selector != nil {
-		p.at.c.warn(o.doc, "spec.placement.clusterSelector", "left out, for KubeFed ignored it: the preference does not set intersectWithClusterSelector")
+		candidates = checkedSelector(p.at.c.at(o.doc, "spec.placement.clusterSelector"), own).intersect(membersSelected(boundsSelector))
+	} else if membersSelected(o.federated.Placement.ClusterSelector).selector != nil {
+		p.at.c.warn(o.doc, "spec.placement.clusterSelector", "left out, because KubeFed ignored it: the preference does not set intersectWithClusterSelector")
 	}
 	if len(p.spec.Clusters) == 0 {
 		p.spec.Clusters = evenPreferences()
 	}
 	for _, name := range sortedKeys(p.spec.Clusters) {
-		if name != v1.AnyCluster && !bounds.admits(name) || name == v1.AnyCluster && !bounds.covers(candidates) {
+		if name != v1.AnyCluster && !bounds.mayContain(name) || name == v1.AnyCluster && !bounds.covers(candidates) {
 			p.at.in("clusters.%s", name).warn("replicas given to a member outside the FederatedNamespace ran nowhere; they now go to %s", bounds)
 		}
 	}

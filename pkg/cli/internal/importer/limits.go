@@ -11,7 +11,7 @@ import (
 
 var registryName = regexp.MustCompile(kinds.ImageRegistryPattern)
 
-func checkedCount(at place, count int64) int32 {
+func checkedCount(at location, count int64) int32 {
 	if count < 0 || count > kinds.MaxCount {
 		at.fail("%d is not from 0 to %d", count, kinds.MaxCount)
 		return 0
@@ -19,7 +19,7 @@ func checkedCount(at place, count int64) int32 {
 	return int32(count)
 }
 
-func checkedName(at place, name string) string {
+func checkedName(at location, name string) string {
 	if len(name) > kinds.MaxMemberNameLength || len(validation.IsDNS1123Subdomain(name)) > 0 {
 		at.fail("%q is not the name of a cluster, which has up to %d lower-case letters, digits, dashes and dots", name, kinds.MaxMemberNameLength)
 	}
@@ -32,7 +32,7 @@ func (c *conversion) checkLimits(o *object, fleet fleetFields) {
 	switch {
 	case len(validation.IsDNS1123Subdomain(o.id.name)) > 0:
 		c.fail(o.doc, "metadata.name", "may have only lower-case letters, digits, dashes and dots")
-	case o.id.kind == kinds.StatefulSet && (len(o.id.name) > kinds.MaxStatefulSetNameLength || strings.Contains(o.id.name, ".")):
+	case o.workload.kind.HasOrdinals && (len(o.id.name) > kinds.MaxStatefulSetNameLength || strings.Contains(o.id.name, ".")):
 		c.fail(o.doc, "metadata.name", "a StatefulSet's pods need a name of at most %d characters, without dots", kinds.MaxStatefulSetNameLength)
 	case len(fleet.Placement.Clusters) > kinds.MaxEntries:
 		c.fail(o.doc, "spec", "names more than %d members; choose them with a selector", kinds.MaxEntries)

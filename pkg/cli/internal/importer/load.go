@@ -2,7 +2,6 @@ package importer
 
 import (
 	"cmp"
-	"maps"
 	"reflect"
 	"slices"
 	"strings"
@@ -15,19 +14,19 @@ import (
 	"shoal.dev/shoal/pkg/cli/internal/manifest"
 )
 
-// load cleans and sorts the documents, and parts them into objects and policies.
+// load cleans and sorts the documents, and splits them into objects and policies.
 func (c *conversion) load(docs []*manifest.Document) {
 	all := make([]*object, len(docs))
-	present := map[identity]bool{}
+	present := map[objectID]bool{}
 	for i, doc := range docs {
-		id := identify(doc.GetAPIVersion(), doc.GetKind(), cmp.Or(doc.GetNamespace(), c.namespace), doc.GetName())
+		id := newObjectID(doc.GetAPIVersion(), doc.GetKind(), cmp.Or(doc.GetNamespace(), c.namespace), doc.GetName())
 		all[i] = &object{Unstructured: doc.Unstructured, id: id, doc: doc}
 		present[id] = true
 	}
 	slices.SortStableFunc(all, func(a, b *object) int {
 		return cmp.Or(a.id.compare(b.id), cmp.Compare(a.GetGenerateName(), b.GetGenerateName()))
 	})
-	c.byID = map[identity]*object{}
+	c.byID = map[objectID]*object{}
 	for _, o := range all {
 		if c.isGenerated(o, present) {
 			continue
@@ -42,7 +41,7 @@ func (c *conversion) load(docs []*manifest.Document) {
 			o.id.group == kubeFedSchedulingGroup && o.id.kind == kindPreference:
 			c.policies = append(c.policies, o)
 		case o.id.group != kubeFedTypesGroup && (inDomain(o.id.group, "kubefed.io", "karmada.io") || o.id.group == "federation"):
-			c.leaveOutMachinery(o)
+			c.skipControllerObject(o)
 		default:
 			c.objects = append(c.objects, o)
 		}
@@ -65,7 +64,7 @@ func (c *conversion) register(o *object) bool {
 	return true
 }
 
-// checkType keeps a misspelt kind from passing through as one that is none of Shoal's business.
+// checkType keeps a misspelt kind from passing through as a kind that Shoal does not handle.
 func (c *conversion) checkType(o *object) {
 	if o.id.name == "" && (o.GetGenerateName() == "" || o.id.isWorkload()) && !inDomain(o.id.group, "config.k8s.io") {
 		c.fail(o.doc, "metadata.name", "missing")
@@ -73,7 +72,7 @@ func (c *conversion) checkType(o *object) {
 	if o.id.group == "kustomize.config.k8s.io" {
 		c.fail(o.doc, "kind", "this is an input of kustomize; pipe the output of kubectl kustomize to -f - instead")
 	}
-	if o.id.isNative() || strings.Contains(o.id.group, ".") && o.id.group != v1.GroupVersion.Group {
+	if o.id.isBuiltin() || strings.Contains(o.id.group, ".") && o.id.group != v1.GroupVersion.Group {
 		return
 	}
 	if meant := manifest.Closest(o.id.kind, sortedKeys(kinds.APIVersions)); meant != "" {
@@ -81,40 +80,38 @@ func (c *conversion) checkType(o *object) {
 	}
 }
 
-// isGenerated finds, with a warning, what a cluster or a controller made and will make again.
-func (c *conversion) isGenerated(o *object, present map[identity]bool) bool {
+// isGenerated reports, with a warning, an object that a cluster or a controller created and will create again.
+func (c *conversion) isGenerated(o *object, present map[objectID]bool) bool {
 	for _, owner := range o.GetOwnerReferences() {
-		ownerID := identify(owner.APIVersion, owner.Kind, o.id.namespace, owner.Name)
+		ownerID := newObjectID(owner.APIVersion, owner.Kind, o.id.namespace, owner.Name)
 		if owner.Controller != nil && *owner.Controller && (present[ownerID] || ownerID.isWorkload()) {
-			c.warn(o.doc, "metadata.ownerReferences", "left out, for %s %s makes it", owner.Kind, owner.Name)
+			c.warn(o.doc, "metadata.ownerReferences", "left out, because %s %s makes it", owner.Kind, owner.Name)
 			return true
 		}
 	}
 	if jsontree.String(o.Object, "metadata", "labels", "kubefed.io/managed") == "true" && o.id.kind != kinds.Namespace &&
-		present[identity{o.id.namespace, o.id.name, "Federated" + o.id.kind, kubeFedTypesGroup}] {
-		c.warn(o.doc, "metadata.labels", "left out, for it is KubeFed's copy of Federated%s", o.title())
+		present[objectID{o.id.namespace, o.id.name, "Federated" + o.id.kind, kubeFedTypesGroup}] {
+		c.warn(o.doc, "metadata.labels", "left out, because it is KubeFed's copy of Federated%s", o.title())
 		return true
 	}
-	if isExported(o.Object) && (o.id == nativeID(kinds.ConfigMap, o.id.namespace, "kube-root-ca.crt") ||
-		o.id == nativeID(kinds.Service, "default", "kubernetes") ||
-		o.id.isNative(kinds.Secret) && o.Object["type"] == "kubernetes.io/service-account-token") {
-		c.warn(o.doc, "metadata.name", "left out, for its content belongs to the cluster that it came from")
+	if isExported(o.Object) && (o.id == builtinID(kinds.ConfigMap, o.id.namespace, "kube-root-ca.crt") ||
+		o.id == builtinID(kinds.Service, "default", "kubernetes") ||
+		o.id.isBuiltin(kinds.Secret) && o.Object["type"] == "kubernetes.io/service-account-token") {
+		c.warn(o.doc, "metadata.name", "left out, because its content belongs to the cluster that it came from")
 		return true
 	}
 	return false
 }
 
-// leaveOutMachinery deals with the old controllers' other kinds, which a host does not serve.
-func (c *conversion) leaveOutMachinery(o *object) {
+// skipControllerObject warns that an object of the old controller's own kinds is left out. A host does not serve them.
+func (c *conversion) skipControllerObject(o *object) {
 	if o.id.kind != "KubeFedCluster" && o.id.kind != "Cluster" {
-		c.warn(o.doc, "kind", "has no equal in Shoal; left out")
+		c.warn(o.doc, "kind", "has no equivalent in Shoal; left out")
 		return
 	}
 	advice := "run 'shoal join " + o.id.name + "'"
-	set := labels.Set{}
-	maps.Copy(set, o.GetLabels())
-	if len(set) > 0 {
+	if set := labels.Set(o.GetLabels()); len(set) > 0 {
 		advice += ", then 'kubectl label membercluster " + o.id.name + " " + strings.ReplaceAll(set.String(), ",", " ") + "'"
 	}
-	c.warn(o.doc, "kind", "left out, for a member needs an account of Shoal's own; %s", advice)
+	c.warn(o.doc, "kind", "left out, because a member needs an account of Shoal's own; %s", advice)
 }

@@ -14,14 +14,14 @@ import (
 	"shoal.dev/shoal/pkg/cli/internal/manifest"
 )
 
-// identity tells objects apart, whatever their API versions.
-type identity struct{ namespace, name, kind, group string }
+// objectID tells objects apart, whatever their API versions.
+type objectID struct{ namespace, name, kind, group string }
 
-func (a identity) compare(b identity) int {
+func (a objectID) compare(b objectID) int {
 	return cmp.Or(cmp.Compare(a.namespace, b.namespace), cmp.Compare(a.name, b.name), cmp.Compare(a.kind, b.kind), cmp.Compare(a.group, b.group))
 }
 
-func identify(apiVersion, kind, namespace, name string) identity {
+func newObjectID(apiVersion, kind, namespace, name string) objectID {
 	group := groupOf(apiVersion)
 	if current, known := kinds.APIVersions[kind]; known && group == "extensions" {
 		group = groupOf(current)
@@ -29,34 +29,34 @@ func identify(apiVersion, kind, namespace, name string) identity {
 	if kind == kinds.Namespace && group == "" {
 		namespace = ""
 	}
-	return identity{namespace, name, kind, group}
+	return objectID{namespace, name, kind, group}
 }
 
-func nativeID(kind, namespace, name string) identity {
-	return identify(kinds.APIVersions[kind], kind, namespace, name)
+func builtinID(kind, namespace, name string) objectID {
+	return newObjectID(kinds.APIVersions[kind], kind, namespace, name)
 }
 
-// isNative is true of the given built-in kinds, or of any if none is given, but not of custom namesakes.
-func (a identity) isNative(oneOf ...string) bool {
+// isBuiltin is true of the given built-in kinds, or of any if none is given. A custom kind of the same name is not.
+func (a objectID) isBuiltin(oneOf ...string) bool {
 	version, known := kinds.APIVersions[a.kind]
 	return known && groupOf(version) == a.group && (len(oneOf) == 0 || slices.Contains(oneOf, a.kind))
 }
 
-func (a identity) isWorkload() bool {
+func (a objectID) isWorkload() bool {
 	_, err := kinds.ForNative(a.kind)
-	return err == nil && a.isNative()
+	return err == nil && a.isBuiltin()
 }
 
 // object is an object on its way from the input to the output.
 type object struct {
 	unstructured.Unstructured
-	id identity
-	// doc is where the object came from, and root is its place in there.
+	id objectID
+	// doc is where the object came from, and root is its path in that document.
 	doc  *manifest.Document
 	root string
 
 	// placed says where the old controller put the object. It is nil if none did.
-	placed    *members
+	placed    *memberSet
 	overrides []v1.Override
 	// federated is the spec of the KubeFed object that held this one.
 	federated *federatedSpec
@@ -86,7 +86,7 @@ func (o *object) applyRank() int {
 	switch {
 	case o.id.isWorkload(), o.id.group == v1.GroupVersion.Group:
 		return 3
-	case o.id.isNative(), o.id.group == rbacGroup:
+	case o.id.isBuiltin(), o.id.group == rbacGroup:
 		return 2
 	default:
 		return 4

@@ -25,28 +25,28 @@ type jsonValue struct{ value any }
 
 func (v *jsonValue) UnmarshalJSON(data []byte) error { return utiljson.Unmarshal(data, &v.value) }
 
-// editor makes the JSON patch for some members. It follows the patch on a copy of the object, because the old
+// patchBuilder makes the JSON patch for some members. It simulates the patch on a copy of the object, because the old
 // controllers were more lenient than RFC 6902, and because some of Karmada's changes depend on what is there.
-type editor struct {
+type patchBuilder struct {
 	o          *object
-	where      members
+	where      memberSet
 	state      any
 	operations []v1.PatchOperation
 }
 
-func newEditor(o *object, where members) *editor {
+func newPatchBuilder(o *object, where memberSet) *patchBuilder {
 	state := runtime.DeepCopyJSON(o.Object)
 	dropKeys(state, "annotations", func(key string) bool { return inDomain(key, v1.GroupVersion.Group) })
-	// In a member both exist, for they hold Shoal's marks.
+	// In a member both exist, because they hold Shoal's marks.
 	jsontree.EnsureMap(state, "metadata", "labels")
 	jsontree.EnsureMap(state, "metadata", "annotations")
-	return &editor{o: o, where: where, state: state}
+	return &patchBuilder{o: o, where: where, state: state}
 }
 
-func (e *editor) get(path string) (any, bool) { return jsontree.Lookup(e.state, path) }
+func (e *patchBuilder) get(path string) (any, bool) { return jsontree.Lookup(e.state, path) }
 
 // change adds an operation that the user wrote, or what Shoal can do in its place.
-func (e *editor) change(at place, op, path string, value any) {
+func (e *patchBuilder) change(at location, op, path string, value any) {
 	old, exists := e.get(path)
 	switch {
 	case !isOperation(op):
@@ -63,7 +63,7 @@ func (e *editor) change(at place, op, path string, value any) {
 	case path == "/spec/replicas" && e.o.workload != nil && op != jsontree.Remove:
 		e.setCount(at, value)
 	case e.isImmutable(path):
-		at.warn("left out, for an override cannot change %s", path)
+		at.warn("left out, because an override cannot change %s", path)
 	case metadataKey.MatchString(path) && exists && strings.Contains(path, "~1"):
 		// A copy lacks the keys by which Helm and the like track objects, so the patch must not count on this one.
 		if op == jsontree.Remove {
@@ -81,19 +81,15 @@ func isOperation(op string) bool {
 	return op == jsontree.Add || op == jsontree.Remove || op == jsontree.Replace
 }
 
-func (e *editor) isImmutable(pointer string) bool {
-	path := strings.Split(pointer, "/")[1:]
-	for i := range path {
-		path[i] = jsontree.Unescape(path[i])
-	}
+func (e *patchBuilder) isImmutable(pointer string) bool {
 	if e.o.workload != nil {
-		return render.IsImmutable(render.TargetCopy, path)
+		return render.IsImmutable(render.TargetCopy, jsontree.Split(pointer))
 	}
-	return render.IsImmutable(render.TargetDependency, path)
+	return render.IsImmutable(render.TargetDependency, jsontree.Split(pointer))
 }
 
-// changeFields replaces an object field by field, because some of its fields are fixed.
-func (e *editor) changeFields(at place, path string, old, wanted map[string]any) {
+// changeFields replaces an object field by field, because some of its fields are immutable.
+func (e *patchBuilder) changeFields(at location, path string, old, wanted map[string]any) {
 	for _, key := range sortedSet(slices.Concat(sortedKeys(old), sortedKeys(wanted))) {
 		if !reflect.DeepEqual(old[key], wanted[key]) {
 			e.change(at, jsontree.Add, path+"/"+jsontree.Escape(key), wanted[key])
@@ -101,13 +97,13 @@ func (e *editor) changeFields(at place, path string, old, wanted map[string]any)
 	}
 }
 
-func (e *editor) setCount(at place, value any) {
+func (e *patchBuilder) setCount(at location, value any) {
 	count, whole := value.(int64)
 	switch {
 	case !whole:
 		at.fail("the value for /spec/replicas must be a whole number")
 	case !e.where.isExact():
-		at.warn("left out, for a replica count can be converted only for members that are named; use spec.placement.clusters")
+		at.warn("left out, because a replica count can be converted only for members that are named; use spec.placement.clusters")
 	default:
 		for _, name := range e.where.names {
 			e.o.workload.counts[name] = checkedCount(at, count)
@@ -115,12 +111,12 @@ func (e *editor) setCount(at place, value any) {
 	}
 }
 
-func (e *editor) apply(at place, op, path string, value any) {
+func (e *patchBuilder) apply(at location, op, path string, value any) {
 	parent, _ := e.get(path[:strings.LastIndex(path, "/")])
 	if _, exists := e.get(path); !exists && op == jsontree.Replace && jsontree.Map(parent) != nil {
 		op = jsontree.Add
 	}
-	if !e.follow(op, path, value) {
+	if !e.simulate(op, path, value) {
 		at.warn("%s has no %s, so this cannot be applied, and Shoal will not write to %s; correct the path", e.o.title(), path, e.where)
 	}
 	operation := v1.PatchOperation{Op: op, Path: path}
@@ -134,20 +130,20 @@ func (e *editor) apply(at place, op, path string, value any) {
 	e.operations = append(e.operations, operation)
 }
 
-// follow applies an operation to the state, if it can.
-func (e *editor) follow(op, path string, value any) (ok bool) {
+// simulate applies an operation to the state, if it can.
+func (e *patchBuilder) simulate(op, path string, value any) (ok bool) {
 	e.state, ok = jsontree.Apply(e.state, op, path, runtime.DeepCopyJSONValue(value))
 	return ok
 }
 
 // addPatch adds as many overrides as these operations need.
-func (o *object) addPatch(at place, where members, operations []v1.PatchOperation) {
+func (o *object) addPatch(at location, where memberSet, operations []v1.PatchOperation) {
 	for part := range slices.Chunk(operations, kinds.MaxItems) {
 		o.addOverride(at, where, v1.Override{Patch: part})
 	}
 }
 
-func (o *object) addOverride(at place, where members, override v1.Override) {
+func (o *object) addOverride(at location, where memberSet, override v1.Override) {
 	if !where.isExact() {
 		override.ClusterSelector = where.asSelector(at)
 		o.overrides = append(o.overrides, override)

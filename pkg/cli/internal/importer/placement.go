@@ -4,7 +4,6 @@ import (
 	"maps"
 	"slices"
 
-	"shoal.dev/shoal/internal/kinds"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
 
@@ -16,17 +15,17 @@ func entry(name string, weight int32) v1.ClusterEntry {
 	return v1.ClusterEntry{Name: name, Weight: &weight}
 }
 
-// closedEntry keeps a member from getting any replica, under any policy.
-func closedEntry(name string) v1.ClusterEntry {
+// excludedEntry keeps a member from getting any replica, under any policy.
+func excludedEntry(name string) v1.ClusterEntry {
 	return v1.ClusterEntry{Name: name, MaxReplicas: new(int32(0))}
 }
 
 // setEntries sets the entries, and leaves out a list that says no more than the default.
-func (w *workload) setEntries(at place, entries []v1.ClusterEntry) {
+func (w *workload) setEntries(at location, entries []v1.ClusterEntry) {
 	switch {
 	case len(entries) == 0:
 		at.warn("no member is chosen, so the workload runs nowhere, as before; change spec.placement.clusters to run it")
-		entries = []v1.ClusterEntry{closedEntry(v1.AnyCluster)}
+		entries = []v1.ClusterEntry{excludedEntry(v1.AnyCluster)}
 	case len(entries) == 1 && entries[0] == v1.ClusterEntry{Name: v1.AnyCluster}:
 		entries = nil
 	}
@@ -34,7 +33,7 @@ func (w *workload) setEntries(at place, entries []v1.ClusterEntry) {
 }
 
 // duplicate places a workload of which each member in o.placed ran a count of its own.
-func duplicate(at place, o *object) {
+func duplicate(at location, o *object) {
 	w, where := o.workload, *o.placed
 	w.fleet.Placement.ClusterSelector = where.selector
 	counts := map[string]int32{}
@@ -45,7 +44,7 @@ func duplicate(at place, o *object) {
 		counts[v1.AnyCluster] = w.replicas
 	}
 	for name, count := range w.counts {
-		if where.admits(name) {
+		if where.mayContain(name) {
 			counts[name] = count
 		}
 	}
@@ -53,7 +52,7 @@ func duplicate(at place, o *object) {
 	switch {
 	case where.isEmpty():
 		w.setEntries(at, nil)
-	case o.id.kind == kinds.StatefulSet:
+	case w.kind.HasOrdinals:
 		if len(counts) > 1 || !where.listed {
 			at.warn("each member ran a StatefulSet of its own from the same first ordinal, but in Shoal an ordinal runs in one member " +
 				"only: spec.replicas is now the fleet's total, and pods and claims get other names in all members but one")
@@ -79,7 +78,7 @@ func duplicate(at place, o *object) {
 }
 
 // divideByCounts makes each count a weight. Dividing their sum then gives each member its count.
-func divideByCounts(at place, o *object, counts map[string]int32) {
+func divideByCounts(at location, o *object, counts map[string]int32) {
 	var sum int64
 	for _, count := range counts {
 		sum += int64(count)
@@ -93,20 +92,20 @@ func divideByCounts(at place, o *object, counts map[string]int32) {
 	}))
 }
 
-// entriesFor makes an entry of each count, and shuts out the members that are excepted.
-func entriesFor(counts map[string]int32, where members, entryOf func(name string, count int32) v1.ClusterEntry) []v1.ClusterEntry {
+// entriesFor makes an entry of each count, and one without replicas for each excluded member.
+func entriesFor(counts map[string]int32, where memberSet, entryOf func(name string, count int32) v1.ClusterEntry) []v1.ClusterEntry {
 	var entries []v1.ClusterEntry
 	for _, name := range where.except {
-		entries = append(entries, closedEntry(name))
+		entries = append(entries, excludedEntry(name))
 	}
-	for _, name := range starLast(counts) {
+	for _, name := range sortedWildcardLast(counts) {
 		entries = append(entries, entryOf(name, counts[name]))
 	}
 	return entries
 }
 
-// starLast sorts the names of entries as they are looked up.
-func starLast[V any](entries map[string]V) []string {
+// sortedWildcardLast sorts the names of entries, with "*" last.
+func sortedWildcardLast[V any](entries map[string]V) []string {
 	names := slices.DeleteFunc(sortedKeys(entries), func(name string) bool { return name == v1.AnyCluster })
 	if len(names) < len(entries) {
 		names = append(names, v1.AnyCluster)
@@ -114,9 +113,9 @@ func starLast[V any](entries map[string]V) []string {
 	return names
 }
 
-func warnOfFailover(at place, o *object) {
+func warnOfFailover(at location, o *object) {
 	if !o.hasData() && (!o.placed.listed || len(o.placed.names) > 1) {
-		at.warn("failover is now on: the replicas of a member that is silent for 30s, or that is full, go to the others; " +
+		at.warn("failover is now on: the replicas of a member that is unreachable for 30s, or that is full, go to the others; " +
 			"spec.placement.failover: Manual and maxReplicas prevent that")
 	}
 }

@@ -22,7 +22,7 @@ func evenPreferences() map[string]preference {
 }
 
 // divide places a workload by preferences, among the members in o.placed.
-func divide(at place, o *object, p preferences) {
+func divide(at location, o *object, p preferences) {
 	w, allowed := o.workload, *o.placed
 	// written holds, for each entry to make, the key of the preference that it follows.
 	written := map[string]string{}
@@ -32,19 +32,19 @@ func divide(at place, o *object, p preferences) {
 		}
 	}
 	for name := range p.Clusters {
-		if allowed.admits(name) {
+		if allowed.mayContain(name) {
 			written[name] = name
 		}
 	}
 	var entries []v1.ClusterEntry
-	for _, name := range starLast(written) {
+	for _, name := range sortedWildcardLast(written) {
 		if name != v1.AnyCluster {
 			checkedName(at.in("clusters"), name)
 		}
 		entries = append(entries, preferredEntry(at.in("clusters.%s", written[name]), name, p.Clusters[written[name]]))
 	}
-	if _, open := written[v1.AnyCluster]; !open {
-		o.placed = new(allowed.intersect(named(sortedKeys(written)...)))
+	if _, hasWildcard := written[v1.AnyCluster]; !hasWildcard {
+		o.placed = new(allowed.intersect(membersNamed(sortedKeys(written)...)))
 	}
 	w.fleet.Placement.ClusterSelector = allowed.selector
 	if !p.Rebalance {
@@ -64,19 +64,19 @@ func divide(at place, o *object, p preferences) {
 		at.in("clusters").warn("shares were rounded up, largest weight first; Shoal rounds to the nearest, so a member's count may differ")
 	}
 	if o.hasData() {
-		at.in("clusters").warn("replicas left a member that was not ready; Shoal leaves those of a workload with data, unless spec.placement.failover is Automatic")
+		at.in("clusters").warn("replicas left a member that was not ready; Shoal does not fail over a workload with data, unless spec.placement.failover is Automatic")
 	} else {
-		at.in("clusters").warn("failover is on, and sooner: Shoal replaces the replicas of a member that is silent for 30s (spec.placement.failoverAfter)")
+		at.in("clusters").warn("failover is on, and sooner: Shoal replaces the replicas of a member that is unreachable for 30s (spec.placement.failoverAfter)")
 	}
 }
 
-func preferredEntry(at place, name string, p preference) v1.ClusterEntry {
+func preferredEntry(at location, name string, p preference) v1.ClusterEntry {
 	e := entry(name, checkedCount(at.in("weight"), p.Weight))
 	e.MinReplicas = checkedCount(at.in("minReplicas"), p.MinReplicas)
 	if p.MaxReplicas != nil && *p.MaxReplicas <= kinds.MaxCount {
 		e.MaxReplicas = new(checkedCount(at.in("maxReplicas"), *p.MaxReplicas))
 		if *e.MaxReplicas < e.MinReplicas {
-			at.in("maxReplicas").warn("is below minReplicas, which won; raised to %d", e.MinReplicas)
+			at.in("maxReplicas").warn("is below minReplicas, which took precedence; raised to %d", e.MinReplicas)
 			e.MaxReplicas = &e.MinReplicas
 		}
 	}

@@ -16,24 +16,24 @@ type references struct {
 	c *conversion
 	// selecting holds the objects that select pods, and ingresses the Ingresses by the Services that they lead to.
 	selecting selectorIndex[*object]
-	ingresses map[identity][]*object
+	ingresses map[objectID][]*object
 }
 
 func (c *conversion) indexReferences() *references {
-	r := &references{c: c, ingresses: map[identity][]*object{}}
+	r := &references{c: c, ingresses: map[objectID][]*object{}}
 	for _, o := range c.objects {
 		spec := jsontree.Map(o.Object, "spec")
 		switch {
-		case o.id.isNative(kinds.Service):
+		case o.id.isBuiltin(kinds.Service):
 			r.addSelector(o, "spec.selector", map[string]any{"matchLabels": jsontree.Map(spec, "selector")})
-		case o.id.isNative(kinds.PodDisruptionBudget) && jsontree.Map(spec, "selector") != nil:
+		case o.id.isBuiltin(kinds.PodDisruptionBudget) && jsontree.Map(spec, "selector") != nil:
 			r.addSelector(o, "spec.selector", jsontree.Map(spec, "selector"))
-		case o.id.isNative(kinds.NetworkPolicy):
+		case o.id.isBuiltin(kinds.NetworkPolicy):
 			r.addSelector(o, "spec.podSelector", jsontree.Map(spec, "podSelector"))
-		case o.id.isNative(kinds.Ingress):
+		case o.id.isBuiltin(kinds.Ingress):
 			jsontree.Walk(spec, func(key string, fields map[string]any) {
 				if key == "backend" || key == "defaultBackend" {
-					service := nativeID(kinds.Service, o.id.namespace, cmp.Or(jsontree.String(fields, "service", "name"), jsontree.String(fields, "serviceName")))
+					service := builtinID(kinds.Service, o.id.namespace, cmp.Or(jsontree.String(fields, "service", "name"), jsontree.String(fields, "serviceName")))
 					r.ingresses[service] = append(r.ingresses[service], o)
 				}
 			})
@@ -52,7 +52,7 @@ func (r *references) addSelector(o *object, field string, fields map[string]any)
 		}
 	}
 	if err == nil {
-		err = r.selecting.add(identity{namespace: o.id.namespace}, &selector, o)
+		err = r.selecting.add(objectID{namespace: o.id.namespace}, &selector, o)
 	}
 	if err != nil {
 		r.c.fail(o.doc, o.field(field), "not a valid selector: %v", err)
@@ -64,14 +64,14 @@ func (r *references) addSelector(o *object, field string, fields map[string]any)
 func (r *references) of(w *object) map[*object]bool {
 	found := map[*object]bool{}
 	add := func(kind, name string, automatic bool) {
-		if o := r.c.byID[nativeID(kind, w.id.namespace, name)]; o != nil {
+		if o := r.c.byID[builtinID(kind, w.id.namespace, name)]; o != nil {
 			found[o] = found[o] || automatic
 		}
 	}
 	for _, ref := range w.workload.pods.References {
 		add(ref.Kind, ref.Name, true)
 	}
-	for _, o := range r.selecting.find(w.workload.pods.Labels, identity{namespace: w.id.namespace}) {
+	for _, o := range r.selecting.find(w.workload.pods.Labels, objectID{namespace: w.id.namespace}) {
 		found[o] = o.id.kind == kinds.Service
 		for _, ingress := range r.ingresses[o.id] {
 			found[ingress] = false

@@ -10,7 +10,7 @@ import (
 	"shoal.dev/shoal/pkg/cli/internal/manifest"
 )
 
-// fitSchema mends what a native kind lets pass and a custom kind does not.
+// fitSchema corrects what a native kind accepts but a CRD's schema refuses, such as nulls and duplicate list keys.
 func (c *conversion) fitSchema(o *object) {
 	dropNulls(o.Object)
 	spec := jsontree.Map(o.Object, "spec")
@@ -20,16 +20,16 @@ func (c *conversion) fitSchema(o *object) {
 	manifest.DropServerFields(jsontree.Map(spec, "template"))
 	if rolling := jsontree.Map(spec, "updateStrategy", "rollingUpdate"); rolling["maxUnavailable"] != nil && rolling["maxUnavailable"] != int64(1) {
 		delete(rolling, "maxUnavailable")
-		c.warn(o.doc, o.field("spec.updateStrategy.rollingUpdate.maxUnavailable"), "left out, for Shoal replaces one ordinal at a time")
+		c.warn(o.doc, o.field("spec.updateStrategy.rollingUpdate.maxUnavailable"), "left out, because Shoal replaces one ordinal at a time")
 	}
 	pod := jsontree.Map(spec, "template", "spec")
 	c.joinHostAliases(o, pod)
-	c.dropRepeats(o, pod, "spec.template.spec", "imagePullSecrets", "name")
+	c.dropDuplicates(o, pod, "spec.template.spec", "imagePullSecrets", "name")
 	for _, field := range []string{"initContainers", "containers"} {
 		for i, container := range jsontree.List(pod, field) {
 			path := fmt.Sprintf("spec.template.spec.%s[%d]", field, i)
-			c.dropRepeats(o, jsontree.Map(container), path, "env", "name")
-			c.dropRepeats(o, jsontree.Map(container), path, "ports", "containerPort")
+			c.dropDuplicates(o, jsontree.Map(container), path, "env", "name")
+			c.dropDuplicates(o, jsontree.Map(container), path, "ports", "containerPort")
 		}
 	}
 }
@@ -52,21 +52,21 @@ func dropNulls(value any) any {
 	return value
 }
 
-// dropRepeats keeps the last of a list's items with the same key, which is the one that counts in a pod.
-func (c *conversion) dropRepeats(o *object, parent map[string]any, path, field, key string) {
+// dropDuplicates keeps the last of a list's items with the same key, which is the one that counts in a pod.
+func (c *conversion) dropDuplicates(o *object, parent map[string]any, path, field, key string) {
 	keyOf := func(item any) string {
 		if protocol := jsontree.String(item, "protocol"); protocol != "" && protocol != string(corev1.ProtocolTCP) {
 			return fmt.Sprint(jsontree.Value(item, key), "/", protocol)
 		}
 		return fmt.Sprint(jsontree.Value(item, key))
 	}
-	left := map[string]int{}
+	remaining := map[string]int{}
 	for _, item := range jsontree.List(parent, field) {
-		left[keyOf(item)]++
+		remaining[keyOf(item)]++
 	}
 	keepItems(parent, field, func(item any) bool {
-		left[keyOf(item)]--
-		if left[keyOf(item)] == 0 {
+		remaining[keyOf(item)]--
+		if remaining[keyOf(item)] == 0 {
 			return true
 		}
 		c.warn(o.doc, o.field(path+"."+field), "%s is listed more than once, which Shoal cannot apply; only the last is kept, so the template changes", keyOf(item))

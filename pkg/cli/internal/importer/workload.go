@@ -83,14 +83,14 @@ func (c *conversion) readWorkload(o *object) {
 	case !parsed.Matches(labels.Set(template.Labels)):
 		c.fail(o.doc, o.field("spec.selector"), "does not match the template's labels")
 	}
-	if other := c.byID[fleetID(o.id)]; other != nil {
+	if other := c.byID[workloadID(o.id)]; other != nil {
 		c.fail(o.doc, "metadata.name", "%s is in the input already (%s); keep one", other.title(), other.doc.Source)
 	}
 	c.fitSchema(o)
 }
 
-func fleetID(native identity) identity {
-	return identity{native.namespace, native.name, kinds.OfNative(native.kind).Name, v1.GroupVersion.Group}
+func workloadID(native objectID) objectID {
+	return objectID{native.namespace, native.name, kinds.OfNative(native.kind).Name, v1.GroupVersion.Group}
 }
 
 // upgrade writes out the defaults of the API versions before apps/v1, where they differ.
@@ -126,6 +126,6 @@ func (c *conversion) finishWorkloads() {
 			c.fail(o.doc, "spec", "%v", err)
 		}
 		maps.Copy(jsontree.Map(o.Object, "spec"), fields)
-		o.SetGroupVersionKind(v1.GroupVersion.WithKind(fleetID(o.id).kind))
+		o.SetGroupVersionKind(v1.GroupVersion.WithKind(workloadID(o.id).kind))
 	}
 }

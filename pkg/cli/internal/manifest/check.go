@@ -32,7 +32,8 @@ var (
 	fieldsByType sync.Map
 )
 
-// checker compares values with a Go type. JSON decoders stop at the first bad value, and do not say where it is.
+// checker compares values with a Go type, in order to name the field at fault. A strict JSON decoder does not name the
+// field of a bad quantity or duration, stops at the first bad value, and would spend minutes on a hugeQuantity.
 type checker struct {
 	prune            bool
 	unknown, invalid []Problem

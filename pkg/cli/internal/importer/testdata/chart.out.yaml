@@ -3,7 +3,7 @@
 # in: document 1: Deployment web: spec.template.spec.containers[0].env: MODE is listed more than once, which Shoal cannot apply; only the last is kept, so the template changes
 # in: document 10: Job migrate: kind: passed through, so it runs on the host and not in the members
 # in: document 7: RoleBinding web: subjects: stays on the host, so the pods of ServiceAccount web lack these rights in the members; apply it and its role there
-# in: document 9: HorizontalPodAutoscaler elsewhere: spec.scaleTargetRef: left as it is, for Deployment elsewhere is not in the input; import the two together
+# in: document 9: HorizontalPodAutoscaler elsewhere: spec.scaleTargetRef: left as it is, because Deployment elsewhere is not in the input; import the two together
 # in: document 8: HorizontalPodAutoscaler web: spec.metrics[1]: this Resource metric needs the workload's pods, and the host has none, so it will not scale; only External and Object metrics with an AverageValue target work
 ---
 apiVersion: v1

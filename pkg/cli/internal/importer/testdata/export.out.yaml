@@ -1,6 +1,6 @@
-# in: document 1, items[3]: ConfigMap shop/kube-root-ca.crt: metadata.name: left out, for its content belongs to the cluster that it came from
-# in: document 1, items[2]: ReplicaSet shop/web-7d9c: metadata.ownerReferences: left out, for Deployment web makes it
-# in: document 1, items[0]: StatefulSet shop/db: spec.updateStrategy.rollingUpdate.maxUnavailable: left out, for Shoal replaces one ordinal at a time
+# in: document 1, items[3]: ConfigMap shop/kube-root-ca.crt: metadata.name: left out, because its content belongs to the cluster that it came from
+# in: document 1, items[2]: ReplicaSet shop/web-7d9c: metadata.ownerReferences: left out, because Deployment web makes it
+# in: document 1, items[0]: StatefulSet shop/db: spec.updateStrategy.rollingUpdate.maxUnavailable: left out, because Shoal replaces one ordinal at a time
 ---
 apiVersion: v1
 kind: Service

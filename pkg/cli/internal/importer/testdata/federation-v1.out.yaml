@@ -1,12 +1,12 @@
 # in: document 2: ReplicaSet shop/even: metadata.annotations[federation.alpha.kubernetes.io/cluster-selector]: a selector cannot say "version > 14", so every member with that label now matches; list the values that should, with In
 # in: document 2: ReplicaSet shop/even: metadata.annotations[federation.kubernetes.io/replica-set-preferences]: cannot be read (unexpected end of JSON input), so Federation v1 ignored it and divided evenly, as Shoal now does
 # in: document 2: ReplicaSet shop/even: metadata.annotations[federation.kubernetes.io/replica-set-preferences].clusters: shares were rounded up, largest weight first; Shoal rounds to the nearest, so a member's count may differ
-# in: document 2: ReplicaSet shop/even: metadata.annotations[federation.kubernetes.io/replica-set-preferences].clusters: failover is on, and sooner: Shoal replaces the replicas of a member that is silent for 30s (spec.placement.failoverAfter)
-# in: document 2: ReplicaSet shop/even: metadata.annotations[federation.kubernetes.io/deployment-preferences]: has no equal for a ReplicaSet in Shoal; left out
+# in: document 2: ReplicaSet shop/even: metadata.annotations[federation.kubernetes.io/replica-set-preferences].clusters: failover is on, and sooner: Shoal replaces the replicas of a member that is unreachable for 30s (spec.placement.failoverAfter)
+# in: document 2: ReplicaSet shop/even: metadata.annotations[federation.kubernetes.io/deployment-preferences]: has no equivalent for a ReplicaSet in Shoal; left out
 # in: document 3: ReplicaSet shop/none: metadata.annotations[federation.kubernetes.io/replica-set-preferences]: unknown field "cluster"; left out
 # in: document 3: ReplicaSet shop/none: metadata.annotations[federation.kubernetes.io/replica-set-preferences].clusters: no member is chosen, so the workload runs nowhere, as before; change spec.placement.clusters to run it
 # in: document 1: Deployment shop/web: metadata.annotations[federation.kubernetes.io/deployment-preferences].clusters: shares were rounded up, largest weight first; Shoal rounds to the nearest, so a member's count may differ
-# in: document 1: Deployment shop/web: metadata.annotations[federation.kubernetes.io/deployment-preferences].clusters: failover is on, and sooner: Shoal replaces the replicas of a member that is silent for 30s (spec.placement.failoverAfter)
+# in: document 1: Deployment shop/web: metadata.annotations[federation.kubernetes.io/deployment-preferences].clusters: failover is on, and sooner: Shoal replaces the replicas of a member that is unreachable for 30s (spec.placement.failoverAfter)
 ---
 apiVersion: shoal.dev/v1
 kind: FleetReplicaSet

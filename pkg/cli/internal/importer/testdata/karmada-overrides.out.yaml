@@ -1,10 +1,10 @@
 # in: document 6: OverridePolicy shop/settings: spec.overrideRules[0].overriders.fieldOverrider[0]: became a fixed value for /data/app.yaml of ConfigMap settings; when that field changes, change the override too
 # in: document 5: OverridePolicy shop/web: spec.overrideRules[0].overriders.imageOverrider[0]: became a fixed value for /spec/template/spec/containers/0/image of Deployment web; when that field changes, change the override too
-# in: document 5: OverridePolicy shop/web: spec.overrideRules[0].overriders.labelsOverrider[1]: left out, for Deployment web has no "absent" to remove
+# in: document 5: OverridePolicy shop/web: spec.overrideRules[0].overriders.labelsOverrider[1]: left out, because Deployment web has no "absent" to remove
 # in: document 5: OverridePolicy shop/web: spec.overrideRules[1].overriders.commandOverrider[0]: sets the whole of /spec/template/spec/containers/0/command, which Deployment web does not have; if it gets one, change the override too
 # in: document 5: OverridePolicy shop/web: spec.overrideRules[1].overriders.argsOverrider[0]: became a fixed value for /spec/template/spec/containers/0/args of Deployment web; when that field changes, change the override too
 # in: document 3: PropagationPolicy shop/web: spec.placement: the members' own replica counts became weights, and spec.replicas is their sum, 7
-# in: document 3: PropagationPolicy shop/web: spec.placement: failover is now on: the replicas of a member that is silent for 30s, or that is full, go to the others; spec.placement.failover: Manual and maxReplicas prevent that
+# in: document 3: PropagationPolicy shop/web: spec.placement: failover is now on: the replicas of a member that is unreachable for 30s, or that is full, go to the others; spec.placement.failover: Manual and maxReplicas prevent that
 ---
 apiVersion: v1
 kind: ConfigMap

@@ -1,12 +1,12 @@
 # in: document 11: PropagationPolicy shop/dynamic: spec.placement.clusterAffinity.fieldSelector.matchExpressions[0]: a MemberCluster has no region field, so this now selects by the label topology.kubernetes.io/region; give the members that label
 # in: document 11: PropagationPolicy shop/dynamic: spec.placement.replicaScheduling.weightPreference.dynamicWeight: became the policy Capacity, which counts room in its own way, and leaves replicas that fit nowhere Pending instead of failing
-# in: document 7: PropagationPolicy shop/labelled: spec.placement.spreadConstraints: has no equal in Shoal, and is left out; every member that matches may be used; see spec.placement.spread
+# in: document 7: PropagationPolicy shop/labelled: spec.placement.spreadConstraints: has no equivalent in Shoal, and is left out; every member that matches may be used; see spec.placement.spread
 # in: document 7: PropagationPolicy shop/labelled: spec.placement.replicaScheduling: Shoal rounds as Karmada does, but breaks ties in another order, so an odd replica may go to another member
-# in: document 7: PropagationPolicy shop/labelled: spec.failover: failover is now on: the replicas of a member that is silent for 30s, or that is full, go to the others; spec.placement.failover: Manual and maxReplicas prevent that
+# in: document 7: PropagationPolicy shop/labelled: spec.failover: failover is now on: the replicas of a member that is unreachable for 30s, or that is full, go to the others; spec.placement.failover: Manual and maxReplicas prevent that
 # in: document 9: PropagationPolicy shop/tiered: spec.placement.clusterAffinities: the groups became tiers: a later one takes only the replicas that the earlier ones cannot, and gives them back when those can
 # in: document 9: PropagationPolicy shop/tiered: spec.placement.replicaScheduling.replicaDivisionPreference: became the policy Packed, which counts room in its own way, and leaves replicas that fit nowhere Pending instead of failing
-# in: document 9: PropagationPolicy shop/tiered: spec.failover: failover is now on: the replicas of a member that is silent for 30s, or that is full, go to the others; spec.placement.failover: Manual and maxReplicas prevent that
-# in: document 5: PropagationPolicy shop/weighted: spec.failover: failover is now on, whatever Karmada's feature gate said: the replicas of a member that is silent for 5m0s go to the others
+# in: document 9: PropagationPolicy shop/tiered: spec.failover: failover is now on: the replicas of a member that is unreachable for 30s, or that is full, go to the others; spec.placement.failover: Manual and maxReplicas prevent that
+# in: document 5: PropagationPolicy shop/weighted: spec.failover: failover is now on, whatever Karmada's feature gate said: the replicas of a member that is unreachable for 5m0s go to the others
 ---
 apiVersion: shoal.dev/v1
 kind: FleetStatefulSet

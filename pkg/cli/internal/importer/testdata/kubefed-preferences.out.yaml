@@ -1,14 +1,14 @@
 # in: document 7: ReplicaSchedulingPreference shop/intersected: spec.rebalanced: unknown field (did you mean "rebalance"?); left out
 # in: document 5: ReplicaSchedulingPreference shop/bounded: spec.clusters.*: replicas given to a member outside the FederatedNamespace ran nowhere; they now go to all members with env
-# in: document 5: ReplicaSchedulingPreference shop/bounded: spec.clusters.edge.maxReplicas: is below minReplicas, which won; raised to 2
+# in: document 5: ReplicaSchedulingPreference shop/bounded: spec.clusters.edge.maxReplicas: is below minReplicas, which took precedence; raised to 2
 # in: document 5: ReplicaSchedulingPreference shop/bounded: spec.clusters.edge.minReplicas: the weighted share came on top of the minimum; in Shoal the minimum is a floor under that share, so the layout may differ
 # in: document 5: ReplicaSchedulingPreference shop/bounded: spec.clusters: shares were rounded up, largest weight first; Shoal rounds to the nearest, so a member's count may differ
-# in: document 5: ReplicaSchedulingPreference shop/bounded: spec.clusters: failover is on, and sooner: Shoal replaces the replicas of a member that is silent for 30s (spec.placement.failoverAfter)
+# in: document 5: ReplicaSchedulingPreference shop/bounded: spec.clusters: failover is on, and sooner: Shoal replaces the replicas of a member that is unreachable for 30s (spec.placement.failoverAfter)
 # in: document 9: ReplicaSchedulingPreference shop/ignored: spec.intersectWithClusterSelector: the workload or its FederatedNamespace has no clusterSelector, so this preference had no effect; left out
 # in: document 7: ReplicaSchedulingPreference shop/intersected: spec.clusters: shares were rounded up, largest weight first; Shoal rounds to the nearest, so a member's count may differ
-# in: document 7: ReplicaSchedulingPreference shop/intersected: spec.clusters: failover is on, and sooner: Shoal replaces the replicas of a member that is silent for 30s (spec.placement.failoverAfter)
+# in: document 7: ReplicaSchedulingPreference shop/intersected: spec.clusters: failover is on, and sooner: Shoal replaces the replicas of a member that is unreachable for 30s (spec.placement.failoverAfter)
 # in: document 3: ReplicaSchedulingPreference shop/weighted: spec.clusters: shares were rounded up, largest weight first; Shoal rounds to the nearest, so a member's count may differ
-# in: document 3: ReplicaSchedulingPreference shop/weighted: spec.clusters: failover is on, and sooner: Shoal replaces the replicas of a member that is silent for 30s (spec.placement.failoverAfter)
+# in: document 3: ReplicaSchedulingPreference shop/weighted: spec.clusters: failover is on, and sooner: Shoal replaces the replicas of a member that is unreachable for 30s (spec.placement.failoverAfter)
 ---
 apiVersion: v1
 kind: Namespace

@@ -1,12 +1,12 @@
-# in: document 3: KubeFedCluster kube-federation-system/east: kind: left out, for a member needs an account of Shoal's own; run 'shoal join east', then 'kubectl label membercluster east env=prod'
+# in: document 3: KubeFedCluster kube-federation-system/east: kind: left out, because a member needs an account of Shoal's own; run 'shoal join east', then 'kubectl label membercluster east env=prod'
 # in: document 8: FederatedJob shop/once: kind: Shoal does not put a Job in members; left out, so apply it to them by other means
-# in: document 5: FederatedConfigMap shop/settings: spec.template.metadata.annotations: left out, for KubeFed did not send them to members
+# in: document 5: FederatedConfigMap shop/settings: spec.template.metadata.annotations: left out, because KubeFed did not send them to members
 # in: document 9: FederatedDeployment shop/counts: spec.placement: the members' own replica counts became weights, and spec.replicas is their sum, 9
-# in: document 9: FederatedDeployment shop/counts: spec.placement: failover is now on: the replicas of a member that is silent for 30s, or that is full, go to the others; spec.placement.failover: Manual and maxReplicas prevent that
+# in: document 9: FederatedDeployment shop/counts: spec.placement: failover is now on: the replicas of a member that is unreachable for 30s, or that is full, go to the others; spec.placement.failover: Manual and maxReplicas prevent that
 # in: document 11: FederatedDeployment shop/nowhere: spec.placement: no member is chosen, so the workload runs nowhere, as before; change spec.placement.clusters to run it
-# in: document 4: FederatedDeployment shop/same: spec.overrides[0].clusterOverrides[2]: left out, for an override cannot change /spec/selector/matchLabels/app
-# in: document 4: FederatedDeployment shop/same: spec.overrides[1].clusterOverrides[2]: left out, for an override cannot change /spec/selector/matchLabels/app
-# in: document 4: FederatedDeployment shop/same: spec.retainReplicas: left out, for Shoal sets each member's count; scale the workload on the host instead
+# in: document 4: FederatedDeployment shop/same: spec.overrides[0].clusterOverrides[2]: left out, because an override cannot change /spec/selector/matchLabels/app
+# in: document 4: FederatedDeployment shop/same: spec.overrides[1].clusterOverrides[2]: left out, because an override cannot change /spec/selector/matchLabels/app
+# in: document 4: FederatedDeployment shop/same: spec.retainReplicas: left out, because Shoal sets each member's count; scale the workload on the host instead
 # in: document 12: FederatedStatefulSet shop/store: spec.placement: each member ran a StatefulSet of its own from the same first ordinal, but in Shoal an ordinal runs in one member only: spec.replicas is now the fleet's total, and pods and claims get other names in all members but one
 # in: document 5: FederatedConfigMap shop/settings: metadata.name: went to east, but now goes along with Deployment same, to east, west
 # in: document 6: FederatedSecret shop/spare: metadata.name: no workload uses it, and Shoal copies objects only along with one; it is now in dependencies.include of Deployment counts, and goes where that runs

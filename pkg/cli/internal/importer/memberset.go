@@ -1,16 +1,16 @@
 package importer
 
 import (
-	"maps"
 	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 )
 
-// members is a set of member clusters: those that meet all of its conditions. The zero value holds every member.
-type members struct {
+// memberSet is a set of member clusters: those that meet all of its conditions. The zero value holds every member.
+type memberSet struct {
 	// listed limits the set to names, which is sorted and may be empty.
 	listed bool
 	names  []string
@@ -20,38 +20,38 @@ type members struct {
 	selector *metav1.LabelSelector
 }
 
-func named(names ...string) members {
-	return members{listed: true, names: sortedSet(names)}
+func membersNamed(names ...string) memberSet {
+	return memberSet{listed: true, names: sortedSet(names)}
 }
 
-func selected(selector *metav1.LabelSelector) members {
+func membersSelected(selector *metav1.LabelSelector) memberSet {
 	if selector == nil || len(selector.MatchLabels)+len(selector.MatchExpressions) == 0 {
-		return members{}
+		return memberSet{}
 	}
-	return members{selector: selector}
+	return memberSet{selector: selector}
 }
 
 func sortedSet(names []string) []string {
 	return slices.Compact(slices.Sorted(slices.Values(names)))
 }
 
-func (m members) isEmpty() bool { return m.listed && len(m.names) == 0 }
+func (m memberSet) isEmpty() bool { return m.listed && len(m.names) == 0 }
 
 // isExact is true of a set that is known without knowing the fleet.
-func (m members) isExact() bool { return m.listed && m.selector == nil }
+func (m memberSet) isExact() bool { return m.listed && m.selector == nil }
 
-// admits is true if the member is in the set, given that it has the right labels.
-func (m members) admits(name string) bool {
+// mayContain is true if the member is in the set, given that it has the right labels.
+func (m memberSet) mayContain(name string) bool {
 	_, in := slices.BinarySearch(m.names, name)
 	_, out := slices.BinarySearch(m.except, name)
 	return (in || !m.listed) && !out
 }
 
-func (m members) intersect(other members) members {
-	both := members{listed: m.listed || other.listed, selector: bothSelectors(m.selector, other.selector)}
+func (m memberSet) intersect(other memberSet) memberSet {
+	both := memberSet{listed: m.listed || other.listed, selector: bothSelectors(m.selector, other.selector)}
 	if both.listed {
 		both.names = slices.DeleteFunc(sortedSet(slices.Concat(m.names, other.names)), func(name string) bool {
-			return !m.admits(name) || !other.admits(name)
+			return !m.mayContain(name) || !other.mayContain(name)
 		})
 	} else {
 		both.except = sortedSet(slices.Concat(m.except, other.except))
@@ -60,7 +60,7 @@ func (m members) intersect(other members) members {
 }
 
 // covers is true if every member of other is sure to be in m.
-func (m members) covers(other members) bool {
+func (m memberSet) covers(other memberSet) bool {
 	return other.isEmpty() || m.intersect(other).String() == other.String()
 }
 
@@ -77,9 +77,7 @@ func bothSelectors(a, b *metav1.LabelSelector) *metav1.LabelSelector {
 			both.MatchExpressions = append(both.MatchExpressions, requirement(key, metav1.LabelSelectorOpIn, a.MatchLabels[key]))
 			continue
 		}
-		merged := map[string]string{key: a.MatchLabels[key]}
-		maps.Copy(merged, both.MatchLabels)
-		both.MatchLabels = merged
+		both.MatchLabels = labels.Merge(both.MatchLabels, labels.Set{key: a.MatchLabels[key]})
 	}
 	for _, wanted := range a.MatchExpressions {
 		if !slices.ContainsFunc(both.MatchExpressions, func(r metav1.LabelSelectorRequirement) bool { return r.String() == wanted.String() }) {
@@ -93,7 +91,7 @@ func requirement(key string, operator metav1.LabelSelectorOperator, values ...st
 	return metav1.LabelSelectorRequirement{Key: key, Operator: operator, Values: values}
 }
 
-func (m members) String() string {
+func (m memberSet) String() string {
 	text := "all members"
 	switch {
 	case m.isEmpty():
@@ -110,7 +108,7 @@ func (m members) String() string {
 }
 
 // asSelector writes a set as one selector. Names can be part of that only by way of a label.
-func (m members) asSelector(at place) *metav1.LabelSelector {
+func (m memberSet) asSelector(at location) *metav1.LabelSelector {
 	byName := requirement(corev1.LabelMetadataName, metav1.LabelSelectorOpNotIn, m.except...)
 	if m.listed {
 		byName = requirement(corev1.LabelMetadataName, metav1.LabelSelectorOpIn, m.names...)
@@ -122,10 +120,10 @@ func (m members) asSelector(at place) *metav1.LabelSelector {
 	return bothSelectors(m.selector, &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{byName}})
 }
 
-// selectedAt is selected for a selector that the user wrote, and that may be invalid.
-func selectedAt(at place, selector *metav1.LabelSelector) members {
+// checkedSelector is selected for a selector that the user wrote, and that may be invalid.
+func checkedSelector(at location, selector *metav1.LabelSelector) memberSet {
 	if _, err := metav1.LabelSelectorAsSelector(selector); err != nil {
 		at.fail("%v", err)
 	}
-	return selected(selector)
+	return membersSelected(selector)
 }
