@@ -16,14 +16,15 @@ import (
 	"shoal.dev/shoal/pkg/cli/internal/status"
 )
 
-// mostShown is how many differences one message lists.
-const mostShown = 10
+// maxListed is how many differences one message lists.
+const maxListed = 10
 
-// Adopter plans adoptions and carries them out. It writes to the host only, and serves for one call of Plan or PlanAll.
+// Adopter plans adoptions and carries them out. It writes only to the host. Use a new one for each call of Plan or
+// PlanAll.
 type Adopter struct {
 	Host     client.Client
 	Observer *federation.Observer
-	// From names the members to take copies from. Empty, it is all.
+	// From names the members to take copies from. If it is empty, all members are used.
 	From []string
 	// TakeLive rewrites a spec on the host where it differs from what runs.
 	TakeLive bool
@@ -46,7 +47,7 @@ func (a *Adopter) Plan(ctx context.Context, namespace, ref string) (*Plan, error
 	}
 	var workloads []v1.Workload
 	for _, p := range plans {
-		// What a Deployment made is no suggestion, but gets its answer if it is asked for.
+		// A ReplicaSet that a Deployment owns is never suggested. If the user names it, the plan says why it is refused.
 		_, err := status.Pick([]v1.Workload{p.Workload}, "", ref)
 		if err == nil || p.stored != nil || metav1.GetControllerOfNoCopy(p.copies[0]) == nil {
 			workloads = append(workloads, p.Workload)
@@ -57,7 +58,7 @@ func (a *Adopter) Plan(ctx context.Context, namespace, ref string) (*Plan, error
 		return nil, err
 	}
 	p := plans[slices.IndexFunc(plans, func(p *Plan) bool { return p.Workload == picked })]
-	return p, a.fill(ctx, []*Plan{p})
+	return p, a.completePlans(ctx, []*Plan{p})
 }
 
 // PlanAll plans the adoption of each workload that is frozen, or has copies with Shoal's marks. It changes nothing.
@@ -68,12 +69,12 @@ func (a *Adopter) PlanAll(ctx context.Context) ([]*Plan, error) {
 	}
 	plans = slices.DeleteFunc(plans, func(p *Plan) bool {
 		if p.Workload.GetAnnotations()[v1.AnnotationAdopt] != "true" {
-			p.copies = slices.DeleteFunc(p.copies, func(c live) bool { return !c.marked() })
+			p.copies = slices.DeleteFunc(p.copies, func(c memberObject) bool { return !c.isManaged() })
 		}
-		wanted := slices.ContainsFunc(p.copies, func(c live) bool { return c.marked() && !c.in.leftOut }) || ownership.IsFrozen(p.Workload)
+		wanted := slices.ContainsFunc(p.copies, func(c memberObject) bool { return c.isManaged() && !c.member.leftOut }) || ownership.IsFrozen(p.Workload)
 		return !wanted || p.Workload.GetDeletionTimestamp() != nil
 	})
-	return plans, a.fill(ctx, plans)
+	return plans, a.completePlans(ctx, plans)
 }
 
 // discover returns an empty plan for each workload that the host or a member has, with the objects of its name.
@@ -89,12 +90,12 @@ func (a *Adopter) discover(ctx context.Context, namespace string) ([]*Plan, erro
 	for _, w := range workloads {
 		byKey[status.Key(w)] = &Plan{stored: w, Workload: w.DeepCopyObject().(v1.Workload)}
 	}
-	natives, err := a.natives(ctx, client.InNamespace(namespace))
+	listNative, err := a.listNative(ctx, client.InNamespace(namespace))
 	if err != nil {
 		return nil, err
 	}
-	for _, native := range natives {
-		w := blankWorkload(native.Unstructured)
+	for _, native := range listNative {
+		w := emptyWorkload(native.Unstructured)
 		key := status.Key(w)
 		if byKey[key] == nil {
 			byKey[key] = &Plan{Workload: w}
@@ -110,10 +111,10 @@ func (a *Adopter) discover(ctx context.Context, namespace string) ([]*Plan, erro
 	return plans, nil
 }
 
-// fill works out what each plan does. Each step is skipped for those that an earlier one has refused.
-func (a *Adopter) fill(ctx context.Context, plans []*Plan) error {
+// completePlans works out what each plan does. A plan that one step refuses skips the later steps.
+func (a *Adopter) completePlans(ctx context.Context, plans []*Plan) error {
 	a.planned = map[string]*unstructured.Unstructured{}
-	others := map[*Plan][]live{}
+	others := map[*Plan][]memberObject{}
 	for _, p := range plans {
 		others[p] = a.chooseCopies(p)
 		for _, step := range []func(context.Context, *Plan) error{checkCopies, a.planTemplate, a.planNamespace, a.planDependencies} {
@@ -138,19 +139,19 @@ func (a *Adopter) fill(ctx context.Context, plans []*Plan) error {
 }
 
 // chooseCopies keeps the objects that are to be taken, and returns those that From leaves out.
-func (a *Adopter) chooseCopies(p *Plan) (leftOut []live) {
+func (a *Adopter) chooseCopies(p *Plan) (leftOut []memberObject) {
 	w, found := p.Workload, p.copies
 	p.copies = nil
 	for _, c := range found {
 		switch {
-		case !kinds.AllowsNamespace(c.in.MemberCluster, w.GetNamespace()):
-			say := p.warn
-			if c.marked() || len(a.From) > 0 && !c.in.leftOut {
-				say = p.refuse
+		case !kinds.AllowsNamespace(c.member.MemberCluster, w.GetNamespace()):
+			report := p.warn
+			if c.isManaged() || len(a.From) > 0 && !c.member.leftOut {
+				report = p.refuse
 			}
-			say("%s cannot be taken, for that member's allowedNamespaces lack %s\nTo add it, run 'shoal join %s' again with --allow-namespaces",
-				c, w.GetNamespace(), c.in.Name)
-		case c.in.leftOut && !wrote(w, c):
+			report("%s cannot be taken, because that member's allowedNamespaces do not include %s\nTo add it, run 'shoal join %s' again with --allow-namespaces",
+				c, w.GetNamespace(), c.member.Name)
+		case c.member.leftOut && !hasWritten(w, c):
 			leftOut = append(leftOut, c)
 		default:
 			p.copies = append(p.copies, c)
@@ -161,7 +162,7 @@ func (a *Adopter) chooseCopies(p *Plan) (leftOut []live) {
 		p.refuse("it is being deleted on the host; try again once it has gone")
 	case p.stored == nil && len(p.copies) == 0:
 		p.refuse("it runs only in members that are left out, or do not allow its namespace")
-	case p.stored != nil && !ownership.IsFrozen(w) && len(p.annotations()) == 0 && !startedHere(w):
+	case p.stored != nil && !ownership.IsFrozen(w) && len(p.annotations()) == 0 && !annotatedByCommand(w):
 		p.Done = true
 	case w.WorkloadSpec().Suspend:
 		p.refuse("it is suspended, so nothing is written to its copies; set spec.suspend to false first")
@@ -169,16 +170,17 @@ func (a *Adopter) chooseCopies(p *Plan) (leftOut []live) {
 	return leftOut
 }
 
-// checkLeftOut refuses where the controller, which knows nothing of From, would act on an object that was not checked.
-func (p *Plan) checkLeftOut(objects []live) {
+// checkLeftOut refuses the plan if the controller would act on an object that From left unchecked. The controller
+// knows nothing of From.
+func (p *Plan) checkLeftOut(objects []memberObject) {
 	selects := kinds.Candidates(p.Workload)
 	for _, c := range objects {
 		switch {
-		case c.marked():
-			p.refuse("--from leaves out %s, which has Shoal's marks, so it would be taken or would freeze the workload\nAdd %s to --from", c, c.in.Name)
-		case selects(c.in.MemberCluster) && p.annotated().GetAnnotations()[v1.AnnotationAdopt] == "true":
+		case c.isManaged():
+			p.refuse("--from leaves out %s, which has Shoal's marks, so it would be taken or would freeze the workload\nAdd %s to --from", c, c.member.Name)
+		case selects(c.member.MemberCluster) && p.annotated().GetAnnotations()[v1.AnnotationAdopt] == "true":
 			p.refuse("--from leaves out %s, but spec.placement selects that member, so it would be taken too\n"+
-				"Add %s to --from, or take it out of the placement", c, c.in.Name)
+				"Add %s to --from, or take it out of the placement", c, c.member.Name)
 		}
 	}
 }

@@ -33,11 +33,11 @@ func parse(t *testing.T, text string) (object fields) {
 }
 
 // inMembers puts objects in the members a, b, c and so on.
-func inMembers(t *testing.T, texts ...string) (objects []live) {
+func inMembers(t *testing.T, texts ...string) (objects []memberObject) {
 	t.Helper()
 	for i, text := range texts {
-		in := &member{MemberCluster: &v1.MemberCluster{ObjectMeta: metav1.ObjectMeta{Name: string(rune('a' + i))}}}
-		objects = append(objects, live{&unstructured.Unstructured{Object: parse(t, text)}, in})
+		cluster := &member{MemberCluster: &v1.MemberCluster{ObjectMeta: metav1.ObjectMeta{Name: string(rune('a' + i))}}}
+		objects = append(objects, memberObject{&unstructured.Unstructured{Object: parse(t, text)}, cluster})
 	}
 	return objects
 }
@@ -102,7 +102,7 @@ func TestDropDefaults(t *testing.T) {
 	}
 }
 
-func TestDescribeCopies(t *testing.T) {
+func TestWorkloadFromCopies(t *testing.T) {
 	const native = `{apiVersion: apps/v1, kind: Deployment, metadata: {name: web, labels: {%s}},
 		spec: {selector: {matchLabels: {app: web}}, template: {metadata: {labels: {app: web}}, spec: {containers: [{name: web, %s}]}}}}`
 	const usual = `image: "r.io/shop/web:1", env: [{name: A}, {name: B}]`
@@ -126,15 +126,15 @@ func TestDescribeCopies(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			common := fmt.Sprintf(native, "team: shop", usual)
 			p := &Plan{copies: inMembers(t, fmt.Sprintf(native, test.labels, test.container), common, common)}
-			w, err := p.describeCopies()
+			w, err := p.workloadFromCopies()
 			if err != nil {
 				t.Fatal(err)
 			}
 			got := encode(append([]v1.Override{}, w.WorkloadSpec().Overrides...))
 			equal(t, parse(t, "{all: ["+test.want+"]}"), parse(t, "{all: "+string(got)+"}"))
 			for _, c := range p.copies {
-				want, _ := essence(c.Unstructured)
-				got, err := rendered(w, c.in.MemberCluster)
+				want, _ := normalize(c.Unstructured)
+				got, err := renderNormalized(w, c.member.MemberCluster)
 				equal(t, want, got)
 				if err != nil {
 					t.Error(err)
@@ -145,7 +145,7 @@ func TestDescribeCopies(t *testing.T) {
 
 	first := fmt.Sprintf(native, "", usual)
 	p := &Plan{copies: inMembers(t, first, strings.ReplaceAll(first, "app: web", "app: www"))}
-	if _, err := p.describeCopies(); err != nil || !strings.Contains(p.Refusal(), `spec.selector.matchLabels.app: "web" -> "www"`) {
+	if _, err := p.workloadFromCopies(); err != nil || !strings.Contains(p.Refusal(), `spec.selector.matchLabels.app: "web" -> "www"`) {
 		t.Errorf("another selector: %v, %s", err, p.Refusal())
 	}
 }
@@ -195,14 +195,14 @@ func TestTakeLayout(t *testing.T) {
 	}
 }
 
-func TestHeldBack(t *testing.T) {
+func TestOutdatedPods(t *testing.T) {
 	for text, want := range map[string]int32{
 		`spec: {replicas: 3, updateStrategy: {rollingUpdate: {partition: 2}}}, status: {replicas: 3, updatedReplicas: 1}`: 2,
 		`spec: {replicas: 3, updateStrategy: {rollingUpdate: {partition: 2}}}, status: {replicas: 3, updatedReplicas: 3}`: 0,
 		`spec: {replicas: 3, updateStrategy: {type: OnDelete}}, status: {replicas: 3, updatedReplicas: 1}`:                3,
 		`spec: {replicas: 3}, status: {replicas: 3, updatedReplicas: 1}`:                                                  0,
 	} {
-		if got := heldBack(inMembers(t, "{kind: StatefulSet, "+text+"}")[0]); got != want {
+		if got := outdatedPods(inMembers(t, "{kind: StatefulSet, "+text+"}")[0]); got != want {
 			t.Errorf("%s: %d; want %d", text, got, want)
 		}
 	}
@@ -233,10 +233,10 @@ func TestAnnotations(t *testing.T) {
 				w.Status.Frozen = &v1.Freeze{TookOver: test.tookOver}
 			}
 			var texts []string
-			for _, mark := range test.marks {
-				uid, generation, marked := strings.Cut(mark, "/")
+			for _, lastWriter := range test.marks {
+				uid, generation, isManaged := strings.Cut(lastWriter, "/")
 				texts = append(texts, fmt.Sprintf("{metadata: {labels: {%s: '%t'}, annotations: {%s: '%s', %s: '%s'}}}",
-					v1.LabelManaged, marked, v1.AnnotationHostUID, uid, v1.AnnotationHostGeneration, generation))
+					v1.LabelManaged, isManaged, v1.AnnotationHostUID, uid, v1.AnnotationHostGeneration, generation))
 			}
 			equal(t, test.want, (&Plan{Workload: w, copies: inMembers(t, texts...)}).annotations())
 		})
@@ -302,10 +302,10 @@ func TestDependencies(t *testing.T) {
 			if test.stored {
 				p.stored = &v1.FleetDeployment{}
 			}
-			n := &need{by: []*member{p.copies[0].in, p.copies[1].in}, found: inMembers(t, test.found...)}
+			n := &requiredObject{neededBy: []*member{p.copies[0].member, p.copies[1].member}, found: inMembers(t, test.found...)}
 			n.ref = refTo(n.found[0].Unstructured)
 			test.adopter.planned = map[string]*unstructured.Unstructured{}
-			d := &dependency{Adopter: &test.adopter, need: n, plan: p, onHost: test.host != ""}
+			d := &dependency{Adopter: &test.adopter, requiredObject: n, plan: p, onHost: test.host != ""}
 			if d.onHost {
 				d.source = inMembers(t, test.host)[0].Unstructured
 			}

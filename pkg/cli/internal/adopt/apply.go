@@ -19,15 +19,15 @@ const fieldManager = "shoal-adopt"
 
 // checkOnHost has the host validate what the plan would write.
 func (a *Adopter) checkOnHost(ctx context.Context, p *Plan) {
-	// Nothing can be tried in a namespace that does not exist yet.
-	homeless := len(p.Objects) > 0 && p.Objects[0].GetNamespace() == ""
+	// A dry run fails in a namespace that does not exist yet, so the namespace default is used instead.
+	namespaceMissing := len(p.Objects) > 0 && p.Objects[0].GetNamespace() == ""
 	try := func(object client.Object, kind string) {
-		borrowed := homeless && object.GetNamespace() != ""
-		if borrowed {
+		inDefaultNamespace := namespaceMissing && object.GetNamespace() != ""
+		if inDefaultNamespace {
 			object.SetNamespace(metav1.NamespaceDefault)
 		}
 		err := client.IgnoreAlreadyExists(a.Host.Create(ctx, object, client.DryRunAll))
-		if err != nil && (!borrowed || !apierrors.IsForbidden(err)) {
+		if err != nil && (!inDefaultNamespace || !apierrors.IsForbidden(err)) {
 			p.refuse("%v", refusedOnHost(kind, object.GetName(), err))
 		}
 	}
@@ -41,7 +41,7 @@ func (a *Adopter) checkOnHost(ctx context.Context, p *Plan) {
 	}
 }
 
-// refusedOnHost passes on none of a server's words about a Secret, for they may quote its values.
+// refusedOnHost leaves out the server's message about a Secret, because it may quote the Secret's values.
 func refusedOnHost(kind, name string, err error) error {
 	if status, answered := errors.AsType[*apierrors.StatusError](err); answered && kind == kinds.Secret {
 		return fmt.Errorf("the host refuses Secret %s: %s; check your rights and the namespace's quota", name, status.ErrStatus.Reason)
@@ -69,7 +69,8 @@ func (a *Adopter) Apply(ctx context.Context, p *Plan) (err error) {
 	return nil
 }
 
-// update gives way to the controller's writes of status, but not to an edit of what was checked.
+// update patches the host's workload. It retries after the controller has written the status, but fails if the spec
+// has changed since it was checked.
 func (a *Adopter) update(ctx context.Context, p *Plan, options ...client.PatchOption) (w v1.Workload, err error) {
 	err = retry.RetryOnConflict(retry.DefaultBackoff, func() error {
 		now, err := a.reread(ctx, p.stored)

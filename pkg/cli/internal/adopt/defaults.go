@@ -12,8 +12,8 @@ var (
 	probeDefaults     = fields{"timeoutSeconds": int64(1), "periodSeconds": int64(10), "successThreshold": int64(1), "failureThreshold": int64(3)}
 	volumeDefaults    = fields{"defaultMode": int64(0o644)}
 
-	// serverDefaults holds what an API server fills in, by the key of the map that gets it. A server fills each in again,
-	// so one that is missing here costs a line of the manifest, and no more.
+	// serverDefaults holds what an API server fills in, by the key of the map that gets it. A default that is
+	// missing here only makes the manifest one line longer.
 	serverDefaults = map[string]fields{
 		"spec": {
 			"revisionHistoryLimit": int64(10), "progressDeadlineSeconds": int64(600), "podManagementPolicy": "OrderedReady",

@@ -18,7 +18,7 @@ import (
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
 
-// onHost returns the host's object or, as planned is true, the one that an earlier plan creates. It may be nil.
+// onHost returns the host's object, or nil. If an earlier plan creates the object, it returns that one and true.
 func (a *Adopter) onHost(ctx context.Context, namespace string, ref v1.ObjectRef) (object *unstructured.Unstructured, planned bool, err error) {
 	object = a.planned[namespace+"/"+ref.Kind+"/"+ref.Name]
 	if object != nil {
@@ -52,7 +52,7 @@ func (a *Adopter) planNamespace(ctx context.Context, p *Plan) error {
 	if namespace, planned, err := a.onHost(ctx, "", ref); err != nil || namespace != nil && !planned {
 		return err
 	}
-	theirs, err := p.copies[0].in.get(ctx, "", ref)
+	theirs, err := p.copies[0].member.get(ctx, "", ref)
 	if err != nil {
 		return err
 	}
@@ -66,11 +66,11 @@ func (a *Adopter) planNamespace(ctx context.Context, p *Plan) error {
 }
 
 func (a *Adopter) planDependencies(ctx context.Context, p *Plan) error {
-	needs, err := p.needsOf(ctx)
+	required, err := p.requiredObjects(ctx)
 	if err != nil {
 		return err
 	}
-	for _, n := range needs {
+	for _, n := range required {
 		if len(n.found) == 0 {
 			continue
 		}
@@ -78,7 +78,7 @@ func (a *Adopter) planDependencies(ctx context.Context, p *Plan) error {
 		if err != nil {
 			return err
 		}
-		d := &dependency{Adopter: a, plan: p, need: n, title: n.ref.Kind + " " + n.ref.Name, source: source, onHost: source != nil && !planned}
+		d := &dependency{Adopter: a, plan: p, requiredObject: n, title: n.ref.Kind + " " + n.ref.Name, source: source, onHost: source != nil && !planned}
 		if err := d.decide(); err != nil {
 			return fmt.Errorf("%s: %w", d.title, err)
 		}
@@ -86,17 +86,18 @@ func (a *Adopter) planDependencies(ctx context.Context, p *Plan) error {
 	return nil
 }
 
-// dependency is the planning of one need.
+// dependency holds the state for planning what happens to one required object.
 type dependency struct {
 	*Adopter
-	*need
+	*requiredObject
 	plan  *Plan
 	title string
 	// source is what the controller will copy from. Unless onHost, it has yet to be created.
 	source *unstructured.Unstructured
 	onHost bool
-	// others are the found objects less the source itself, where the host is a member, and contents what they hold.
-	others   []live
+	// others are the members' objects, without the source itself if the host is also a member. contents holds the
+	// portable form of each.
+	others   []memberObject
 	contents []fields
 }
 
@@ -118,12 +119,12 @@ func (d *dependency) decide() error {
 		return nil
 	}
 	editable := p.stored == nil || d.TakeLive
-	if why := d.whyLeft(); why != "" && (p.stored == nil || !d.onHost) {
-		d.leave(why, editable)
+	if why := d.reasonToKeepLocal(); why != "" && (p.stored == nil || !d.onHost) {
+		d.keepLocal(why, editable)
 		return nil
 	}
 	if d.source == nil {
-		d.source = &unstructured.Unstructured{Object: runtime.DeepCopyJSON(commonest(d.others, d.contents))}
+		d.source = &unstructured.Unstructured{Object: runtime.DeepCopyJSON(mostCommon(d.others, d.contents))}
 		if d.ref.Kind == kinds.Secret {
 			d.source.SetAnnotations(nil) // Tools keep whole copies of an object there.
 		}
@@ -135,14 +136,14 @@ func (d *dependency) decide() error {
 		return err
 	case len(changes) == 0:
 	case d.ref.Kind == kinds.Secret && (editable || !d.onHost):
-		d.leave("it is not the same everywhere, and an override would show its values", editable)
+		d.keepLocal("it is not the same everywhere, and an override would show its values", editable)
 		return nil
 	case editable:
 		if err := d.override(); err != nil {
 			return err
 		}
 	case !d.onHost:
-		d.leave("it is not the same everywhere", false)
+		d.keepLocal("it is not the same everywhere", false)
 		return nil
 	case d.AllowChanges:
 		for _, change := range changes {
@@ -156,8 +157,8 @@ func (d *dependency) decide() error {
 	return nil
 }
 
-// whyLeft says why an object is not for Shoal to keep, whatever it holds.
-func (d *dependency) whyLeft() string {
+// reasonToKeepLocal says why Shoal must not manage the object whatever its content is, or returns "".
+func (d *dependency) reasonToKeepLocal() string {
 	if d.ref.Kind == kinds.PersistentVolumeClaim {
 		return "it holds data"
 	}
@@ -165,29 +166,29 @@ func (d *dependency) whyLeft() string {
 		switch m := managerOf(object.Unstructured); {
 		case object.Object["type"] == string(corev1.SecretTypeServiceAccountToken):
 			return "it holds a token for its own cluster"
-		case object.marked():
+		case object.isManaged():
 		case m != nil:
-			return fmt.Sprintf("%s manages it in %s", m.name, object.in.Name)
-		case !d.taking(object):
-			return fmt.Sprintf("it was not Shoal's in %s before", object.in.Name)
+			return fmt.Sprintf("%s manages it in %s", m.name, object.member.Name)
+		case !d.willAdopt(object):
+			return fmt.Sprintf("it was not Shoal's in %s before", object.member.Name)
 		}
 	}
-	if len(d.found) < len(d.by) {
-		return "it is only in " + util.JoinList(membersOf(d.found), mostShown)
+	if len(d.found) < len(d.neededBy) {
+		return "it is only in " + util.JoinList(membersOf(d.found), maxListed)
 	}
 	return ""
 }
 
-// taking is true if the controller will write the member's object.
-func (d *dependency) taking(object live) bool {
+// willAdopt is true if the controller will write the member's object.
+func (d *dependency) willAdopt(object memberObject) bool {
 	p := d.plan
 	adopts := p.annotations()[v1.AnnotationAdopt] == "true" || p.Workload.GetAnnotations()[v1.AnnotationAdopt] == "true"
-	return object.marked() || adopts && metav1.GetControllerOfNoCopy(object) == nil
+	return object.isManaged() || adopts && metav1.GetControllerOfNoCopy(object) == nil
 }
 
-// leave lists the object as local where the spec may be changed. One that a member lacks is not listed, unless the host
-// would copy it, for that member would then take no replicas.
-func (d *dependency) leave(why string, editable bool) {
+// keepLocal adds the object to dependencies.local, if the spec may be changed. It does not add an object that some member
+// lacks, because that member would then get no replicas, unless the host would otherwise copy the object.
+func (d *dependency) keepLocal(why string, editable bool) {
 	spec := d.plan.Workload.WorkloadSpec()
 	switch everywhere := len(d.found) == len(d.plan.copies); {
 	case editable && (everywhere || d.onHost):
@@ -202,21 +203,21 @@ func (d *dependency) leave(why string, editable bool) {
 	}
 }
 
-// changes says what the controller would change in the members; of a Secret, only where. With exact, it also counts
-// what a member has beyond the host's object and would keep.
+// changes says what the controller would change in the members. For a Secret it names only the fields. With exact, it
+// also lists the fields that only a member's object has, and would keep.
 func (d *dependency) changes(exact bool) ([]string, error) {
-	var changes byMembers
+	var changes memberFindings
 	for i, object := range d.others {
-		if !d.taking(object) {
+		if !d.willAdopt(object) {
 			continue
 		}
-		after, err := renderedDependency(d.plan.Workload, object.in.MemberCluster, d.source)
+		after, err := renderedDependency(d.plan.Workload, object.member.MemberCluster, d.source)
 		if err != nil {
 			return nil, err
 		}
 		for _, difference := range jsontree.Differences(d.contents[i], after) {
 			secret, inMetadata := d.ref.Kind == kinds.Secret, difference.Under("metadata")
-			kept := difference.To == nil && (inMetadata || d.ref.Kind == kinds.PersistentVolumeClaim || !object.marked())
+			kept := difference.To == nil && (inMetadata || d.ref.Kind == kinds.PersistentVolumeClaim || !object.isManaged())
 			switch {
 			case kept && (secret && inMetadata || !exact && d.onHost):
 			case secret:
@@ -237,8 +238,8 @@ func (d *dependency) override() error {
 	var set overrideSet
 	for i, object := range d.others {
 		if differing := jsontree.Differences(base, d.contents[i]); len(differing) > 0 {
-			set.add(object.in.Name, overridesBetween(base, d.contents[i]))
-			d.plan.change("override of %s for %s: %s", d.title, object.in.Name, util.JoinList(jsontree.Paths(differing), mostShown))
+			set.add(object.member.Name, overridesBetween(base, d.contents[i]))
+			d.plan.change("override of %s for %s: %s", d.title, object.member.Name, util.JoinList(jsontree.Paths(differing), maxListed))
 		}
 	}
 	set.replace(d.plan.Workload.WorkloadSpec(), &d.ref)
@@ -249,13 +250,13 @@ func (d *dependency) take() {
 	if !d.onHost {
 		d.create(d.plan, d.source)
 	}
-	for _, m := range d.by {
+	for _, m := range d.neededBy {
 		if !slices.Contains(membersOf(d.found), m.Name) {
 			d.plan.change("copy %s from the host to %s, which lacks it", d.title, m.Name)
 		}
 	}
 	for _, object := range d.others {
-		if object.marked() || !d.taking(object) || object.Object["type"] == string(corev1.SecretTypeServiceAccountToken) {
+		if object.isManaged() || !d.willAdopt(object) || object.Object["type"] == string(corev1.SecretTypeServiceAccountToken) {
 			continue
 		}
 		if m := managerOf(object.Unstructured); m != nil {

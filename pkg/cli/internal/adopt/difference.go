@@ -9,21 +9,21 @@ import (
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
 
-const longestValue = 70
+const maxValueLength = 70
 
 // describeDifference shows the values, so it is not for a Secret.
 func describeDifference(d jsontree.Difference) string {
-	return fmt.Sprintf("%s: %s -> %s", d.Path, brief(d.From), brief(d.To))
+	return fmt.Sprintf("%s: %s -> %s", d.Path, abbreviate(d.From), abbreviate(d.To))
 }
 
-func brief(value any) string {
+func abbreviate(value any) string {
 	if value == nil {
 		return "(none)"
 	}
 	text := []rune(string(encode(value)))
-	if len(text) > longestValue {
+	if len(text) > maxValueLength {
 		// The end tells images and paths apart.
-		return string(text[:longestValue/2]) + "…" + string(text[len(text)-longestValue/2:])
+		return string(text[:maxValueLength/2]) + "…" + string(text[len(text)-maxValueLength/2:])
 	}
 	return string(text)
 }

@@ -15,12 +15,12 @@ import (
 	"shoal.dev/shoal/pkg/cli/internal/status"
 )
 
-// planLayouts asks the scheduler what each adoption would do to the counts. With TakeLive it changes as little of a
-// host's spec as keeps them: nothing, or else replicas, or else the placement too.
+// planLayouts asks the scheduler what each adoption would do to the counts. With TakeLive it makes the smallest
+// change to the host's spec that keeps the counts: first none, then the replicas, then the placement too.
 func (a *Adopter) planLayouts(ctx context.Context, plans []*Plan) error {
 	plans = slices.DeleteFunc(slices.Clone(plans), func(p *Plan) bool { return !p.pending() })
 	after, err := a.forecast(ctx, plans)
-	for _, take := range []func(v1.Workload, []live){takeReplicas, takeLayout} {
+	for _, take := range []func(v1.Workload, []memberObject){takeReplicas, takeLayout} {
 		if err != nil || !a.TakeLive {
 			break
 		}
@@ -37,7 +37,7 @@ func (a *Adopter) planLayouts(ctx context.Context, plans []*Plan) error {
 		return err
 	}
 	for _, p := range plans {
-		a.judgeLayout(p, after[p])
+		a.checkLayout(p, after[p])
 	}
 	return nil
 }
@@ -63,15 +63,15 @@ func (a *Adopter) forecast(ctx context.Context, plans []*Plan) (map[*Plan]*v1.Wo
 }
 
 // unselected returns the unmarked objects that the controller would not look at.
-func (p *Plan) unselected() []live {
+func (p *Plan) unselected() []memberObject {
 	selects := kinds.Candidates(p.Workload)
-	return slices.DeleteFunc(slices.Clone(p.copies), func(c live) bool { return c.marked() || selects(c.in.MemberCluster) })
+	return slices.DeleteFunc(slices.Clone(p.copies), func(c memberObject) bool { return c.isManaged() || selects(c.member.MemberCluster) })
 }
 
-func (a *Adopter) judgeLayout(p *Plan, after *v1.WorkloadStatus) {
+func (a *Adopter) checkLayout(p *Plan, after *v1.WorkloadStatus) {
 	for _, c := range p.unselected() {
 		p.refuse("spec.placement does not select %[1]s, so %[2]s would stay as it is\n"+
-			"Add %[1]s to the placement, pass --take-live to have that done, or leave it out with --from", c.in.Name, c)
+			"Add %[1]s to the placement, pass --take-live to have that done, or leave it out with --from", c.member.Name, c)
 	}
 	stalled := status.Stalled(after)
 	switch {
@@ -106,12 +106,12 @@ func (a *Adopter) judgeLayout(p *Plan, after *v1.WorkloadStatus) {
 }
 
 // movesOf describes each member whose share differs from what it runs, and reports whether any pod would stop.
-func movesOf(copies []live, after *v1.WorkloadStatus) (moves []string, stops bool) {
+func movesOf(copies []memberObject, after *v1.WorkloadStatus) (moves []string, stops bool) {
 	for _, c := range copies {
-		share := status.Share(after, c.in.Name)
+		share := status.Share(after, c.member.Name)
 		from, to := fmt.Sprint(c.replicas()), util.Pluralize(share.DesiredReplicas, "replica")
 		same, loses := share.DesiredReplicas == c.replicas(), share.DesiredReplicas < c.replicas()
-		if has := c.ordinals(); c.GetKind() == kinds.StatefulSet && has.Count > 0 {
+		if has := c.ordinals(); c.hasOrdinals() && has.Count > 0 {
 			gets := ptr.Deref(share.Ordinals, v1.OrdinalRange{})
 			from, to = describeRange(has), describeRange(gets)
 			same = has == gets
@@ -119,7 +119,7 @@ func movesOf(copies []live, after *v1.WorkloadStatus) (moves []string, stops boo
 		}
 		stops = stops || loses
 		if !same {
-			moves = append(moves, strings.TrimSuffix(fmt.Sprintf("%s goes from %s to %s (%s)", c.in.Name, from, to, share.Reason), " ()"))
+			moves = append(moves, strings.TrimSuffix(fmt.Sprintf("%s goes from %s to %s (%s)", c.member.Name, from, to, share.Reason), " ()"))
 		}
 	}
 	for _, share := range after.Clusters {
@@ -131,7 +131,7 @@ func movesOf(copies []live, after *v1.WorkloadStatus) (moves []string, stops boo
 }
 
 // describeLayout gives the total and its parts, as in "5 (a 3, b 2)".
-func describeLayout(copies []live) string {
+func describeLayout(copies []memberObject) string {
 	if len(copies) == 0 {
 		return "0"
 	}
@@ -139,7 +139,7 @@ func describeLayout(copies []live) string {
 	parts := make([]string, len(copies))
 	for i, c := range copies {
 		total += c.replicas()
-		parts[i] = fmt.Sprint(c.in.Name, " ", c.replicas())
+		parts[i] = fmt.Sprint(c.member.Name, " ", c.replicas())
 	}
 	return fmt.Sprintf("%d (%s)", total, strings.Join(parts, ", "))
 }

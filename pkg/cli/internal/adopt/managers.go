@@ -53,32 +53,32 @@ func managerOf(object *unstructured.Unstructured) *manager {
 	return nil
 }
 
-// checkManagers refuses an object that something else manages. One that has Shoal's marks gets only a warning: it
-// lives with that already, and its fleet has to be taken back.
+// checkManagers refuses an object that something else manages. One that has Shoal's marks gets only a warning: the
+// conflict exists already, and must not block the recovery of a lost host.
 func (p *Plan) checkManagers(ctx context.Context) error {
 	for _, c := range p.copies {
-		complain := p.refuse
-		if c.marked() {
-			complain = p.warn
+		report := p.refuse
+		if c.isManaged() {
+			report = p.warn
 		}
 		m := managerOf(c.Unstructured)
 		if m != nil {
-			complain("%s is still managed by %s\n%s", c, m.name, m.release)
+			report("%s is still managed by %s\n%s", c, m.name, m.release)
 		}
-		autoscalers, err := c.in.list(ctx, c.GetNamespace(), "autoscaling/v2", "HorizontalPodAutoscaler")
+		autoscalers, err := c.member.list(ctx, c.GetNamespace(), "autoscaling/v2", "HorizontalPodAutoscaler")
 		if err != nil {
 			return err
 		}
 		for _, autoscaler := range autoscalers {
 			if target := jsontree.Map(autoscaler.Object, "spec", "scaleTargetRef"); target["kind"] == c.GetKind() && target["name"] == c.GetName() {
-				complain("%s is scaled by HorizontalPodAutoscaler %s, which would fight Shoal over its replicas\n"+
+				report("%s is scaled by HorizontalPodAutoscaler %s, which would fight Shoal over its replicas\n"+
 					"Delete that in the member, or what made it; an autoscaler on the host can scale the workload:\n  kubectl -n %s delete hpa %[2]s",
 					c, autoscaler.GetName(), c.GetNamespace())
 			}
 		}
 		// Helm acts only when someone runs it.
-		if release := c.GetAnnotations()["meta.helm.sh/release-name"]; release != "" && m == nil && !c.marked() {
-			p.warn("%s is of the Helm release %s: an upgrade would overwrite it, and an uninstall delete it\n"+
+		if release := c.GetAnnotations()["meta.helm.sh/release-name"]; release != "" && m == nil && !c.isManaged() {
+			p.warn("%s belongs to the Helm release %s: an upgrade would overwrite it, and an uninstall would delete it\n"+
 				"To have Helm forget the release, run in the member: kubectl -n %s delete secret -l owner=helm,name=%[2]s", c, release, c.GetNamespace())
 		}
 	}

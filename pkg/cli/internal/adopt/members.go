@@ -24,13 +24,13 @@ import (
 
 const requestTimeout = 30 * time.Second
 
-// member is a member that answers, reached as Shoal's own account there.
+// member is a reachable member, with a client that uses Shoal's own account there.
 type member struct {
 	*v1.MemberCluster
 	client  client.Client
 	leftOut bool
-	// lists holds what was listed, for the workloads of a namespace ask for the same.
-	lists map[string][]live
+	// lists caches the results of list, because all workloads of a namespace need the same ones.
+	lists map[string][]memberObject
 }
 
 // connect fails if a member that may hold a copy in the namespace, or with "" in any, cannot be read.
@@ -49,7 +49,7 @@ func (a *Adopter) connect(ctx context.Context, namespace string) error {
 	}
 	var unread, read []string
 	for i := range clusters {
-		m := &member{MemberCluster: &clusters[i], lists: map[string][]live{}}
+		m := &member{MemberCluster: &clusters[i], lists: map[string][]memberObject{}}
 		m.leftOut = len(a.From) > 0 && !slices.Contains(a.From, m.Name)
 		config, err := a.Observer.MemberConfig(m.Name)
 		if err == nil {
@@ -81,14 +81,14 @@ func (a *Adopter) connect(ctx context.Context, namespace string) error {
 	return fmt.Errorf("%s\nIt may hold a copy, so nothing was changed. %s", strings.Join(unread, "\n"), fix)
 }
 
-// natives lists the members' Deployments, ReplicaSets and StatefulSets, but for placeholders, by member.
-func (a *Adopter) natives(ctx context.Context, options ...client.ListOption) ([]live, error) {
-	found := make([][]live, len(a.members))
+// listNative lists the members' objects of every native workload kind, except placeholders, in the order of members.
+func (a *Adopter) listNative(ctx context.Context, options ...client.ListOption) ([]memberObject, error) {
+	found := make([][]memberObject, len(a.members))
 	group, ctx := errgroup.WithContext(ctx)
 	for i, m := range a.members {
 		group.Go(func() error {
-			for _, kind := range []string{kinds.Deployment, kinds.ReplicaSet, kinds.StatefulSet} {
-				objects, err := m.read(ctx, "apps/v1", kind, options...)
+			for _, kind := range kinds.All {
+				objects, err := m.read(ctx, kinds.APIVersions[kind.NativeName], kind.NativeName, options...)
 				if err != nil {
 					return err
 				}
@@ -98,32 +98,32 @@ func (a *Adopter) natives(ctx context.Context, options ...client.ListOption) ([]
 		})
 	}
 	err := group.Wait()
-	return slices.DeleteFunc(slices.Concat(found...), func(l live) bool {
-		return l.GetLabels()[v1.LabelStandbyFor] != "" || l.GetDeletionTimestamp() != nil || l.buried()
+	return slices.DeleteFunc(slices.Concat(found...), func(l memberObject) bool {
+		return l.GetLabels()[v1.LabelStandbyFor] != "" || l.GetDeletionTimestamp() != nil || l.isPendingDeletion()
 	}), err
 }
 
-// buried is true of the copy of a workload that was deleted on this host while the member was silent.
-func (l live) buried() bool {
-	uid, _ := l.mark()
-	return l.marked() && slices.Contains(slices.Concat(l.in.Status.PendingDeletions, l.in.Status.PendingOrphans), types.UID(uid))
+// isPendingDeletion is true of the copy of a workload that was deleted on this host while the member was unreachable.
+func (o memberObject) isPendingDeletion() bool {
+	uid, _ := o.lastWriter()
+	return o.isManaged() && slices.Contains(slices.Concat(o.member.Status.PendingDeletions, o.member.Status.PendingOrphans), types.UID(uid))
 }
 
-func (m *member) read(ctx context.Context, apiVersion, kind string, options ...client.ListOption) ([]live, error) {
+func (m *member) read(ctx context.Context, apiVersion, kind string, options ...client.ListOption) ([]memberObject, error) {
 	list := &unstructured.UnstructuredList{}
 	list.SetAPIVersion(apiVersion)
 	list.SetKind(kind + "List")
 	if err := m.client.List(ctx, list, options...); err != nil {
-		return nil, m.blame(err)
+		return nil, m.requestError(err)
 	}
-	objects := make([]live, len(list.Items))
+	objects := make([]memberObject, len(list.Items))
 	for i := range list.Items {
-		objects[i] = live{&list.Items[i], m}
+		objects[i] = memberObject{&list.Items[i], m}
 	}
 	return objects, nil
 }
 
-func (m *member) list(ctx context.Context, namespace, apiVersion, kind string) (objects []live, err error) {
+func (m *member) list(ctx context.Context, namespace, apiVersion, kind string) (objects []memberObject, err error) {
 	key := namespace + "/" + kind
 	if objects, listed := m.lists[key]; listed {
 		return objects, nil
@@ -138,13 +138,14 @@ func (m *member) list(ctx context.Context, namespace, apiVersion, kind string) (
 func (m *member) get(ctx context.Context, namespace string, ref v1.ObjectRef) (*unstructured.Unstructured, error) {
 	object, err := get(ctx, m.client, namespace, ref)
 	if err != nil {
-		return nil, m.blame(err)
+		return nil, m.requestError(err)
 	}
 	return object, nil
 }
 
-// blame does not wrap, or a failed request would be explained as one to the host.
-func (m *member) blame(err error) error {
+// requestError names the member in an error. It does not wrap the error, because the command would then report it as a
+// failed request to the host.
+func (m *member) requestError(err error) error {
 	if apierrors.IsForbidden(err) {
 		return fmt.Errorf("in %[1]s: %[2]s\nRun 'shoal join %[1]s' again to renew Shoal's rights there", m.Name, err.Error())
 	}

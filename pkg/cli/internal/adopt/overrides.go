@@ -18,7 +18,7 @@ import (
 )
 
 // overridesBetween returns what turns one document into the other. A merge is preferred: it names items rather than
-// counting them, and so outlasts edits of the template.
+// counting them, and so still applies after edits of the template.
 func overridesBetween(base, want fields) (overrides []v1.Override) {
 	steps := jsontree.Differences(base, want)
 	if len(steps) == 0 {
@@ -66,19 +66,19 @@ func plainMerge(base, want fields) []byte {
 	return encode(merge)
 }
 
-// copyOverrides returns what makes a member's copy of a workload, which has no overrides, the wanted one.
-func copyOverrides(w v1.Workload, in *v1.MemberCluster, want fields) ([]v1.Override, error) {
-	base, err := rendered(w, in)
+// copyOverrides returns the overrides that turn a workload's copy into the wanted one. The workload must have none yet.
+func copyOverrides(w v1.Workload, cluster *v1.MemberCluster, want fields) ([]v1.Override, error) {
+	base, err := renderNormalized(w, cluster)
 	if err != nil {
 		return nil, err
 	}
-	// Unlike an image that is written out, another registry lets a new tag through to the member.
+	// An imageRegistry override is preferred to a fixed image, because a new tag in the template still reaches the member.
 	if wanted := images(want); !slices.Equal(images(base), wanted) {
 		for registry := wanted[0]; strings.Contains(registry, "/"); {
 			registry = registry[:strings.LastIndex(registry, "/")]
 			mirrored := w.DeepCopyObject().(v1.Workload)
-			mirrored.WorkloadSpec().Overrides = []v1.Override{{Clusters: []string{in.Name}, ImageRegistry: registry}}
-			if moved, err := rendered(mirrored, in); err == nil && slices.Equal(images(moved), wanted) {
+			mirrored.WorkloadSpec().Overrides = []v1.Override{{Clusters: []string{cluster.Name}, ImageRegistry: registry}}
+			if moved, err := renderNormalized(mirrored, cluster); err == nil && slices.Equal(images(moved), wanted) {
 				return append([]v1.Override{{ImageRegistry: registry}}, overridesBetween(moved, want)...), nil
 			}
 		}

@@ -10,11 +10,11 @@ import (
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
 
-// spareBlock is the distance to a block of ordinals that is made up for a member without replicas.
-const spareBlock = 100
+// blockSpacing is the spacing of the ordinal blocks that are assigned to members without replicas.
+const blockSpacing = 100
 
 // takeReplicas sets the count that, under the workload's policy, adds up to what runs.
-func takeReplicas(w v1.Workload, copies []live) {
+func takeReplicas(w v1.Workload, copies []memberObject) {
 	var total, highest int32
 	for _, c := range copies {
 		total += c.replicas()
@@ -28,7 +28,7 @@ func takeReplicas(w v1.Workload, copies []live) {
 
 // takeLayout gives the workload the members, counts and ordinals of the copies. Weights that equal the counts divide
 // their sum into just those counts.
-func takeLayout(w v1.Workload, copies []live) {
+func takeLayout(w v1.Workload, copies []memberObject) {
 	spec := w.WorkloadSpec()
 	placement := &spec.Placement
 	placement.Policy = ""
@@ -37,7 +37,7 @@ func takeLayout(w v1.Workload, copies []live) {
 	placement.Clusters = nil
 	takeReplicas(w, copies)
 	for _, c := range copies {
-		entry := v1.ClusterEntry{Name: c.in.Name}
+		entry := v1.ClusterEntry{Name: c.member.Name}
 		if *spec.Replicas > 0 {
 			entry.Weight = new(c.replicas())
 		}
@@ -48,17 +48,17 @@ func takeLayout(w v1.Workload, copies []live) {
 	}
 }
 
-func takeOrdinals(set *v1.FleetStatefulSet, copies []live) {
-	holders := byOrdinal(copies)
-	adjoining := true
-	for i := 1; i < len(holders); i++ {
-		adjoining = adjoining && end(holders[i-1].ordinals()) == holders[i].ordinals().Start
+func takeOrdinals(set *v1.FleetStatefulSet, copies []memberObject) {
+	nonEmpty := byOrdinal(copies)
+	contiguous := true
+	for i := 1; i < len(nonEmpty); i++ {
+		contiguous = contiguous && end(nonEmpty[i-1].ordinals()) == nonEmpty[i].ordinals().Start
 	}
 	set.Spec.Ordinals = nil
-	if adjoining {
+	if contiguous {
 		first := slices.MinFunc(copies, compareStarts).ordinals().Start
-		if len(holders) > 0 {
-			first = holders[0].ordinals().Start
+		if len(nonEmpty) > 0 {
+			first = nonEmpty[0].ordinals().Start
 		}
 		if first > 0 {
 			set.Spec.Ordinals = &appsv1.StatefulSetOrdinals{Start: first}
@@ -78,7 +78,7 @@ func takeOrdinals(set *v1.FleetStatefulSet, copies []live) {
 		first := c.ordinals().Start
 		if c.replicas() == 0 {
 			if slices.ContainsFunc(taken, func(r v1.OrdinalRange) bool { return r.Start <= first && first < end(r) }) {
-				top = (top/spareBlock + 1) * spareBlock
+				top = (top/blockSpacing + 1) * blockSpacing
 				first = top
 			}
 			taken = append(taken, v1.OrdinalRange{Start: first, Count: 1})
@@ -89,31 +89,31 @@ func takeOrdinals(set *v1.FleetStatefulSet, copies []live) {
 
 // checkOrdinals refuses sets that run one ordinal twice.
 func (p *Plan) checkOrdinals() {
-	holders := byOrdinal(p.copies)
+	nonEmpty := byOrdinal(p.copies)
 	var top int32
-	for _, c := range holders {
+	for _, c := range nonEmpty {
 		top = max(top, end(c.ordinals()))
 	}
-	for i := 1; i < len(holders); i++ {
-		a, b := holders[i-1], holders[i]
+	for i := 1; i < len(nonEmpty); i++ {
+		a, b := nonEmpty[i-1], nonEmpty[i]
 		if both := min(end(a.ordinals()), end(b.ordinals())) - b.ordinals().Start; both > 0 {
 			p.refuse("%s and %s both run %s, and an ordinal may run in one member only\n"+
 				"Adopt one of them with --from, or first give %[2]s ordinals of its own, which replaces its pods and gives them new claims:\n"+
 				`  kubectl -n %[4]s patch statefulset %s --type merge -p '{"spec":{"ordinals":{"start":%d}}}'`,
-				a.in.Name, b.in.Name, describeRange(v1.OrdinalRange{Start: b.ordinals().Start, Count: both}), b.GetNamespace(), b.GetName(), top)
+				a.member.Name, b.member.Name, describeRange(v1.OrdinalRange{Start: b.ordinals().Start, Count: both}), b.GetNamespace(), b.GetName(), top)
 			top += b.replicas()
 		}
 	}
 }
 
 // byOrdinal returns the copies that have replicas, lowest ordinals first.
-func byOrdinal(copies []live) []live {
-	holders := slices.DeleteFunc(slices.Clone(copies), func(c live) bool { return c.replicas() == 0 })
-	slices.SortStableFunc(holders, compareStarts)
-	return holders
+func byOrdinal(copies []memberObject) []memberObject {
+	nonEmpty := slices.DeleteFunc(slices.Clone(copies), func(c memberObject) bool { return c.replicas() == 0 })
+	slices.SortStableFunc(nonEmpty, compareStarts)
+	return nonEmpty
 }
 
-func compareStarts(a, b live) int { return cmp.Compare(a.ordinals().Start, b.ordinals().Start) }
+func compareStarts(a, b memberObject) int { return cmp.Compare(a.ordinals().Start, b.ordinals().Start) }
 
 func end(r v1.OrdinalRange) int32 { return r.Start + r.Count }
 

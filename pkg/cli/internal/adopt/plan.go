@@ -21,9 +21,9 @@ type Plan struct {
 
 	// stored is the host's workload, or nil.
 	stored v1.Workload
-	copies []live
+	copies []memberObject
 	// dependencies are the unmarked ones that the controller is to take.
-	dependencies []live
+	dependencies []memberObject
 }
 
 func (p *Plan) change(format string, args ...any) {

@@ -27,7 +27,7 @@ func (p *Plan) Steps() (steps []string) {
 		steps = append(steps, fmt.Sprintf("create %s %s on the host", p.Workload.WorkloadKind(), p.Workload.GetName()))
 	}
 	steps = append(steps, p.Changes...)
-	var objects byMembers
+	var objects memberFindings
 	for _, object := range slices.Concat(p.copies, p.dependencies) {
 		objects.add(object.GetKind()+" "+object.GetName(), object)
 	}
@@ -64,43 +64,43 @@ func WriteManifests(out io.Writer, plans []*Plan) error {
 			}
 		}
 		fmt.Fprintln(out, "---")
-		if err := manifest.Write(out, committable(p.Workload)); err != nil {
+		if err := manifest.Write(out, withoutHostState(p.Workload)); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// committable leaves out what holds for this host object only.
-func committable(stored v1.Workload) v1.Workload {
+// withoutHostState returns the workload without the finalizers and annotations that apply only to this host object.
+func withoutHostState(stored v1.Workload) v1.Workload {
 	w := stored.DeepCopyObject().(v1.Workload)
 	w.SetFinalizers(nil)
 	maps.DeleteFunc(w.GetAnnotations(), func(key, _ string) bool {
-		return key == v1.AnnotationTookOver || key == corev1.LastAppliedConfigAnnotation || key == v1.AnnotationAdopt && startedHere(stored)
+		return key == v1.AnnotationTookOver || key == corev1.LastAppliedConfigAnnotation || key == v1.AnnotationAdopt && annotatedByCommand(stored)
 	})
 	return w
 }
 
-// byMembers gathers findings, so that one that holds in several members is said once.
-type byMembers struct {
+// memberFindings gathers findings, so that one that holds in several members is said once.
+type memberFindings struct {
 	findings []string
 	members  map[string][]string
 }
 
-func (b *byMembers) add(finding string, where live) {
+func (b *memberFindings) add(finding string, where memberObject) {
 	if b.members == nil {
 		b.members = map[string][]string{}
 	}
 	if !slices.Contains(b.findings, finding) {
 		b.findings = append(b.findings, finding)
 	}
-	b.members[finding] = append(b.members[finding], where.in.Name)
+	b.members[finding] = append(b.members[finding], where.member.Name)
 }
 
 // lines takes a format for the members and the finding.
-func (b *byMembers) lines(format string) (lines []string) {
+func (b *memberFindings) lines(format string) (lines []string) {
 	for _, finding := range b.findings {
-		lines = append(lines, fmt.Sprintf(format, util.JoinList(b.members[finding], mostShown), finding))
+		lines = append(lines, fmt.Sprintf(format, util.JoinList(b.members[finding], maxListed), finding))
 	}
 	return lines
 }

@@ -19,25 +19,25 @@ import (
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
 
-// checkCopies refuses what no spec could adopt.
+// checkCopies refuses copies that cannot be adopted, whatever the workload's spec is.
 func checkCopies(ctx context.Context, p *Plan) error {
 	for _, c := range p.copies {
-		if c.in.Spec.Suspend {
-			p.refuse("%s cannot be written, for that member is suspended; set its spec.suspend to false, or leave it out with --from", c)
+		if c.member.Spec.Suspend {
+			p.refuse("%s cannot be written, because that member is suspended; set its spec.suspend to false, or leave it out with --from", c)
 		}
-		if jsontree.Map(c.Object, "spec")["paused"] == true && !c.marked() {
+		if jsontree.Map(c.Object, "spec")["paused"] == true && !c.isManaged() {
 			p.refuse("%s is paused, and would take no later template; first run in the member:\n  kubectl -n %s rollout resume deployment %s",
 				c, c.GetNamespace(), c.GetName())
 		}
 	}
-	if p.Workload.WorkloadKind() == v1.KindFleetStatefulSet {
+	if kinds.Of(p.Workload).HasOrdinals {
 		p.checkOrdinals()
 	}
 	return p.checkManagers(ctx)
 }
 
-// trial is what applying a workload would do to its copies.
-type trial struct {
+// dryRunResult is what applying a workload would do to its copies.
+type dryRunResult struct {
 	// restarts says which pods would be replaced, and why.
 	restarts []string
 	// changes are those that leave the pods alone, and extras what the members have beyond the template.
@@ -46,27 +46,27 @@ type trial struct {
 
 // planTemplate keeps the host's template if no pod would restart, and otherwise takes that of the copies, if it may.
 func (a *Adopter) planTemplate(ctx context.Context, p *Plan) error {
-	var t trial
+	var t dryRunResult
 	var err error
 	if p.stored != nil {
-		t, err = tryOut(ctx, p.Workload, p.copies)
+		t, err = dryRunCopies(ctx, p.Workload, p.copies)
 	}
 	if p.stored == nil || a.TakeLive && (err != nil || len(t.restarts)+len(t.extras) > 0) {
-		var described v1.Workload
-		if described, err = p.describeCopies(); err != nil || !p.pending() {
+		var fromCopies v1.Workload
+		if fromCopies, err = p.workloadFromCopies(); err != nil || !p.pending() {
 			return err
 		}
 		if p.stored == nil {
-			p.Workload = described
-			takeLayout(described, p.copies)
-			if slices.ContainsFunc(p.copies, live.marked) {
+			p.Workload = fromCopies
+			takeLayout(fromCopies, p.copies)
+			if slices.ContainsFunc(p.copies, memberObject.isManaged) {
 				p.warn("it is rebuilt from its copies, so it has no tiers, bounds, standby, spread or rollout stages until its manifest is applied")
 			}
 		} else {
-			takeTemplate(p.Workload, described)
+			takeTemplate(p.Workload, fromCopies)
 			p.change("the host's template and overrides become those that run")
 		}
-		t, err = tryOut(ctx, p.Workload, p.copies)
+		t, err = dryRunCopies(ctx, p.Workload, p.copies)
 	}
 	if err != nil {
 		return err
@@ -86,19 +86,19 @@ func (a *Adopter) planTemplate(ctx context.Context, p *Plan) error {
 	return nil
 }
 
-// tryOut asks each member, by a dry run, for only it knows its defaults, its webhooks and who owns which field.
-func tryOut(ctx context.Context, w v1.Workload, copies []live) (t trial, err error) {
-	var restarts, changes, extras byMembers
+// dryRunCopies applies the copies as a dry run, because only a member knows its defaults, its webhooks and its field managers.
+func dryRunCopies(ctx context.Context, w v1.Workload, copies []memberObject) (t dryRunResult, err error) {
+	var restarts, changes, extras memberFindings
 	for _, c := range copies {
-		base, err := render.NewBase(w, render.RevisionOf(w), c.in.MemberCluster)
+		base, err := render.NewBase(w, render.RevisionOf(w), c.member.MemberCluster)
 		if err != nil {
-			return t, fmt.Errorf("in %s: %w", c.in.Name, err)
+			return t, fmt.Errorf("in %s: %w", c.member.Name, err)
 		}
 		after := base.Object()
 		keepCounts(after, c)
-		if err := c.in.client.Apply(ctx, client.ApplyConfigurationFromUnstructured(after),
+		if err := c.member.client.Apply(ctx, client.ApplyConfigurationFromUnstructured(after),
 			client.FieldOwner(v1.FieldManager), client.ForceOwnership, client.DryRunAll); err != nil {
-			return t, fmt.Errorf("the copy would be refused %w", c.in.blame(err))
+			return t, fmt.Errorf("the copy would be refused %w", c.member.requestError(err))
 		}
 		for _, d := range jsontree.Differences(settings(c.Unstructured), settings(after)) {
 			if d.Under("spec.template") {
@@ -107,14 +107,14 @@ func tryOut(ctx context.Context, w v1.Workload, copies []live) (t trial, err err
 				changes.add(describeDifference(d), c)
 			}
 		}
-		if held := heldBack(c); held > spared(w, c) {
+		if held := outdatedPods(c); held > podsNotReplaced(w, c) {
 			restarts.add(fmt.Sprintf("spec.updateStrategy keeps %s on an older template; finish that update first", util.Pluralize(held, "pod")), c)
 		}
-		// Both have been rendered before.
-		has, _ := essence(c.Unstructured)
-		gets, _ := rendered(w, c.in.MemberCluster)
+		// Neither call can fail, because both objects have been rendered before.
+		has, _ := normalize(c.Unstructured)
+		gets, _ := renderNormalized(w, c.member.MemberCluster)
 		for _, d := range jsontree.Differences(has, gets) {
-			if d.To == nil && d.Under("spec.template") && !c.marked() {
+			if d.To == nil && d.Under("spec.template") && !c.isManaged() {
 				extras.add(d.Path, c)
 			}
 		}
@@ -125,11 +125,11 @@ func tryOut(ctx context.Context, w v1.Workload, copies []live) (t trial, err err
 	return t, nil
 }
 
-// keepCounts leaves to the copy what the controller sets step by step.
-func keepCounts(manifest *unstructured.Unstructured, c live) {
+// keepCounts gives the manifest the copy's replicas and ordinals, which the controller changes only step by step.
+func keepCounts(manifest *unstructured.Unstructured, c memberObject) {
 	spec := jsontree.Map(manifest.Object, "spec")
 	spec["replicas"] = int64(c.replicas())
-	if c.GetKind() == kinds.StatefulSet {
+	if c.hasOrdinals() {
 		spec["ordinals"] = fields{"start": int64(c.ordinals().Start)}
 	}
 	manifest.SetUID(c.GetUID())
@@ -145,10 +145,10 @@ func settings(native *unstructured.Unstructured) fields {
 	return fields{"metadata": fields{"labels": metadata["labels"], "annotations": metadata["annotations"]}, "spec": object["spec"]}
 }
 
-// heldBack counts a set's lowest pods that only its update strategy may keep from being replaced.
-func heldBack(c live) int32 {
+// outdatedPods counts a set's lowest pods that only its update strategy may keep from being replaced.
+func outdatedPods(c memberObject) int32 {
 	switch {
-	case c.GetKind() != kinds.StatefulSet || c.number("status", "updatedReplicas") >= c.number("status", "replicas"):
+	case !c.hasOrdinals() || c.number("status", "updatedReplicas") >= c.number("status", "replicas"):
 		return 0
 	case jsontree.Map(c.Object, "spec", "updateStrategy")["type"] == string(appsv1.OnDeleteStatefulSetStrategyType):
 		return c.replicas()
@@ -156,12 +156,11 @@ func heldBack(c live) int32 {
 	return min(c.replicas(), c.number("spec", "updateStrategy", "rollingUpdate", "partition"))
 }
 
-// spared counts a copy's lowest pods that the workload's update strategy leaves alone.
-func spared(w v1.Workload, c live) int32 {
-	set, ok := w.(*v1.FleetStatefulSet)
-	if !ok || set.Spec.UpdateStrategy.Type == appsv1.OnDeleteStatefulSetStrategyType {
+// podsNotReplaced counts a copy's lowest pods that the workload's update strategy leaves alone.
+func podsNotReplaced(w v1.Workload, c memberObject) int32 {
+	strategy := kinds.Of(w).Strategy(w)
+	if strategy.Ordinals == nil || !strategy.ReplacesPods {
 		return c.replicas()
 	}
-	partition := ptr.Deref(ptr.Deref(set.Spec.UpdateStrategy.RollingUpdate, appsv1.RollingUpdateStatefulSetStrategy{}).Partition, 0)
-	return max(0, ptr.Deref(set.Spec.Ordinals, appsv1.StatefulSetOrdinals{}).Start+partition-c.ordinals().Start)
+	return max(0, int32(strategy.Ordinals.Start+strategy.Ordinals.Partition)-c.ordinals().Start)
 }

@@ -8,15 +8,15 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 
+	"shoal.dev/shoal/internal/kinds"
 	"shoal.dev/shoal/internal/render"
 	"shoal.dev/shoal/internal/render/jsontree"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
-	"shoal.dev/shoal/pkg/cli/internal/status"
 )
 
-// blankWorkload returns the workload that a native object would be the copy of, without a spec.
-func blankWorkload(native *unstructured.Unstructured) v1.Workload {
-	w := status.New("Fleet" + native.GetKind())
+// emptyWorkload returns the workload that a native object would be the copy of, without a spec.
+func emptyWorkload(native *unstructured.Unstructured) v1.Workload {
+	w := kinds.OfNative(native.GetKind()).New()
 	w.SetNamespace(native.GetNamespace())
 	w.SetName(native.GetName())
 	return w
@@ -25,7 +25,7 @@ func blankWorkload(native *unstructured.Unstructured) v1.Workload {
 // workloadOf takes a native object's labels, annotations and spec.
 func workloadOf(native fields) (v1.Workload, error) {
 	object := &unstructured.Unstructured{Object: native}
-	w := blankWorkload(object)
+	w := emptyWorkload(object)
 	err := runtime.DefaultUnstructuredConverter.FromUnstructured(fields{"spec": native["spec"], "metadata": fields{
 		"namespace": object.GetNamespace(), "name": object.GetName(),
 		"labels": jsontree.Map(native, "metadata")["labels"], "annotations": jsontree.Map(native, "metadata")["annotations"],
@@ -33,18 +33,18 @@ func workloadOf(native fields) (v1.Workload, error) {
 	return w, err
 }
 
-// essence is what a workload must say to be rendered as this native object: none of its counts, defaults or marks.
-func essence(native *unstructured.Unstructured) (fields, error) {
+// normalize returns a native object without its counts, defaults and marks, so that two objects can be compared.
+func normalize(native *unstructured.Unstructured) (fields, error) {
 	w, err := workloadOf(native.Object)
 	if err != nil {
 		return nil, err
 	}
-	return rendered(w, &v1.MemberCluster{})
+	return renderNormalized(w, &v1.MemberCluster{})
 }
 
-// rendered is the essence of a workload's copy in a member.
-func rendered(w v1.Workload, in *v1.MemberCluster) (fields, error) {
-	base, err := render.NewBase(w, render.RevisionOf(w), in)
+// renderNormalized renders a workload's copy for a member, in the same normalized form.
+func renderNormalized(w v1.Workload, cluster *v1.MemberCluster) (fields, error) {
+	base, err := render.NewBase(w, render.RevisionOf(w), cluster)
 	if err != nil {
 		return nil, err
 	}
@@ -57,20 +57,20 @@ func rendered(w v1.Workload, in *v1.MemberCluster) (fields, error) {
 	return withoutMarks(object.Object), nil
 }
 
-// portable is what Shoal would copy of a dependency, were that on the host.
+// portable returns what Shoal would copy of a dependency if it were on the host.
 func portable(dependency *unstructured.Unstructured) (fields, error) {
 	return renderedDependency(&v1.FleetDeployment{}, &v1.MemberCluster{}, dependency)
 }
 
-func renderedDependency(w v1.Workload, in *v1.MemberCluster, source *unstructured.Unstructured) (fields, error) {
-	object, err := render.Dependency(render.Portable(source), render.RevisionOf(w), in)
+func renderedDependency(w v1.Workload, cluster *v1.MemberCluster, source *unstructured.Unstructured) (fields, error) {
+	object, err := render.Dependency(render.Portable(source), render.RevisionOf(w), cluster)
 	if err != nil {
 		return nil, err
 	}
 	return withoutMarks(object.Object), nil
 }
 
-// withoutMarks removes the keys of fleet controllers, Shoal among them. It leaves both maps in place, for an override
+// withoutMarks removes the keys of fleet controllers, Shoal among them. It leaves both maps in place, because an override
 // can name only single labels and annotations.
 func withoutMarks(object fields) fields {
 	metadata := jsontree.Map(object, "metadata")
@@ -91,8 +91,8 @@ func withoutMarks(object fields) fields {
 	return object
 }
 
-// commonest returns the document that most of the objects have, or else that with the most replicas.
-func commonest(objects []live, documents []fields) fields {
+// mostCommon returns the document that most of the objects have, or in a tie the one with the most replicas.
+func mostCommon(objects []memberObject, documents []fields) fields {
 	type votes struct{ members, replicas int32 }
 	tally, keys := map[string]votes{}, make([]string, len(documents))
 	for i, document := range documents {

@@ -7,13 +7,15 @@ import (
 	"strconv"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/labels"
+
 	"shoal.dev/shoal/internal/ownership"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
 
-// mark says which host object wrote a copy last.
-func (l live) mark() (uid string, generation int64) {
-	annotations := l.GetAnnotations()
+// lastWriter says which host object wrote a copy last.
+func (o memberObject) lastWriter() (uid string, generation int64) {
+	annotations := o.GetAnnotations()
 	generation, _ = strconv.ParseInt(annotations[v1.AnnotationHostGeneration], 10, 64)
 	return annotations[v1.AnnotationHostUID], generation
 }
@@ -24,21 +26,21 @@ func tookOver(w v1.Workload) (marks map[string]int64, highest int64) {
 	return lineage.TookOver(), lineage.Generation - w.GetGeneration()
 }
 
-// wrote is true of a copy that the workload has written since it last took any over.
-func wrote(w v1.Workload, c live) bool {
+// hasWritten reports whether the workload has written the copy since its last takeover.
+func hasWritten(w v1.Workload, c memberObject) bool {
 	_, highest := tookOver(w)
-	uid, generation := c.mark()
-	return c.marked() && uid == string(w.GetUID()) && generation > highest && generation <= highest+w.GetGeneration()
+	uid, generation := c.lastWriter()
+	return c.isManaged() && uid == string(w.GetUID()) && generation > highest && generation <= highest+w.GetGeneration()
 }
 
-// succession returns the value of shoal.dev/took-over that lets the workload write the copies. The entry for its own
-// UID makes the value a new one, and lifts its generation above that of any twin restored from the same backup.
-func succession(w v1.Workload, copies []live) string {
+// nextTookOver returns the value of shoal.dev/took-over that lets the workload write the copies. The entry for its own
+// UID makes the value a new one, and lifts its generation above that of any other object restored from the same backup.
+func nextTookOver(w v1.Workload, copies []memberObject) string {
 	marks, highest := tookOver(w)
 	highest += w.GetGeneration()
 	for _, c := range copies {
-		if c.marked() {
-			uid, generation := c.mark()
+		if c.isManaged() {
+			uid, generation := c.lastWriter()
 			marks[uid] = max(marks[uid], generation)
 			highest = max(highest, generation)
 		}
@@ -56,11 +58,11 @@ func succession(w v1.Workload, copies []live) string {
 // annotations returns what tells the controller to take the copies.
 func (p *Plan) annotations() map[string]string {
 	annotations := map[string]string{}
-	if slices.ContainsFunc(p.copies, func(c live) bool { return !c.marked() }) {
+	if slices.ContainsFunc(p.copies, func(c memberObject) bool { return !c.isManaged() }) {
 		annotations[v1.AnnotationAdopt] = "true"
 	}
-	if ownership.IsFrozen(p.Workload) || slices.ContainsFunc(p.copies, func(c live) bool { return c.marked() && !wrote(p.Workload, c) }) {
-		annotations[v1.AnnotationTookOver] = succession(p.Workload, p.copies)
+	if ownership.IsFrozen(p.Workload) || slices.ContainsFunc(p.copies, func(c memberObject) bool { return c.isManaged() && !hasWritten(p.Workload, c) }) {
+		annotations[v1.AnnotationTookOver] = nextTookOver(p.Workload, p.copies)
 	}
 	return annotations
 }
@@ -68,6 +70,6 @@ func (p *Plan) annotations() map[string]string {
 // annotated is the workload as it is written to the host.
 func (p *Plan) annotated() v1.Workload {
 	w := p.Workload.DeepCopyObject().(v1.Workload)
-	w.SetAnnotations(union(w.GetAnnotations(), p.annotations()))
+	w.SetAnnotations(labels.Merge(w.GetAnnotations(), p.annotations()))
 	return w
 }

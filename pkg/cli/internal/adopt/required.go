@@ -24,16 +24,16 @@ func apiVersionOf(ref v1.ObjectRef) string {
 	return cmp.Or(ref.APIVersion, kinds.APIVersions[ref.Kind], "v1")
 }
 
-// need is an object that some of the copies depend on.
-type need struct {
+// requiredObject is an object that some of the copies depend on.
+type requiredObject struct {
 	ref v1.ObjectRef
-	// by holds the members that need it, and found the object in those of them that have it.
-	by    []*member
-	found []live
+	// neededBy holds the members that need it, and found the object in those of them that have it.
+	neededBy []*member
+	found    []memberObject
 }
 
-// needsOf returns what the controller would copy along with the workload, by kind and name.
-func (p *Plan) needsOf(ctx context.Context) ([]*need, error) {
+// requiredObjects returns what the controller would copy along with the workload, by kind and name.
+func (p *Plan) requiredObjects(ctx context.Context) ([]*requiredObject, error) {
 	// A Service that one member has would, once on the host, be copied to all.
 	var services []v1.ObjectRef
 	referenced := map[*member][]v1.ObjectRef{}
@@ -45,10 +45,10 @@ func (p *Plan) needsOf(ctx context.Context) ([]*need, error) {
 		for _, ref := range pods.References {
 			// Other kinds, such as ResourceClaimTemplate, need a grant. Adoption takes them only from dependencies.include.
 			if kinds.APIVersions[ref.Kind] != "" {
-				referenced[c.in] = append(referenced[c.in], v1.ObjectRef{Kind: ref.Kind, Name: ref.Name})
+				referenced[c.member] = append(referenced[c.member], v1.ObjectRef{Kind: ref.Kind, Name: ref.Name})
 			}
 		}
-		all, err := c.in.list(ctx, c.GetNamespace(), "v1", kinds.Service)
+		all, err := c.member.list(ctx, c.GetNamespace(), "v1", kinds.Service)
 		if err != nil {
 			return nil, err
 		}
@@ -59,37 +59,37 @@ func (p *Plan) needsOf(ctx context.Context) ([]*need, error) {
 			}
 		}
 	}
-	if err := p.recallIncluded(ctx, services); err != nil {
+	if err := p.restoreIncluded(ctx, services); err != nil {
 		return nil, err
 	}
 
 	dependencies := p.Workload.WorkloadSpec().Dependencies
-	needs := map[string]*need{}
+	required := map[string]*requiredObject{}
 	for _, c := range p.copies {
-		refs := slices.Concat(dependencies.Include, services, referenced[c.in])
+		refs := slices.Concat(dependencies.Include, services, referenced[c.member])
 		for i := 0; i < len(refs); i++ {
 			ref := refs[i]
 			key := ref.Kind + "/" + ref.Name
-			n := cmp.Or(needs[key], &need{ref: ref})
-			if key == kinds.ServiceAccount+"/default" || key == kinds.ConfigMap+"/kube-root-ca.crt" || slices.Contains(n.by, c.in) ||
+			n := cmp.Or(required[key], &requiredObject{ref: ref})
+			if key == kinds.ServiceAccount+"/default" || key == kinds.ConfigMap+"/kube-root-ca.crt" || slices.Contains(n.neededBy, c.member) ||
 				slices.ContainsFunc(dependencies.Local, func(local v1.ObjectRef) bool { return sameObject(local, ref) }) {
 				continue
 			}
-			object, err := c.in.get(ctx, c.GetNamespace(), ref)
+			object, err := c.member.get(ctx, c.GetNamespace(), ref)
 			if err != nil {
 				return nil, err
 			}
-			needs[key] = n
-			n.by = append(n.by, c.in)
+			required[key] = n
+			n.neededBy = append(n.neededBy, c.member)
 			if object != nil {
-				n.found = append(n.found, live{object, c.in})
+				n.found = append(n.found, memberObject{object, c.member})
 				refs = append(refs, pullSecretsOf(object)...)
 			}
 		}
 	}
-	var sorted []*need
-	for _, key := range slices.Sorted(maps.Keys(needs)) {
-		sorted = append(sorted, needs[key])
+	var sorted []*requiredObject
+	for _, key := range slices.Sorted(maps.Keys(required)) {
+		sorted = append(sorted, required[key])
 	}
 	return sorted, nil
 }
@@ -120,20 +120,20 @@ func podsOf(object *unstructured.Unstructured) (podspec.Pods, error) {
 	return podspec.PodsOf(native, kind.Template(native)), nil
 }
 
-// recallIncluded rebuilds a lost dependencies.include from the marked objects that concern the pods or their Services.
-func (p *Plan) recallIncluded(ctx context.Context, services []v1.ObjectRef) error {
+// restoreIncluded rebuilds a lost dependencies.include from the marked objects that concern the pods or their Services.
+func (p *Plan) restoreIncluded(ctx context.Context, services []v1.ObjectRef) error {
 	include := &p.Workload.WorkloadSpec().Dependencies.Include
 	for _, c := range p.copies {
-		if p.stored != nil || !c.marked() {
+		if p.stored != nil || !c.isManaged() {
 			continue
 		}
 		for _, kind := range includable {
-			all, err := c.in.list(ctx, c.GetNamespace(), kinds.APIVersions[kind], kind)
+			all, err := c.member.list(ctx, c.GetNamespace(), kinds.APIVersions[kind], kind)
 			if err != nil {
 				return err
 			}
 			for _, object := range all {
-				if ref := refTo(object.Unstructured); object.marked() && !slices.Contains(*include, ref) && concerns(object, c, services) {
+				if ref := refTo(object.Unstructured); object.isManaged() && !slices.Contains(*include, ref) && appliesTo(object, c, services) {
 					*include = append(*include, ref)
 				}
 			}
@@ -142,7 +142,7 @@ func (p *Plan) recallIncluded(ctx context.Context, services []v1.ObjectRef) erro
 	return nil
 }
 
-func concerns(object, c live, services []v1.ObjectRef) (found bool) {
+func appliesTo(object, c memberObject, services []v1.ObjectRef) (found bool) {
 	jsontree.Walk(object.Object["spec"], func(key string, value fields) {
 		if key == "service" && slices.Contains(services, v1.ObjectRef{Kind: kinds.Service, Name: jsontree.String(value, "name")}) {
 			found = true
