@@ -5561,16 +5561,6 @@ spec:
             - template
             type: object
             x-kubernetes-validations:
-            - fieldPath: .template.metadata.labels
-              message: must match spec.selector; give the template the labels that
-                the selector asks for
-              rule: (!has(self.selector.matchLabels) || self.selector.matchLabels.all(k,
-                self.template.?metadata.?labels[?k].hasValue() && self.template.metadata.labels[k]
-                == self.selector.matchLabels[k])) && (!has(self.selector.matchExpressions)
-                || self.selector.matchExpressions.all(e, (e.operator in ['In', 'Exists'])
-                == (self.template.?metadata.?labels[?e.key].hasValue() && (e.operator
-                in ['Exists', 'DoesNotExist'] || has(e.values) && self.template.metadata.labels[e.key]
-                in e.values))))
             - fieldPath: .serviceName
               message: cannot be changed; put it back, or create a workload with another
                 name
@@ -5599,6 +5589,16 @@ spec:
                 one of the two
               rule: '!has(self.ordinals) || !has(self.placement.clusters) || self.placement.clusters.all(c,
                 !has(c.firstOrdinal))'
+            - fieldPath: .template.metadata.labels
+              message: must match spec.selector; give the template the labels that
+                the selector asks for
+              rule: (!has(self.selector.matchLabels) || self.selector.matchLabels.all(k,
+                self.template.?metadata.?labels[?k].hasValue() && self.template.metadata.labels[k]
+                == self.selector.matchLabels[k])) && (!has(self.selector.matchExpressions)
+                || self.selector.matchExpressions.all(e, (e.operator in ['In', 'Exists'])
+                == (self.template.?metadata.?labels[?e.key].hasValue() && (e.operator
+                in ['Exists', 'DoesNotExist'] || has(e.values) && self.template.metadata.labels[e.key]
+                in e.values))))
           status:
             default: {}
             description: status says what runs where, and why.

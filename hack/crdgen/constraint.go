@@ -13,7 +13,7 @@ import (
 // A constraint narrows what a field accepts.
 type constraint func(*schema)
 
-// constraints are keyed by the field's path.
+// constraints are keyed by the path from the field to which they are applied.
 type constraints map[string][]constraint
 
 func (c constraints) with(more constraints) constraints {
@@ -24,22 +24,14 @@ func (c constraints) with(more constraints) constraints {
 	return all
 }
 
-// under puts a path before each key.
-func (c constraints) under(path string) constraints {
-	moved := constraints{}
-	for rest, list := range c {
-		moved[path+rest] = list
-	}
-	return moved
-}
-
 func (c constraints) applyTo(top field) error {
 	unused := maps.Clone(c)
 	top.walk(func(f field) {
-		for _, constrain := range c[f.path] {
+		path := strings.TrimPrefix(f.path, top.path)
+		for _, constrain := range c[path] {
 			constrain(f.schema)
 		}
-		delete(unused, f.path)
+		delete(unused, path)
 	})
 	if len(unused) > 0 {
 		return fmt.Errorf("%s has no fields %v", top.goType.Name(), slices.Sorted(maps.Keys(unused)))
@@ -50,7 +42,7 @@ func (c constraints) applyTo(top field) error {
 // rule is a CEL rule. An API server runs each on every write, also of status, wherever the field is present.
 func rule(expression, message string) constraint { return ruleFor("", expression, message) }
 
-// ruleFor is a rule that blames a field further down.
+// ruleFor is a rule whose failure is reported at fieldPath, below the field that has the rule.
 func ruleFor(fieldPath, expression, message string) constraint {
 	return func(s *schema) {
 		s.XValidations = append(s.XValidations, apiextensionsv1.ValidationRule{
@@ -67,26 +59,11 @@ func costlyRule(expression, message string) constraint {
 	}
 }
 
-func matches(pattern, message string) constraint {
-	return rule("self.matches('"+pattern+"')", message)
-}
-
-func eitherOr(a, b string) constraint {
-	return rule(fmt.Sprintf("has(self.%s) != has(self.%s)", a, b), fmt.Sprintf("give either %s or %s, and not both", a, b))
-}
-
 func between(least, most float64) constraint {
 	return func(s *schema) { s.Minimum, s.Maximum = &least, &most }
 }
 
-func items(least, most int64) constraint {
-	return func(s *schema) {
-		s.MaxItems = &most
-		if least > 0 {
-			s.MinItems = &least
-		}
-	}
-}
+func maxItems(most int64) constraint { return func(s *schema) { s.MaxItems = &most } }
 
 func length(least, most int64) constraint {
 	return func(s *schema) {
@@ -107,17 +84,7 @@ func oneOf(values ...string) constraint {
 	}
 }
 
-// unique refuses two items with the same keys or, without keys, two equal items.
-func unique(keys ...string) constraint {
-	return func(s *schema) {
-		s.XListType = new("set")
-		if len(keys) > 0 {
-			s.XListType, s.XListMapKeys = new("map"), keys
-		}
-	}
-}
-
-// named constrains metadata.name, of which controller-gen says nothing.
+// named constrains metadata.name, which controller-gen leaves out of the schema.
 func named(list ...constraint) constraint {
 	return func(s *schema) {
 		name := schema{Type: "string"}

@@ -1,7 +1,7 @@
 // Command crdgen finishes the CRDs that controller-gen prints, and writes config/crd and docs/reference/api.md.
 //
-// The API's limits and CEL rules are here, in rules_*.go, for markers cannot reach into Kubernetes' own types, nor differ
-// between kinds that share a struct.
+// The limits and CEL rules of Shoal's own types are markers in pkg/apis/v1. Only what a marker cannot express is here, in
+// rules_*.go: a marker cannot reach into Kubernetes' own types, or differ between kinds that share a struct.
 package main
 
 import (
@@ -45,10 +45,10 @@ func generate(in io.Reader, root string) error {
 	kinds := map[string]field{}
 	for _, crd := range crds {
 		kind := crd.Spec.Names.Kind
-		top := field{schema: crd.Spec.Versions[0].Schema.OpenAPIV3Schema, goType: scheme.KnownTypes(v1.GroupVersion)[kind]}
+		top := topField(crd, scheme)
 		top.walk(dropForeignDescriptions)
 		top.walk(matchDecoder)
-		if err := constraintsOf[kind].applyTo(top); err != nil {
+		if err := addConstraints(top, kind); err != nil {
 			return err
 		}
 		kinds[kind] = top
@@ -57,6 +57,20 @@ func generate(in io.Reader, root string) error {
 		}
 	}
 	return writeFile(filepath.Join(root, "docs", "reference", "api.md"), reference(kinds))
+}
+
+func topField(crd *definition, scheme *runtime.Scheme) field {
+	return field{schema: crd.Spec.Versions[0].Schema.OpenAPIV3Schema, goType: scheme.KnownTypes(v1.GroupVersion)[crd.Spec.Names.Kind]}
+}
+
+func addConstraints(top field, kind string) error {
+	var errs []error
+	top.walk(func(f field) {
+		if c, ok := constraintsOfType[f.goType]; ok && !f.foreign {
+			errs = append(errs, c.applyTo(f))
+		}
+	})
+	return errors.Join(append(errs, constraintsOfKind[kind].applyTo(top))...)
 }
 
 func read(in io.Reader) ([]*definition, error) {

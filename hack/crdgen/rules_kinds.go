@@ -2,7 +2,6 @@ package main
 
 import (
 	"math"
-	"strings"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 
@@ -10,63 +9,49 @@ import (
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
 
-var constraintsOf = map[string]constraints{
+const maxOrdinal = 1_000_000_000
+
+// constraintsOfKind holds the rules of one kind that no marker can express: those for metadata.name, those for a field
+// within one of Kubernetes' types, and those for a struct that the kind shares with other kinds.
+var constraintsOfKind = map[string]constraints{
 	v1.KindMemberCluster:    memberCluster,
-	v1.KindFleetDeployment:  workload.with(interchangeable).with(deployment),
-	v1.KindFleetReplicaSet:  workload.with(interchangeable),
-	v1.KindFleetStatefulSet: workload.with(statefulSet).with(ordinalBlocks),
-	v1.KindMigration:        migration,
+	v1.KindFleetDeployment:  deployment.with(noOrdinals),
+	v1.KindFleetReplicaSet:  noOrdinals,
+	v1.KindFleetStatefulSet: statefulSet.with(ordinalBlocks),
+	// A marker on WorkloadRef would also limit status.pod.workload.
+	v1.KindMigration: {"spec.workload.name": {length(1, 253)}},
 }
 
 var memberCluster = constraints{
-	"metadata":                      {named(length(0, kinds.MaxMemberNameLength))},
-	"spec.kubeconfigSecretRef.name": {length(1, maxObjectName), matches(`^`+subdomain+`$`, "must be the name of a Secret in shoal-system, without a namespace")},
-	"spec.kubeconfigSecretRef.key":  objectName,
-	"spec.allowedNamespaces":        {items(1, maxListed)},
-	"spec.allowedNamespaces[]": {length(1, 63), matches(`^[a-z0-9*]([-a-z0-9*]*[a-z0-9*])?$`,
-		`must be one namespace's name, in which "*" stands for any run of characters, such as team-*`)},
-	"spec.taints":                  {items(0, kinds.MaxItems), unique("key", "effect")},
-	"spec.taints[].key":            {length(1, maxLabelKey), matches(labelKey, "must be like a label's key, such as example.com/maintenance")},
-	"spec.taints[].value":          {length(0, maxLabelValue)},
-	"spec.taints[].effect":         {oneOf("NoSchedule", "NoExecute")},
-	"spec.nodeAutoscaling.timeout": duration,
+	"metadata": {named(length(0, kinds.MaxMemberNameLength))},
 	"spec.nodeAutoscaling.limits{}": {func(s *schema) {
 		s.Minimum = new(0.0)
 		s.Pattern = "^[+]?" + s.Pattern[len("^[-+]?"):]
 	}},
 }
 
-var interchangeable = constraints{
+var noOrdinals = constraints{
 	"spec.placement.clusters[].firstOrdinal": {rule(`false`, "only a FleetStatefulSet has ordinals; remove firstOrdinal")},
 }
 
 var deployment = constraints{
-	"spec.progressDeadlineSeconds": {between(1, math.MaxInt32)},
 	"spec.strategy": {ruleFor(".rollingUpdate", `!has(self.rollingUpdate) || self.?type.orValue('') != 'Recreate'`,
 		"does not go with the type Recreate; remove one of the two")},
 	"spec.strategy.type": {oneOf("RollingUpdate", "Recreate")},
 	"spec.strategy.rollingUpdate": {ruleFor(".maxUnavailable",
 		`!has(self.maxSurge) || !has(self.maxUnavailable) || !(self.maxSurge in [dyn(0), dyn('0%')] && self.maxUnavailable in [dyn(0), dyn('0%')])`,
 		"cannot be 0 when maxSurge is 0; raise one of the two")},
-	"spec.strategy.rollingUpdate.maxSurge":       countOrPercent,
-	"spec.strategy.rollingUpdate.maxUnavailable": countOrShare,
+	"spec.strategy.rollingUpdate.maxSurge": {between(0, kinds.MaxCount), rule(
+		`type(self) == int || self.matches('^[0-9]{1,4}%$')`,
+		"must be a count without quotes, such as 2, or a percentage, such as 25%")},
+	"spec.strategy.rollingUpdate.maxUnavailable": {between(0, kinds.MaxCount), rule(
+		`type(self) == int || self.matches('^(100|[1-9]?[0-9])%$')`,
+		"must be a count without quotes, such as 2, or a percentage from 0% to 100%")},
 }
 
-const recreate = "cannot be changed; put it back, or create a workload with another name"
-
 var statefulSet = constraints{
-	"metadata": {named(length(0, kinds.MaxStatefulSetNameLength), pattern(`^[^.]*$`))},
-	"spec": {
-		ruleFor(".serviceName", unchanged("serviceName"), recreate),
-		ruleFor(".podManagementPolicy",
-			`(self.?podManagementPolicy.orValue('') == 'Parallel') == (oldSelf.?podManagementPolicy.orValue('') == 'Parallel')`, recreate),
-		ruleFor(".ordinals", `self.?ordinals.?start.orValue(0) == oldSelf.?ordinals.?start.orValue(0)`, recreate),
-		ruleFor(".volumeClaimTemplates", unchanged("volumeClaimTemplates"), recreate),
-	},
-	"spec.serviceName":          {length(0, 63)},
-	"spec.podManagementPolicy":  {oneOf("OrderedReady", "Parallel")},
-	"spec.ordinals.start":       {between(0, maxOrdinal)},
-	"spec.volumeClaimTemplates": {items(0, kinds.MaxItems)},
+	"metadata":            {named(length(0, kinds.MaxStatefulSetNameLength), pattern(`^[^.]*$`))},
+	"spec.ordinals.start": {between(0, maxOrdinal)},
 	// Go clients send these even when empty, which must not count as a change.
 	"spec.volumeClaimTemplates[].status":         {emptyByDefault},
 	"spec.volumeClaimTemplates[].spec.resources": {emptyByDefault},
@@ -90,9 +75,6 @@ var statefulSet = constraints{
 }
 
 var ordinalBlocks = constraints{
-	"spec": {ruleFor(".ordinals",
-		`!has(self.ordinals) || !has(self.placement.clusters) || self.placement.clusters.all(c, !has(c.firstOrdinal))`,
-		"does not go with firstOrdinal in placement.clusters; remove one of the two")},
 	"spec.placement.clusters": {
 		rule(`self.all(c, has(c.firstOrdinal) == has(self[0].firstOrdinal))`, "give firstOrdinal on every entry, or on none"),
 		costlyRule(`self.all(a, !has(a.firstOrdinal) || self.exists_one(b, has(b.firstOrdinal) && b.firstOrdinal == a.firstOrdinal))`,
@@ -106,39 +88,4 @@ var ordinalBlocks = constraints{
 	"spec.placement.clusters[].firstOrdinal": {between(0, maxOrdinal)},
 }
 
-// unchanged compares a string or a list with its old value. Absent equals empty, for Go clients drop what is empty.
-func unchanged(name string) string {
-	return strings.ReplaceAll(`has(self.F) && has(oldSelf.F) ? self.F == oldSelf.F :
-		(!has(self.F) || size(self.F) == 0) && (!has(oldSelf.F) || size(oldSelf.F) == 0)`, "F", name)
-}
-
 func emptyByDefault(s *schema) { s.Default = &apiextensionsv1.JSON{Raw: []byte("{}")} }
-
-var migration = constraints{
-	"spec": {
-		// Field by field, for a Go client sends 5m back as 5m0s, and drops a false.
-		rule(`self.from == oldSelf.from && self.to == oldSelf.to && self.strategy == oldSelf.strategy &&
-			has(self.workload) == has(oldSelf.workload) && (!has(self.workload) || self.workload == oldSelf.workload) &&
-			self.?replicas.orValue(1) == oldSelf.?replicas.orValue(1) && duration(self.timeout) == duration(oldSelf.timeout) &&
-			self.?checkpoint.orValue(false) == oldSelf.?checkpoint.orValue(false) && (`+unchanged("restoreFrom")+`)`,
-			"cannot be changed; delete this Migration, and create another"),
-		rule(`has(self.from.pod) != has(self.workload)`, "give either from.pod or workload, and not both"),
-		ruleFor(".to.node", `has(self.workload) || !has(self.from.pod) || has(self.to.node)`, "name the node that takes the pod"),
-		ruleFor(".to.cluster", `has(self.workload) || !has(self.from.pod) || !has(self.to.cluster) || self.to.cluster == self.from.cluster`,
-			"a pod stays in its member; remove to.cluster, or move replicas of its workload"),
-		ruleFor(".to.cluster", `!has(self.workload) || has(self.to.cluster) && self.to.cluster != self.from.cluster`,
-			"name the member that takes the replicas, other than from.cluster"),
-		ruleFor(".to.node", `!has(self.workload) || !has(self.to.node)`, "is only for from.pod; remove it"),
-		ruleFor(".checkpoint", `!has(self.workload) || !self.?checkpoint.orValue(false)`, "is only for from.pod; remove it"),
-		ruleFor(".restoreFrom", `!has(self.workload) || !has(self.restoreFrom)`, "is only for from.pod; remove it"),
-		ruleFor(".replicas", `has(self.workload) || !has(self.replicas)`, "is only for a workload; remove it"),
-	},
-	"spec.from.cluster":  memberName,
-	"spec.from.pod":      objectName,
-	"spec.to.cluster":    memberName,
-	"spec.to.node":       objectName,
-	"spec.workload.name": objectName,
-	"spec.replicas":      {between(1, kinds.MaxCount)},
-	"spec.timeout":       timeout,
-	"spec.restoreFrom":   {length(1, 4096)},
-}

@@ -44,9 +44,18 @@ type MemberClusterSpec struct {
 	KubeconfigSecretRef SecretKeyRef `json:"kubeconfigSecretRef"`
 	// allowedNamespaces lists the namespaces whose editors on the host can run pods in this member. A "*" stands for
 	// any run of characters. A pattern never matches kube-* or shoal-system.
+	// +kubebuilder:validation:MinItems=1
+	// +kubebuilder:validation:MaxItems=1000
+	// +kubebuilder:validation:items:MinLength=1
+	// +kubebuilder:validation:items:MaxLength=63
+	// +kubebuilder:validation:items:XValidation:rule="self.matches('^[a-z0-9*]([-a-z0-9*]*[a-z0-9*])?$')",message=`must be one namespace's name, in which "*" stands for any run of characters, such as team-*`
 	AllowedNamespaces []string `json:"allowedNamespaces"`
 	// taints keep away workloads that do not tolerate them. NoSchedule adds no replicas; NoExecute moves them away.
 	// +optional
+	// +kubebuilder:validation:MaxItems=100
+	// +listType=map
+	// +listMapKey=key
+	// +listMapKey=effect
 	Taints []corev1.Taint `json:"taints,omitempty"`
 	// nodeAutoscaling is for a member that adds nodes on demand: its room is then its limits, not its nodes.
 	// +optional
@@ -62,10 +71,15 @@ type MemberClusterSpec struct {
 // SecretKeyRef names one key of a Secret in shoal-system.
 type SecretKeyRef struct {
 	// name is the Secret's name.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=253
+	// +kubebuilder:validation:XValidation:rule="self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$')",message="must be the name of a Secret in shoal-system, without a namespace"
 	Name string `json:"name"`
 	// key is the key that holds the kubeconfig.
 	// +optional
 	// +kubebuilder:default=kubeconfig
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=253
 	Key string `json:"key,omitempty"`
 }
 

@@ -58,6 +58,17 @@ type MigrationList struct {
 	Items           []Migration `json:"items"`
 }
 
+// The first rule compares field by field, because a Go client sends 5m back as 5m0s, and drops a false.
+// +kubebuilder:validation:XValidation:rule="self.from == oldSelf.from && self.to == oldSelf.to && self.strategy == oldSelf.strategy && has(self.workload) == has(oldSelf.workload) && (!has(self.workload) || self.workload == oldSelf.workload) && self.?replicas.orValue(1) == oldSelf.?replicas.orValue(1) && duration(self.timeout) == duration(oldSelf.timeout) && self.?checkpoint.orValue(false) == oldSelf.?checkpoint.orValue(false) && (has(self.restoreFrom) && has(oldSelf.restoreFrom) ? self.restoreFrom == oldSelf.restoreFrom : (!has(self.restoreFrom) || size(self.restoreFrom) == 0) && (!has(oldSelf.restoreFrom) || size(oldSelf.restoreFrom) == 0))",message="cannot be changed; delete this Migration, and create another"
+// +kubebuilder:validation:XValidation:rule="has(self.from.pod) != has(self.workload)",message="give either from.pod or workload, and not both"
+// +kubebuilder:validation:XValidation:rule="has(self.workload) || !has(self.from.pod) || has(self.to.node)",message="name the node that takes the pod",fieldPath=".to.node"
+// +kubebuilder:validation:XValidation:rule="has(self.workload) || !has(self.from.pod) || !has(self.to.cluster) || self.to.cluster == self.from.cluster",message="a pod stays in its member; remove to.cluster, or move replicas of its workload",fieldPath=".to.cluster"
+// +kubebuilder:validation:XValidation:rule="!has(self.workload) || has(self.to.cluster) && self.to.cluster != self.from.cluster",message="name the member that takes the replicas, other than from.cluster",fieldPath=".to.cluster"
+// +kubebuilder:validation:XValidation:rule="!has(self.workload) || !has(self.to.node)",message="is only for from.pod; remove it",fieldPath=".to.node"
+// +kubebuilder:validation:XValidation:rule="!has(self.workload) || !self.?checkpoint.orValue(false)",message="is only for from.pod; remove it",fieldPath=".checkpoint"
+// +kubebuilder:validation:XValidation:rule="!has(self.workload) || !has(self.restoreFrom)",message="is only for from.pod; remove it",fieldPath=".restoreFrom"
+// +kubebuilder:validation:XValidation:rule="has(self.workload) || !has(self.replicas)",message="is only for a workload; remove it",fieldPath=".replicas"
+
 // MigrationSpec says what to move, and where.
 type MigrationSpec struct {
 	// from is the member to move from and, for a single pod, that pod.
@@ -67,6 +78,8 @@ type MigrationSpec struct {
 	Workload *WorkloadRef `json:"workload,omitempty"`
 	// replicas is how many of the workload's replicas move. The default is 1.
 	// +optional
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=1000000
 	Replicas *int32 `json:"replicas,omitempty"`
 	// to is the node for a pod, or the member for replicas.
 	To MigrationTarget `json:"to"`
@@ -77,6 +90,7 @@ type MigrationSpec struct {
 	// timeout is how long the move may run before it is undone.
 	// +optional
 	// +kubebuilder:default="5m"
+	// +kubebuilder:validation:XValidation:rule="!self.matches('^[^1-9]*$')",message="must be longer than 0s, such as 10m"
 	Timeout *metav1.Duration `json:"timeout,omitempty"`
 	// checkpoint has the kubelet checkpoint the pod's containers first. Experimental.
 	// +optional
@@ -84,15 +98,21 @@ type MigrationSpec struct {
 	// restoreFrom gives the pod's replacement the annotations snapshotPolicy=restore and snapshotPath, which only a
 	// patched kubelet honours. Experimental.
 	// +optional
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=4096
 	RestoreFrom string `json:"restoreFrom,omitempty"`
 }
 
 // MigrationSource is where a move starts.
 type MigrationSource struct {
 	// cluster is the member's name.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=63
 	Cluster string `json:"cluster"`
 	// pod is the name of the one pod to move.
 	// +optional
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=253
 	Pod string `json:"pod,omitempty"`
 }
 
@@ -100,9 +120,13 @@ type MigrationSource struct {
 type MigrationTarget struct {
 	// cluster is the member that takes the replicas. A pod stays in its member.
 	// +optional
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=63
 	Cluster string `json:"cluster,omitempty"`
 	// node is the node that takes the pod.
 	// +optional
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=253
 	Node string `json:"node,omitempty"`
 }
 

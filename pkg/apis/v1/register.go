@@ -1,4 +1,7 @@
-// Package v1 holds the types and constants of the shoal.dev/v1 API. Its limits and validation rules are in hack/crdgen.
+// Package v1 holds the types and constants of the shoal.dev/v1 API.
+//
+// Limits and validation rules are markers on the types. Those that concern Kubernetes' own types, such as a duration or
+// a label selector, or only one of the kinds that share a struct, are in hack/crdgen.
 //
 // +kubebuilder:object:generate=true
 // +groupName=shoal.dev

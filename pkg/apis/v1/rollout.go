@@ -16,10 +16,13 @@ const (
 type Rollout struct {
 	// stages are gone through in order. A member belongs to the first that matches it; the others go last.
 	// +optional
+	// +kubebuilder:validation:MaxItems=100
 	Stages []Stage `json:"stages,omitempty"`
 	// maxClusters is how many members are updated at a time.
 	// +optional
 	// +kubebuilder:default=1
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=1000000
 	MaxClusters *int32 `json:"maxClusters,omitempty"`
 	// soak is how long an updated member must stay available before the next starts.
 	// +optional
@@ -28,6 +31,7 @@ type Rollout struct {
 	// timeout is how long one member may take.
 	// +optional
 	// +kubebuilder:default="10m"
+	// +kubebuilder:validation:XValidation:rule="!self.matches('^[^1-9]*$')",message="must be longer than 0s, such as 10m"
 	Timeout *metav1.Duration `json:"timeout,omitempty"`
 	// onFailure is Halt, which stops after the timeout, or Rollback, which returns to the last good revision.
 	// +optional
@@ -35,16 +39,26 @@ type Rollout struct {
 	OnFailure FailurePolicy `json:"onFailure,omitempty"`
 }
 
+// +kubebuilder:validation:XValidation:rule="has(self.clusters) != has(self.clusterSelector)",message="give either clusters or clusterSelector, and not both"
+
 // Stage is a group of members that a rollout finishes before it goes on.
 type Stage struct {
 	// clusters names the stage's members.
 	// +optional
+	// +kubebuilder:validation:MinItems=1
+	// +kubebuilder:validation:MaxItems=1000
+	// +listType=set
+	// +kubebuilder:validation:XValidation:rule="!('*' in self)",message="takes names only; for all members, give clusterSelector: {}"
+	// +kubebuilder:validation:items:MinLength=1
+	// +kubebuilder:validation:items:MaxLength=63
 	Clusters []string `json:"clusters,omitempty"`
 	// clusterSelector finds the stage's members by their labels. Give either clusters or clusterSelector.
 	// +optional
 	ClusterSelector *metav1.LabelSelector `json:"clusterSelector,omitempty"`
 	// maxClusters replaces the rollout's for this stage.
 	// +optional
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=1000000
 	MaxClusters *int32 `json:"maxClusters,omitempty"`
 	// soak replaces the rollout's for this stage.
 	// +optional

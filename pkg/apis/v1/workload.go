@@ -21,21 +21,29 @@ type Workload interface {
 	WorkloadStatus() *WorkloadStatus
 }
 
+// +kubebuilder:validation:XValidation:rule="(!has(self.selector.matchLabels) || self.selector.matchLabels.all(k, self.template.?metadata.?labels[?k].hasValue() && self.template.metadata.labels[k] == self.selector.matchLabels[k])) && (!has(self.selector.matchExpressions) || self.selector.matchExpressions.all(e, (e.operator in ['In', 'Exists']) == (self.template.?metadata.?labels[?e.key].hasValue() && (e.operator in ['Exists', 'DoesNotExist'] || has(e.values) && self.template.metadata.labels[e.key] in e.values))))",message="must match spec.selector; give the template the labels that the selector asks for",fieldPath=".template.metadata.labels"
+
 // WorkloadSpec is the part of the spec that the three kinds share.
 type WorkloadSpec struct {
 	// replicas is the number of pods in the whole fleet or, with the policy Duplicated, in each member.
 	// +optional
 	// +kubebuilder:default=1
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=1000000
 	Replicas *int32 `json:"replicas,omitempty"`
 	// selector finds the workload's pods. It must match the template's labels, and cannot be changed.
+	// +kubebuilder:validation:XValidation:rule="has(self.matchLabels) && size(self.matchLabels) > 0 || has(self.matchExpressions) && size(self.matchExpressions) > 0",message="must not be empty, for it would select every pod; give matchLabels or matchExpressions"
+	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="cannot be changed; create a workload with another name"
 	Selector *metav1.LabelSelector `json:"selector"`
 	// template describes the pods.
 	Template corev1.PodTemplateSpec `json:"template"`
 	// minReadySeconds is how long a pod must be Ready before it counts as available.
 	// +optional
+	// +kubebuilder:validation:Minimum=0
 	MinReadySeconds int32 `json:"minReadySeconds,omitempty"`
 	// revisionHistoryLimit is how many old revisions are kept, on the host and in each member. The default is 10.
 	// +optional
+	// +kubebuilder:validation:Minimum=0
 	RevisionHistoryLimit *int32 `json:"revisionHistoryLimit,omitempty"`
 	// paused keeps a changed template from reaching further members. Scaling and failover go on.
 	// +optional
@@ -53,6 +61,7 @@ type WorkloadSpec struct {
 	Rollout Rollout `json:"rollout,omitzero"`
 	// overrides change the copy or a dependency in some members. They apply in order.
 	// +optional
+	// +kubebuilder:validation:MaxItems=250
 	Overrides []Override `json:"overrides,omitempty"`
 	// dependencies adjusts which other objects are copied along with the workload.
 	// +optional
@@ -93,6 +102,7 @@ type FleetDeploymentSpec struct {
 	Strategy appsv1.DeploymentStrategy `json:"strategy,omitzero"`
 	// progressDeadlineSeconds is how long a member's Deployment may make no progress before it reports that.
 	// +optional
+	// +kubebuilder:validation:Minimum=1
 	ProgressDeadlineSeconds *int32 `json:"progressDeadlineSeconds,omitempty"`
 }
 
@@ -169,19 +179,29 @@ type FleetStatefulSet struct {
 	Status WorkloadStatus `json:"status,omitzero"`
 }
 
+// These rules treat an absent field as an empty one, because Go clients drop what is empty.
+// +kubebuilder:validation:XValidation:rule="has(self.serviceName) && has(oldSelf.serviceName) ? self.serviceName == oldSelf.serviceName : (!has(self.serviceName) || size(self.serviceName) == 0) && (!has(oldSelf.serviceName) || size(oldSelf.serviceName) == 0)",message="cannot be changed; put it back, or create a workload with another name",fieldPath=".serviceName"
+// +kubebuilder:validation:XValidation:rule="(self.?podManagementPolicy.orValue('') == 'Parallel') == (oldSelf.?podManagementPolicy.orValue('') == 'Parallel')",message="cannot be changed; put it back, or create a workload with another name",fieldPath=".podManagementPolicy"
+// +kubebuilder:validation:XValidation:rule="self.?ordinals.?start.orValue(0) == oldSelf.?ordinals.?start.orValue(0)",message="cannot be changed; put it back, or create a workload with another name",fieldPath=".ordinals"
+// +kubebuilder:validation:XValidation:rule="has(self.volumeClaimTemplates) && has(oldSelf.volumeClaimTemplates) ? self.volumeClaimTemplates == oldSelf.volumeClaimTemplates : (!has(self.volumeClaimTemplates) || size(self.volumeClaimTemplates) == 0) && (!has(oldSelf.volumeClaimTemplates) || size(oldSelf.volumeClaimTemplates) == 0)",message="cannot be changed; put it back, or create a workload with another name",fieldPath=".volumeClaimTemplates"
+// +kubebuilder:validation:XValidation:rule="!has(self.ordinals) || !has(self.placement.clusters) || self.placement.clusters.all(c, !has(c.firstOrdinal))",message="does not go with firstOrdinal in placement.clusters; remove one of the two",fieldPath=".ordinals"
+
 // FleetStatefulSetSpec is a StatefulSet's spec, with optional fields for the fleet.
 type FleetStatefulSetSpec struct {
 	WorkloadSpec `json:",inline"`
 
 	// serviceName names the governing Service, which is copied to the members. It cannot be changed.
 	// +optional
+	// +kubebuilder:validation:MaxLength=63
 	ServiceName string `json:"serviceName,omitempty"`
 	// volumeClaimTemplates describe the claims that each pod gets in its member. They cannot be changed.
 	// +optional
 	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=100
 	VolumeClaimTemplates []corev1.PersistentVolumeClaim `json:"volumeClaimTemplates,omitempty"`
 	// podManagementPolicy is OrderedReady, the default, or Parallel. It holds across the fleet, and cannot be changed.
 	// +optional
+	// +kubebuilder:validation:Enum=OrderedReady;Parallel
 	PodManagementPolicy appsv1.PodManagementPolicyType `json:"podManagementPolicy,omitempty"`
 	// updateStrategy says how pods are replaced. Its partition counts across the fleet.
 	// +optional
