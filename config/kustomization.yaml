@@ -1,4 +1,4 @@
-# A base. No image is published, so an overlay must name one: see docs/install.md.
+# A base. No image is published, so an overlay must name one: see docs/guides/install.md.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:

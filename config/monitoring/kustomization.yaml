@@ -1,4 +1,4 @@
-# For a host with the Prometheus Operator. List this folder beside its parent in an overlay: see docs/operations.md.
+# For a host with the Prometheus Operator. List this folder beside its parent in an overlay: see docs/guides/operations.md.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:

@@ -13,7 +13,7 @@ import (
 
 // TestSchedulingPage saves each manifest of the page under the name in its first line, and runs each command.
 func TestSchedulingPage(t *testing.T) {
-	page, err := os.ReadFile("../../docs/scheduling.md")
+	page, err := os.ReadFile("../../docs/guides/scheduling.md")
 	if err != nil {
 		t.Fatal(err)
 	}
