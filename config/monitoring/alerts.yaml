@@ -17,7 +17,7 @@ spec:
       labels: {severity: critical}
       annotations:
         summary: No Shoal controller leads, so nothing scales or fails over.
-        runbook: docs/guides/operations.md#shoalnoleader
+        runbook: docs/guides/runbook.md#shoalnoleader
     - alert: ShoalHostWritesFailing
       expr: sum(rate(shoal_host_writes_total{outcome=~"rejected|failed"}[5m])) > 0
       for: 15m
@@ -25,7 +25,7 @@ spec:
       labels: {severity: warning}
       annotations:
         summary: The host keeps refusing or failing Shoal's writes.
-        runbook: docs/guides/operations.md#shoalhostwritesfailing
+        runbook: docs/guides/runbook.md#shoalhostwritesfailing
   - name: shoal-members
     rules:
     - alert: ShoalMemberSilent
@@ -35,7 +35,7 @@ spec:
       labels: {severity: warning}
       annotations:
         summary: Member {{ $labels.member }} does not answer.
-        runbook: docs/guides/operations.md#shoalmembersilent
+        runbook: docs/guides/runbook.md#shoalmembersilent
     - alert: ShoalMemberUnusable
       expr: |-
         max by (member) (shoal_member_ready) == 0
@@ -45,7 +45,7 @@ spec:
       labels: {severity: critical}
       annotations:
         summary: Member {{ $labels.member }} cannot be used, and its replicas do not fail over.
-        runbook: docs/guides/operations.md#shoalmemberunusable
+        runbook: docs/guides/runbook.md#shoalmemberunusable
     - alert: ShoalFailoverHeld
       expr: count(max by (member) (shoal_member_failover_held) == 1) > 0
       for: 1m
@@ -53,7 +53,7 @@ spec:
       labels: {severity: critical}
       annotations:
         summary: The brake holds failover for {{ $value }} silent members.
-        runbook: docs/guides/operations.md#shoalfailoverheld
+        runbook: docs/guides/runbook.md#shoalfailoverheld
     - alert: ShoalFailedOver
       expr: max by (member) (shoal_member_failed_over_workloads) > 0
       for: 1m
@@ -61,7 +61,7 @@ spec:
       labels: {severity: info}
       annotations:
         summary: "{{ $value }} workloads have given up their replicas in member {{ $labels.member }}."
-        runbook: docs/guides/operations.md#shoalfailedover
+        runbook: docs/guides/runbook.md#shoalfailedover
     - alert: ShoalMemberSlow
       expr: histogram_quantile(0.9, sum by (member, le) (rate(shoal_member_probe_duration_seconds_bucket[5m]))) > 1
       for: 15m
@@ -69,7 +69,7 @@ spec:
       labels: {severity: warning}
       annotations:
         summary: Member {{ $labels.member }} takes over a second to answer a tenth of the probes.
-        runbook: docs/guides/operations.md#shoalmemberslow
+        runbook: docs/guides/runbook.md#shoalmemberslow
     - alert: ShoalMemberWritesFailing
       expr: sum by (member) (rate(shoal_member_writes_total{outcome=~"rejected|failed|throttled"}[5m])) > 0
       for: 15m
@@ -77,7 +77,7 @@ spec:
       labels: {severity: warning}
       annotations:
         summary: Member {{ $labels.member }} keeps refusing or failing Shoal's writes.
-        runbook: docs/guides/operations.md#shoalmemberwritesfailing
+        runbook: docs/guides/runbook.md#shoalmemberwritesfailing
     - alert: ShoalTokenNotRenewed
       expr: max by (member) (shoal_member_credentials_fresh) == 0
       for: 2m
@@ -85,7 +85,7 @@ spec:
       labels: {severity: warning}
       annotations:
         summary: The token of member {{ $labels.member }} is past half of its life.
-        runbook: docs/guides/operations.md#shoaltokennotrenewed
+        runbook: docs/guides/runbook.md#shoaltokennotrenewed
     - alert: ShoalTokenExpiring
       expr: |-
         max by (member) (shoal_member_token_expiration_timestamp_seconds) - time() < 86400
@@ -95,7 +95,7 @@ spec:
       labels: {severity: critical}
       annotations:
         summary: The token of member {{ $labels.member }} expires within a day, or has expired.
-        runbook: docs/guides/operations.md#shoaltokenexpiring
+        runbook: docs/guides/runbook.md#shoaltokenexpiring
   - name: shoal-workloads
     rules:
     - alert: ShoalWorkloadDown
@@ -107,7 +107,7 @@ spec:
       labels: {severity: critical}
       annotations:
         summary: "{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.workload }} has no Ready pod in any member that answers."
-        runbook: docs/guides/operations.md#shoalworkloaddown
+        runbook: docs/guides/runbook.md#shoalworkloaddown
     - alert: ShoalWorkloadDegraded
       expr: |-
         max by (kind, namespace, workload) (shoal_workload_ready_replicas)
@@ -117,7 +117,7 @@ spec:
       labels: {severity: warning}
       annotations:
         summary: "{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.workload }} has fewer Ready pods than it should."
-        runbook: docs/guides/operations.md#shoalworkloaddegraded
+        runbook: docs/guides/runbook.md#shoalworkloaddegraded
     - alert: ShoalWorkloadStalled
       expr: max by (kind, namespace, workload) (shoal_workload_stalled) == 1
       for: 5m
@@ -125,7 +125,7 @@ spec:
       labels: {severity: warning}
       annotations:
         summary: "{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.workload }} cannot reach its plan without an operator."
-        runbook: docs/guides/operations.md#shoalworkloadstalled
+        runbook: docs/guides/runbook.md#shoalworkloadstalled
     - alert: ShoalReplicasWithoutPlace
       expr: |-
         max by (kind, namespace, workload) (shoal_workload_unplaced_replicas)
@@ -135,7 +135,7 @@ spec:
       labels: {severity: warning}
       annotations:
         summary: "{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.workload }} has {{ $value }} replicas that no member takes or has room for."
-        runbook: docs/guides/operations.md#shoalreplicaswithoutplace
+        runbook: docs/guides/runbook.md#shoalreplicaswithoutplace
     - alert: ShoalWorkloadNotSurvivable
       expr: max by (kind, namespace, workload) (shoal_workload_survivable) == 0
       for: 15m
@@ -143,4 +143,4 @@ spec:
       labels: {severity: warning}
       annotations:
         summary: "{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.workload }} would not survive the loss of one domain."
-        runbook: docs/guides/operations.md#shoalworkloadnotsurvivable
+        runbook: docs/guides/runbook.md#shoalworkloadnotsurvivable

@@ -82,12 +82,12 @@ func TestEachAlertHasARunbookEntryAndCases(t *testing.T) {
 	for _, group := range decode[struct{ Groups []struct{ Rules []rule } }](t, ruleFile(t)).Groups {
 		for _, r := range group.Rules {
 			alerts = append(alerts, r.Alert)
-			if want := "docs/guides/operations.md#" + strings.ToLower(r.Alert); r.Annotations.Runbook != want {
+			if want := "docs/guides/runbook.md#" + strings.ToLower(r.Alert); r.Annotations.Runbook != want {
 				t.Errorf("the runbook of %s is %q, want %q", r.Alert, r.Annotations.Runbook, want)
 			}
 		}
 	}
-	for _, match := range regexp.MustCompile(`(?m)^### (Shoal\w+)\n\n\w`).FindAllSubmatch(read(t, "../../docs/guides/operations.md"), -1) {
+	for _, match := range regexp.MustCompile(`(?m)^### (Shoal\w+)\n\n\w`).FindAllSubmatch(read(t, "../../docs/guides/runbook.md"), -1) {
 		entries = append(entries, string(match[1]))
 	}
 	if diff := cmp.Diff(alerts, entries); diff != "" || len(alerts) == 0 {

@@ -232,7 +232,7 @@ var _ = Describe("Monitoring", Ordered, ContinueOnFailure, func() {
 			}
 		}
 		var listed []string
-		for _, match := range regexp.MustCompile("(?m)^\\| `(shoal_\\w+)`").FindAllSubmatch(readFile("../../docs/guides/operations.md"), -1) {
+		for _, match := range regexp.MustCompile("(?m)^\\| `(shoal_\\w+)`").FindAllSubmatch(readFile("../../docs/reference/metrics.md"), -1) {
 			listed = append(listed, string(match[1]))
 		}
 		Expect(slices.Collect(maps.Keys(served))).To(ConsistOf(listed))

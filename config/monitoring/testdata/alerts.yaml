@@ -16,7 +16,7 @@ tests:
     - exp_labels: {severity: critical}
       exp_annotations:
         summary: No Shoal controller leads, so nothing scales or fails over.
-        runbook: docs/guides/operations.md#shoalnoleader
+        runbook: docs/guides/runbook.md#shoalnoleader
 - name: ShoalNoLeader, nothing is scraped
   interval: 1m
   alert_rule_test:
@@ -26,7 +26,7 @@ tests:
     - exp_labels: {severity: critical}
       exp_annotations:
         summary: No Shoal controller leads, so nothing scales or fails over.
-        runbook: docs/guides/operations.md#shoalnoleader
+        runbook: docs/guides/runbook.md#shoalnoleader
 - name: ShoalHostWritesFailing, conflicts are no errors
   interval: 1m
   input_series:
@@ -41,7 +41,7 @@ tests:
     - exp_labels: {severity: warning}
       exp_annotations:
         summary: The host keeps refusing or failing Shoal's writes.
-        runbook: docs/guides/operations.md#shoalhostwritesfailing
+        runbook: docs/guides/runbook.md#shoalhostwritesfailing
 - name: ShoalMemberSilent, it lasts through a change of leader
   interval: 1m
   input_series:
@@ -56,7 +56,7 @@ tests:
     - exp_labels: {severity: warning, member: a}
       exp_annotations:
         summary: Member a does not answer.
-        runbook: docs/guides/operations.md#shoalmembersilent
+        runbook: docs/guides/runbook.md#shoalmembersilent
   - {alertname: ShoalMemberSilent, eval_time: 5m, exp_alerts: *firing}
   - {alertname: ShoalMemberSilent, eval_time: 7m, exp_alerts: *firing}
   - {alertname: ShoalMemberSilent, eval_time: 16m}
@@ -77,7 +77,7 @@ tests:
     - exp_labels: {severity: critical, member: a}
       exp_annotations:
         summary: Member a cannot be used, and its replicas do not fail over.
-        runbook: docs/guides/operations.md#shoalmemberunusable
+        runbook: docs/guides/runbook.md#shoalmemberunusable
 - name: ShoalFailoverHeld, one alert for all members
   interval: 1m
   input_series:
@@ -92,7 +92,7 @@ tests:
     - exp_labels: {severity: critical}
       exp_annotations:
         summary: The brake holds failover for 2 silent members.
-        runbook: docs/guides/operations.md#shoalfailoverheld
+        runbook: docs/guides/runbook.md#shoalfailoverheld
 - name: ShoalFailedOver, it counts the workloads
   interval: 1m
   input_series:
@@ -106,7 +106,7 @@ tests:
     - exp_labels: {severity: info, member: a}
       exp_annotations:
         summary: 7 workloads have given up their replicas in member a.
-        runbook: docs/guides/operations.md#shoalfailedover
+        runbook: docs/guides/runbook.md#shoalfailedover
 - name: ShoalMemberSlow, a few slow probes are tolerated
   interval: 1m
   input_series:
@@ -124,7 +124,7 @@ tests:
     - exp_labels: {severity: warning, member: a}
       exp_annotations:
         summary: Member a takes over a second to answer a tenth of the probes.
-        runbook: docs/guides/operations.md#shoalmemberslow
+        runbook: docs/guides/runbook.md#shoalmemberslow
 - name: ShoalMemberWritesFailing, one error is not enough
   interval: 1m
   input_series:
@@ -139,7 +139,7 @@ tests:
     - exp_labels: {severity: warning, member: a}
       exp_annotations:
         summary: Member a keeps refusing or failing Shoal's writes.
-        runbook: docs/guides/operations.md#shoalmemberwritesfailing
+        runbook: docs/guides/runbook.md#shoalmemberwritesfailing
 - name: ShoalTokenNotRenewed, it follows the condition
   interval: 1m
   input_series:
@@ -153,7 +153,7 @@ tests:
     - exp_labels: {severity: warning, member: a}
       exp_annotations:
         summary: The token of member a is past half of its life.
-        runbook: docs/guides/operations.md#shoaltokennotrenewed
+        runbook: docs/guides/runbook.md#shoaltokennotrenewed
 - name: ShoalTokenExpiring, a short-lived token that renews is fine
   interval: 1m
   input_series:
@@ -169,7 +169,7 @@ tests:
     - exp_labels: {severity: critical, member: a}
       exp_annotations:
         summary: The token of member a expires within a day, or has expired.
-        runbook: docs/guides/operations.md#shoaltokenexpiring
+        runbook: docs/guides/runbook.md#shoaltokenexpiring
 - name: ShoalWorkloadDown, a workload at zero is not down
   interval: 1m
   input_series:
@@ -185,7 +185,7 @@ tests:
     - exp_labels: {severity: critical, kind: FleetDeployment, namespace: shop, workload: web}
       exp_annotations:
         summary: FleetDeployment shop/web has no Ready pod in any member that answers.
-        runbook: docs/guides/operations.md#shoalworkloaddown
+        runbook: docs/guides/runbook.md#shoalworkloaddown
 - name: ShoalWorkloadDegraded, a surge is no shortfall
   interval: 1m
   input_series:
@@ -201,7 +201,7 @@ tests:
     - exp_labels: {severity: warning, kind: FleetDeployment, namespace: shop, workload: web}
       exp_annotations:
         summary: FleetDeployment shop/web has fewer Ready pods than it should.
-        runbook: docs/guides/operations.md#shoalworkloaddegraded
+        runbook: docs/guides/runbook.md#shoalworkloaddegraded
 - name: ShoalWorkloadStalled, it ends with the workload
   interval: 1m
   input_series:
@@ -215,7 +215,7 @@ tests:
     - exp_labels: {severity: warning, kind: FleetDeployment, namespace: shop, workload: web}
       exp_annotations:
         summary: FleetDeployment shop/web cannot reach its plan without an operator.
-        runbook: docs/guides/operations.md#shoalworkloadstalled
+        runbook: docs/guides/runbook.md#shoalworkloadstalled
   - {alertname: ShoalWorkloadStalled, eval_time: 14m}
 - name: ShoalReplicasWithoutPlace, both kinds count
   interval: 1m
@@ -232,7 +232,7 @@ tests:
     - exp_labels: {severity: warning, kind: FleetDeployment, namespace: shop, workload: web}
       exp_annotations:
         summary: FleetDeployment shop/web has 3 replicas that no member takes or has room for.
-        runbook: docs/guides/operations.md#shoalreplicaswithoutplace
+        runbook: docs/guides/runbook.md#shoalreplicaswithoutplace
 - name: ShoalWorkloadNotSurvivable, it follows the condition
   interval: 1m
   input_series:
@@ -246,4 +246,4 @@ tests:
     - exp_labels: {severity: warning, kind: FleetDeployment, namespace: shop, workload: web}
       exp_annotations:
         summary: FleetDeployment shop/web would not survive the loss of one domain.
-        runbook: docs/guides/operations.md#shoalworkloadnotsurvivable
+        runbook: docs/guides/runbook.md#shoalworkloadnotsurvivable

@@ -1,7 +1,7 @@
 // Package metrics serves the controller's Prometheus metrics. Gauges are worked out at each scrape from the caches, so
 // that they cost nothing in between, and go with their objects.
 //
-// Names and labels are a contract: docs/guides/operations.md lists them, and config/monitoring queries them.
+// Names and labels are a contract: docs/reference/metrics.md lists them, and config/monitoring queries them.
 package metrics
 
 import (
