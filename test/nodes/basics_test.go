@@ -49,9 +49,9 @@ var _ = Describe("Shoal, installed from its image", Label(basic), func() {
 			Eventually(get).WithArguments(copied.Spec.ClusterIP).Should(Equal(podsIn(web, member)[0].Name + " 1"))
 		}
 
-		run("scale", "web", "--replicas=8")
+		scale(web, 8)
 		Eventually(calls.answering).Should(Equal("4/2/2"))
-		run("scale", "web", "--replicas=4")
+		scale(web, 4)
 		settle(web, "2/1/1")
 		Expect(calls.failed(inABC...)).To(BeEmpty())
 	})

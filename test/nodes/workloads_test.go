@@ -78,6 +78,11 @@ func run(args ...string) string {
 	return out
 }
 
+func scale(w v1.Workload, replicas int) {
+	GinkgoHelper()
+	Expect(fleet.Host.Kubectl(ctx, "scale", w.WorkloadKind(), w.GetName(), "-n", namespace, fmt.Sprint("--replicas=", replicas))).Error().NotTo(HaveOccurred())
+}
+
 func setImage(w v1.Workload, image string) {
 	GinkgoHelper()
 	run("set", "image", w.GetName(), "server="+image)
