@@ -1,6 +1,7 @@
 package nodes_test
 
 import (
+	"encoding/json"
 	"strings"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -12,8 +13,17 @@ import (
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 	"shoal.dev/shoal/test/framework"
 	"shoal.dev/shoal/test/framework/nodes"
+	"shoal.dev/shoal/test/framework/nodes/requirements"
 	"shoal.dev/shoal/test/framework/programs"
 )
+
+var _ = It("The fleet's router has a route to nothing but nodes, so no image pull can leave", func() {
+	out, err := fleet.Command(ctx, requirements.Find("ip"), "-json", "route").Output()
+	Expect(err).NotTo(HaveOccurred())
+	var routes []struct{ Dst, Dev string }
+	Expect(json.Unmarshal(out, &routes)).To(Succeed())
+	Expect(routes).To(HaveEach(And(HaveField("Dst", MatchRegexp(`^10\.10[0-3]\.`)), HaveField("Dev", HavePrefix("n0a")))))
+})
 
 var _ = Describe("Shoal, installed from its image", Label(basic), func() {
 	It("leads from a pod on the host, and reads each member's nodes", func() {

@@ -87,6 +87,7 @@ var _ = Describe("A member that fails", func() {
 	It("loses its kubelet: the old pods, which still serve, are removed only once their replacements are Ready", func() {
 		// The replacements start slowly, so that a removal that does not wait for them is seen.
 		web = deployment("web", 4, inAB, "-start-after=3s")
+		web.Spec.Placement.FailoverAfter = duration(5 * time.Second)
 		create(web)
 		settle(web, "2/2/0")
 		calls, old, early := startTraffic(web), podsIn(web, "a"), recordEarlyRemovals(web, 2)
@@ -99,7 +100,7 @@ var _ = Describe("A member that fails", func() {
 			Expect(get(pod.Status.PodIP)).To(Equal(pod.Name+" 1"), "no kubelet can stop it")
 		}
 		Expect(early()).To(Equal([]bool{false}), "a's pods were deleted before their replacements were Ready")
-		Expect(memberStatus("a")()).To(And(haveCondition(v1.ConditionReady, "True .*node"), HaveField("ReadyNodes", BeZero())))
+		Expect(memberStatus("a")()).To(And(haveCondition(v1.ConditionReady, "True"), haveCondition(v1.ConditionNodesReady, "False")))
 
 		Expect(a.Nodes[0].StartKubelet(ctx)).To(Succeed())
 		settle(web, "2/2/0")

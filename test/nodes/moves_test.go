@@ -15,18 +15,18 @@ import (
 )
 
 var _ = Describe("Moves", func() {
-	It("drains a member with no dip, and says so only once its slow pods are gone", func() {
+	It("drains a member with no dip, and says so only once its slow pods have stopped", func() {
 		web := deployment("web", 4, inAB, "-stop-after=10s")
 		create(web)
 		settle(web, "2/2/0")
 		calls, old, readyCounts := startTraffic(web), podsIn(web, "a"), recordReady(web)
+		Expect(routesTo(old)).To(HaveLen(2))
 
 		DeferCleanup(func() { run("undrain", "a") })
 		Expect(run("drain", "a", "--timeout=2m")).To(ContainSubstring("drained"))
-		Expect(names(podsIn(web, "a"))).To(BeEmpty())
-		for _, pod := range old {
-			Expect(fleet.Member("a").Nodes[0].Command(ctx, "ip", "route", "show", pod.Status.PodIP).Output()).To(BeEmpty(), "its network is gone")
-		}
+		// The kubelet marks a pod Succeeded once it has stopped, and deletes the object a moment later.
+		Expect(names(where(podsIn(web, "a"), func(pod framework.Pod) bool { return pod.Status.Phase != corev1.PodSucceeded }))).To(BeEmpty())
+		Expect(routesTo(old)).To(BeEmpty())
 		Eventually(calls.answering).Should(Equal("0/4/0"))
 		Expect(slices.Min(readyCounts())).To(Equal(4))
 		Expect(calls.failed(inAB...)).To(BeEmpty())
@@ -80,6 +80,17 @@ var _ = Describe("Moves", func() {
 		Expect(calls.failed(inAB...)).To(BeEmpty())
 	})
 })
+
+// routesTo asks the pods' nodes for their routes to them. A node has one for as long as the pod has a network.
+func routesTo(pods []framework.Pod) (routes []string) {
+	GinkgoHelper()
+	for _, pod := range pods {
+		out, err := fleet.Member(pod.Member).Node(pod.Spec.NodeName).Command(ctx, "ip", "route", "show", pod.Status.PodIP).Output()
+		Expect(err).NotTo(HaveOccurred())
+		routes = slices.AppendSeq(routes, strings.Lines(string(out)))
+	}
+	return routes
+}
 
 // addVolume makes a local volume in a member for a pod's claim "data", and returns its folder.
 func addVolume(member, pod string) string {

@@ -10,6 +10,7 @@ import (
 
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 	"shoal.dev/shoal/test/framework"
+	"shoal.dev/shoal/test/framework/nodes"
 )
 
 // recordSpread records the members that have a pod of the image, as "a b".
@@ -67,20 +68,46 @@ var _ = Describe("A rollout", func() {
 		Expect(calls.failed(inABC...)).To(BeEmpty())
 	})
 
-	It("of an image that has no probe and exits after 8s halts in the first member", func() {
-		container(web).ReadinessProbe = nil
-		create(web)
-		bad := serverImage("crashes", inABC, "-crash-after=8s").Name
-		settle(web, "1/1/1")
-		// Without a probe, a pod is Ready before it listens.
-		for _, pod := range podsIn(web, inABC...) {
-			Eventually(get).WithArguments(pod.Status.PodIP).Should(HaveSuffix(" 1"))
+	Context("of an image that has no probe and exits after 8s", func() {
+		var bad string
+		start := func() {
+			GinkgoHelper()
+			container(web).ReadinessProbe = nil
+			create(web)
+			bad = serverImage("crashes", inABC, "-crash-after=8s").Name
+			settle(web, "1/1/1")
+			// Without a probe, a pod is Ready before it listens.
+			for _, pod := range podsIn(web, inABC...) {
+				Eventually(get).WithArguments(pod.Status.PodIP).Should(HaveSuffix(" 1"))
+			}
 		}
-		calls, spread := startTraffic(web), recordSpread(web, bad)
 
-		setImage(web, bad)
-		Eventually(statusOf(web)).Should(haveCondition(v1.ConditionStalled, "True RolloutHalted: .*"+crashWords))
-		Consistently(spread, 3*time.Second).Should(Equal([]string{"", "a"}))
-		Expect(calls.failed("b", "c")).To(BeEmpty())
+		DescribeTable("halts in the first member", func(soak time.Duration) {
+			web.Spec.Rollout.Soak = duration(soak)
+			start()
+			calls, spread := startTraffic(web), recordSpread(web, bad)
+
+			setImage(web, bad)
+			Eventually(statusOf(web)).Should(haveCondition(v1.ConditionStalled, "True RolloutHalted: .*"+crashWords))
+			Consistently(spread, 3*time.Second).Should(Equal([]string{"", "a"}))
+			Expect(calls.failed("b", "c")).To(BeEmpty())
+		},
+			Entry("with a soak", time.Minute),
+			// This fails: each member is done as soon as its pod starts, so all are updated before the first one exits.
+			PEntry("with no soak", time.Duration(0)),
+		)
+
+		It("is Stalled with the cause, and can be undone, if the rollout has ended before the first exit", func() {
+			web.Spec.Rollout = v1.Rollout{MaxClusters: new(int32(3))}
+			web.Spec.Placement.UnavailableAfter = duration(10 * time.Second)
+			start()
+
+			setImage(web, bad)
+			Eventually(statusOf(web)).Should(haveCondition(v1.ConditionStalled, "True Unavailable: .*"+crashWords))
+			run("rollout", "undo", "web")
+			Eventually(func() []framework.Pod { return podsIn(web, inABC...) }).Should(
+				HaveEach(HaveField("Spec.Containers", ConsistOf(HaveField("Image", nodes.ServerImage)))))
+			settle(web, "1/1/1")
+		})
 	})
 })

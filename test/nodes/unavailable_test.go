@@ -75,7 +75,7 @@ var _ = Describe("Replicas that stay unavailable", func() {
 		readyCounts := recordReady(pull)
 		Expect(fleet.Member("a").Import(ctx, image)).To(Succeed())
 		settle(pull, "1/1/0")
-		Eventually(statusOf(pull)).Should(haveShare("a", "Weight: "))
+		Eventually(statusOf(pull)).Should(And(haveShare("a", "Weight: "), haveShare("b", "Weight: ")))
 		Eventually(calls.answering).Should(Equal("1/1/0"))
 		Expect(readyCounts()).To(Equal([]int{2, 3, 2}))
 		Expect(calls.failed(inAB...)).To(BeEmpty())

@@ -4,6 +4,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"flag"
 	"fmt"
 	"log"
@@ -93,8 +94,8 @@ func record(event string) {
 	if err != nil {
 		log.Fatal(err)
 	}
-	defer file.Close()
-	if _, err := fmt.Fprintln(file, event, time.Now().Format(time.RFC3339Nano)); err != nil {
+	_, err = fmt.Fprintln(file, event, time.Now().Format(time.RFC3339Nano))
+	if err := errors.Join(err, file.Close()); err != nil {
 		log.Fatal(err)
 	}
 }
