@@ -44,7 +44,7 @@ func newControllerCommand(env *environment) *cobra.Command {
 			if os.Getenv("GOGC") == "" {
 				debug.SetGCPercent(gcPercent)
 			}
-			o.Logger = logr.FromSlogHandler(newLogHandler(env.ErrOut, verbosity, cmd.Context().Done()))
+			o.Logger = logr.FromSlogHandler(newLogHandler(cmd.Context(), env.ErrOut, verbosity))
 			log.SetLogger(o.Logger)
 			klog.SetLogger(o.Logger)
 			o.Logger.Info("Starting", "version", currentBuild().Version, "leaderElection", o.LeaderElect)

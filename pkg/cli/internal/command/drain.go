@@ -14,9 +14,9 @@ import (
 	"shoal.dev/shoal/federation"
 	"shoal.dev/shoal/internal/util"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
-	"shoal.dev/shoal/pkg/cli/internal/layout"
 	"shoal.dev/shoal/pkg/cli/internal/maintenance"
 	"shoal.dev/shoal/pkg/cli/internal/plan"
+	"shoal.dev/shoal/pkg/cli/internal/printer"
 	"shoal.dev/shoal/pkg/cli/internal/status"
 )
 
@@ -95,7 +95,7 @@ func (d *drain) run(ctx context.Context, timeout time.Duration) error {
 	waiting, cancel := withOptionalTimeout(ctx, timeout)
 	defer cancel()
 	goesOn := fmt.Sprintf("The drain goes on; 'shoal drain %[1]s' follows it, and 'shoal undrain %[1]s' ends it", d.member.Name)
-	switch err := status.Follow(waiting, host, status.Scope{}, d.see); {
+	switch err := status.Watch(waiting, host, status.Scope{}, d.see); {
 	case err != nil && ctx.Err() != nil:
 		return &exitError{code: exitInterrupted, err: errors.New("interrupted\n" + goesOn)}
 	case err != nil && waiting.Err() != nil:
@@ -153,7 +153,7 @@ func (d *drain) tell(workloads []v1.Workload, judge func(int) maintenance.Progre
 		name = w.GetNamespace() + "/" + name
 		d.fates[progress.Fate] = append(d.fates[progress.Fate], name)
 		if d.said.record(status.Key(w), progress.Text) {
-			d.env.printf("%s", layout.Wrap("  "+name+": ", progress.Text))
+			d.env.printf("%s", printer.Wrap("  "+name+": ", progress.Text))
 		}
 	}
 }

@@ -74,6 +74,16 @@ func (e *environment) namespace() (string, error) {
 	return namespace, err
 }
 
+// clientAndNamespace returns the host's client and the command's namespace.
+func (e *environment) clientAndNamespace() (client.WithWatch, string, error) {
+	host, err := e.client()
+	if err != nil {
+		return nil, "", err
+	}
+	namespace, err := e.namespace()
+	return host, namespace, err
+}
+
 // printf writes to standard output.
 func (e *environment) printf(format string, args ...any) {
 	_, _ = fmt.Fprintf(e.Out, format, args...)

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"net/url"
-	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -61,7 +60,7 @@ func explain(err error) string {
 	switch {
 	case clientcmd.IsEmptyConfig(err):
 		return errNoKubeconfig.Error()
-	case meta.IsNoMatchError(err) && strings.Contains(err.Error(), v1.GroupVersion.Group):
+	case isNotInstalled(err):
 		return "Shoal is not installed in this cluster\nRun 'shoal install', or name the host with --context or --kubeconfig"
 	case failedRequest && untrusted:
 		return fmt.Sprintf("cannot trust %s: %v\nCheck the certificate authority in the kubeconfig", server(request), request.Err)
@@ -72,6 +71,15 @@ func explain(err error) string {
 		return "the cluster rejected your credentials\nLog in again, or check the kubeconfig's user"
 	}
 	return err.Error()
+}
+
+// isNotInstalled reports whether a request failed because the cluster does not serve Shoal's API group.
+func isNotInstalled(err error) bool {
+	if noKind, ok := errors.AsType[*meta.NoKindMatchError](err); ok {
+		return noKind.GroupKind.Group == v1.GroupVersion.Group
+	}
+	noResource, ok := errors.AsType[*meta.NoResourceMatchError](err)
+	return ok && noResource.PartialResource.Group == v1.GroupVersion.Group
 }
 
 // server returns the address of a failed request, without its path or user.

@@ -18,7 +18,7 @@ const (
 )
 
 // newLogHandler logs JSON. stopping is closed when the process has been asked to end.
-func newLogHandler(out io.Writer, verbosity int, stopping <-chan struct{}) slog.Handler {
+func newLogHandler(process context.Context, out io.Writer, verbosity int) slog.Handler {
 	handler := slog.NewJSONHandler(out, &slog.HandlerOptions{Level: slog.Level(-verbosity), ReplaceAttr: func(_ []string, a slog.Attr) slog.Attr {
 		if a.Key == slog.LevelKey {
 			if level, ok := a.Value.Any().(slog.Level); ok && level < slog.LevelInfo {
@@ -30,20 +30,20 @@ func newLogHandler(out io.Writer, verbosity int, stopping <-chan struct{}) slog.
 	if verbosity >= libraryVerbosity {
 		return handler
 	}
-	return quietHandler{handler, stopping, &repeats{}}
+	return quietHandler{handler, process, &repeats{}}
 }
 
 // quietHandler leaves out what tells an operator nothing: the libraries' account of their starting and stopping, the
 // errors that stopping causes in them, and floods of one error.
 type quietHandler struct {
 	slog.Handler
-	stopping <-chan struct{}
-	repeats  *repeats
+	process context.Context
+	repeats *repeats
 }
 
 func (h quietHandler) Handle(ctx context.Context, record slog.Record) error {
 	failure := record.Level >= slog.LevelError
-	if fromLibrary(record) && (!failure || h.isStopping()) {
+	if fromLibrary(record) && (!failure || h.process.Err() != nil) {
 		return nil
 	}
 	if failure {
@@ -66,15 +66,6 @@ func (h quietHandler) WithAttrs(attrs []slog.Attr) slog.Handler {
 func (h quietHandler) WithGroup(name string) slog.Handler {
 	h.Handler = h.Handler.WithGroup(name)
 	return h
-}
-
-func (h quietHandler) isStopping() bool {
-	select {
-	case <-h.stopping:
-		return true
-	default:
-		return false
-	}
 }
 
 // fromLibrary goes by the caller, since controller-runtime logs through the same logger that it gives reconcilers.

@@ -2,6 +2,7 @@ package command
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"log/slog"
 	"reflect"
@@ -38,11 +39,12 @@ func TestLogHandler(t *testing.T) {
 			"ERROR refused further errors with this message are left out for up to a minute", "ERROR other", "ERROR refused")},
 	} {
 		var out bytes.Buffer
-		stopping := make(chan struct{})
+		process, stop := context.WithCancel(t.Context())
+		defer stop()
 		if test.stopping {
-			close(stopping)
+			stop()
 		}
-		handler := newLogHandler(&out, test.verbosity, stopping)
+		handler := newLogHandler(process, &out, test.verbosity)
 		for _, record := range test.records {
 			if derived := handler.WithAttrs([]slog.Attr{slog.String("member", "a")}); derived.Enabled(t.Context(), record.Level) {
 				if err := derived.Handle(t.Context(), record); err != nil {

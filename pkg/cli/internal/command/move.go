@@ -89,11 +89,7 @@ func (o *moveOptions) run(cmd *cobra.Command, env *environment, args []string) e
 	if err := o.complete(cmd, env, args); err != nil {
 		return err
 	}
-	host, err := env.client()
-	if err != nil {
-		return err
-	}
-	namespace, err := env.namespace()
+	host, namespace, err := env.clientAndNamespace()
 	if err != nil {
 		return err
 	}

@@ -6,9 +6,7 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/watch"
-	"k8s.io/client-go/tools/cache"
 	watchtools "k8s.io/client-go/tools/watch"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -20,11 +18,7 @@ import (
 const moveQuietFor = 2 * time.Second
 
 func followExistingMove(ctx context.Context, env *environment, name string) error {
-	host, err := env.client()
-	if err != nil {
-		return err
-	}
-	namespace, err := env.namespace()
+	host, namespace, err := env.clientAndNamespace()
 	if err != nil {
 		return err
 	}
@@ -37,12 +31,13 @@ func followExistingMove(ctx context.Context, env *environment, name string) erro
 
 // followMove prints each step once, and each wait that lasts.
 func followMove(ctx context.Context, env *environment, host client.WithWatch, m *v1.Migration) error {
-	watching, stop := context.WithCancel(ctx)
-	defer stop()
-	changes, err := watchMigration(watching, host, m)
-	if err != nil {
+	source := status.NewListWatch(host, &v1.MigrationList{}, client.ObjectKeyFromObject(m))
+	// The informer retries for ever, so a plain list comes first to find errors such as a missing permission.
+	if _, err := source.ListWithContext(ctx, metav1.ListOptions{}); err != nil {
 		return err
 	}
+	_, _, changes, _ := watchtools.NewIndexerInformerWatcher(source, &v1.Migration{})
+	defer changes.Stop()
 	quiet := time.NewTimer(moveQuietFor)
 	printed, said := 0, ""
 	for {
@@ -85,28 +80,4 @@ func followMove(ctx context.Context, env *environment, host client.WithWatch, m 
 			}
 		}
 	}
-}
-
-// watchMigration lasts through breaks in the connection to the host.
-func watchMigration(ctx context.Context, host client.WithWatch, m *v1.Migration) (watch.Interface, error) {
-	only := func(raw metav1.ListOptions) *client.ListOptions {
-		raw.FieldSelector = "metadata.name=" + m.Name
-		return &client.ListOptions{Namespace: m.Namespace, Raw: &raw}
-	}
-	source := &cache.ListWatch{
-		ListWithContextFunc: func(ctx context.Context, raw metav1.ListOptions) (runtime.Object, error) {
-			list := &v1.MigrationList{}
-			return list, host.List(ctx, list, only(raw))
-		},
-		WatchFuncWithContext: func(ctx context.Context, raw metav1.ListOptions) (watch.Interface, error) {
-			return host.Watch(ctx, &v1.MigrationList{}, only(raw))
-		},
-	}
-	// The informer would retry a refusal for ever.
-	if _, err := source.ListWithContext(ctx, metav1.ListOptions{}); err != nil {
-		return nil, err
-	}
-	_, _, changes, _ := watchtools.NewIndexerInformerWatcher(source, &v1.Migration{})
-	context.AfterFunc(ctx, changes.Stop)
-	return changes, nil
 }

@@ -156,7 +156,7 @@ func (o *planOptions) load(env *environment, namespace string, admit plan.Admit)
 		env.warnf("%s", note)
 	}
 	if len(files.Workloads) == 0 {
-		return nil, errors.New("the files hold no FleetDeployment, FleetReplicaSet or FleetStatefulSet")
+		return nil, errors.New("the files hold no " + status.KindNames())
 	}
 	return files, nil
 }

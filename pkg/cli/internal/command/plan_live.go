@@ -40,7 +40,7 @@ func (o *planOptions) question(ctx context.Context, env *environment) (q plan.Li
 	if q.Members, err = env.members(ctx); err != nil {
 		return q, err
 	}
-	if err := q.Check(); err != nil {
+	if err := status.CheckMemberNames("--lose", q.Members, q.Lose); err != nil {
 		return q, err
 	}
 	if q.Workloads, err = o.admitFiles(ctx, env); err != nil {
@@ -82,11 +82,7 @@ func (o *planOptions) admitFiles(ctx context.Context, env *environment) ([]v1.Wo
 	if len(o.files.Names) == 0 {
 		return nil, nil
 	}
-	host, err := env.client()
-	if err != nil {
-		return nil, err
-	}
-	namespace, err := env.namespace()
+	host, namespace, err := env.clientAndNamespace()
 	if err != nil {
 		return nil, err
 	}

@@ -10,10 +10,11 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/utils/ptr"
 
+	"shoal.dev/shoal/internal/kinds"
 	"shoal.dev/shoal/internal/ownership"
 	"shoal.dev/shoal/internal/util"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
-	"shoal.dev/shoal/pkg/cli/internal/layout"
+	"shoal.dev/shoal/pkg/cli/internal/printer"
 	"shoal.dev/shoal/pkg/cli/internal/rollout"
 	"shoal.dev/shoal/pkg/cli/internal/status"
 )
@@ -35,7 +36,7 @@ func rebalance(ctx context.Context, env *environment, w v1.Workload, timeout tim
 	ref, placement := status.Ref(w), w.WorkloadSpec().Placement
 	blocks := slices.ContainsFunc(placement.Clusters, func(e v1.ClusterEntry) bool { return e.FirstOrdinal != nil })
 	switch policy := cmp.Or(placement.Policy, v1.PolicyWeighted); {
-	case w.WorkloadKind() == v1.KindFleetStatefulSet && !blocks:
+	case kinds.Of(w).HasOrdinals && !blocks:
 		return fmt.Errorf("the ordinals of %s move only by 'shoal move' or a fence", ref)
 	case ownership.IsFrozen(w):
 		return fmt.Errorf("%s is frozen: %s", ref, w.WorkloadStatus().Frozen.Message)
@@ -57,7 +58,7 @@ func rebalance(ctx context.Context, env *environment, w v1.Workload, timeout tim
 	waiting, cancel := withOptionalTimeout(ctx, timeout)
 	defer cancel()
 	said := news{}
-	err = status.Follow(waiting, host, status.Scope{Only: w}, func(fleet status.Snapshot) (bool, error) {
+	err = status.Watch(waiting, host, status.Scope{Only: w}, func(fleet status.Snapshot) (bool, error) {
 		now := fleet.Workloads[0]
 		// A later request serves this one too.
 		if actedOn := now.WorkloadStatus().RebalancedFor; actedOn != request && actedOn != now.GetAnnotations()[v1.AnnotationRebalance] {
@@ -83,5 +84,5 @@ func newShares(w v1.Workload, after *v1.WorkloadStatus) string {
 	if len(changes) == 0 {
 		return status.Ref(w) + " is already balanced\n"
 	}
-	return layout.Wrap(status.Ref(w)+" rebalancing: ", util.JoinList(changes, 20))
+	return printer.Wrap(status.Ref(w)+" rebalancing: ", util.JoinList(changes, 20))
 }

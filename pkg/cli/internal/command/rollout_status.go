@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	v1 "shoal.dev/shoal/pkg/apis/v1"
-	"shoal.dev/shoal/pkg/cli/internal/layout"
+	"shoal.dev/shoal/pkg/cli/internal/printer"
 	"shoal.dev/shoal/pkg/cli/internal/rollout"
 	"shoal.dev/shoal/pkg/cli/internal/status"
 )
@@ -45,7 +45,7 @@ func (o *rolloutWatch) run(ctx context.Context, w v1.Workload) error {
 	}
 	waiting, cancel := withOptionalTimeout(ctx, o.timeout)
 	defer cancel()
-	err = status.Follow(waiting, host, status.Scope{Only: w}, func(fleet status.Snapshot) (bool, error) {
+	err = status.Watch(waiting, host, status.Scope{Only: w}, func(fleet status.Snapshot) (bool, error) {
 		w := fleet.Workloads[0]
 		if err := o.checkRevision(waiting, w); err != nil {
 			return true, err
@@ -92,7 +92,7 @@ func (o *rolloutWatch) print(progress rollout.Progress) {
 	}
 	for _, m := range progress.Members {
 		if o.said.record(m.Name, m.Text) {
-			o.env.printf("%s", layout.Wrap("  "+m.Name+": ", m.Text))
+			o.env.printf("%s", printer.Wrap("  "+m.Name+": ", m.Text))
 		}
 	}
 	if progress.Done {

@@ -101,12 +101,16 @@ func exactArgs(names ...string) cobra.PositionalArgs {
 	return func(cmd *cobra.Command, args []string) error {
 		switch {
 		case len(args) < len(names):
-			return fmt.Errorf("%s is missing\nUsage: %s", names[len(args)], cmd.UseLine())
+			return missingArgError(cmd, names[len(args)])
 		case len(args) > len(names):
 			return fmt.Errorf("unexpected argument %q\nUsage: %s", args[len(names)], cmd.UseLine())
 		}
 		return nil
 	}
+}
+
+func missingArgError(cmd *cobra.Command, name string) error {
+	return fmt.Errorf("%s is missing\nUsage: %s", name, cmd.UseLine())
 }
 
 // parentCommand holds other commands. Left to itself, cobra would answer a mistyped one with help and exit code 0.

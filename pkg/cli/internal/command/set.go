@@ -1,12 +1,11 @@
 package command
 
 import (
-	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
 
-	v1 "shoal.dev/shoal/pkg/apis/v1"
+	"shoal.dev/shoal/internal/kinds"
 	"shoal.dev/shoal/pkg/cli/internal/rollout"
 )
 
@@ -25,9 +24,9 @@ func newSetImageCommand(env *environment) *cobra.Command {
 		Args: func(cmd *cobra.Command, args []string) error {
 			switch ref, pairs := workloadRef(args); {
 			case ref == "" || strings.Contains(ref, "="):
-				return fmt.Errorf("WORKLOAD is missing\nUsage: %s", cmd.UseLine())
+				return missingArgError(cmd, "WORKLOAD")
 			case len(pairs) == 0:
-				return fmt.Errorf("CONTAINER=IMAGE is missing\nUsage: %s", cmd.UseLine())
+				return missingArgError(cmd, "CONTAINER=IMAGE")
 			}
 			return nil
 		},
@@ -52,8 +51,8 @@ func newSetImageCommand(env *environment) *cobra.Command {
 			if overrides := rollout.OverridesOfImages(w); len(overrides) > 0 {
 				env.warnf("an image is also set by %s, which wins in its members", strings.Join(overrides, " and "))
 			}
-			if w.WorkloadKind() == v1.KindFleetReplicaSet {
-				env.warnf("a ReplicaSet does not replace its pods, so only new ones get the image")
+			if !kinds.Of(w).ReplacesPods {
+				env.warnf("a %s does not replace its pods, so only new ones get the image", kinds.Of(w).NativeName)
 			}
 			warnIfHeld(env, w)
 			return edit.apply(cmd.Context(), env, w, patch, "image updated")

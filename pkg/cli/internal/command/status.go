@@ -52,7 +52,7 @@ func (o *statusOptions) run(ctx context.Context, env *environment, ref string) e
 		return err
 	}
 	var last *status.Snapshot
-	err = status.Follow(ctx, host, scope, func(snapshot status.Snapshot) (bool, error) {
+	err = status.Watch(ctx, host, scope, func(snapshot status.Snapshot) (bool, error) {
 		view := status.View{Scope: scope, Now: time.Now(), Wide: o.output.name == "wide"}
 		text, err := o.render(snapshot, view)
 		if err != nil {

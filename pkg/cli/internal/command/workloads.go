@@ -2,7 +2,6 @@ package command
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -49,7 +48,7 @@ func workloadRef(args []string) (ref string, rest []string) {
 // workloadArg wants one workload.
 func workloadArg(cmd *cobra.Command, args []string) error {
 	if len(args) == 0 || args[0] == "" {
-		return fmt.Errorf("WORKLOAD is missing\nUsage: %s", cmd.UseLine())
+		return missingArgError(cmd, "WORKLOAD")
 	}
 	_, rest := workloadRef(args)
 	return exactArgs()(cmd, rest)

@@ -6,36 +6,35 @@ import (
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"shoal.dev/shoal/internal/kinds"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
+	"shoal.dev/shoal/pkg/cli/internal/status"
 )
 
-// kind is one of the five kinds of the API.
+// kind is one of the kinds that the API serves.
 type kind struct {
 	name    string
 	section section
-	object  func() client.Object
-	list    func() client.ObjectList
+	// object and list are empty, and are only ever copied.
+	object client.Object
+	list   client.ObjectList
 }
 
 var (
-	memberKind    = kindOf[v1.MemberCluster, v1.MemberClusterList](v1.KindMemberCluster, sectionMembers)
-	migrationKind = kindOf[v1.Migration, v1.MigrationList](v1.KindMigration, sectionMigrations)
-	workloadKinds = []kind{
-		kindOf[v1.FleetDeployment, v1.FleetDeploymentList](v1.KindFleetDeployment, sectionWorkloads),
-		kindOf[v1.FleetReplicaSet, v1.FleetReplicaSetList](v1.KindFleetReplicaSet, sectionWorkloads),
-		kindOf[v1.FleetStatefulSet, v1.FleetStatefulSetList](v1.KindFleetStatefulSet, sectionWorkloads),
-	}
+	memberKind    = kind{v1.KindMemberCluster, sectionMembers, &v1.MemberCluster{}, &v1.MemberClusterList{}}
+	migrationKind = kind{v1.KindMigration, sectionMigrations, &v1.Migration{}, &v1.MigrationList{}}
+	workloadKinds = func() (all []kind) {
+		for _, k := range kinds.All {
+			all = append(all, kind{k.Name, sectionWorkloads, k.New(), k.NewList()})
+		}
+		return all
+	}()
 	allKinds = append([]kind{memberKind, migrationKind}, workloadKinds...)
 )
 
-func kindOf[Object, List any](name string, section section) kind {
-	return kind{
-		name:    name,
-		section: section,
-		object:  func() client.Object { return any(new(Object)).(client.Object) },
-		list:    func() client.ObjectList { return any(new(List)).(client.ObjectList) },
-	}
-}
+func (k kind) newObject() client.Object { return k.object.DeepCopyObject().(client.Object) }
+
+func (k kind) newList() client.ObjectList { return k.list.DeepCopyObject().(client.ObjectList) }
 
 func (k kind) resource() string { return strings.ToLower(k.name) + "s" }
 
@@ -53,6 +52,5 @@ func workloadKindNamed(name string) (kind, error) {
 			return kind, nil
 		}
 	}
-	return kind{}, problemf(http.StatusBadRequest,
-		"%q is no kind of workload; give FleetDeployment, FleetReplicaSet or FleetStatefulSet", name)
+	return kind{}, problemf(http.StatusBadRequest, "%q is no kind of workload; give %s", name, status.KindNames())
 }

@@ -62,7 +62,7 @@ func (s *Server) list(ctx context.Context, r *http.Request, kinds ...kind) (*obj
 	result := &objectList{Items: []client.Object{}}
 	for _, kind := range kinds {
 		for _, namespace := range namespaces {
-			list := kind.list()
+			list := kind.newList()
 			err := s.host.List(ctx, list, client.InNamespace(namespace), client.MatchingLabelsSelector{Selector: selector})
 			if apierrors.IsForbidden(err) {
 				result.Forbidden = append(result.Forbidden, kind.in(namespace))
@@ -113,7 +113,7 @@ func (s *Server) get(ctx context.Context, r *http.Request, kind kind) (client.Ob
 	if len(validation.IsDNS1123Subdomain(key.Name)) > 0 {
 		return nil, problemf(http.StatusBadRequest, "%q is not a %s's name", key.Name, kind.name)
 	}
-	object := kind.object()
+	object := kind.newObject()
 	if err := s.host.Get(ctx, key, object); err != nil {
 		return nil, err
 	}

@@ -53,10 +53,8 @@ func (s *Server) question(ctx context.Context, request planRequest) (q plan.Live
 	if q.Members, err = status.ListMembers(ctx, s.host); err != nil {
 		return q, err
 	}
-	for _, name := range q.Lose {
-		if _, err := status.FindMember(q.Members, name); err != nil {
-			return q, problemf(http.StatusUnprocessableEntity, "lose: %v", err)
-		}
+	if err := status.CheckMemberNames("lose", q.Members, q.Lose); err != nil {
+		return q, problemf(http.StatusUnprocessableEntity, "%v", err)
 	}
 	q.Show = func(w v1.Workload) bool {
 		return s.scope.has(w.GetNamespace()) && (request.Namespace == "" || w.GetNamespace() == request.Namespace)

@@ -3,6 +3,7 @@ package dashboard
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -26,9 +27,10 @@ func rowOf(object any) json.RawMessage {
 		return encode(migrationRow{Namespace: object.Namespace, Name: object.Name, Created: object.CreationTimestamp,
 			Spec: object.Spec, Phase: cmp.Or(object.Status.Phase, v1.MigrationPending), Message: object.Status.Message,
 			Steps: object.Status.Steps})
-	default:
-		return encode(workloadRowOf(object.(v1.Workload)))
+	case v1.Workload:
+		return encode(workloadRowOf(object))
 	}
+	panic(fmt.Sprintf("the dashboard has no row for %T", object))
 }
 
 // health grades a member or a workload.

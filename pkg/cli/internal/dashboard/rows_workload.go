@@ -7,14 +7,16 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"shoal.dev/shoal/internal/kinds"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 	"shoal.dev/shoal/pkg/cli/internal/status"
 )
 
 type workloadRow struct {
-	Kind      string `json:"kind"`
-	Namespace string `json:"namespace"`
-	Name      string `json:"name"`
+	Kind       string `json:"kind"`
+	NativeKind string `json:"nativeKind"`
+	Namespace  string `json:"namespace"`
+	Name       string `json:"name"`
 	verdict
 	Policy   v1.Policy   `json:"policy,omitempty"`
 	Images   []string    `json:"images,omitempty"`
@@ -59,7 +61,8 @@ type rolloutRow struct {
 
 func workloadRowOf(workload v1.Workload) workloadRow {
 	spec, status := workload.WorkloadSpec(), workload.WorkloadStatus()
-	row := workloadRow{Kind: workload.WorkloadKind(), Namespace: workload.GetNamespace(), Name: workload.GetName(),
+	row := workloadRow{Kind: workload.WorkloadKind(), NativeKind: kinds.Of(workload).NativeName,
+		Namespace: workload.GetNamespace(), Name: workload.GetName(),
 		verdict: verdictOn(workload), Policy: spec.Placement.Policy, Desired: status.DesiredReplicas,
 		Ready: status.ReadyReplicas, Unplaced: status.UnplacedReplicas, Rollout: rolloutRowOf(status)}
 	for i := range spec.Template.Spec.Containers {

@@ -37,7 +37,7 @@ func (s *source) follow(ctx context.Context, api rest.Interface) {
 			}
 			return events, err
 		},
-	}, s.kind.object(), s, 0)
+	}, s.kind.newObject(), s, 0)
 
 	wait.UntilWithContext(ctx, func(ctx context.Context) {
 		s.listed = false

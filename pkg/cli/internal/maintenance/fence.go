@@ -1,6 +1,7 @@
 package maintenance
 
 import (
+	"shoal.dev/shoal/internal/kinds"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 	"shoal.dev/shoal/pkg/cli/internal/status"
 )
@@ -8,7 +9,7 @@ import (
 // Unzeroed names the FleetStatefulSets whose copies in the member were last seen with replicas.
 func Unzeroed(member string, workloads []v1.Workload) (names []string) {
 	for _, w := range workloads {
-		if w.WorkloadKind() == v1.KindFleetStatefulSet && status.Share(w.WorkloadStatus(), member).Replicas > 0 {
+		if kinds.Of(w).HasOrdinals && status.Share(w.WorkloadStatus(), member).Replicas > 0 {
 			names = append(names, w.GetNamespace()+"/"+w.GetName())
 		}
 	}

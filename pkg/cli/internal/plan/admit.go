@@ -18,31 +18,36 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	celconfig "k8s.io/apiserver/pkg/apis/cel"
 
+	"shoal.dev/shoal/internal/kinds"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 	"shoal.dev/shoal/pkg/cli/internal/install"
 	"shoal.dev/shoal/pkg/cli/internal/manifest"
 )
 
-// mostRefusals is how many of one object's faults an error lists.
-const mostRefusals = 10
+// maxCauses is how many of one object's faults an error lists.
+const maxCauses = 10
 
-// definition is a CRD's schema, ready to judge objects.
-type definition struct {
+// validator is a CRD's schema, ready to judge objects.
+type validator struct {
 	structure *schema.Structural
 	values    validation.SchemaValidator
 	rules     *cel.Validator
 }
 
-// definitions are compiled when first needed, so no other command pays for them.
-var definitions = func() map[string]func() (*definition, error) {
-	all := map[string]func() (*definition, error){}
-	for _, kind := range plannedKinds {
-		all[kind] = sync.OnceValues(func() (*definition, error) { return define(kind) })
+// validators are compiled when first needed, so no other command pays for them.
+var validators = func() map[string]func() (*validator, error) {
+	all := map[string]func() (*validator, error){}
+	add := func(kind string) {
+		all[kind] = sync.OnceValues(func() (*validator, error) { return newValidator(kind) })
+	}
+	add(v1.KindMemberCluster)
+	for _, kind := range kinds.All {
+		add(kind.Name)
 	}
 	return all
 }()
 
-func define(kind string) (*definition, error) {
+func newValidator(kind string) (*validator, error) {
 	versioned, err := install.Schema(kind)
 	if err != nil {
 		return nil, err
@@ -52,7 +57,7 @@ func define(kind string) (*definition, error) {
 	if err != nil {
 		return nil, err
 	}
-	var d definition
+	var d validator
 	if d.structure, err = schema.NewStructural(&props); err != nil {
 		return nil, err
 	}
@@ -63,7 +68,7 @@ func define(kind string) (*definition, error) {
 
 // AdmitOffline judges a new object by the built-in CRDs, with the API server's own code.
 func AdmitOffline(doc *manifest.Document) (*manifest.Document, error) {
-	d, err := definitions[doc.GetKind()]()
+	d, err := validators[doc.GetKind()]()
 	if err != nil {
 		return nil, fmt.Errorf("reading the built-in CRD of %s: %w", doc.GetKind(), err)
 	}
@@ -71,27 +76,27 @@ func AdmitOffline(doc *manifest.Document) (*manifest.Document, error) {
 	defaulting.PruneNonNullableNullsWithoutDefaults(admitted.Object, d.structure)
 	defaulting.Default(admitted.Object, d.structure)
 
-	faults := slices.Concat(
+	errs := slices.Concat(
 		metavalidation.ValidateObjectMetaAccessor(admitted, doc.GetKind() != v1.KindMemberCluster,
 			metavalidation.NameIsDNSSubdomain, field.NewPath("metadata")),
 		validation.ValidateCustomResource(nil, admitted.Object, d.values),
 		listtype.ValidateListSetsAndMaps(nil, d.structure, admitted.Object))
 	// The rules take the shape and the limits for granted.
-	if len(faults) == 0 {
-		faults, _ = d.rules.Validate(context.Background(), nil, d.structure, admitted.Object, nil, celconfig.RuntimeCELCostBudget)
+	if len(errs) == 0 {
+		errs, _ = d.rules.Validate(context.Background(), nil, d.structure, admitted.Object, nil, celconfig.RuntimeCELCostBudget)
 	}
-	causes := make([]string, len(faults))
-	for i, fault := range faults {
-		causes[i] = fault.Error()
+	causes := make([]string, len(errs))
+	for i, fieldErr := range errs {
+		causes[i] = fieldErr.Error()
 	}
-	return admitted, refusal(doc, causes)
+	return admitted, invalidError(doc, causes)
 }
 
-// refusal has a line for each cause. It is nil for none.
-func refusal(doc *manifest.Document, causes []string) error {
+// invalidError has a line for each cause. It is nil for none.
+func invalidError(doc *manifest.Document, causes []string) error {
 	slices.Sort(causes)
-	if len(causes) > mostRefusals {
-		causes = append(causes[:mostRefusals], fmt.Sprintf("and %d more problems", len(causes)-mostRefusals))
+	if len(causes) > maxCauses {
+		causes = append(causes[:maxCauses], fmt.Sprintf("and %d more problems", len(causes)-maxCauses))
 	}
 	errs := make([]error, len(causes))
 	for i, cause := range causes {

@@ -38,7 +38,7 @@ func AdmitOnHost(ctx context.Context, host client.Client, warn func(error)) Admi
 				causes = append(causes, cause.Field+": "+cause.Message)
 			}
 		}
-		return nil, refusal(doc, causes)
+		return nil, invalidError(doc, causes)
 	}
 }
 

@@ -21,9 +21,6 @@ type Live struct {
 	Show func(v1.Workload) bool
 }
 
-// Check finds what is wrong with the question, without reading any member.
-func (l Live) Check() error { return checkNames("--lose", l.Members, l.Lose) }
-
 // Plan returns the settled result.
 func (l Live) Plan(ctx context.Context, observer *federation.Observer) (*Report, error) {
 	outcomes, err := observer.Forecast(ctx, l.Question)

@@ -10,13 +10,12 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 
+	"shoal.dev/shoal/internal/kinds"
 	"shoal.dev/shoal/internal/util"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 	"shoal.dev/shoal/pkg/cli/internal/manifest"
 	"shoal.dev/shoal/pkg/cli/internal/status"
 )
-
-var plannedKinds = []string{v1.KindMemberCluster, v1.KindFleetDeployment, v1.KindFleetReplicaSet, v1.KindFleetStatefulSet}
 
 // Manifests is what a user's files give a plan.
 type Manifests struct {
@@ -42,8 +41,10 @@ func Load(docs []*manifest.Document, namespace string, admit Admit) (*Manifests,
 	)
 	for _, doc := range docs {
 		kind := doc.GroupVersionKind()
-		switch ours := kind.Group == v1.GroupVersion.Group || slices.Contains(plannedKinds, kind.Kind); {
-		case kind.Group == appsv1.GroupName && slices.Contains(plannedKinds, "Fleet"+kind.Kind):
+		_, notNative := kinds.ForNative(kind.Kind)
+		_, planned := validators[kind.Kind]
+		switch ours := kind.Group == v1.GroupVersion.Group || planned; {
+		case kind.Group == appsv1.GroupName && notNative == nil:
 			m.Notes = append(m.Notes, doc.Errorf("not planned; convert it with 'shoal import'").Error())
 			continue
 		case !ours, kind.Kind == v1.KindMigration:

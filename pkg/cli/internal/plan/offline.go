@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"shoal.dev/shoal/federation"
+	"shoal.dev/shoal/internal/kinds"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 	"shoal.dev/shoal/pkg/cli/internal/status"
 	"shoal.dev/shoal/scheduler"
@@ -38,9 +39,9 @@ type Offline struct {
 func (o Offline) Plan() (*Report, error) {
 	o.Members = status.SortMembers(slices.Clone(o.Members))
 	err := cmp.Or(
-		checkNames("--lose", o.Members, o.Lose),
-		checkNames("--current", o.Members, membersOf(o.Current)),
-		checkNames("--capacity", o.Members, membersOf(o.Capacity)),
+		status.CheckMemberNames("--lose", o.Members, o.Lose),
+		status.CheckMemberNames("--current", o.Members, membersOf(o.Current)),
+		status.CheckMemberNames("--capacity", o.Members, membersOf(o.Capacity)),
 	)
 	if err != nil {
 		return nil, err
@@ -64,26 +65,17 @@ func membersOf(counts []Count) []string {
 	return names
 }
 
-func checkNames(flag string, members []v1.MemberCluster, names []string) error {
-	for _, name := range names {
-		if _, err := status.FindMember(members, name); err != nil {
-			return fmt.Errorf("%s: %w", flag, err)
-		}
-	}
-	return nil
-}
-
 // running writes Current as a status would.
 func (o Offline) running(w v1.Workload) (entries []v1.ClusterStatus) {
-	set, isSet := w.(*v1.FleetStatefulSet)
+	ordinals := kinds.Of(w).Strategy(w).Ordinals
 	var next int32
-	if isSet && set.Spec.Ordinals != nil {
-		next = set.Spec.Ordinals.Start
+	if ordinals != nil {
+		next = int32(ordinals.Start)
 	}
 	for _, count := range o.Current {
 		entry := v1.ClusterStatus{Name: count.Member, DesiredReplicas: count.Replicas}
-		if isSet && count.Replicas > 0 {
-			for _, block := range set.Spec.Placement.Clusters {
+		if ordinals != nil && count.Replicas > 0 {
+			for _, block := range w.WorkloadSpec().Placement.Clusters {
 				if block.Name == count.Member && block.FirstOrdinal != nil {
 					next = *block.FirstOrdinal
 				}

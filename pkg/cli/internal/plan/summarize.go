@@ -34,13 +34,9 @@ func summarizeWorkload(o *federation.Outcome, lose []string) Workload {
 		DesiredReplicas: o.After.DesiredReplicas, UnplacedReplicas: o.After.UnplacedReplicas,
 		Clusters: make([]Cluster, len(o.After.Clusters)), Warnings: status.Warnings(&o.After),
 	}
-	now := map[string]int32{}
-	for _, entry := range o.Workload.WorkloadStatus().Clusters {
-		now[entry.Name] = entry.DesiredReplicas
-	}
 	for i, entry := range o.After.Clusters {
 		entry.Write, entry.Regrowth = nil, nil
-		c := Cluster{ClusterStatus: entry, CurrentReplicas: now[entry.Name]}
+		c := Cluster{ClusterStatus: entry, CurrentReplicas: status.Share(o.Workload.WorkloadStatus(), entry.Name).DesiredReplicas}
 		switch room := o.Rooms[entry.Name]; {
 		case slices.Contains(lose, entry.Name):
 			c.LostAt = nil

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"shoal.dev/shoal/internal/util"
-	"shoal.dev/shoal/pkg/cli/internal/layout"
+	"shoal.dev/shoal/pkg/cli/internal/printer"
 )
 
 // plenty is the room from which a figure means only that nothing bounds it.
@@ -19,13 +19,13 @@ func (r *Report) Text() string {
 	}
 	var end strings.Builder
 	for _, warning := range r.Warnings {
-		end.WriteString(layout.Wrap("Warning: ", warning))
+		end.WriteString(printer.Wrap("Warning: ", warning))
 	}
 	if r.Brake != "" {
-		end.WriteString(layout.Wrap("Brake: ", r.Brake))
+		end.WriteString(printer.Wrap("Brake: ", r.Brake))
 	}
 	if len(r.Lose) > 0 && len(r.Workloads) > 0 {
-		end.WriteString(layout.Wrap("", r.verdict()))
+		end.WriteString(printer.Wrap("", r.verdict()))
 	}
 	if end.Len() > 0 {
 		blocks = append(blocks, end.String())
@@ -51,7 +51,7 @@ func (r *Report) verdict() string {
 func (w *Workload) text() string {
 	var out strings.Builder
 	fmt.Fprintf(&out, "%s %s/%s: %s\n", w.Kind, w.Namespace, w.Name, util.Pluralize(w.DesiredReplicas, "replica"))
-	table := layout.Table{Indent: "  "}
+	table := printer.Table{Indent: "  "}
 	if len(w.Clusters) > 0 {
 		table.Row("MEMBER", "NOW", "AFTER", "REASON", "WHY")
 	}
@@ -64,20 +64,20 @@ func (w *Workload) text() string {
 	lead := "  Room:  "
 	for i := range w.Clusters {
 		if c := &w.Clusters[i]; c.Room != nil {
-			out.WriteString(layout.Wrap(lead, c.Name+": "+c.Room.String()))
+			out.WriteString(printer.Wrap(lead, c.Name+": "+c.Room.String()))
 			lead = strings.Repeat(" ", len(lead))
 		}
 	}
 	for _, short := range w.Shortfall {
-		out.WriteString(layout.Wrap("  Short: ", short.Message))
+		out.WriteString(printer.Wrap("  Short: ", short.Message))
 	}
 	if s := w.Survivable; s != nil && s.Holds {
-		out.WriteString(layout.Wrap("  Survivable: ", s.Message))
+		out.WriteString(printer.Wrap("  Survivable: ", s.Message))
 	} else if s != nil {
-		out.WriteString(layout.Wrap("  Not survivable: ", s.Message))
+		out.WriteString(printer.Wrap("  Not survivable: ", s.Message))
 	}
 	for _, warning := range w.Warnings {
-		out.WriteString(layout.Wrap("  Warning: ", warning))
+		out.WriteString(printer.Wrap("  Warning: ", warning))
 	}
 	return out.String()
 }

@@ -17,7 +17,7 @@ import (
 
 	"shoal.dev/shoal/internal/util"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
-	"shoal.dev/shoal/pkg/cli/internal/layout"
+	"shoal.dev/shoal/pkg/cli/internal/printer"
 	"shoal.dev/shoal/pkg/cli/internal/status"
 )
 
@@ -142,7 +142,7 @@ func (h History) Text() (string, error) {
 	if len(h.Revisions) == 0 {
 		return "", h.errEmpty()
 	}
-	var table layout.Table
+	var table printer.Table
 	table.Row("REVISION", "STATE", "IMAGES", "CHANGE-CAUSE")
 	for i := range h.Revisions {
 		r := &h.Revisions[i]

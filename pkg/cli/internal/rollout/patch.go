@@ -46,7 +46,7 @@ func (p Patch) Apply(w v1.Workload) (v1.Workload, error) {
 	if err != nil {
 		return nil, err
 	}
-	patched := status.New(w.WorkloadKind())
+	patched := kinds.Of(w).New()
 	return patched, json.Unmarshal(after, patched)
 }
 
@@ -103,8 +103,8 @@ func Resume(w v1.Workload, now time.Time) (Patch, error) {
 // Restart changes the template, and nothing that its pods do.
 func Restart(w v1.Workload, now time.Time) (Patch, error) {
 	switch {
-	case w.WorkloadKind() == v1.KindFleetReplicaSet:
-		return Patch{}, fmt.Errorf("%s cannot be restarted, as a ReplicaSet does not replace its pods", status.Ref(w))
+	case !kinds.Of(w).ReplacesPods:
+		return Patch{}, fmt.Errorf("%s cannot be restarted, as a %s does not replace its pods", status.Ref(w), kinds.Of(w).NativeName)
 	case w.WorkloadSpec().Paused:
 		return Patch{}, fmt.Errorf("%s is paused; run 'shoal rollout resume' first", status.Ref(w))
 	}

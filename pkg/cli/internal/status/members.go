@@ -44,6 +44,16 @@ func FindMember(members []v1.MemberCluster, name string) (*v1.MemberCluster, err
 	return nil, fmt.Errorf("there is no member %q; the members are %s", name, util.JoinList(names, 100))
 }
 
+// CheckMemberNames returns an error, prefixed with the flag or field that gave the names, if one of them is no member's.
+func CheckMemberNames(source string, members []v1.MemberCluster, names []string) error {
+	for _, name := range names {
+		if _, err := FindMember(members, name); err != nil {
+			return fmt.Errorf("%s: %w", source, err)
+		}
+	}
+	return nil
+}
+
 // Drained is true once the controller has seen that the member's drain left no pod. The taint only asks for that.
 func Drained(m *v1.MemberCluster) bool {
 	c := meta.FindStatusCondition(m.Status.Conditions, v1.ConditionDrained)

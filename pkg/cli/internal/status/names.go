@@ -32,6 +32,20 @@ func IsKind(word string) bool {
 	return ok
 }
 
+// KindNames lists the kinds of workload for a message, as in "A, B or C".
+func KindNames() string { return listKinds(" or ", func(k *kinds.Kind) string { return k.Name }) }
+
+func withShortName(k *kinds.Kind) string { return strings.ToLower(k.Name) + " (" + k.Aliases[0] + ")" }
+
+func listKinds(conjunction string, format func(*kinds.Kind) string) string {
+	names := make([]string, len(kinds.All))
+	for i, k := range kinds.All {
+		names[i] = format(k)
+	}
+	last := len(names) - 1
+	return strings.Join(names[:last], ", ") + conjunction + names[last]
+}
+
 // parse reads NAME or KIND/NAME, and returns the kinds that it may mean.
 func parse(ref string) (among []*kinds.Kind, name string, err error) {
 	word, name, qualified := strings.Cut(ref, "/")
@@ -42,8 +56,7 @@ func parse(ref string) (among []*kinds.Kind, name string, err error) {
 	case name == "" || strings.Contains(name, "/"):
 		return nil, "", fmt.Errorf("%q is not a workload; write NAME or KIND/NAME", ref)
 	case !known:
-		return nil, "", fmt.Errorf("%q is not a kind of workload; the kinds are fleetdeployment (fd), fleetreplicaset (frs) "+
-			"and fleetstatefulset (fsts)\nA namespace is given with -n", word)
+		return nil, "", fmt.Errorf("%q is not a kind of workload; the kinds are %s\nA namespace is given with -n", word, listKinds(" and ", withShortName))
 	}
 	return []*kinds.Kind{k}, name, nil
 }

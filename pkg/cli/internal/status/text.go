@@ -12,7 +12,7 @@ import (
 
 	"shoal.dev/shoal/internal/util"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
-	"shoal.dev/shoal/pkg/cli/internal/layout"
+	"shoal.dev/shoal/pkg/cli/internal/printer"
 )
 
 // mostShares is how many members an overview names for one workload.
@@ -41,7 +41,7 @@ func (s Snapshot) Text(v View) string {
 		blocks = append(blocks, membersText(s.Members, v), workloadsText(s.Workloads, v))
 	}
 	if s.NoController != "" {
-		blocks = append(blocks, layout.Wrap("Warning: ", s.NoController))
+		blocks = append(blocks, printer.Wrap("Warning: ", s.NoController))
 	}
 	return strings.Join(blocks, "\n")
 }
@@ -66,7 +66,7 @@ func workloadsText(workloads []v1.Workload, v View) string {
 		}
 		return strings.Join(blocks, "\n")
 	}
-	var table layout.Table
+	var table printer.Table
 	row := func(namespace string, cells ...any) {
 		if v.Namespace == "" {
 			cells = append([]any{namespace}, cells...)
@@ -197,9 +197,9 @@ func workloadText(w v1.Workload, v View) string {
 		notes = append(notes, "survivable: "+c.Message)
 	}
 	for _, note := range notes {
-		out.WriteString(layout.Wrap("  - ", note))
+		out.WriteString(printer.Wrap("  - ", note))
 	}
-	table := layout.Table{Indent: "  "}
+	table := printer.Table{Indent: "  "}
 	if len(status.Clusters) > 0 {
 		out.WriteString("\n")
 		table.Row("MEMBER", "SHARE", "NOW", "READY", "REASON", "WHY")

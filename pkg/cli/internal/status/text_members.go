@@ -17,7 +17,7 @@ import (
 
 	"shoal.dev/shoal/internal/util"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
-	"shoal.dev/shoal/pkg/cli/internal/layout"
+	"shoal.dev/shoal/pkg/cli/internal/printer"
 )
 
 // smallFleet is the most members that are all listed. Of more, those with nothing to report are summed up.
@@ -28,7 +28,7 @@ func membersText(members []v1.MemberCluster, v View) string {
 		return "No members. Add one with 'shoal join'.\n"
 	}
 	var (
-		table layout.Table
+		table printer.Table
 		quiet []*v1.MemberCluster
 	)
 	table.Row("MEMBER", "HEALTH", "VERSION", "NODES", "CPU", "MEMORY", "NOTES")
@@ -52,7 +52,7 @@ func membersText(members []v1.MemberCluster, v View) string {
 	return table.String()
 }
 
-func addMember(table *layout.Table, name, health string, s *v1.MemberClusterStatus, tags []string) {
+func addMember(table *printer.Table, name, health string, s *v1.MemberClusterStatus, tags []string) {
 	nodes := "-"
 	if s.Nodes > 0 || s.Allocatable != nil {
 		nodes = fmt.Sprintf("%d/%d", s.ReadyNodes, s.Nodes)

@@ -14,7 +14,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	v1 "shoal.dev/shoal/pkg/apis/v1"
-	"shoal.dev/shoal/pkg/cli/internal/layout"
+	"shoal.dev/shoal/pkg/cli/internal/printer"
 )
 
 var (
@@ -76,7 +76,7 @@ func TestText(t *testing.T) {
 			t.Errorf("%s: %v (-want +got):\n%s", name, err, diff)
 		}
 		for line := range strings.SplitSeq(got, "\n") {
-			if len(line) > layout.Width {
+			if len(line) > printer.Width {
 				t.Errorf("%s: too wide: %s", name, line)
 			}
 		}

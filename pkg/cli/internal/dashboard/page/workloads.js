@@ -91,7 +91,7 @@ function row(workload, names, state) {
     h("tr", null,
       h("th.who", { scope: "row" },
         button("open", workload.key, { class: "name", "aria-expanded": String(open), title: workload.name }, workload.name),
-        h("span.facts", null, `${workload.namespace} · ${workload.kind.replace("Fleet", "")}`)),
+        h("span.facts", null, `${workload.namespace} · ${workload.nativeKind}`)),
       h("td.state", null,
         badge(workload.health, spaced(workload.reason)),
         h("span.facts", null, `${number(workload.ready)} of ${number(workload.desired)} ${workload.planned ? "placed" : "ready"}`)),
