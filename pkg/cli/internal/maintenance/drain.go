@@ -192,8 +192,8 @@ func (d Draining) awaited(status *v1.WorkloadStatus, share v1.ClusterStatus) str
 
 // aside puts what is wrong in a member in brackets.
 func aside(c v1.ClusterStatus) string {
-	if trouble := status.Trouble(c); trouble != "" {
-		return " (" + trouble + ")"
+	if c.Detail != "" {
+		return " (" + c.Detail + ")"
 	}
 	return ""
 }

@@ -38,7 +38,7 @@ func TestProgress(t *testing.T) {
 		"never there":    {"True", "", "", Progress{Gone, "moved"}},
 		"an old status":  {"True", "", "unplacedReplicas: 5, clusters: [" + unaware + "]", Progress{Moving, waits}},
 		"still cordoned": {"True", "", "clusters: [{name: a, desiredReplicas: 3, replicas: 3, reason: Tainted}]", Progress{Moving, waits}},
-		"under way": {"True", "", "clusters: [" + leaving + ", {name: b, desiredReplicas: 6, readyReplicas: 3, message: 'weight 1 of 1; web-1: ErrImagePull'}]",
+		"under way": {"True", "", "clusters: [" + leaving + ", {name: b, desiredReplicas: 6, readyReplicas: 3, detail: 'web-1: ErrImagePull'}]",
 			Progress{Moving, "3 replicas to move; b has 3 of 6 ready (web-1: ErrImagePull)"}},
 		"with ordinals": {"True", "", "clusters: [" + leaving +
 			", {name: b, desiredReplicas: 3, ordinals: {start: 3, count: 3}, message: 'ordinals 3-5; weight 1 of 1'}]",

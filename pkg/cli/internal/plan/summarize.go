@@ -32,7 +32,10 @@ func summarizeWorkload(o *federation.Outcome, lose []string) Workload {
 	w := Workload{
 		Kind: o.Workload.WorkloadKind(), Namespace: o.Workload.GetNamespace(), Name: o.Workload.GetName(),
 		DesiredReplicas: o.After.DesiredReplicas, UnplacedReplicas: o.After.UnplacedReplicas,
-		Clusters: make([]Cluster, len(o.After.Clusters)), Warnings: status.Warnings(&o.After),
+		Clusters: make([]Cluster, len(o.After.Clusters)),
+	}
+	if warnings := status.Warnings(&o.After); warnings != "" {
+		w.Warnings = []string{warnings}
 	}
 	for i, entry := range o.After.Clusters {
 		entry.Write, entry.Regrowth = nil, nil

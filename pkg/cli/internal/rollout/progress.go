@@ -86,8 +86,8 @@ func memberProgress(reported *v1.WorkloadStatus, c v1.ClusterStatus) string {
 	case at < 0 && reported.Rollout != nil && c.Revision != reported.UpdateRevision:
 		text += "; not started"
 	}
-	if trouble := status.Trouble(c); trouble != "" {
-		text += "; " + trouble
+	if c.Detail != "" {
+		text += "; " + c.Detail
 	}
 	return text
 }

@@ -95,7 +95,7 @@ func TestProgressOf(t *testing.T) {
 		{"status: {desiredReplicas: 3, availableReplicas: 2}", "2 of 3 replicas are available..."},
 		{`status: {updateRevision: new, rollout: {phase: Progressing, message: updating b, clusters: [{name: b, revision: new}]}, clusters: [
   {name: a, replicas: 2, readyReplicas: 2, updatedReplicas: 2, revision: new, message: weight 1 of 4},
-  {name: b, replicas: 2, readyReplicas: 2, updatedReplicas: 1, revision: new, message: 'weight 1 of 4; web-1: ErrImagePull'},
+  {name: b, replicas: 2, readyReplicas: 2, updatedReplicas: 1, revision: new, detail: 'web-1: ErrImagePull'},
   {name: c, replicas: 2, readyReplicas: 2, revision: old}, {name: d, replicas: 2, reason: Unknown, message: silent}, {name: e}]}`,
 			"updating b... [{a 2 of 2 updated, 2 ready} {b 1 of 2 updated, 2 ready; web-1: ErrImagePull} " +
 				"{c 0 of 2 updated, 2 ready; not started} {d skipped, and catches up later; silent}]"},

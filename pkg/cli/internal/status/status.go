@@ -1,6 +1,7 @@
 package status
 
 import (
+	"cmp"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -19,36 +20,27 @@ func Share(status *v1.WorkloadStatus, member string) v1.ClusterStatus {
 	return ptr.Deref(kinds.Share(status, member), v1.ClusterStatus{})
 }
 
-// readiness splits the message of the condition Ready from the warnings that the scheduler adds to it.
-func readiness(status *v1.WorkloadStatus) (message, warnings string) {
-	if ready := meta.FindStatusCondition(status.Conditions, v1.ConditionReady); ready != nil {
-		message, warnings, _ = strings.Cut(ready.Message, "; warning: ")
+// whyNotReady returns the Ready condition's message without its warnings, or "" for a workload that is Ready.
+// The controller gives the same text to Stalled or to Reconciling, whichever is True.
+func whyNotReady(status *v1.WorkloadStatus) string {
+	ready := meta.FindStatusCondition(status.Conditions, v1.ConditionReady)
+	if ready == nil || ready.Status == metav1.ConditionTrue {
+		return ""
 	}
-	return message, warnings
+	return cmp.Or(Stalled(status), trueCondition(status, v1.ConditionReconciling), ready).Message
 }
 
-// Warnings returns what a status says is probably a mistake.
-func Warnings(status *v1.WorkloadStatus) []string {
-	if _, warnings := readiness(status); warnings != "" {
-		return []string{warnings}
-	}
-	return nil
-}
+// Warnings returns the workload's warnings as one line, or "" if it has none.
+func Warnings(status *v1.WorkloadStatus) string { return strings.Join(status.Warnings, "; ") }
 
 // Stalled returns the condition of that name if it is True, and else nil.
 func Stalled(status *v1.WorkloadStatus) *metav1.Condition {
-	if !meta.IsStatusConditionTrue(status.Conditions, v1.ConditionStalled) {
-		return nil
-	}
-	return meta.FindStatusCondition(status.Conditions, v1.ConditionStalled)
+	return trueCondition(status, v1.ConditionStalled)
 }
 
-// Trouble returns what is wrong in a member: the part of its entry's message after the ordinals and the share's reason.
-func Trouble(share v1.ClusterStatus) string {
-	message := share.Message
-	if share.Ordinals != nil {
-		_, message, _ = strings.Cut(message, "; ")
+func trueCondition(status *v1.WorkloadStatus, conditionType string) *metav1.Condition {
+	if !meta.IsStatusConditionTrue(status.Conditions, conditionType) {
+		return nil
 	}
-	_, trouble, _ := strings.Cut(message, "; ")
-	return trouble
+	return meta.FindStatusCondition(status.Conditions, conditionType)
 }

@@ -18,6 +18,9 @@ import (
 // mostShares is how many members an overview names for one workload.
 const mostShares = 8
 
+// reasonSuspended is the Ready condition's reason when its message already says that spec.suspend is set.
+const reasonSuspended = "Suspended"
+
 // View says how to word a snapshot.
 type View struct {
 	Scope
@@ -150,8 +153,11 @@ func outageNotes(status *v1.WorkloadStatus, now time.Time) (notes []string) {
 // workloadNotes lists whatever keeps the workload from running as asked, or puts that at risk.
 func workloadNotes(w v1.Workload) (notes []string) {
 	status := w.WorkloadStatus()
+	// A condition often repeats the message of the rollout or of the freeze.
+	printed := map[string]bool{}
 	add := func(label, message string) {
-		if message != "" && !slices.ContainsFunc(notes, func(note string) bool { return strings.HasSuffix(note, message) }) {
+		if message != "" && !printed[message] {
+			printed[message] = true
 			notes = append(notes, label+message)
 		}
 	}
@@ -169,11 +175,9 @@ func workloadNotes(w v1.Workload) (notes []string) {
 	if status.Frozen != nil {
 		add("frozen: ", status.Frozen.Message)
 	}
-	message, warnings := readiness(status)
-	if !meta.IsStatusConditionTrue(status.Conditions, v1.ConditionReady) {
-		add("", message)
-	}
-	if w.WorkloadSpec().Suspend && !strings.Contains(message, "spec.suspend") {
+	add("", whyNotReady(status))
+	if ready := meta.FindStatusCondition(status.Conditions, v1.ConditionReady); w.WorkloadSpec().Suspend &&
+		(ready == nil || ready.Reason != reasonSuspended) {
 		add("", "spec.suspend is set, so nothing is written")
 	}
 	if m := status.Move; m != nil && (m.Phase == v1.MoveWaiting || m.Phase == v1.MoveRunning || m.Phase == v1.MoveUndoing) {
@@ -182,7 +186,7 @@ func workloadNotes(w v1.Workload) (notes []string) {
 	if c := meta.FindStatusCondition(status.Conditions, v1.ConditionSurvivable); c != nil && c.Status == metav1.ConditionFalse {
 		add("not survivable: ", c.Message)
 	}
-	add("warning: ", warnings)
+	add("warning: ", Warnings(status))
 	return notes
 }
 

@@ -67,11 +67,13 @@ workloads:
     observedGeneration: 1
     desiredReplicas: 12
     readyReplicas: 10
+    warnings: ["spec.overrides[0] matches no member"]
     conditions:
     - type: Ready
       status: "False"
       reason: Unavailable
       message: "10 of 12 replicas are available; warning: spec.overrides[0] matches no member"
+    - {type: Reconciling, status: "True", reason: Unavailable, message: 10 of 12 replicas are available}
     - {type: Survivable, status: "False", message: west is lost; the loss of east would leave 0 of the 12 needed}
     clusters:
     - {name: east, desiredReplicas: 10, replicas: 10, readyReplicas: 10, reason: Weight, message: weight 3 of 4}
