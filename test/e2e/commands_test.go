@@ -117,7 +117,7 @@ var _ = Describe("Commands", func() {
 			return fleet.Host.Kubectl("get", "fd", "-n", namespace, "-o", "jsonpath={.items[*].metadata.generation}")
 		}
 
-		Expect(run(0, "plan web --replicas 30")).To(say("a 1 4 NoRoom", "b 1 13 Weight", "a: 3 more fit; quota compute has 350m of requests.cpu left"))
+		Expect(run(0, "plan web --replicas 30")).To(say("a 1 4 NoRoom", "b 1 13 Weight", "a: room for 3 more replicas (quota compute has 350m of requests.cpu left)"))
 		Expect(run(0, "plan -f "+manifestOf(framework.Deployment("", "api", 6)))).To(And(say("/api: 6 replicas", "c 0 2 Weight"), Not(say("/web"))))
 
 		autoscaled := framework.Deployment("", "web", 0)
@@ -165,7 +165,7 @@ var _ = Describe("Commands", func() {
 		Eventually(statusOf(web)).Should(WithTransform(shares, Equal(shares(&foreseen.Workloads[1]))))
 		Eventually(layout("web")).Should(HaveSuffix("/5/2"))
 		Eventually(memberStatus("a")).Should(haveCondition(v1.ConditionReady, false))
-		Expect(run(0, "status")).To(say("a Unreachable", "silent since", "a: lost at", "replicas moved away", "wait for a drain or a fence"))
+		Expect(run(0, "status")).To(say("a Unreachable", "unreachable since", "a: lost at", "replicas moved away", "wait for a drain or a fence"))
 		Expect(run(0, "plan web")).To(say("a cannot be read", "a 0 0 Lost"))
 	})
 
@@ -297,7 +297,7 @@ var _ = Describe("Commands", func() {
 		create(db)
 		settle(db, "0/1/1")
 
-		Expect(run(1, "fence c")).To(say("You vouch that all nodes of c are off", "c answers", "give --yes"))
+		Expect(run(1, "fence c")).To(say("You confirm that all nodes of c are off", "c answers", "give --yes"))
 		Expect(fleet.Host.Kubectl("get", "member", "c", "-o", "jsonpath={.spec.taints}")).To(BeEmpty())
 		fleet.Member("c").Link.Refuse()
 		Eventually(statusOf(db)).Should(haveShare("c", v1.ReasonUnknown))

@@ -18,15 +18,15 @@ import (
 type adoptCommand struct {
 	*environment
 	adopter adopt.Adopter
-	reading memberReading
+	observe observeFlags
 	all     bool
 	dryRun  dryRunMode
 	timeout time.Duration
-	said    news
+	printed lastPrinted
 }
 
 func newAdoptCommand(env *environment) *cobra.Command {
-	c := &adoptCommand{environment: env, said: news{}}
+	c := &adoptCommand{environment: env, printed: lastPrinted{}}
 	cmd := &cobra.Command{
 		Use:   "adopt (WORKLOAD | -A)",
 		Short: "Take over a workload as it runs in the members, or take back a lost host's fleet",
@@ -64,7 +64,7 @@ func newAdoptCommand(env *environment) *cobra.Command {
 	flags.BoolVar(&c.adopter.TakeLive, "take-live", false, "Where the host's spec differs from what runs, change the spec")
 	flags.BoolVar(&c.adopter.AllowChanges, "allow-changes", false, "Let the host's spec shrink or move replicas and change dependencies")
 	flags.DurationVar(&c.timeout, "timeout", 5*time.Minute, "How long to wait for the controller; 0 is for ever")
-	c.reading.addFlags(cmd)
+	c.observe.addFlags(cmd)
 	return cmd
 }
 
@@ -93,7 +93,7 @@ func (c *adoptCommand) run(ctx context.Context, ref string) error {
 	}
 	plans = slices.DeleteFunc(plans, func(p *adopt.Plan) bool { return len(p.Refusals) > 0 })
 	if c.dryRun != dryRunNone {
-		err = c.show(plans)
+		err = c.printDryRun(plans)
 	} else {
 		err = c.adopt(ctx, plans)
 	}
@@ -105,7 +105,7 @@ func (c *adoptCommand) plan(ctx context.Context, ref string) ([]*adopt.Plan, err
 	if err != nil {
 		return nil, err
 	}
-	observer, err := c.reading.start(ctx, c.environment)
+	observer, err := c.observe.start(ctx, c.environment)
 	if err != nil {
 		return nil, err
 	}
@@ -134,15 +134,15 @@ func (c *adoptCommand) describe(p *adopt.Plan) string {
 	}
 	text := c.title(p) + " runs " + p.Layout() + ":\n"
 	for _, step := range p.Steps() {
-		// Workloads share their namespace, and may share dependencies.
-		if c.said.record(p.Workload.GetNamespace()+" "+step, step) || !strings.HasPrefix(step, "create ") {
+		// Workloads share their namespace and may share dependencies, so each creation is listed only once.
+		if c.printed.update(p.Workload.GetNamespace()+" "+step, step) || !strings.HasPrefix(step, "create ") {
 			text += "  " + step + "\n"
 		}
 	}
 	return text
 }
 
-func (c *adoptCommand) show(plans []*adopt.Plan) error {
+func (c *adoptCommand) printDryRun(plans []*adopt.Plan) error {
 	for _, p := range plans {
 		fmt.Fprint(c.ErrOut, c.describe(p))
 	}
@@ -152,7 +152,8 @@ func (c *adoptCommand) show(plans []*adopt.Plan) error {
 	return adopt.WriteManifests(c.Out, plans)
 }
 
-// adopt starts all before it waits for any, for workloads that share a dependency may wait for each other.
+// adopt starts every adoption before it waits for any, because workloads that share a dependency may wait for each
+// other.
 func (c *adoptCommand) adopt(ctx context.Context, plans []*adopt.Plan) error {
 	var started []*adopt.Plan
 	var failures []error
@@ -167,20 +168,20 @@ func (c *adoptCommand) adopt(ctx context.Context, plans []*adopt.Plan) error {
 			started = append(started, p)
 		}
 	}
-	waiting, cancel := withOptionalTimeout(ctx, c.timeout)
+	waitCtx, cancel := withOptionalTimeout(ctx, c.timeout)
 	defer cancel()
 	hint := time.AfterFunc(10*time.Second, func() {
-		if nobody := status.NoController(waiting, c.adopter.Host); nobody != "" {
-			c.warnf("%s", nobody)
+		if warning := status.NoController(waitCtx, c.adopter.Host); warning != "" {
+			c.warnf("%s", warning)
 		}
 	})
 	defer hint.Stop()
-	c.adopter.Await(waiting, started, func(p *adopt.Plan, err error) {
+	c.adopter.Await(waitCtx, started, func(p *adopt.Plan, err error) {
 		if err == nil {
 			c.printf("%s adopted\n", c.title(p))
 			return
 		}
-		failures = append(failures, fmt.Errorf("%s: %w\nThe request stands; run the command again to see it through", c.title(p), err))
+		failures = append(failures, fmt.Errorf("%s: %w\nThe adoption is still requested; run the command again to wait for it", c.title(p), err))
 	})
 	if ctx.Err() != nil {
 		return ctx.Err()

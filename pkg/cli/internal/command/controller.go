@@ -15,7 +15,8 @@ import (
 	"shoal.dev/shoal/federation"
 )
 
-// gcPercent replaces Go's 100. The heap is mostly caches that last, so room for as much garbage again is dear.
+// gcPercent replaces Go's default of 100. The heap is mostly long-lived caches, so letting it double between
+// collections would waste memory.
 const gcPercent = 60
 
 func newControllerCommand(env *environment) *cobra.Command {
@@ -49,7 +50,7 @@ func newControllerCommand(env *environment) *cobra.Command {
 			klog.SetLogger(o.Logger)
 			o.Logger.Info("Starting", "version", currentBuild().Version, "leaderElection", o.LeaderElect)
 			if err := federation.Run(cmd.Context(), config, o); err != nil {
-				o.Logger.Error(errors.New(explain(err)), "Stopped")
+				o.Logger.Error(errors.New(userMessage(err)), "Stopped")
 				return &exitError{code: 1}
 			}
 			o.Logger.Info("Stopped")
@@ -62,7 +63,7 @@ func newControllerCommand(env *environment) *cobra.Command {
 	flags.StringVar(&o.PprofBindAddress, "pprof-bind-address", "0", "Where to serve Go's profiles under /debug/pprof/, or 0 for nowhere")
 	flags.BoolVar(&o.LeaderElect, "leader-elect", true, "Act only while holding the Lease shoal-system/shoal")
 	flags.DurationVar(&o.MemberStableAfter, "member-stable-after", time.Minute, "How long a member that returns is left as it is; longer if it flaps")
-	flags.DurationVar(&o.MassFailureHold, "mass-failure-hold", 5*time.Minute, "How long failover waits when most regions fall silent together")
+	flags.DurationVar(&o.MassFailureHold, "mass-failure-hold", 5*time.Minute, "How long failover waits when most regions become unreachable together")
 	addExecPluginsFlag(cmd, &o.AllowExecPlugins)
 	flags.IntVarP(&verbosity, "v", "v", 0, "Log verbosity: 1 adds every event, 2 the libraries' lines and repeated errors")
 	return cmd

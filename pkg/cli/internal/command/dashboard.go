@@ -17,7 +17,7 @@ import (
 func newDashboardCommand(env *environment) *cobra.Command {
 	var (
 		options dashboard.Options
-		reading memberReading
+		observe observeFlags
 	)
 	cmd := &cobra.Command{
 		Use:   "dashboard",
@@ -35,11 +35,11 @@ func newDashboardCommand(env *environment) *cobra.Command {
 			if options.Port < 0 || options.Port > math.MaxUint16 {
 				return fmt.Errorf("--port must be from 1 to %d, or 0 for a free one", math.MaxUint16)
 			}
-			// Failures are told on the page. The libraries would also print each retry.
+			// The page shows failures. Without this, client-go would also log each retry to the terminal.
 			log.SetLogger(logr.Discard())
 			klog.SetLogger(logr.Discard())
-			options.ObserveOptions = reading.ObserveOptions
-			if err := env.aimDashboard(&options); err != nil {
+			options.ObserveOptions = observe.ObserveOptions
+			if err := env.completeDashboardOptions(&options); err != nil {
 				return err
 			}
 			server, err := dashboard.Listen(cmd.Context(), options)
@@ -55,12 +55,12 @@ func newDashboardCommand(env *environment) *cobra.Command {
 		},
 	}
 	cmd.Flags().IntVar(&options.Port, "port", 0, "The port on 127.0.0.1. By default, a free one")
-	reading.addFlags(cmd)
+	observe.addFlags(cmd)
 	return cmd
 }
 
-// aimDashboard fills in the host and the namespaces.
-func (e *environment) aimDashboard(options *dashboard.Options) (err error) {
+// completeDashboardOptions fills in the host and the namespaces.
+func (e *environment) completeDashboardOptions(options *dashboard.Options) (err error) {
 	if options.Config, err = e.restConfig(); err != nil {
 		return err
 	}

@@ -24,7 +24,7 @@ func newDrainCommand(env *environment) *cobra.Command {
 	var (
 		dryRun  dryRunMode
 		timeout time.Duration
-		reading memberReading
+		observe observeFlags
 	)
 	cmd := memberCommand(env, &cobra.Command{
 		Use:   "drain MEMBER",
@@ -37,7 +37,7 @@ func newDrainCommand(env *environment) *cobra.Command {
 		Example: `  shoal drain east --dry-run
   shoal drain east --timeout 30m`,
 	}, func(ctx context.Context, member *v1.MemberCluster) error {
-		d := drain{env: env, member: member, reading: reading, said: news{}}
+		d := drainer{env: env, member: member, observe: observe, printed: lastPrinted{}}
 		switch {
 		case member.Spec.Suspend:
 			return fmt.Errorf("%s is suspended, so nothing can leave it\nSet its spec.suspend to false first", member.Name)
@@ -48,31 +48,31 @@ func newDrainCommand(env *environment) *cobra.Command {
 	})
 	dryRun.addFlag(cmd, "Show where the replicas would go, and change nothing")
 	cmd.Flags().DurationVar(&timeout, "timeout", 0, "How long to wait; 0 is for ever")
-	reading.addFlags(cmd)
+	observe.addFlags(cmd)
 	return cmd
 }
 
-type drain struct {
+type drainer struct {
 	env     *environment
 	member  *v1.MemberCluster
-	reading memberReading
-	// said has a topic for each workload that the drain concerns.
-	said news
-	// generations are the workloads' when the drain began. Growth is written before the status that tells of it, so
-	// an older status may hide replicas in the member.
+	observe observeFlags
+	// printed has a key for each workload that the drain affects.
+	printed lastPrinted
+	// generations holds each workload's generation when the drain began. The controller scales a member up before it
+	// writes the status, so an older status may hide replicas in the member.
 	generations map[types.UID]int64
-	// fates names the workloads that the last look found with each.
-	fates map[maintenance.Fate][]string
-	// unconfirmed is true if, at the last look, the member's pods could not be seen to be gone.
+	// byState lists the workloads in each drain state, as of the last snapshot.
+	byState map[maintenance.State][]string
+	// unconfirmed is true if the last snapshot could not confirm that the member's pods are gone.
 	unconfirmed bool
 }
 
-func (d *drain) run(ctx context.Context, timeout time.Duration) error {
+func (d *drainer) run(ctx context.Context, timeout time.Duration) error {
 	host, err := d.env.client()
 	if err != nil {
 		return err
 	}
-	// A caller who cannot follow the drain learns so before it starts.
+	// Listing comes first, so that a caller who may not follow the drain fails before the member is tainted.
 	before, err := status.List(ctx, host, "")
 	if err != nil {
 		return err
@@ -81,7 +81,7 @@ func (d *drain) run(ctx context.Context, timeout time.Duration) error {
 	for _, w := range before {
 		d.generations[w.GetUID()] = w.GetGeneration()
 		if share := status.Share(w.WorkloadStatus(), d.member.Name); share.Replicas > 0 {
-			d.said[status.Key(w)] = ""
+			d.printed[status.Key(w)] = ""
 		}
 	}
 	changed, err := maintenance.Drain.Add(ctx, host, d.member)
@@ -92,35 +92,35 @@ func (d *drain) run(ctx context.Context, timeout time.Duration) error {
 		d.env.printf("member/%s draining\n", d.member.Name)
 	}
 
-	waiting, cancel := withOptionalTimeout(ctx, timeout)
+	waitCtx, cancel := withOptionalTimeout(ctx, timeout)
 	defer cancel()
-	goesOn := fmt.Sprintf("The drain goes on; 'shoal drain %[1]s' follows it, and 'shoal undrain %[1]s' ends it", d.member.Name)
-	switch err := status.Watch(waiting, host, status.Scope{}, d.see); {
+	hint := fmt.Sprintf("The drain goes on; 'shoal drain %[1]s' follows it, and 'shoal undrain %[1]s' ends it", d.member.Name)
+	switch err := status.Watch(waitCtx, host, status.Scope{}, d.isDone); {
 	case err != nil && ctx.Err() != nil:
-		return &exitError{code: exitInterrupted, err: errors.New("interrupted\n" + goesOn)}
-	case err != nil && waiting.Err() != nil:
+		return &exitError{code: exitInterrupted, err: errors.New("interrupted\n" + hint)}
+	case err != nil && waitCtx.Err() != nil:
 		awaited := "the controller"
-		if moving := d.fates[maintenance.Moving]; len(moving) > 0 {
+		if moving := d.byState[maintenance.Moving]; len(moving) > 0 {
 			awaited = util.JoinList(moving, 10)
 		}
-		return fmt.Errorf("timed out after %s, waiting for %s\n%s", timeout, awaited, goesOn)
+		return fmt.Errorf("timed out after %s, waiting for %s\n%s", timeout, awaited, hint)
 	case err != nil:
 		return err
 	}
-	if stuck := d.fates[maintenance.Stuck]; len(stuck) > 0 {
+	if stuck := d.byState[maintenance.Stuck]; len(stuck) > 0 {
 		return fmt.Errorf("replicas of %[2]s have nowhere to go, and stay in %[1]s\n"+
 			"They move when another member has a place for them; 'shoal undrain %[1]s' ends the drain", d.member.Name, util.JoinList(stuck, 10))
 	}
 	if d.unconfirmed {
-		d.finish("replaced elsewhere")
+		d.printResult("replaced elsewhere")
 		d.env.warnf("%s cannot be read, so its pods may still run; they stop when it can be reached", d.member.Name)
 		return nil
 	}
-	d.finish("drained")
+	d.printResult("drained")
 	return nil
 }
 
-func (d *drain) see(fleet status.Snapshot) (done bool, err error) {
+func (d *drainer) isDone(fleet status.Snapshot) (done bool, err error) {
 	member, err := status.FindMember(fleet.Members, d.member.Name)
 	switch {
 	case err != nil:
@@ -130,42 +130,42 @@ func (d *drain) see(fleet status.Snapshot) (done bool, err error) {
 	case !maintenance.Drain.On(member):
 		return false, fmt.Errorf("%s was undrained meanwhile", member.Name)
 	}
-	d.said.warnOfController(d.env, fleet)
-	draining := maintenance.Draining{Member: member, Fleet: fleet.Members}
-	d.tell(fleet.Workloads, func(i int) maintenance.Progress { return draining.Progress(fleet.Workloads[i]) })
-	behind := member.Status.ObservedGeneration < d.member.Generation || slices.ContainsFunc(fleet.Workloads, func(w v1.Workload) bool {
+	d.printed.warnIfNoController(d.env, fleet)
+	tracker := maintenance.DrainTracker{Member: member, Fleet: fleet.Members}
+	d.printProgress(fleet.Workloads, func(i int) maintenance.Progress { return tracker.Progress(fleet.Workloads[i]) })
+	stale := member.Status.ObservedGeneration < d.member.Generation || slices.ContainsFunc(fleet.Workloads, func(w v1.Workload) bool {
 		generation, existed := d.generations[w.GetUID()]
 		return existed && w.GetDeletionTimestamp() == nil && w.WorkloadStatus().ObservedGeneration < generation
 	})
-	d.unconfirmed = !draining.Readable() && !status.Drained(member)
-	staying := len(d.fates[maintenance.Staying]) + len(d.fates[maintenance.Stuck])
-	return len(d.fates[maintenance.Moving]) == 0 && !behind && !draining.Unlisted(staying), nil
+	d.unconfirmed = !tracker.Readable() && !status.Drained(member)
+	staying := len(d.byState[maintenance.Staying]) + len(d.byState[maintenance.Stuck])
+	return len(d.byState[maintenance.Moving]) == 0 && !stale && !tracker.HasUnlistedWorkloads(staying), nil
 }
 
-// tell prints what has changed for each workload that the drain concerns.
-func (d *drain) tell(workloads []v1.Workload, judge func(int) maintenance.Progress) {
-	d.fates = map[maintenance.Fate][]string{}
+// printProgress prints what has changed for each workload that the drain affects.
+func (d *drainer) printProgress(workloads []v1.Workload, progressOf func(int) maintenance.Progress) {
+	d.byState = map[maintenance.State][]string{}
 	for i, name := range status.Names(workloads) {
-		w, progress := workloads[i], judge(i)
-		if _, concerned := d.said[status.Key(w)]; !concerned && progress.Fate == maintenance.Gone {
+		w, progress := workloads[i], progressOf(i)
+		if _, affected := d.printed[status.Key(w)]; !affected && progress.State == maintenance.Gone {
 			continue
 		}
 		name = w.GetNamespace() + "/" + name
-		d.fates[progress.Fate] = append(d.fates[progress.Fate], name)
-		if d.said.record(status.Key(w), progress.Text) {
+		d.byState[progress.State] = append(d.byState[progress.State], name)
+		if d.printed.update(status.Key(w), progress.Text) {
 			d.env.printf("%s", printer.Wrap("  "+name+": ", progress.Text))
 		}
 	}
 }
 
-func (d *drain) finish(outcome string) {
-	if staying := d.fates[maintenance.Staying]; len(staying) > 0 {
+func (d *drainer) printResult(outcome string) {
+	if staying := d.byState[maintenance.Staying]; len(staying) > 0 {
 		outcome += ", except for " + util.JoinList(staying, 10)
 	}
 	d.env.printf("member/%s %s\n", d.member.Name, outcome)
 }
 
-func (d *drain) preview(ctx context.Context) error {
+func (d *drainer) preview(ctx context.Context) error {
 	host, err := d.env.client()
 	if err != nil {
 		return err
@@ -174,7 +174,7 @@ func (d *drain) preview(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	outcomes, err := d.foresee(ctx, fleet)
+	outcomes, err := d.forecast(ctx, fleet)
 	if err != nil {
 		return err
 	}
@@ -183,20 +183,21 @@ func (d *drain) preview(ctx context.Context) error {
 	for i := range outcomes {
 		workloads[i] = outcomes[i].Workload
 	}
-	draining := maintenance.Draining{Member: d.member, Fleet: fleet.Members}
-	d.tell(workloads, func(i int) maintenance.Progress { return draining.Preview(workloads[i], &outcomes[i].After) })
-	if stuck := d.fates[maintenance.Stuck]; len(stuck) > 0 {
+	tracker := maintenance.DrainTracker{Member: d.member, Fleet: fleet.Members}
+	d.printProgress(workloads, func(i int) maintenance.Progress { return tracker.Preview(workloads[i], &outcomes[i].After) })
+	if stuck := d.byState[maintenance.Stuck]; len(stuck) > 0 {
 		return fmt.Errorf("replicas of %s would have nowhere to go, and stay in %s", util.JoinList(stuck, 10), d.member.Name)
 	}
-	d.finish("drained (dry run)")
+	d.printResult("drained (dry run)")
 	return nil
 }
 
-// foresee plans every workload with the member drained: live if the members can be read, else from status alone.
-func (d *drain) foresee(ctx context.Context, fleet status.Snapshot) ([]federation.Outcome, error) {
+// forecast plans every workload as if the member were drained. It reads the members if it can, and otherwise uses only
+// the workloads' status.
+func (d *drainer) forecast(ctx context.Context, fleet status.Snapshot) ([]federation.Outcome, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	observer, err := d.reading.start(ctx, d.env)
+	observer, err := d.observe.start(ctx, d.env)
 	switch {
 	case apierrors.IsForbidden(err):
 	case err != nil:
@@ -204,12 +205,12 @@ func (d *drain) foresee(ctx context.Context, fleet status.Snapshot) ([]federatio
 	case len(observer.Unread()) == len(fleet.Members):
 		err = errors.New("no member can be read from here")
 	default:
-		for _, warning := range plan.Unread(observer, []string{d.member.Name}) {
+		for _, warning := range plan.UnreadWarnings(observer, []string{d.member.Name}) {
 			d.env.warnf("%s", warning)
 		}
 		return observer.Forecast(ctx, federation.Question{Drain: []string{d.member.Name}})
 	}
-	d.env.warnf("this is from status alone, and takes it that the other members have room: %v", err)
+	d.env.warnf("this is from status alone, and assumes that the other members have room: %v", err)
 	for i := range fleet.Members {
 		if m := &fleet.Members[i]; m.Name == d.member.Name {
 			m.Spec.Taints = append(m.Spec.Taints, maintenance.Drain.Spec())

@@ -38,7 +38,7 @@ func (m *dryRunMode) Set(value string) error {
 	return nil
 }
 
-// suffix ends the line that tells of a change, as in kubectl.
+// suffix is what kubectl adds to a line that reports a change in a dry run.
 func (m *dryRunMode) suffix() string {
 	switch *m {
 	case dryRunClient:

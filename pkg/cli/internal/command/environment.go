@@ -21,7 +21,7 @@ import (
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
 
-// environment is what all commands share: the streams, kubectl's flags and the way to the host.
+// environment is what all commands share: the streams, kubectl's flags and the host's client.
 type environment struct {
 	genericiooptions.IOStreams
 	configFlags *genericclioptions.ConfigFlags
@@ -49,18 +49,19 @@ func (e *environment) restConfig() (*rest.Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	// Without any configuration kubectl's loader falls back on an address where no cluster has listened for years.
+	// Without any configuration, kubectl's loader falls back to localhost:8080, and the error would then mislead.
 	if config.Host == clientcmd.ClusterDefaults.Server && *e.configFlags.APIServer == "" {
 		if raw, err := e.configFlags.ToRawKubeConfigLoader().RawConfig(); err == nil && raw.CurrentContext == "" &&
 			*e.configFlags.Context == "" {
 			return nil, errNoKubeconfig
 		}
 	}
-	return e.tuned(config), nil
+	return e.withClientDefaults(config), nil
 }
 
-// tuned lifts the client's rate limit, for the server has its own, and prints the server's warnings.
-func (e *environment) tuned(config *rest.Config) *rest.Config {
+// withClientDefaults turns off client-side rate limiting, because the server has its own, and prints the server's
+// warnings.
+func (e *environment) withClientDefaults(config *rest.Config) *rest.Config {
 	config = rest.CopyConfig(config)
 	config.QPS = -1
 	config.UserAgent = "shoal/" + currentBuild().Version
@@ -108,7 +109,7 @@ func newClient(config *rest.Config) (client.WithWatch, error) {
 	return client.NewWithWatch(config, client.Options{Scheme: scheme(), Log: klog.Background()})
 }
 
-// confirmed reads the answer to a question of yes or no.
+// confirmed reads the answer to a yes-or-no question from standard input.
 func (e *environment) confirmed(ctx context.Context) bool {
 	answers := make(chan string, 1)
 	go func() {

@@ -35,8 +35,8 @@ func (e *exitError) Error() string {
 
 func (e *exitError) Unwrap() error { return e.err }
 
-// report prints err, once, and returns the exit code.
-func report(ctx context.Context, out io.Writer, err error) int {
+// printError prints err, once, and returns the exit code.
+func printError(ctx context.Context, out io.Writer, err error) int {
 	if err == nil {
 		return 0
 	}
@@ -49,12 +49,12 @@ func report(ctx context.Context, out io.Writer, err error) int {
 	} else if ctx.Err() != nil && (errors.Is(err, context.Canceled) || errors.Is(err, context.Cause(ctx))) {
 		code, err = exitInterrupted, errors.New("interrupted")
 	}
-	_, _ = fmt.Fprintf(out, "error: %s\n", explain(err))
+	_, _ = fmt.Fprintf(out, "error: %s\n", userMessage(err))
 	return code
 }
 
-// explain words the failures that every command can meet.
-func explain(err error) string {
+// userMessage rewrites the errors that any command can meet, and adds what to do about them.
+func userMessage(err error) string {
 	request, failedRequest := errors.AsType[*url.Error](err)
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
 	switch {
@@ -63,10 +63,10 @@ func explain(err error) string {
 	case isNotInstalled(err):
 		return "Shoal is not installed in this cluster\nRun 'shoal install', or name the host with --context or --kubeconfig"
 	case failedRequest && untrusted:
-		return fmt.Sprintf("cannot trust %s: %v\nCheck the certificate authority in the kubeconfig", server(request), request.Err)
+		return fmt.Sprintf("cannot trust %s: %v\nCheck the certificate authority in the kubeconfig", serverAddress(request), request.Err)
 	case failedRequest:
 		return fmt.Sprintf("cannot reach %s: %v\nCheck that the cluster is up, and that the kubeconfig and context name it",
-			server(request), request.Err)
+			serverAddress(request), request.Err)
 	case apierrors.IsUnauthorized(err):
 		return "the cluster rejected your credentials\nLog in again, or check the kubeconfig's user"
 	}
@@ -82,8 +82,8 @@ func isNotInstalled(err error) bool {
 	return ok && noResource.PartialResource.Group == v1.GroupVersion.Group
 }
 
-// server returns the address of a failed request, without its path or user.
-func server(request *url.Error) string {
+// serverAddress returns the address of a failed request, without its path or user.
+func serverAddress(request *url.Error) string {
 	address, err := url.Parse(request.URL)
 	if err != nil {
 		return "the cluster"

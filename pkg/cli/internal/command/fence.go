@@ -17,14 +17,14 @@ func newFenceCommand(env *environment) *cobra.Command {
 	var yes bool
 	cmd := memberCommand(env, &cobra.Command{
 		Use:   "fence MEMBER",
-		Short: "Vouch that a member's nodes are off, so that replicas with data may move",
-		Long: "Fence gives a member the taint " + v1.TaintFenced + ", which no workload can tolerate. It is your word that the\n" +
+		Short: "Confirm that a member's nodes are off, so that replicas with data may move",
+		Long: "Fence gives a member the taint " + v1.TaintFenced + ", which no workload can tolerate. With it you confirm that the\n" +
 			"member's nodes are off, and stay off until Shoal has zeroed its StatefulSets, which it does on first contact.\n" +
 			"Shoal then starts the member's ordinals elsewhere without seeing them stop. It moves no volume data.",
 		Example: "  # After powering east's nodes off\n  shoal fence east",
 	}, func(ctx context.Context, member *v1.MemberCluster) error {
 		if !maintenance.Fence.On(member) {
-			if err := vouch(ctx, env, member, yes); err != nil {
+			if err := confirmFence(ctx, env, member, yes); err != nil {
 				return err
 			}
 		}
@@ -34,8 +34,8 @@ func newFenceCommand(env *environment) *cobra.Command {
 	return cmd
 }
 
-func vouch(ctx context.Context, env *environment, member *v1.MemberCluster, yes bool) error {
-	env.printf("You vouch that all nodes of %s are off, and stay off until Shoal has zeroed its StatefulSets.\n"+
+func confirmFence(ctx context.Context, env *environment, member *v1.MemberCluster, yes bool) error {
+	env.printf("You confirm that all nodes of %s are off, and stay off until Shoal has zeroed its StatefulSets.\n"+
 		"Replicas with data then start elsewhere, without their volumes. If a node is still on, two pods can\n"+
 		"hold one identity and corrupt its data.\n", member.Name)
 	if ready := member.Status.ReadyNodes; ready > 0 && meta.IsStatusConditionTrue(member.Status.Conditions, v1.ConditionReady) {
@@ -60,13 +60,13 @@ func newUnfenceCommand(env *environment) *cobra.Command {
 			"off, so that Shoal can zero its StatefulSets.",
 	}, func(ctx context.Context, member *v1.MemberCluster) error {
 		if maintenance.Fence.On(member) {
-			warnOfUnzeroed(ctx, env, member.Name)
+			warnIfStatefulSetsRemain(ctx, env, member.Name)
 		}
 		return env.removeTaint(ctx, member, maintenance.Fence)
 	})
 }
 
-func warnOfUnzeroed(ctx context.Context, env *environment, member string) {
+func warnIfStatefulSetsRemain(ctx context.Context, env *environment, member string) {
 	var workloads []v1.Workload
 	host, err := env.client()
 	if err == nil {
@@ -74,7 +74,7 @@ func warnOfUnzeroed(ctx context.Context, env *environment, member string) {
 	}
 	if err != nil {
 		env.warnf("cannot tell whether Shoal has zeroed the StatefulSets in %s: %v", member, err)
-	} else if sets := maintenance.Unzeroed(member, workloads); len(sets) > 0 {
+	} else if sets := maintenance.RunningStatefulSets(member, workloads); len(sets) > 0 {
 		env.warnf("Shoal has not zeroed these sets in %s yet: %s\n"+
 			"Keep its nodes off until 'shoal status' shows it Ready and without their replicas, or ordinals can run twice",
 			member, util.JoinList(sets, 10))

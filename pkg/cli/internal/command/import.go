@@ -23,7 +23,7 @@ func newImportCommand(env *environment) *cobra.Command {
 		Short: "Convert plain, KubeFed, Federation v1 and Karmada manifests to Shoal's",
 		Long: "Convert Deployments, ReplicaSets and StatefulSets, with their KubeFed, Federation v1 or Karmada placement and\n" +
 			"overrides, to Shoal's kinds, and write them to standard output. Other kinds pass through. No cluster is needed.\n\n" +
-			"Whatever has no equal in Shoal, or will behave differently, gets a warning on standard error. After an error\n" +
+			"Whatever has no equivalent in Shoal, or will behave differently, gets a warning on standard error. After an error\n" +
 			"nothing is written. Objects that name no namespace are matched with the others as if they were in that of -n,\n" +
 			"or else in default.",
 		Example: "  # Run a chart's workloads across the fleet\n" +
@@ -58,7 +58,7 @@ func runImport(env *environment, files manifest.Files, strict bool) error {
 		env.warnf("%s", warning)
 	}
 	if strict && len(result.Warnings) > 0 {
-		return errors.New("nothing was written, for --strict allows no warning")
+		return errors.New("nothing was written, because --strict allows no warning")
 	}
 	var out bytes.Buffer
 	for _, object := range result.Objects {

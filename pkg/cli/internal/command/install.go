@@ -82,7 +82,7 @@ func (o installOptions) print(env *environment) error {
 }
 
 func (o installOptions) install(ctx context.Context, env *environment) error {
-	host, err := env.installationHost()
+	host, err := env.installHost()
 	if err != nil {
 		return err
 	}
@@ -118,7 +118,7 @@ func (o installOptions) install(ctx context.Context, env *environment) error {
 	return nil
 }
 
-func (e *environment) installationHost() (install.Host, error) {
+func (e *environment) installHost() (install.Host, error) {
 	host := install.Host{Printf: e.printf, Warnf: e.warnf}
 	config, err := e.restConfig()
 	if err != nil {

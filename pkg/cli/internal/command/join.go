@@ -10,8 +10,8 @@ import (
 
 func newJoinCommand(env *environment) *cobra.Command {
 	var (
-		request join.Request
-		access  memberAccess
+		request    join.Request
+		kubeconfig memberKubeconfig
 	)
 	cmd := &cobra.Command{
 		Use:   "join NAME --allow-namespaces N,... (--member-kubeconfig F | --member-context C)",
@@ -27,22 +27,22 @@ func newJoinCommand(env *environment) *cobra.Command {
 		Args:              exactArgs("NAME"),
 		ValidArgsFunction: env.completeOneMember,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			operator, err := access.config(env)
+			adminConfig, err := kubeconfig.config(env)
 			if err != nil {
 				return err
 			}
-			if operator == nil {
+			if adminConfig == nil {
 				return errors.New("name the cluster to join with --member-kubeconfig or --member-context")
 			}
-			host, err := env.membershipHost()
+			host, err := env.joinHost()
 			if err != nil {
 				return err
 			}
-			request.Name, request.Member = args[0], operator
+			request.Name, request.Member = args[0], adminConfig
 			return host.Join(cmd.Context(), request)
 		},
 	}
-	access.addFlags(cmd, env)
+	kubeconfig.addFlags(cmd, env)
 	flags := cmd.Flags()
 	flags.StringSliceVar(&request.Namespaces, "allow-namespaces", nil,
 		"The namespaces whose editors on the host may run pods in the member. * stands for any run of characters")
@@ -56,7 +56,7 @@ func newJoinCommand(env *environment) *cobra.Command {
 	return cmd
 }
 
-func (e *environment) membershipHost() (join.Host, error) {
+func (e *environment) joinHost() (join.Host, error) {
 	config, err := e.restConfig()
 	if err != nil {
 		return join.Host{}, err

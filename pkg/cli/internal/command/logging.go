@@ -11,13 +11,14 @@ import (
 )
 
 const (
-	// libraryVerbosity is the least that shows what the libraries say, and every error.
+	// libraryVerbosity is the lowest verbosity that turns filterHandler off.
 	libraryVerbosity = 2
-	// repeatsPerMinute bounds the errors of one message, for an outage of the host fails every workload's writes.
-	repeatsPerMinute = 10
+	// maxErrorsPerMinute limits errors with the same message, because an outage of the host fails every workload's
+	// writes.
+	maxErrorsPerMinute = 10
 )
 
-// newLogHandler logs JSON. stopping is closed when the process has been asked to end.
+// newLogHandler logs JSON. The context ends when the process is asked to stop.
 func newLogHandler(process context.Context, out io.Writer, verbosity int) slog.Handler {
 	handler := slog.NewJSONHandler(out, &slog.HandlerOptions{Level: slog.Level(-verbosity), ReplaceAttr: func(_ []string, a slog.Attr) slog.Attr {
 		if a.Key == slog.LevelKey {
@@ -30,27 +31,27 @@ func newLogHandler(process context.Context, out io.Writer, verbosity int) slog.H
 	if verbosity >= libraryVerbosity {
 		return handler
 	}
-	return quietHandler{handler, process, &repeats{}}
+	return filterHandler{handler, process, &errorCounter{}}
 }
 
-// quietHandler leaves out what tells an operator nothing: the libraries' account of their starting and stopping, the
-// errors that stopping causes in them, and floods of one error.
-type quietHandler struct {
+// filterHandler drops the libraries' informational lines, their errors during shutdown, and repeats of one error.
+// Neither klog nor controller-runtime can be configured to do that.
+type filterHandler struct {
 	slog.Handler
-	process context.Context
-	repeats *repeats
+	process      context.Context
+	errorCounter *errorCounter
 }
 
-func (h quietHandler) Handle(ctx context.Context, record slog.Record) error {
+func (h filterHandler) Handle(ctx context.Context, record slog.Record) error {
 	failure := record.Level >= slog.LevelError
 	if fromLibrary(record) && (!failure || h.process.Err() != nil) {
 		return nil
 	}
 	if failure {
-		switch n := h.repeats.count(record.Message, record.Time); {
-		case n > repeatsPerMinute:
+		switch n := h.errorCounter.count(record.Message, record.Time); {
+		case n > maxErrorsPerMinute:
 			return nil
-		case n == repeatsPerMinute:
+		case n == maxErrorsPerMinute:
 			record = record.Clone()
 			record.AddAttrs(slog.String("note", "further errors with this message are left out for up to a minute"))
 		}
@@ -58,35 +59,35 @@ func (h quietHandler) Handle(ctx context.Context, record slog.Record) error {
 	return h.Handler.Handle(ctx, record)
 }
 
-func (h quietHandler) WithAttrs(attrs []slog.Attr) slog.Handler {
+func (h filterHandler) WithAttrs(attrs []slog.Attr) slog.Handler {
 	h.Handler = h.Handler.WithAttrs(attrs)
 	return h
 }
 
-func (h quietHandler) WithGroup(name string) slog.Handler {
+func (h filterHandler) WithGroup(name string) slog.Handler {
 	h.Handler = h.Handler.WithGroup(name)
 	return h
 }
 
-// fromLibrary goes by the caller, since controller-runtime logs through the same logger that it gives reconcilers.
+// fromLibrary looks at the caller, because controller-runtime logs through the same logger that it gives reconcilers.
 func fromLibrary(record slog.Record) bool {
 	caller, _ := runtime.CallersFrames([]uintptr{record.PC}).Next()
 	return !strings.HasPrefix(caller.Function, "shoal.dev/")
 }
 
-// repeats counts messages, and starts afresh each minute.
-type repeats struct {
+// errorCounter counts each message, and resets every minute.
+type errorCounter struct {
 	mu     sync.Mutex
 	since  time.Time
 	counts map[string]int
 }
 
-func (r *repeats) count(message string, now time.Time) int {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.counts == nil || now.Sub(r.since) >= time.Minute {
-		r.since, r.counts = now, map[string]int{}
+func (c *errorCounter) count(message string, now time.Time) int {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.counts == nil || now.Sub(c.since) >= time.Minute {
+		c.since, c.counts = now, map[string]int{}
 	}
-	r.counts[message]++
-	return r.counts[message]
+	c.counts[message]++
+	return c.counts[message]
 }

@@ -12,7 +12,7 @@ import (
 	"shoal.dev/shoal/pkg/cli/internal/status"
 )
 
-// completionTimeout keeps a silent host from freezing the shell.
+// completionTimeout keeps an unreachable host from blocking the shell.
 const completionTimeout = 3 * time.Second
 
 // members returns the MemberClusters, sorted by name.
@@ -49,7 +49,7 @@ func (e *environment) completeMembers(cmd *cobra.Command, args []string, typed s
 	return names, cobra.ShellCompDirectiveNoFileComp
 }
 
-// memberCommand completes a command that acts on one member.
+// memberCommand adds the argument, its completion and the lookup to a command that acts on one member.
 func memberCommand(env *environment, cmd *cobra.Command, run func(context.Context, *v1.MemberCluster) error) *cobra.Command {
 	cmd.Args = exactArgs("MEMBER")
 	cmd.ValidArgsFunction = env.completeOneMember

@@ -22,7 +22,7 @@ type moveOptions struct {
 	timeout  time.Duration
 	dryRun   dryRunMode
 	wait     bool
-	reading  memberReading
+	observe  observeFlags
 }
 
 func newMoveCommand(env *environment) *cobra.Command {
@@ -51,10 +51,10 @@ func newMoveCommand(env *environment) *cobra.Command {
 	flags.DurationVar(&o.timeout, "timeout", 5*time.Minute, "How long the move may run before it is undone")
 	flags.BoolVar(&o.spec.Checkpoint, "checkpoint", false, "Experimental: have the kubelet checkpoint the pod's containers first")
 	flags.StringVar(&o.spec.RestoreFrom, "restore-from", "", "Experimental: the snapshot that a patched kubelet restores the replacement from")
-	flags.StringVar(&o.name, "name", "", "The Migration's name. By default, one is made up")
+	flags.StringVar(&o.name, "name", "", "The Migration's name. By default, one is generated")
 	o.dryRun.addFlag(cmd, "Make the checks, say what would happen, and change nothing")
 	flags.BoolVar(&o.wait, "wait", true, "Follow the move until it ends")
-	o.reading.addFlags(cmd)
+	o.observe.addFlags(cmd)
 	_ = cmd.RegisterFlagCompletionFunc("from", env.completeMembers)
 	_ = cmd.RegisterFlagCompletionFunc("to", env.completeMembers)
 	_ = cmd.RegisterFlagCompletionFunc("strategy",
@@ -93,13 +93,13 @@ func (o *moveOptions) run(cmd *cobra.Command, env *environment, args []string) e
 	if err != nil {
 		return err
 	}
-	subject := o.spec.From.Pod
+	movedName := o.spec.From.Pod
 	if o.spec.Workload != nil {
-		subject = o.spec.Workload.Name
+		movedName = o.spec.Workload.Name
 	}
-	m := &v1.Migration{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: o.name, GenerateName: subject + "-"}, Spec: o.spec}
+	m := &v1.Migration{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: o.name, GenerateName: movedName + "-"}, Spec: o.spec}
 	if o.dryRun != dryRunNone {
-		return o.rehearse(ctx, env, host, m)
+		return o.preview(ctx, env, host, m)
 	}
 	if err := host.Create(ctx, m); err != nil {
 		return err
@@ -111,7 +111,7 @@ func (o *moveOptions) run(cmd *cobra.Command, env *environment, args []string) e
 	return followMove(ctx, env, host, m)
 }
 
-// complete fills in the spec. It words in flags what the host would refuse in fields.
+// complete fills in the spec. It repeats the host's validation, so that an error names the flag instead of the field.
 func (o *moveOptions) complete(cmd *cobra.Command, env *environment, args []string) error {
 	pod, rest, isPod := cutKind(args, "pod", "pods", "po")
 	ref, rest := workloadRef(rest)
@@ -151,13 +151,13 @@ func (o *moveOptions) complete(cmd *cobra.Command, env *environment, args []stri
 	return err
 }
 
-func (o *moveOptions) rehearse(ctx context.Context, env *environment, host client.Client, m *v1.Migration) error {
+func (o *moveOptions) preview(ctx context.Context, env *environment, host client.Client, m *v1.Migration) error {
 	if err := host.Create(ctx, m, client.DryRunAll); err != nil {
 		return err
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	observer, err := o.reading.start(ctx, env)
+	observer, err := o.observe.start(ctx, env)
 	if err != nil {
 		return err
 	}

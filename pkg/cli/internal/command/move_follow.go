@@ -14,8 +14,8 @@ import (
 	"shoal.dev/shoal/pkg/cli/internal/status"
 )
 
-// moveQuietFor is how long a wait must last to be worth a line.
-const moveQuietFor = 2 * time.Second
+// waitMessageDelay is how long a Migration's message must stay the same before it is printed.
+const waitMessageDelay = 2 * time.Second
 
 func followExistingMove(ctx context.Context, env *environment, name string) error {
 	host, namespace, err := env.clientAndNamespace()
@@ -29,7 +29,7 @@ func followExistingMove(ctx context.Context, env *environment, name string) erro
 	return followMove(ctx, env, host, &m)
 }
 
-// followMove prints each step once, and each wait that lasts.
+// followMove prints each step once, and each message that lasts for waitMessageDelay, until the Migration ends.
 func followMove(ctx context.Context, env *environment, host client.WithWatch, m *v1.Migration) error {
 	source := status.NewListWatch(host, &v1.MigrationList{}, client.ObjectKeyFromObject(m))
 	// The informer retries for ever, so a plain list comes first to find errors such as a missing permission.
@@ -38,13 +38,13 @@ func followMove(ctx context.Context, env *environment, host client.WithWatch, m 
 	}
 	_, _, changes, _ := watchtools.NewIndexerInformerWatcher(source, &v1.Migration{})
 	defer changes.Stop()
-	quiet := time.NewTimer(moveQuietFor)
-	printed, said := 0, ""
+	delay := time.NewTimer(waitMessageDelay)
+	stepsPrinted, lastMessage := 0, ""
 	for {
-		for _, step := range m.Status.Steps[min(printed, len(m.Status.Steps)):] {
+		for _, step := range m.Status.Steps[min(stepsPrinted, len(m.Status.Steps)):] {
 			env.printf("%-13s %s\n", step.Name, step.Message)
-			printed++
-			said = step.Message
+			stepsPrinted++
+			lastMessage = step.Message
 		}
 		switch m.Status.Phase {
 		case v1.MigrationSucceeded:
@@ -57,12 +57,12 @@ func followMove(ctx context.Context, env *environment, host client.WithWatch, m 
 		case <-ctx.Done():
 			return &exitError{exitInterrupted, fmt.Errorf("interrupted, but the move goes on\n"+
 				"To follow it:         shoal move migration/%s -n %s\nTo put things back:   kubectl delete migration %[1]s -n %[2]s", m.Name, m.Namespace)}
-		case <-quiet.C:
-			if message := m.Status.Message; message != said {
-				said = message
+		case <-delay.C:
+			if message := m.Status.Message; message != lastMessage {
+				lastMessage = message
 				env.printf("%-13s %s\n", "", message)
 			} else if why := status.NoController(ctx, host); why != "" && m.Status.Phase == "" {
-				env.warnf("the move has not been taken up: %s", why)
+				env.warnf("the move has not started: %s", why)
 			}
 		case event, open := <-changes.ResultChan():
 			next, isMigration := event.Object.(*v1.Migration)
@@ -74,7 +74,7 @@ func followMove(ctx context.Context, env *environment, host client.WithWatch, m 
 				return fmt.Errorf("the Migration %s was deleted", m.Name)
 			case isMigration:
 				if next.Status.Message != m.Status.Message {
-					quiet.Reset(moveQuietFor)
+					delay.Reset(waitMessageDelay)
 				}
 				m = next
 			}

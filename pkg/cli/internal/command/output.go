@@ -14,14 +14,14 @@ import (
 // outputFormat is the value of -o.
 type outputFormat struct {
 	name    string
-	offered []string
+	allowed []string
 }
 
 // addFlag adds -o, which takes json, yaml and the command's own formats.
-func (o *outputFormat) addFlag(cmd *cobra.Command, own ...string) {
-	o.offered = append([]string{"json", "yaml"}, own...)
-	cmd.Flags().VarP(o, "output", "o", "Output format: "+strings.Join(o.offered, ", "))
-	_ = cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions(o.offered, cobra.ShellCompDirectiveNoFileComp))
+func (o *outputFormat) addFlag(cmd *cobra.Command, extra ...string) {
+	o.allowed = append([]string{"json", "yaml"}, extra...)
+	cmd.Flags().VarP(o, "output", "o", "Output format: "+strings.Join(o.allowed, ", "))
+	_ = cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions(o.allowed, cobra.ShellCompDirectiveNoFileComp))
 }
 
 func (o *outputFormat) String() string { return o.name }
@@ -29,8 +29,8 @@ func (o *outputFormat) String() string { return o.name }
 func (o *outputFormat) Type() string { return "string" }
 
 func (o *outputFormat) Set(name string) error {
-	if !slices.Contains(o.offered, name) {
-		return fmt.Errorf("the formats are %s", strings.Join(o.offered, ", "))
+	if !slices.Contains(o.allowed, name) {
+		return fmt.Errorf("the formats are %s", strings.Join(o.allowed, ", "))
 	}
 	o.name = name
 	return nil

@@ -17,7 +17,8 @@ import (
 	"shoal.dev/shoal/pkg/cli/internal/status"
 )
 
-// exitShortfall tells a fleet that would not survive from a plan that could not be made.
+// exitShortfall is the exit code of --lose when some replicas would not run. It differs from 1, which means that no
+// plan could be made.
 const exitShortfall = 3
 
 type planOptions struct {
@@ -28,8 +29,8 @@ type planOptions struct {
 	allNamespaces, offline bool
 	current, capacity      memberCounts
 	output                 outputFormat
-	reading                memberReading
-	// where says where a live plan looked for workloads.
+	observe                observeFlags
+	// where names the namespace that a live plan searched, for a warning.
 	where string
 }
 
@@ -41,7 +42,7 @@ func newPlanCommand(env *environment) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "plan [WORKLOAD]",
 		Short: "Show what would happen, and why, without changing anything",
-		Long: "Plan shows each member's share now and after, its room, and what bounds that. It asks the controller's own\n" +
+		Long: "Plan shows each member's share now and after, its room, and what limits that. It asks the controller's own\n" +
 			"scheduler, and plans all workloads against the same room. It reads the members through their Secrets, so it\n" +
 			"needs the right to read those. With --offline it needs no cluster: members and workloads come from -f.\n\n" +
 			"With --lose it covers all namespaces, unless -n or a workload narrows it, and exits with 3 if any workload\n" +
@@ -53,7 +54,7 @@ func newPlanCommand(env *environment) *cobra.Command {
   # If east died now, what would not fit?
   shoal plan --lose east
 
-  # On paper
+  # From files, without a cluster
   shoal plan --offline -f members.yaml -f web.yaml --current east=3,west=2 --capacity east=10`,
 		Args:              optionalWorkloadArg,
 		ValidArgsFunction: env.completeWorkload,
@@ -70,29 +71,29 @@ func newPlanCommand(env *environment) *cobra.Command {
 	}
 	o.files.AddFlags(cmd)
 	flags := cmd.Flags()
-	flags.StringSliceVar(&o.lose, "lose", nil, "Members to take as dead for good")
+	flags.StringSliceVar(&o.lose, "lose", nil, "Members to treat as permanently lost")
 	flags.Int32Var(&replicas, "replicas", 0, "Plan the workload with this many replicas")
 	flags.BoolVarP(&o.allNamespaces, "all-namespaces", "A", false, "Show the workloads of all namespaces")
 	flags.BoolVar(&o.offline, "offline", false, "Use no cluster: the files hold the workloads, and the members, which are taken as Ready")
 	flags.Var(&o.current, "current", "With --offline, the replicas of each workload that members run now, as in a=3,b=2")
 	flags.Var(&o.capacity, "capacity", "With --offline, the most replicas of each workload that members can hold, as in a=10")
 	o.output.addFlag(cmd)
-	o.reading.addFlags(cmd)
+	o.observe.addFlags(cmd)
 	_ = cmd.RegisterFlagCompletionFunc("lose", env.completeMembers)
 	return cmd
 }
 
 func (o *planOptions) run(ctx context.Context, env *environment) error {
-	plan := o.planLive
+	makePlan := o.planLive
 	switch {
 	case o.replicas != nil && (*o.replicas < 0 || *o.replicas > kinds.MaxCount):
 		return fmt.Errorf("--replicas must be from 0 to %d", kinds.MaxCount)
 	case o.offline:
-		plan = o.planOffline
+		makePlan = o.planOffline
 	case len(o.current)+len(o.capacity) > 0:
 		return errors.New("--current and --capacity go with --offline; a live plan reads both from the members")
 	}
-	report, err := plan(ctx, env)
+	report, err := makePlan(ctx, env)
 	if err != nil {
 		return err
 	}

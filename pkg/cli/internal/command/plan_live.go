@@ -15,66 +15,67 @@ import (
 func (o *planOptions) planLive(ctx context.Context, env *environment) (*plan.Report, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	report, err := o.askFleet(ctx, env)
+	report, err := o.forecast(ctx, env)
 	if apierrors.IsForbidden(err) {
 		err = fmt.Errorf("%w\nA live plan reads every member and workload; 'shoal plan --offline' and 'shoal status' need less", err)
 	}
 	return report, err
 }
 
-func (o *planOptions) askFleet(ctx context.Context, env *environment) (*plan.Report, error) {
-	question, err := o.question(ctx, env)
+func (o *planOptions) forecast(ctx context.Context, env *environment) (*plan.Report, error) {
+	query, err := o.buildQuery(ctx, env)
 	if err != nil {
 		return nil, err
 	}
-	observer, err := o.reading.start(ctx, env)
+	observer, err := o.observe.start(ctx, env)
 	if err != nil {
 		return nil, err
 	}
-	return question.Plan(ctx, observer)
+	return query.Plan(ctx, observer)
 }
 
-// question finds all that can be wrong with the command line before any member is read.
-func (o *planOptions) question(ctx context.Context, env *environment) (q plan.Live, err error) {
-	q.Lose = o.lose
-	if q.Members, err = env.members(ctx); err != nil {
-		return q, err
+// buildQuery validates the whole command line first, because reading the members is slow.
+func (o *planOptions) buildQuery(ctx context.Context, env *environment) (query plan.Live, err error) {
+	query.Lose = o.lose
+	if query.Members, err = env.members(ctx); err != nil {
+		return query, err
 	}
-	if err := status.CheckMemberNames("--lose", q.Members, q.Lose); err != nil {
-		return q, err
+	if err := status.CheckMemberNames("--lose", query.Members, query.Lose); err != nil {
+		return query, err
 	}
-	if q.Workloads, err = o.admitFiles(ctx, env); err != nil {
-		return q, err
+	if query.Workloads, err = o.admitFiles(ctx, env); err != nil {
+		return query, err
 	}
-	// A guard that looked only at the context's namespace would pass while the others fall short.
+	// --lose covers all namespaces by default. Otherwise it could pass in CI while workloads in other namespaces fall
+	// short.
 	all := o.allNamespaces || len(o.lose) > 0 && o.ref == "" && *env.configFlags.Namespace == ""
 	onHost := ""
-	if len(q.Workloads) == 0 {
+	if len(query.Workloads) == 0 {
 		onHost = o.ref
 	}
 	scope, err := env.workloadScope(ctx, onHost, all)
 	if err != nil {
-		return q, err
+		return query, err
 	}
 	if scope.Only != nil {
-		q.Workloads = []v1.Workload{scope.Only}
+		query.Workloads = []v1.Workload{scope.Only}
 	}
 	o.where = status.Where(scope.Namespace)
 
-	subjects := q.Workloads
+	selected := query.Workloads
 	if o.ref != "" {
-		w, err := status.Pick(q.Workloads, "in the files", o.ref)
+		w, err := status.Pick(query.Workloads, "in the files", o.ref)
 		if err != nil {
-			return q, err
+			return query, err
 		}
-		subjects = []v1.Workload{w}
+		selected = []v1.Workload{w}
 	}
-	everything := o.ref == "" && (len(subjects) == 0 || o.allNamespaces || len(o.lose) > 0)
-	q.Show = func(w v1.Workload) bool {
+	everything := o.ref == "" && (len(selected) == 0 || o.allNamespaces || len(o.lose) > 0)
+	query.Show = func(w v1.Workload) bool {
 		return everything && (all || w.GetNamespace() == scope.Namespace) ||
-			slices.ContainsFunc(subjects, func(subject v1.Workload) bool { return status.Compare(subject, w) == 0 })
+			slices.ContainsFunc(selected, func(s v1.Workload) bool { return status.Compare(s, w) == 0 })
 	}
-	return q, o.scale(subjects)
+	return query, o.scale(selected)
 }
 
 // admitFiles returns the workloads of -f, as the host would store them.

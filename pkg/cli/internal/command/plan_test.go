@@ -46,14 +46,14 @@ FleetDeployment shop/web: 18 replicas
   east    6    7      NoRoom  room for 7: --capacity is 7
   north   2    4      Weight  weight 1 of 6
   west    4    7      Weight  weight 2 of 6
-  Room:  east: 1 more fits; --capacity is 7
+  Room:  east: room for 1 more replica (--capacity is 7)
 `},
 		{"-f testdata/workloads.yaml --lose east --capacity west=4,north=5", "", exitShortfall, `
 FleetStatefulSet shop/db: 5 replicas
   MEMBER  NOW  AFTER  REASON    WHY
   east    3    3      Unknown   ordinals 0-2; silent; its share has data, and waits for a fence
   west    2    2      Ordinals  ordinals 3-4; ranges stay where they are
-  Room:  west: 2 more fit; --capacity is 4
+  Room:  west: room for 2 more replicas (--capacity is 4)
   Short: 3 replicas would stay on east, as the workload has data and waits for a fence
 
 FleetDeployment shop/web: 12 replicas
@@ -61,8 +61,8 @@ FleetDeployment shop/web: 12 replicas
   east    6    0      Lost    lost: silent
   north   2    5      NoRoom  room for 5: --capacity is 5
   west    4    7      NoRoom  3 pending, as no member has room; room for 4: --capacity is 4
-  Room:  north: 3 more fit; --capacity is 5
-         west: no more fit; --capacity is 4
+  Room:  north: room for 3 more replicas (--capacity is 5)
+         west: no room for more replicas (--capacity is 4)
   Short: 3 replicas would be Pending, as no member has room
 
 Without east, 2 of 2 workloads would fall short: shop/db, shop/web.

@@ -23,7 +23,7 @@ func newRebalanceCommand(env *environment) *cobra.Command {
 	var timeout time.Duration
 	cmd := workloadCommand(env, &cobra.Command{
 		Use:   "rebalance WORKLOAD",
-		Short: "Divide a workload afresh, once",
+		Short: "Divide a workload's replicas again, once",
 		Long: "Rebalance is for a workload that leaves running replicas where they are: one with rebalance: false, or with the\n" +
 			"policy Capacity or Packed. It returns once the controller has set the new shares. The replicas then move at\n" +
 			"the pace of maxSurge; 'shoal status WORKLOAD --watch' follows them.",
@@ -51,25 +51,25 @@ func rebalance(ctx context.Context, env *environment, w v1.Workload, timeout tim
 	if err != nil {
 		return err
 	}
-	request := rollout.Stamp(time.Now())
-	if w, err = new(workloadEdit).patched(ctx, env, w, rollout.Annotate(v1.AnnotationRebalance, request)); err != nil {
+	request := rollout.RequestID(time.Now())
+	if w, err = new(patchOptions).send(ctx, env, w, rollout.Annotate(v1.AnnotationRebalance, request)); err != nil {
 		return err
 	}
-	waiting, cancel := withOptionalTimeout(ctx, timeout)
+	waitCtx, cancel := withOptionalTimeout(ctx, timeout)
 	defer cancel()
-	said := news{}
-	err = status.Watch(waiting, host, status.Scope{Only: w}, func(fleet status.Snapshot) (bool, error) {
-		now := fleet.Workloads[0]
-		// A later request serves this one too.
-		if actedOn := now.WorkloadStatus().RebalancedFor; actedOn != request && actedOn != now.GetAnnotations()[v1.AnnotationRebalance] {
-			said.warnOfController(env, fleet)
+	printed := lastPrinted{}
+	err = status.Watch(waitCtx, host, status.Scope{Only: w}, func(fleet status.Snapshot) (bool, error) {
+		latest := fleet.Workloads[0]
+		// If someone else has asked since, the answer to that request also answers this one.
+		if handled := latest.WorkloadStatus().RebalancedFor; handled != request && handled != latest.GetAnnotations()[v1.AnnotationRebalance] {
+			printed.warnIfNoController(env, fleet)
 			return false, nil
 		}
-		env.printf("%s", newShares(w, now.WorkloadStatus()))
+		env.printf("%s", newShares(w, latest.WorkloadStatus()))
 		return true, nil
 	})
-	if err != nil && ctx.Err() == nil && waiting.Err() != nil {
-		return fmt.Errorf("the controller has not answered in %s; the request stands", timeout)
+	if err != nil && ctx.Err() == nil && waitCtx.Err() != nil {
+		return fmt.Errorf("the controller has not answered in %s; the rebalance is still requested", timeout)
 	}
 	return err
 }

@@ -82,7 +82,7 @@ func newRolloutHistoryCommand(env *environment) *cobra.Command {
 func newRolloutUndoCommand(env *environment) *cobra.Command {
 	var (
 		number int64
-		edit   workloadEdit
+		edit   patchOptions
 	)
 	cmd := workloadCommand(env, &cobra.Command{
 		Use:   "undo WORKLOAD",
@@ -106,7 +106,7 @@ func newRolloutUndoCommand(env *environment) *cobra.Command {
 		if patch.Empty() {
 			done = fmt.Sprintf("skipped rollback (current template already matches revision %d)", revision.Number)
 		}
-		warnIfHeld(env, w)
+		warnIfRolloutBlocked(env, w)
 		return edit.apply(ctx, env, w, patch, done)
 	})
 	cmd.Flags().Int64Var(&number, "to-revision", 0, "The revision to go back to")

@@ -13,18 +13,18 @@ import (
 	"shoal.dev/shoal/pkg/cli/internal/status"
 )
 
-type rolloutWatch struct {
+type rolloutStatusOptions struct {
 	env      *environment
 	watch    bool
 	timeout  time.Duration
 	revision int64
 	// pinned names the revision that --revision stands for, once that is looked up.
-	pinned string
-	said   news
+	pinned  string
+	printed lastPrinted
 }
 
 func newRolloutStatusCommand(env *environment) *cobra.Command {
-	o := rolloutWatch{env: env, said: news{}}
+	o := rolloutStatusOptions{env: env, printed: lastPrinted{}}
 	cmd := workloadCommand(env, &cobra.Command{
 		Use:   "status WORKLOAD",
 		Short: "Follow a rollout, member by member",
@@ -38,32 +38,32 @@ func newRolloutStatusCommand(env *environment) *cobra.Command {
 	return cmd
 }
 
-func (o *rolloutWatch) run(ctx context.Context, w v1.Workload) error {
+func (o *rolloutStatusOptions) run(ctx context.Context, w v1.Workload) error {
 	host, err := o.env.client()
 	if err != nil {
 		return err
 	}
-	waiting, cancel := withOptionalTimeout(ctx, o.timeout)
+	waitCtx, cancel := withOptionalTimeout(ctx, o.timeout)
 	defer cancel()
-	err = status.Watch(waiting, host, status.Scope{Only: w}, func(fleet status.Snapshot) (bool, error) {
+	err = status.Watch(waitCtx, host, status.Scope{Only: w}, func(fleet status.Snapshot) (bool, error) {
 		w := fleet.Workloads[0]
-		if err := o.checkRevision(waiting, w); err != nil {
+		if err := o.checkRevision(waitCtx, w); err != nil {
 			return true, err
 		}
 		progress := rollout.ProgressOf(w)
 		if !progress.Done && progress.Err == nil {
-			o.said.warnOfController(o.env, fleet)
+			o.printed.warnIfNoController(o.env, fleet)
 		}
 		o.print(progress)
 		return progress.Done || !o.watch, progress.Err
 	})
-	if err != nil && ctx.Err() == nil && waiting.Err() != nil {
+	if err != nil && ctx.Err() == nil && waitCtx.Err() != nil {
 		return fmt.Errorf("timed out waiting for the condition, after %s; the rollout goes on", o.timeout)
 	}
 	return err
 }
 
-func (o *rolloutWatch) checkRevision(ctx context.Context, w v1.Workload) error {
+func (o *rolloutStatusOptions) checkRevision(ctx context.Context, w v1.Workload) error {
 	running := w.WorkloadStatus().UpdateRevision
 	if o.revision == 0 || !status.Current(w) || o.pinned == running {
 		return nil
@@ -86,12 +86,12 @@ func (o *rolloutWatch) checkRevision(ctx context.Context, w v1.Workload) error {
 }
 
 // print puts the summary before the members' lines while the rollout goes on, and after them at its end.
-func (o *rolloutWatch) print(progress rollout.Progress) {
-	if !progress.Done && progress.Err == nil && o.said.record("", progress.Summary) {
+func (o *rolloutStatusOptions) print(progress rollout.Progress) {
+	if !progress.Done && progress.Err == nil && o.printed.update("", progress.Summary) {
 		o.env.printf("%s\n", progress.Summary)
 	}
 	for _, m := range progress.Members {
-		if o.said.record(m.Name, m.Text) {
+		if o.printed.update(m.Name, m.Text) {
 			o.env.printf("%s", printer.Wrap("  "+m.Name+": ", m.Text))
 		}
 	}

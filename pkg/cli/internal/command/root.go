@@ -27,7 +27,7 @@ func Execute(ctx context.Context, args []string, streams genericiooptions.IOStre
 	}
 	// Given nil, cobra would read the process's own arguments.
 	root.SetArgs(append([]string{}, args...))
-	return report(ctx, streams.ErrOut, root.ExecuteContext(ctx))
+	return printError(ctx, streams.ErrOut, root.ExecuteContext(ctx))
 }
 
 // NewRoot returns the tree of commands.
@@ -96,7 +96,7 @@ func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
 	}
 }
 
-// exactArgs wants one argument for each name, and says which is missing.
+// exactArgs requires one argument for each name, and says which is missing.
 func exactArgs(names ...string) cobra.PositionalArgs {
 	return func(cmd *cobra.Command, args []string) error {
 		switch {
@@ -113,7 +113,7 @@ func missingArgError(cmd *cobra.Command, name string) error {
 	return fmt.Errorf("%s is missing\nUsage: %s", name, cmd.UseLine())
 }
 
-// parentCommand holds other commands. Left to itself, cobra would answer a mistyped one with help and exit code 0.
+// parentCommand groups subcommands, and fails on an unknown one. By default, cobra would print help and exit with 0.
 func parentCommand(cmd *cobra.Command, children ...*cobra.Command) *cobra.Command {
 	cmd.AddCommand(children...)
 	cmd.DisableFlagsInUseLine, cmd.SuggestionsMinimumDistance = true, 2

@@ -50,12 +50,12 @@ func TestNoKubeconfigIsNotTakenForLocalhost(t *testing.T) {
 	t.Setenv("KUBECONFIG", t.TempDir()+"/missing")
 	t.Setenv("KUBERNETES_SERVICE_HOST", "")
 	_, err := newEnvironment(genericiooptions.NewTestIOStreamsDiscard()).restConfig()
-	if err == nil || !strings.HasPrefix(explain(err), "no cluster is configured") {
+	if err == nil || !strings.HasPrefix(userMessage(err), "no cluster is configured") {
 		t.Errorf("got %v", err)
 	}
 }
 
-func TestReport(t *testing.T) {
+func TestPrintError(t *testing.T) {
 	interrupted, cancel := context.WithCancel(t.Context())
 	cancel()
 	for _, test := range []struct {
@@ -69,7 +69,7 @@ func TestReport(t *testing.T) {
 		{interrupted, fmt.Errorf("waiting: %w", context.Canceled), "130 error: interrupted\n"},
 	} {
 		var output strings.Builder
-		if got := fmt.Sprintf("%d %s", report(test.ctx, &output, test.err), &output); got != test.want {
+		if got := fmt.Sprintf("%d %s", printError(test.ctx, &output, test.err), &output); got != test.want {
 			t.Errorf("%v: got %q, want %q", test.err, got, test.want)
 		}
 	}

@@ -14,7 +14,7 @@ func newSetCommand(env *environment) *cobra.Command {
 }
 
 func newSetImageCommand(env *environment) *cobra.Command {
-	var edit workloadEdit
+	var edit patchOptions
 	cmd := &cobra.Command{
 		Use:   "image WORKLOAD CONTAINER=IMAGE...",
 		Short: "Change the images in a workload's template",
@@ -54,7 +54,7 @@ func newSetImageCommand(env *environment) *cobra.Command {
 			if !kinds.Of(w).ReplacesPods {
 				env.warnf("a %s does not replace its pods, so only new ones get the image", kinds.Of(w).NativeName)
 			}
-			warnIfHeld(env, w)
+			warnIfRolloutBlocked(env, w)
 			return edit.apply(cmd.Context(), env, w, patch, "image updated")
 		},
 	}

@@ -58,7 +58,7 @@ func (o *statusOptions) run(ctx context.Context, env *environment, ref string) e
 		if err != nil {
 			return true, err
 		}
-		// Worded at the same moment, the two differ only if something has changed.
+		// Both snapshots are rendered for the same time, so their ages cannot make them differ.
 		if last != nil && !o.redraws(env) {
 			if before, _ := o.render(*last, view); before == text {
 				return false, nil

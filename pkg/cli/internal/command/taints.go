@@ -38,7 +38,7 @@ func (e *environment) removeTaint(ctx context.Context, member *v1.MemberCluster,
 	default:
 		e.printf("member/%s was not %s\n", member.Name, taint)
 	}
-	// With kubectl, uncordon also undoes a drain.
+	// kubectl's uncordon also ends a drain and Shoal's does not, so the user is told which taints remain.
 	for _, other := range maintenance.Taints {
 		if other.On(member) {
 			state := other.String()

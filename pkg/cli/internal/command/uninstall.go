@@ -29,11 +29,11 @@ func newUninstallCommand(env *environment) *cobra.Command {
 }
 
 func uninstall(ctx context.Context, env *environment, yes bool) error {
-	host, err := env.installationHost()
+	host, err := env.installHost()
 	if err != nil {
 		return err
 	}
-	members, err := env.membershipHost()
+	members, err := env.joinHost()
 	if err != nil {
 		return err
 	}
@@ -55,7 +55,7 @@ func uninstall(ctx context.Context, env *environment, yes bool) error {
 	}
 	env.printf("\nNothing of Shoal's is installed on this host now. Pods in the members keep running.\n")
 	if len(accounts) > 0 {
-		env.printf("The namespace %s is kept: this cluster is a member, by the account %s.\n", v1.SystemNamespace, strings.Join(accounts, " and "))
+		env.printf("The namespace %s is kept: this cluster is a member, with the account %s.\n", v1.SystemNamespace, strings.Join(accounts, " and "))
 	} else {
 		env.printf("The namespace %s is left for you to delete, as it may hold objects of your own.\n", v1.SystemNamespace)
 	}

@@ -10,8 +10,8 @@ import (
 
 func newUnjoinCommand(env *environment) *cobra.Command {
 	var (
-		access memberAccess
-		force  bool
+		kubeconfig memberKubeconfig
+		force      bool
 	)
 	cmd := &cobra.Command{
 		Use:   "unjoin NAME",
@@ -27,22 +27,22 @@ func newUnjoinCommand(env *environment) *cobra.Command {
 		Args:              exactArgs("NAME"),
 		ValidArgsFunction: env.completeOneMember,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			operator, err := access.config(env)
+			adminConfig, err := kubeconfig.config(env)
 			if err != nil {
 				return err
 			}
-			host, err := env.membershipHost()
+			host, err := env.joinHost()
 			if err != nil {
 				return err
 			}
-			err = host.Unjoin(cmd.Context(), args[0], operator, force)
+			err = host.Unjoin(cmd.Context(), args[0], adminConfig, force)
 			if errors.Is(err, join.ErrNotJoined) {
 				_, err = env.member(cmd.Context(), args[0])
 			}
 			return err
 		},
 	}
-	access.addFlags(cmd, env)
+	kubeconfig.addFlags(cmd, env)
 	cmd.Flags().BoolVar(&force, "force", false, "Go on even if the account cannot be removed, as for a member that is gone")
 	return cmd
 }

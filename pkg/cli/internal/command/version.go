@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 )
 
-// Set by the linker, with -X shoal.dev/shoal/pkg/cli/internal/command.version=… and likewise commit.
+// The linker sets these, with -X shoal.dev/shoal/pkg/cli/internal/command.version=… and likewise for commit.
 var version, commit string
 
 type build struct {

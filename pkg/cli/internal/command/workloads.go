@@ -45,7 +45,7 @@ func workloadRef(args []string) (ref string, rest []string) {
 	return args[0], args[1:]
 }
 
-// workloadArg wants one workload.
+// workloadArg requires one workload.
 func workloadArg(cmd *cobra.Command, args []string) error {
 	if len(args) == 0 || args[0] == "" {
 		return missingArgError(cmd, "WORKLOAD")
@@ -54,7 +54,7 @@ func workloadArg(cmd *cobra.Command, args []string) error {
 	return exactArgs()(cmd, rest)
 }
 
-// optionalWorkloadArg wants one workload, or none.
+// optionalWorkloadArg accepts one workload or none.
 func optionalWorkloadArg(cmd *cobra.Command, args []string) error {
 	if len(args) == 0 {
 		return nil
@@ -85,7 +85,7 @@ func (e *environment) completeWorkload(cmd *cobra.Command, args []string, typed 
 	return slices.DeleteFunc(names, func(name string) bool { return !strings.HasPrefix(name, typed) }), cobra.ShellCompDirectiveNoFileComp
 }
 
-// workloadCommand completes a command that acts on one workload.
+// workloadCommand adds the argument, its completion and the lookup to a command that acts on one workload.
 func workloadCommand(env *environment, cmd *cobra.Command, run func(context.Context, v1.Workload) error) *cobra.Command {
 	cmd.Args, cmd.ValidArgsFunction = workloadArg, env.completeWorkload
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {

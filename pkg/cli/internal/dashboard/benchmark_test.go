@@ -72,7 +72,7 @@ func BenchmarkPage(b *testing.B) {
 			for metric, total := range spent {
 				b.ReportMetric(float64(total.Milliseconds())/float64(b.N), metric)
 			}
-			snapshot, _ := server.board.follow()
+			snapshot, _ := server.store.subscribe()
 			b.ReportMetric(float64(len(event("snapshot", snapshot)))/1e6, "MB-snapshot")
 			b.ReportMetric(0, "ns/op")
 		})
@@ -82,22 +82,22 @@ func BenchmarkPage(b *testing.B) {
 	}
 }
 
-func serveMadeUpFleet(b testing.TB, span func(n int) int) (server *Server, workloads *source) {
-	board := newBoard("benchmark", nil)
-	members := &source{kind: memberKind, board: board}
+func serveMadeUpFleet(b testing.TB, span func(n int) int) (server *Server, workloads *rowSink) {
+	store := newStore("benchmark", nil)
+	members := &rowSink{kind: memberKind, store: store}
 	for n := range benchmarkMembers {
 		_ = members.Add(madeUpMember(n))
 	}
-	workloads = &source{kind: workloadKinds[0], board: board}
+	workloads = &rowSink{kind: workloadKinds[0], store: store}
 	for n := range benchmarkWorkloads {
 		_ = workloads.Add(madeUpWorkload(n, span(n)))
 	}
-	board.setLoaded()
-	server, err := listen(0, board)
+	store.setLoaded()
+	server, err := listen(0, store)
 	if err != nil {
 		b.Fatal(err)
 	}
-	go func() { _ = server.answerRequests(b.Context()) }()
+	go func() { _ = server.serveHTTP(b.Context()) }()
 	return server, workloads
 }
 

@@ -6,18 +6,18 @@ import (
 )
 
 const (
-	// coalesceFor is the least time between two deltas.
-	coalesceFor = 200 * time.Millisecond
-	// heartbeatEvery lets a page tell a quiet fleet from a dead connection.
-	heartbeatEvery = 5 * time.Second
+	// minDeltaInterval is the least time between two deltas.
+	minDeltaInterval = 200 * time.Millisecond
+	// heartbeatInterval lets a page detect a broken connection while nothing changes in the fleet.
+	heartbeatInterval = 5 * time.Second
 )
 
 // streamEvents sends a snapshot, then deltas, as server-sent events. A page that reconnects starts from a new snapshot.
 // The data of each is an object of sections, each an object of rows by key.
 func (s *Server) streamEvents(w http.ResponseWriter, r *http.Request) error {
-	snapshot, follower := s.board.follow()
-	defer s.board.unfollow(follower)
-	heartbeat := time.NewTicker(heartbeatEvery)
+	snapshot, subscriber := s.store.subscribe()
+	defer s.store.unsubscribe(subscriber)
+	heartbeat := time.NewTicker(heartbeatInterval)
 	defer heartbeat.Stop()
 
 	w.Header().Set("Content-Type", "text/event-stream")
@@ -25,20 +25,20 @@ func (s *Server) streamEvents(w http.ResponseWriter, r *http.Request) error {
 		_, err := w.Write(message)
 		return err == nil && http.NewResponseController(w).Flush() == nil
 	}
-	changed := follower.changed
-	var rested <-chan time.Time
+	changed := subscriber.changed
+	var throttle <-chan time.Time
 	for open := write(event("snapshot", snapshot)); open; {
 		select {
 		case <-r.Context().Done():
 			return nil
 		case <-heartbeat.C:
 			open = write([]byte(":\n\n"))
-		case <-rested:
-			changed = follower.changed
+		case <-throttle:
+			changed = subscriber.changed
 		case <-changed:
-			if delta := s.board.take(follower); len(delta) > 0 {
+			if delta := s.store.takePending(subscriber); len(delta) > 0 {
 				open = write(event("delta", delta))
-				changed, rested = nil, time.After(coalesceFor)
+				changed, throttle = nil, time.After(minDeltaInterval)
 			}
 		}
 	}

@@ -18,7 +18,8 @@ import (
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
 
-// The routes in this file ask the host each time, so an answer is never stale and the host decides each right.
+// objectList is the response of a list route. The routes in this file send each request to the host, so a response is
+// never stale and the host checks the caller's permissions.
 
 type objectList struct {
 	Items []client.Object `json:"items"`
@@ -53,7 +54,7 @@ func (s *Server) list(ctx context.Context, r *http.Request, kinds ...kind) (*obj
 	}
 	namespaces := s.scope.of(kinds[0])
 	if namespace := r.URL.Query().Get("namespace"); namespace != "" {
-		if err := s.scope.admit(namespace); err != nil {
+		if err := s.scope.checkNamespace(namespace); err != nil {
 			return nil, err
 		}
 		namespaces = []string{namespace}
@@ -72,7 +73,7 @@ func (s *Server) list(ctx context.Context, r *http.Request, kinds ...kind) (*obj
 			}
 			if err == nil {
 				err = meta.EachListItem(list, func(item runtime.Object) error {
-					result.Items = append(result.Items, presented(kind, item.(client.Object)))
+					result.Items = append(result.Items, forOutput(kind, item.(client.Object)))
 					return nil
 				})
 			}
@@ -106,7 +107,7 @@ func (s *Server) getWorkload(ctx context.Context, r *http.Request) (client.Objec
 func (s *Server) get(ctx context.Context, r *http.Request, kind kind) (client.Object, error) {
 	key := client.ObjectKey{Namespace: r.PathValue("namespace"), Name: r.PathValue("name")}
 	if key.Namespace != "" {
-		if err := s.scope.admit(key.Namespace); err != nil {
+		if err := s.scope.checkNamespace(key.Namespace); err != nil {
 			return nil, err
 		}
 	}
@@ -117,7 +118,7 @@ func (s *Server) get(ctx context.Context, r *http.Request, kind kind) (client.Ob
 	if err := s.host.Get(ctx, key, object); err != nil {
 		return nil, err
 	}
-	return presented(kind, object), nil
+	return forOutput(kind, object), nil
 }
 
 func (s *Server) createMigration(w http.ResponseWriter, r *http.Request) error {
@@ -139,7 +140,7 @@ func (s *Server) createMigration(w http.ResponseWriter, r *http.Request) error {
 	case migration.ResourceVersion != "":
 		return problemf(http.StatusBadRequest, "a new Migration has no metadata.resourceVersion; remove it")
 	}
-	if err := s.scope.admit(migration.Namespace); err != nil {
+	if err := s.scope.checkNamespace(migration.Namespace); err != nil {
 		return err
 	}
 	if migration.Name == "" && migration.GenerateName == "" {
@@ -160,12 +161,12 @@ func (s *Server) createMigration(w http.ResponseWriter, r *http.Request) error {
 		status = http.StatusCreated
 		w.Header().Set("Location", path.Join(apiPrefix, "migrations", migration.Namespace, migration.Name))
 	}
-	send(w, status, "application/json", presented(migrationKind, &migration))
+	send(w, status, "application/json", forOutput(migrationKind, &migration))
 	return nil
 }
 
-// presented makes an object look as `kubectl get -o json` prints it.
-func presented(kind kind, object client.Object) client.Object {
+// forOutput makes an object look as `kubectl get -o json` prints it.
+func forOutput(kind kind, object client.Object) client.Object {
 	object.GetObjectKind().SetGroupVersionKind(v1.GroupVersion.WithKind(kind.name))
 	object.SetManagedFields(nil)
 	return object

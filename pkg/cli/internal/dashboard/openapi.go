@@ -16,7 +16,7 @@ import (
 //go:embed openapi.yaml
 var openAPIYAML []byte
 
-// openAPI is openapi.yaml with the schemas of the five kinds taken from their CRDs, so that they cannot differ.
+// openAPI is openapi.yaml with each kind's schema taken from its CRD, so that the two cannot differ.
 var openAPI = sync.OnceValues(func() (json.RawMessage, error) {
 	var document map[string]any
 	if err := yaml.UnmarshalStrict(openAPIYAML, &document); err != nil {

@@ -169,7 +169,7 @@ components:
     PlanRequest:
       type: object
       properties:
-        lose: {type: array, items: {type: string}, description: Members to take as dead for good}
+        lose: {type: array, items: {type: string}, description: Members to treat as permanently lost}
         namespace: {type: string, description: Report only this namespace}
         workload: {type: string, description: "Report only this workload, as NAME or KIND/NAME. It needs namespace"}
         replicas: {type: integer, minimum: 0, maximum: 1000000, description: Plan that workload with this many}

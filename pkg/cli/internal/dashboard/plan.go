@@ -24,9 +24,9 @@ func (s *Server) plan(ctx context.Context, r *http.Request) (report *plan.Report
 	if err := decodeBody(r, &request); err != nil {
 		return nil, err
 	}
-	question, err := s.question(ctx, request)
+	query, err := s.buildQuery(ctx, request)
 	if err == nil {
-		report, err = s.planner.ask(ctx, question)
+		report, err = s.planner.submit(ctx, query)
 	}
 	if apierrors.IsForbidden(err) {
 		return nil, problemf(http.StatusForbidden, "a plan reads every member, its Secret and every workload, but %v", err)
@@ -34,47 +34,47 @@ func (s *Server) plan(ctx context.Context, r *http.Request) (report *plan.Report
 	return report, err
 }
 
-// question finds all that can be wrong with a request before any member is read.
-func (s *Server) question(ctx context.Context, request planRequest) (q plan.Live, err error) {
+// buildQuery validates the whole request first, because reading the members is slow.
+func (s *Server) buildQuery(ctx context.Context, request planRequest) (query plan.Live, err error) {
 	switch {
 	case request.Replicas != nil && request.Workload == "":
-		return q, problemf(http.StatusBadRequest, "replicas is for one workload; name it in workload")
+		return query, problemf(http.StatusBadRequest, "replicas is for one workload; name it in workload")
 	case request.Replicas != nil && (*request.Replicas < 0 || *request.Replicas > kinds.MaxCount):
-		return q, problemf(http.StatusBadRequest, "replicas must be from 0 to %d", kinds.MaxCount)
+		return query, problemf(http.StatusBadRequest, "replicas must be from 0 to %d", kinds.MaxCount)
 	case request.Workload != "" && request.Namespace == "":
-		return q, problemf(http.StatusBadRequest, "namespace is missing; give that of the workload")
+		return query, problemf(http.StatusBadRequest, "namespace is missing; give that of the workload")
 	case request.Namespace != "":
-		if err := s.scope.admit(request.Namespace); err != nil {
-			return q, err
+		if err := s.scope.checkNamespace(request.Namespace); err != nil {
+			return query, err
 		}
 	}
 
-	q.Lose = request.Lose
-	if q.Members, err = status.ListMembers(ctx, s.host); err != nil {
-		return q, err
+	query.Lose = request.Lose
+	if query.Members, err = status.ListMembers(ctx, s.host); err != nil {
+		return query, err
 	}
-	if err := status.CheckMemberNames("lose", q.Members, q.Lose); err != nil {
-		return q, problemf(http.StatusUnprocessableEntity, "%v", err)
+	if err := status.CheckMemberNames("lose", query.Members, query.Lose); err != nil {
+		return query, problemf(http.StatusUnprocessableEntity, "%v", err)
 	}
-	q.Show = func(w v1.Workload) bool {
+	query.Show = func(w v1.Workload) bool {
 		return s.scope.has(w.GetNamespace()) && (request.Namespace == "" || w.GetNamespace() == request.Namespace)
 	}
 	if request.Workload == "" {
-		return q, nil
+		return query, nil
 	}
 
 	workloads, err := status.List(ctx, s.host, request.Namespace)
 	if err != nil {
-		return q, err
+		return query, err
 	}
-	subject, err := status.Pick(workloads, status.Where(request.Namespace), request.Workload)
+	selected, err := status.Pick(workloads, status.Where(request.Namespace), request.Workload)
 	if err != nil {
-		return q, problemf(http.StatusUnprocessableEntity, "workload: %v", err)
+		return query, problemf(http.StatusUnprocessableEntity, "workload: %v", err)
 	}
 	if request.Replicas != nil {
-		subject.WorkloadSpec().Replicas = request.Replicas
+		selected.WorkloadSpec().Replicas = request.Replicas
 	}
-	q.Workloads = []v1.Workload{subject}
-	q.Show = func(w v1.Workload) bool { return status.Compare(w, subject) == 0 }
-	return q, nil
+	query.Workloads = []v1.Workload{selected}
+	query.Show = func(w v1.Workload) bool { return status.Compare(w, selected) == 0 }
+	return query, nil
 }

@@ -12,20 +12,21 @@ import (
 	"shoal.dev/shoal/pkg/cli/internal/plan"
 )
 
-// disconnectAfter spares the members the watches of a dashboard that was left open.
-const disconnectAfter = 10 * time.Minute
+// idleTimeout closes the watches on the members when a dashboard is left open but makes no plans.
+const idleTimeout = 10 * time.Minute
 
-// planner answers one question at a time. It connects to the members for the first, and lets go when none follows.
+// planner makes one plan at a time. It connects to the members for the first request, and disconnects after idleTimeout
+// without one.
 type planner struct {
-	host      *rest.Config
-	options   federation.ObserveOptions
-	questions chan pendingPlan
+	host     *rest.Config
+	options  federation.ObserveOptions
+	requests chan pendingPlan
 }
 
 type pendingPlan struct {
-	ctx      context.Context
-	question plan.Live
-	result   chan planResult
+	ctx    context.Context
+	query  plan.Live
+	result chan planResult
 }
 
 type planResult struct {
@@ -34,57 +35,57 @@ type planResult struct {
 }
 
 func newPlanner(options Options) *planner {
-	return &planner{host: options.Config, options: options.ObserveOptions, questions: make(chan pendingPlan)}
+	return &planner{host: options.Config, options: options.ObserveOptions, requests: make(chan pendingPlan)}
 }
 
-var errPlanOverdue = problemf(http.StatusGatewayTimeout, "the members have not all been read yet; ask again")
+var errPlanTimeout = problemf(http.StatusGatewayTimeout, "the members have not all been read yet; ask again")
 
-func (p *planner) ask(ctx context.Context, question plan.Live) (*plan.Report, error) {
-	pending := pendingPlan{ctx, question, make(chan planResult, 1)}
+func (p *planner) submit(ctx context.Context, query plan.Live) (*plan.Report, error) {
+	pending := pendingPlan{ctx, query, make(chan planResult, 1)}
 	select {
-	case p.questions <- pending:
+	case p.requests <- pending:
 	case <-ctx.Done():
-		return nil, errPlanOverdue
+		return nil, errPlanTimeout
 	}
 	select {
 	case result := <-pending.result:
 		return result.report, result.err
 	case <-ctx.Done():
-		return nil, errPlanOverdue
+		return nil, errPlanTimeout
 	}
 }
 
 func (p *planner) run(ctx context.Context) {
 	for {
 		select {
-		case first := <-p.questions:
-			p.answerWhileAsked(ctx, first)
+		case first := <-p.requests:
+			p.serveUntilIdle(ctx, first)
 		case <-ctx.Done():
 			return
 		}
 	}
 }
 
-// answerWhileAsked goes on connecting even if the first caller gives up, so that the next need not start over.
-func (p *planner) answerWhileAsked(ctx context.Context, pending pendingPlan) {
+// serveUntilIdle keeps connecting even if the first caller gives up, so that the next caller need not start over.
+func (p *planner) serveUntilIdle(ctx context.Context, pending pendingPlan) {
 	ctx, disconnect := context.WithCancel(ctx)
 	defer disconnect()
-	stuck := time.AfterFunc(disconnectAfter, disconnect)
+	connectTimeout := time.AfterFunc(idleTimeout, disconnect)
 	observer, err := federation.Observe(ctx, p.host, p.options)
-	stuck.Stop()
+	connectTimeout.Stop()
 	if errors.Is(err, context.Canceled) {
-		err = errPlanOverdue
+		err = errPlanTimeout
 	}
 	if err != nil {
 		pending.result <- planResult{err: err}
 		return
 	}
 	for {
-		report, err := pending.question.Plan(pending.ctx, observer)
+		report, err := pending.query.Plan(pending.ctx, observer)
 		pending.result <- planResult{report, err}
 		select {
-		case pending = <-p.questions:
-		case <-time.After(disconnectAfter):
+		case pending = <-p.requests:
+		case <-time.After(idleTimeout):
 			return
 		case <-ctx.Done():
 			return

@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 )
 
-// problem is an error as RFC 9457 has it.
+// problem is an error response in the format of RFC 9457.
 type problem struct {
 	Type   string `json:"type"`
 	Title  string `json:"title"`
@@ -33,7 +33,7 @@ func problemf(status int, format string, args ...any) *problem {
 	return &problem{Type: "about:blank", Title: http.StatusText(status), Status: status, Detail: fmt.Sprintf(format, args...)}
 }
 
-// asProblem passes on what the host says of the request, and reports the host's own failures as a gateway does.
+// asProblem passes on the host's 4xx responses, and reports the host's own failures as 502 or 504.
 func asProblem(err error) *problem {
 	if p, ok := errors.AsType[*problem](err); ok {
 		return p

@@ -20,7 +20,7 @@ const (
 	apiPrefix = "/api/v1"
 	// streamPath is no part of the REST API: its rows serve the page of the same binary, and may change with it.
 	streamPath = "/api/page/stream"
-	// hostTimeout bounds all that one request asks of the host.
+	// hostTimeout limits the time that one request spends on calls to the host.
 	hostTimeout = time.Minute
 )
 
@@ -33,15 +33,15 @@ type route struct {
 
 func (s *Server) routes() []route {
 	return []route{
-		{http.MethodGet, "/openapi.json", nil, answer(getOpenAPI)},
-		{http.MethodGet, "/members", []string{"labelSelector"}, answer(s.listMembers)},
-		{http.MethodGet, "/members/{name}", nil, answer(s.getMember)},
-		{http.MethodGet, "/workloads", []string{"namespace", "kind", "labelSelector"}, answer(s.listWorkloads)},
-		{http.MethodGet, "/workloads/{namespace}/{kind}/{name}", nil, answer(s.getWorkload)},
-		{http.MethodGet, "/migrations", []string{"namespace", "labelSelector"}, answer(s.listMigrations)},
+		{http.MethodGet, "/openapi.json", nil, jsonHandler(getOpenAPI)},
+		{http.MethodGet, "/members", []string{"labelSelector"}, jsonHandler(s.listMembers)},
+		{http.MethodGet, "/members/{name}", nil, jsonHandler(s.getMember)},
+		{http.MethodGet, "/workloads", []string{"namespace", "kind", "labelSelector"}, jsonHandler(s.listWorkloads)},
+		{http.MethodGet, "/workloads/{namespace}/{kind}/{name}", nil, jsonHandler(s.getWorkload)},
+		{http.MethodGet, "/migrations", []string{"namespace", "labelSelector"}, jsonHandler(s.listMigrations)},
 		{http.MethodPost, "/migrations", []string{"dryRun"}, s.createMigration},
-		{http.MethodGet, "/migrations/{namespace}/{name}", nil, answer(s.getMigration)},
-		{http.MethodPost, "/plan", nil, answer(s.plan)},
+		{http.MethodGet, "/migrations/{namespace}/{name}", nil, jsonHandler(s.getMigration)},
+		{http.MethodPost, "/plan", nil, jsonHandler(s.plan)},
 	}
 }
 
@@ -62,9 +62,9 @@ func (s *Server) handler() http.Handler {
 	api.Handle("/", handle(notFound))
 
 	mux := http.NewServeMux()
-	mux.Handle("/api/", needToken(s.token, api))
+	mux.Handle("/api/", requireToken(s.token, api))
 	mux.Handle("/", handle(servePage))
-	return guard(mux)
+	return restrictOrigin(mux)
 }
 
 // methods holds the routes of one path. ServeMux could choose among them, but its 405 is plain text.
@@ -100,12 +100,12 @@ func methodNotAllowed(w http.ResponseWriter, r *http.Request, allowed ...string)
 	return problemf(http.StatusMethodNotAllowed, "%s takes %s, not %s", r.URL.Path, strings.Join(allowed, " or "), r.Method)
 }
 
-// answer sends what find returns as JSON.
-func answer[T any](find func(context.Context, *http.Request) (T, error)) handle {
+// jsonHandler sends the result of get as JSON.
+func jsonHandler[T any](get func(context.Context, *http.Request) (T, error)) handle {
 	return func(w http.ResponseWriter, r *http.Request) error {
 		ctx, cancel := context.WithTimeout(r.Context(), hostTimeout)
 		defer cancel()
-		body, err := find(ctx, r)
+		body, err := get(ctx, r)
 		if err == nil {
 			send(w, http.StatusOK, "application/json", body)
 		}
@@ -122,11 +122,11 @@ func decodeBody(r *http.Request, into any) error {
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
 		return problemf(http.StatusRequestEntityTooLarge, "the body is larger than %d bytes", maxBodyBytes)
 	}
-	var mistakes []error
+	var strictErrs []error
 	if err == nil {
-		mistakes, err = strictjson.UnmarshalStrict(data, into)
+		strictErrs, err = strictjson.UnmarshalStrict(data, into)
 	}
-	if err := cmp.Or(err, errors.Join(mistakes...)); err != nil {
+	if err := cmp.Or(err, errors.Join(strictErrs...)); err != nil {
 		return problemf(http.StatusBadRequest, "cannot read the body: %v", err)
 	}
 	return nil

@@ -10,7 +10,7 @@ import (
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
 
-// A row is the little of an object that the page shows.
+// rowKey identifies an object's row. A row holds only the fields that the page shows.
 
 func rowKey(kind, namespace, name string) string {
 	if namespace == "" {
@@ -43,14 +43,14 @@ const (
 	healthBad     health = "bad"
 )
 
-// verdict is a health, and why.
-type verdict struct {
+// healthStatus is a health with its reason.
+type healthStatus struct {
 	Health  health `json:"health"`
 	Reason  string `json:"reason"`
 	Message string `json:"message,omitempty"`
 }
 
-var unseen = verdict{healthBusy, "Waiting", "the controller has not seen it yet"}
+var notObserved = healthStatus{healthBusy, "Waiting", "the controller has not seen it yet"}
 
 type migrationRow struct {
 	Namespace string             `json:"namespace"`

@@ -16,7 +16,7 @@ import (
 
 type memberRow struct {
 	Name string `json:"name"`
-	verdict
+	healthStatus
 	Region      string            `json:"region,omitempty"`
 	Version     string            `json:"version,omitempty"`
 	Nodes       int32             `json:"nodes"`
@@ -35,27 +35,27 @@ type gauge struct {
 }
 
 func memberRowOf(member *v1.MemberCluster) memberRow {
-	reported := &member.Status
-	row := memberRow{Name: member.Name, verdict: unseen, Region: member.Labels[corev1.LabelTopologyRegion],
-		Version: reported.Version, Nodes: reported.Nodes, ReadyNodes: reported.ReadyNodes, SilentSince: reported.SilentSince}
-	switch ready := meta.FindStatusCondition(reported.Conditions, v1.ConditionReady); {
+	memberStatus := &member.Status
+	row := memberRow{Name: member.Name, healthStatus: notObserved, Region: member.Labels[corev1.LabelTopologyRegion],
+		Version: memberStatus.Version, Nodes: memberStatus.Nodes, ReadyNodes: memberStatus.ReadyNodes, SilentSince: memberStatus.SilentSince}
+	switch ready := meta.FindStatusCondition(memberStatus.Conditions, v1.ConditionReady); {
 	case ready == nil:
 	case ready.Status == metav1.ConditionTrue:
-		row.verdict = verdict{Health: healthGood, Reason: "Ready"}
+		row.healthStatus = healthStatus{Health: healthGood, Reason: "Ready"}
 	case ready.Reason == v1.MemberSyncing:
-		row.verdict = verdict{healthBusy, ready.Reason, ready.Message}
+		row.healthStatus = healthStatus{healthBusy, ready.Reason, ready.Message}
 	case ready.Reason == v1.MemberThrottled:
-		row.verdict = verdict{healthWarning, ready.Reason, ready.Message}
+		row.healthStatus = healthStatus{healthWarning, ready.Reason, ready.Message}
 	default:
-		row.verdict = verdict{healthBad, ready.Reason, ready.Message}
+		row.healthStatus = healthStatus{healthBad, ready.Reason, ready.Message}
 	}
-	for _, condition := range reported.Conditions {
+	for _, condition := range memberStatus.Conditions {
 		if condition.Type != v1.ConditionReady && condition.Status == metav1.ConditionFalse && row.Health == healthGood {
 			row.Warnings = append(row.Warnings, cmp.Or(condition.Message, condition.Reason))
 		}
 	}
-	if row.Health == healthGood && reported.ReadyNodes == 0 && meta.IsStatusConditionFalse(reported.Conditions, v1.ConditionNodesReady) {
-		row.verdict = verdict{Health: healthWarning, Reason: "NoNodeReady"}
+	if row.Health == healthGood && memberStatus.ReadyNodes == 0 && meta.IsStatusConditionFalse(memberStatus.Conditions, v1.ConditionNodesReady) {
+		row.healthStatus = healthStatus{Health: healthWarning, Reason: "NoNodeReady"}
 	}
 
 	row.Tags = status.Tags(member)
@@ -64,13 +64,13 @@ func memberRowOf(member *v1.MemberCluster) memberRow {
 	}
 
 	resources := []corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory}
-	for _, name := range slices.Sorted(maps.Keys(reported.Allocatable)) {
+	for _, name := range slices.Sorted(maps.Keys(memberStatus.Allocatable)) {
 		if strings.Contains(string(name), "/") {
 			resources = append(resources, name)
 		}
 	}
 	for _, name := range resources {
-		allocatable, requested := reported.Allocatable[name], reported.Requested[name]
+		allocatable, requested := memberStatus.Allocatable[name], memberStatus.Requested[name]
 		if !allocatable.IsZero() {
 			row.Room = append(row.Room, gauge{name, requested.AsApproximateFloat64(), allocatable.AsApproximateFloat64()})
 		}

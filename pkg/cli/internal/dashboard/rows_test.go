@@ -35,7 +35,7 @@ func TestShareCountsEachReplicaOnce(t *testing.T) {
 	}
 }
 
-func TestVerdictOnAWorkload(t *testing.T) {
+func TestWorkloadHealth(t *testing.T) {
 	ready := metav1.Condition{Type: v1.ConditionReady, Status: metav1.ConditionTrue}
 	unready := metav1.Condition{Type: v1.ConditionReady, Status: metav1.ConditionFalse}
 	stalled := metav1.Condition{Type: v1.ConditionStalled, Status: metav1.ConditionTrue}
@@ -54,7 +54,7 @@ func TestVerdictOnAWorkload(t *testing.T) {
 	} {
 		w := &v1.FleetReplicaSet{Status: v1.WorkloadStatus{DesiredReplicas: c.missing, Conditions: c.conditions}}
 		w.Generation = c.generation
-		if got := verdictOn(w).Health; got != c.want {
+		if got := workloadHealth(w).Health; got != c.want {
 			t.Errorf("%s: got %s, want %s", name, got, c.want)
 		}
 	}
@@ -67,7 +67,7 @@ func TestMemberRow(t *testing.T) {
 		"cpu": resource.MustParse("800"), "pods": resource.MustParse("110"), "example.com/gpu": resource.MustParse("8")}
 	member.Status.Conditions = append(member.Status.Conditions,
 		metav1.Condition{Type: v1.ConditionCredentialsFresh, Status: metav1.ConditionFalse, Message: "the token expires soon"})
-	want := memberRow{Name: "member-00", verdict: verdict{Health: healthGood, Reason: "Ready"}, Region: "region-0",
+	want := memberRow{Name: "member-00", healthStatus: healthStatus{Health: healthGood, Reason: "Ready"}, Region: "region-0",
 		Version: "v1.34.3", Nodes: 50, ReadyNodes: 50, Tags: []string{"cordoned", "spot:NoSchedule"},
 		Warnings: []string{"the token expires soon"}, Room: []gauge{{"cpu", 300, 800}, {"example.com/gpu", 0, 8}}}
 	if diff := cmp.Diff(want, memberRowOf(member), cmp.AllowUnexported(memberRow{})); diff != "" {
@@ -82,22 +82,22 @@ func TestMemberRowWithoutAReadyNodeThatIsBeingDrained(t *testing.T) {
 		metav1.Condition{Type: v1.ConditionNodesReady, Status: metav1.ConditionFalse, Message: "no node is Ready"},
 		metav1.Condition{Type: v1.ConditionDrained, Status: metav1.ConditionFalse, Message: "it still has 2 pods"})
 	row := memberRowOf(member)
-	want := []any{verdict{Health: healthWarning, Reason: "NoNodeReady"}, []string{"draining"}, []string{"no node is Ready", "it still has 2 pods"}}
-	if diff := cmp.Diff(want, []any{row.verdict, row.Tags, row.Warnings}); diff != "" {
+	want := []any{healthStatus{Health: healthWarning, Reason: "NoNodeReady"}, []string{"draining"}, []string{"no node is Ready", "it still has 2 pods"}}
+	if diff := cmp.Diff(want, []any{row.healthStatus, row.Tags, row.Warnings}); diff != "" {
 		t.Error(diff)
 	}
 }
 
-func TestAFollowerGetsOnlyTheLastOfWhatChanged(t *testing.T) {
-	b := newBoard("host", nil)
+func TestASubscriberGetsOnlyTheLatestChanges(t *testing.T) {
+	b := newStore("host", nil)
 	for _, key := range []string{"a/same", "a/changed", "a/gone", "b/other"} {
 		b.set(sectionWorkloads, key, json.RawMessage("1"))
 	}
-	_, f := b.follow()
+	_, f := b.subscribe()
 	b.set(sectionWorkloads, "a/changed", json.RawMessage("2"))
 	b.replace(sectionWorkloads, "a/", map[string]json.RawMessage{"a/same": []byte("1"), "a/changed": []byte("3")})
 	for _, want := range []string{`{"workloads":{"a/changed":3,"a/gone":null}}`, `{}`} {
-		if got := string(b.take(f).appendJSON(nil)); got != want {
+		if got := string(b.takePending(f).appendJSON(nil)); got != want {
 			t.Errorf("got %s, want %s", got, want)
 		}
 	}

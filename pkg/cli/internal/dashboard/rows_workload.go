@@ -17,7 +17,7 @@ type workloadRow struct {
 	NativeKind string `json:"nativeKind"`
 	Namespace  string `json:"namespace"`
 	Name       string `json:"name"`
-	verdict
+	healthStatus
 	Policy   v1.Policy   `json:"policy,omitempty"`
 	Images   []string    `json:"images,omitempty"`
 	Desired  int32       `json:"desired"`
@@ -25,8 +25,8 @@ type workloadRow struct {
 	Unplaced int32       `json:"unplaced,omitempty"`
 	Shares   []share     `json:"shares,omitempty"`
 	Rollout  *rolloutRow `json:"rollout,omitempty"`
-	// Fragile is why a workload with a spread cannot lose any one domain.
-	Fragile string `json:"fragile,omitempty"`
+	// NotSurvivable says why a workload with a spread would not survive the loss of one failure domain.
+	NotSurvivable string `json:"notSurvivable,omitempty"`
 }
 
 // share is a member's part of a workload. Each replica is counted in just one of the states.
@@ -42,7 +42,7 @@ type share struct {
 	Pending  int32 `json:"pending,omitempty"`
 	Unknown  int32 `json:"unknown,omitempty"`
 
-	// These are beside the share.
+	// These replicas are not part of Desired.
 	Placeholders int32 `json:"placeholders,omitempty"`
 	Leaving      int32 `json:"leaving,omitempty"`
 	Lost         int32 `json:"lost,omitempty"`
@@ -63,7 +63,7 @@ func workloadRowOf(workload v1.Workload) workloadRow {
 	spec, status := workload.WorkloadSpec(), workload.WorkloadStatus()
 	row := workloadRow{Kind: workload.WorkloadKind(), NativeKind: kinds.Of(workload).NativeName,
 		Namespace: workload.GetNamespace(), Name: workload.GetName(),
-		verdict: verdictOn(workload), Policy: spec.Placement.Policy, Desired: status.DesiredReplicas,
+		healthStatus: workloadHealth(workload), Policy: spec.Placement.Policy, Desired: status.DesiredReplicas,
 		Ready: status.ReadyReplicas, Unplaced: status.UnplacedReplicas, Rollout: rolloutRowOf(status)}
 	for i := range spec.Template.Spec.Containers {
 		row.Images = append(row.Images, spec.Template.Spec.Containers[i].Image)
@@ -73,28 +73,28 @@ func workloadRowOf(workload v1.Workload) workloadRow {
 	}
 	if survivable := meta.FindStatusCondition(status.Conditions, v1.ConditionSurvivable); survivable != nil &&
 		survivable.Status == metav1.ConditionFalse {
-		row.Fragile = cmp.Or(survivable.Message, survivable.Reason)
+		row.NotSurvivable = cmp.Or(survivable.Message, survivable.Reason)
 	}
 	return row
 }
 
-func verdictOn(workload v1.Workload) verdict {
-	reported := workload.WorkloadStatus()
-	switch ready := meta.FindStatusCondition(reported.Conditions, v1.ConditionReady); {
+func workloadHealth(workload v1.Workload) healthStatus {
+	workloadStatus := workload.WorkloadStatus()
+	switch ready := meta.FindStatusCondition(workloadStatus.Conditions, v1.ConditionReady); {
 	case workload.GetDeletionTimestamp() != nil:
-		return verdict{healthBusy, "Deleting", "it goes once the members have dealt with its copies"}
+		return healthStatus{healthBusy, "Deleting", "waiting for its copies in the members to be deleted or orphaned"}
 	case ready == nil:
-		return unseen
-	case meta.IsStatusConditionTrue(reported.Conditions, v1.ConditionStalled):
-		return verdict{healthBad, ready.Reason, ready.Message}
-	case ready.Status != metav1.ConditionTrue && reported.ReadyReplicas < reported.DesiredReplicas:
-		return verdict{healthWarning, ready.Reason, ready.Message}
+		return notObserved
+	case meta.IsStatusConditionTrue(workloadStatus.Conditions, v1.ConditionStalled):
+		return healthStatus{healthBad, ready.Reason, ready.Message}
+	case ready.Status != metav1.ConditionTrue && workloadStatus.ReadyReplicas < workloadStatus.DesiredReplicas:
+		return healthStatus{healthWarning, ready.Reason, ready.Message}
 	case ready.Status != metav1.ConditionTrue:
-		return verdict{healthBusy, ready.Reason, ready.Message}
+		return healthStatus{healthBusy, ready.Reason, ready.Message}
 	case !status.Current(workload):
-		return verdict{healthBusy, unseen.Reason, "the controller has not seen the last change yet"}
+		return healthStatus{healthBusy, notObserved.Reason, "the controller has not seen the last change yet"}
 	default:
-		return verdict{healthGood, "Ready", ready.Message}
+		return healthStatus{healthGood, "Ready", ready.Message}
 	}
 }
 

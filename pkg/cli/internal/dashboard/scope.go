@@ -22,7 +22,7 @@ import (
 type scope struct {
 	// namespaces is empty for all.
 	namespaces []string
-	// limitation is set when the caller's rights chose them.
+	// limitation is the warning to show when the caller's permissions, and not -n, limited the namespaces.
 	limitation string
 }
 
@@ -39,7 +39,7 @@ func findScope(ctx context.Context, options Options) (scope, error) {
 	if len(options.Namespaces) > 0 {
 		return scope{namespaces: slices.Compact(slices.Sorted(slices.Values(options.Namespaces)))}, nil
 	}
-	if all, err := withWorkloads(ctx, host, []string{metav1.NamespaceAll}); err != nil || len(all) > 0 {
+	if all, err := readableNamespaces(ctx, host, []string{metav1.NamespaceAll}); err != nil || len(all) > 0 {
 		return scope{}, err
 	}
 
@@ -53,7 +53,7 @@ func findScope(ctx context.Context, options Options) (scope, error) {
 	} else if !apierrors.IsForbidden(err) {
 		return scope{}, err
 	}
-	readable, err := withWorkloads(ctx, host, candidates)
+	readable, err := readableNamespaces(ctx, host, candidates)
 	if err != nil {
 		return scope{}, err
 	}
@@ -65,8 +65,8 @@ func findScope(ctx context.Context, options Options) (scope, error) {
 		strings.Join(readable, ", ") + ". Name others with -n."}, nil
 }
 
-// withWorkloads returns those namespaces in which the caller may list some kind of workload.
-func withWorkloads(ctx context.Context, host client.Client, namespaces []string) ([]string, error) {
+// readableNamespaces returns those namespaces in which the caller may list some kind of workload.
+func readableNamespaces(ctx context.Context, host client.Client, namespaces []string) ([]string, error) {
 	allowed := make([]bool, len(namespaces))
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(16)
@@ -115,8 +115,8 @@ func (s scope) has(namespace string) bool {
 	return len(s.namespaces) == 0 || slices.Contains(s.namespaces, namespace)
 }
 
-// admit refuses a request for a namespace outside the scope, so that -n also limits what the token is good for.
-func (s scope) admit(namespace string) error {
+// checkNamespace refuses a request for a namespace outside the scope, so that -n also limits what the token can do.
+func (s scope) checkNamespace(namespace string) error {
 	if len(validation.IsDNS1123Label(namespace)) > 0 {
 		return problemf(http.StatusBadRequest, "%q is not a namespace's name", namespace)
 	}

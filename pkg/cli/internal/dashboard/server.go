@@ -34,13 +34,13 @@ type Options struct {
 	Port int
 }
 
-// Server is a dashboard that listens, and answers once it is told to Serve.
+// Server is a dashboard whose port is open. It handles requests once Serve is called.
 type Server struct {
 	listener net.Listener
 	token    string
 	host     client.Client
 	scope    scope
-	board    *board
+	store    *store
 	watcher  *watcher
 	planner  *planner
 }
@@ -53,13 +53,13 @@ func Listen(ctx context.Context, options Options) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	board := newBoard(options.HostName, scope.namespaces)
-	board.setNotice(topicScope, scope.notice())
-	watcher, err := newWatcher(options, scope, board)
+	store := newStore(options.HostName, scope.namespaces)
+	store.setNotice(topicScope, scope.notice())
+	watcher, err := newWatcher(options, scope, store)
 	if err != nil {
 		return nil, err
 	}
-	server, err := listen(options.Port, board)
+	server, err := listen(options.Port, store)
 	if err != nil {
 		return nil, err
 	}
@@ -70,14 +70,14 @@ func Listen(ctx context.Context, options Options) (*Server, error) {
 	return server, nil
 }
 
-func listen(port int, board *board) (*Server, error) {
+func listen(port int, store *store) (*Server, error) {
 	listener, err := net.Listen("tcp", net.JoinHostPort("127.0.0.1", strconv.Itoa(port)))
 	if errors.Is(err, syscall.EADDRINUSE) {
 		return nil, fmt.Errorf("port %d is in use\nChoose another with --port, or leave it out to take a free one", port)
 	} else if err != nil {
 		return nil, err
 	}
-	return &Server{listener: listener, token: rand.Text(), board: board}, nil
+	return &Server{listener: listener, token: rand.Text(), store: store}, nil
 }
 
 // Origin is the server's address without the token.
@@ -89,16 +89,16 @@ func (s *Server) URL() string { return s.Origin() + "/#token=" + s.token }
 // Limitation says why not all namespaces are shown, unless that was asked for.
 func (s *Server) Limitation() string { return s.scope.limitation }
 
-// Serve follows the host and answers requests until ctx ends.
+// Serve watches the host and handles requests until ctx ends.
 func (s *Server) Serve(ctx context.Context) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	go s.planner.run(ctx)
 	go s.watcher.run(ctx)
-	return s.answerRequests(ctx)
+	return s.serveHTTP(ctx)
 }
 
-func (s *Server) answerRequests(ctx context.Context) error {
+func (s *Server) serveHTTP(ctx context.Context) error {
 	server := &http.Server{
 		Handler:           s.handler(),
 		ReadHeaderTimeout: 10 * time.Second,

@@ -18,42 +18,42 @@ import (
 )
 
 const (
-	probeEvery   = 2 * time.Second
-	probeTimeout = 5 * time.Second
-	// retryAfter is the pause before a watch that has ended, or was refused, is tried again.
-	retryAfter = 5 * time.Second
+	probeInterval = 2 * time.Second
+	probeTimeout  = 5 * time.Second
+	// retryInterval is the pause before a watch that has ended, or was refused, is tried again.
+	retryInterval = 5 * time.Second
 )
 
-// watcher keeps a board up to date with the host.
+// watcher keeps a store up to date with the host.
 type watcher struct {
 	api   rest.Interface
 	host  client.Client
 	scope scope
-	board *board
+	store *store
 }
 
-func newWatcher(options Options, scope scope, board *board) (*watcher, error) {
+func newWatcher(options Options, scope scope, store *store) (*watcher, error) {
 	config := rest.CopyConfig(options.Config)
 	config.APIPath, config.GroupVersion = "/apis", &v1.GroupVersion
 	config.NegotiatedSerializer = serializer.NewCodecFactory(options.Client.Scheme()).WithoutConversion()
 	// A timeout would also cut the watches.
 	config.Timeout = 0
 	api, err := rest.RESTClientFor(config)
-	return &watcher{api: api, host: options.Client, scope: scope, board: board}, err
+	return &watcher{api: api, host: options.Client, scope: scope, store: store}, err
 }
 
-// run watches for as long as the host answers a probe, for a watch of a dead host looks like that of a quiet one. After
-// an outage it reads everything anew, rather than wait for each watch's back-off.
+// run watches for as long as the host answers a probe, because a watch alone cannot tell an unreachable host from one
+// where nothing changes. After an outage it lists everything again, instead of waiting for each watch's back-off.
 func (w *watcher) run(ctx context.Context) {
 	for ctx.Err() == nil {
-		w.watchWhileAnswering(ctx)
-		_ = wait.PollUntilContextCancel(ctx, probeEvery, false, func(ctx context.Context) (bool, error) {
+		w.watchWhileReachable(ctx)
+		_ = wait.PollUntilContextCancel(ctx, probeInterval, false, func(ctx context.Context) (bool, error) {
 			return w.probe(ctx), nil
 		})
 	}
 }
 
-func (w *watcher) watchWhileAnswering(ctx context.Context) {
+func (w *watcher) watchWhileReachable(ctx context.Context) {
 	var running, loading sync.WaitGroup
 	defer running.Wait()
 	ctx, cancel := context.WithCancel(ctx)
@@ -62,19 +62,19 @@ func (w *watcher) watchWhileAnswering(ctx context.Context) {
 	for _, kind := range allKinds {
 		for _, namespace := range w.scope.of(kind) {
 			loading.Add(1)
-			source := &source{kind: kind, namespace: namespace, board: w.board, loaded: sync.OnceFunc(loading.Done)}
-			running.Go(func() { source.follow(ctx, w.api) })
+			sink := &rowSink{kind: kind, namespace: namespace, store: w.store, loaded: sync.OnceFunc(loading.Done)}
+			running.Go(func() { sink.runReflector(ctx, w.api) })
 		}
 	}
 	running.Go(func() {
 		loading.Wait()
 		if ctx.Err() == nil {
-			w.board.setLoaded()
-			w.board.setNotice(topicHost, nil)
+			w.store.setLoaded()
+			w.store.setNotice(topicHost, nil)
 		}
 	})
-	running.Go(func() { wait.UntilWithContext(ctx, w.checkController, retryAfter) })
-	_ = wait.PollUntilContextCancel(ctx, probeEvery, false, func(ctx context.Context) (bool, error) {
+	running.Go(func() { wait.UntilWithContext(ctx, w.checkController, retryInterval) })
+	_ = wait.PollUntilContextCancel(ctx, probeInterval, false, func(ctx context.Context) (bool, error) {
 		return !w.probe(ctx), nil
 	})
 }
@@ -90,16 +90,16 @@ func (w *watcher) probe(ctx context.Context) bool {
 	case apierrors.IsNotFound(err):
 		err = errNotInstalled
 	}
-	w.board.setNotice(topicHost, &notice{Stale: true,
+	w.store.setNotice(topicHost, &notice{Stale: true,
 		Text: fmt.Sprintf("Not live: %s. This is what was last seen.", asProblem(err).Detail)})
 	return false
 }
 
-// checkController warns when no controller seems to run, for every status then stays as it was.
+// checkController warns when no controller seems to run, because every status is then stale.
 func (w *watcher) checkController(ctx context.Context) {
 	var warning *notice
 	if why := status.NoController(ctx, w.host); why != "" {
 		warning = &notice{Text: strings.ToUpper(why[:1]) + why[1:] + "."}
 	}
-	w.board.setNotice(topicController, warning)
+	w.store.setNotice(topicController, warning)
 }

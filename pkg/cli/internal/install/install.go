@@ -24,10 +24,10 @@ const (
 	controllerName = "shoal"
 	crdKind        = "CustomResourceDefinition"
 	pollInterval   = 100 * time.Millisecond
-	patience       = 2 * time.Minute
+	waitTimeout    = 2 * time.Minute
 )
 
-// Host is the cluster to install on, and where to tell of progress.
+// Host is the cluster to install on, with the functions that print progress.
 type Host struct {
 	Client    client.Client
 	Discovery *discovery.DiscoveryClient
@@ -58,7 +58,7 @@ func (h Host) Install(ctx context.Context, image string) error {
 		} else if err != nil {
 			return err
 		}
-		h.Printf("%s %s\n", describe(object), outcome)
+		h.Printf("%s %s\n", objectRef(object), outcome)
 		if object.GetKind() == crdKind {
 			crds = append(crds, object.GetName())
 		}
@@ -74,7 +74,7 @@ func (h Host) apply(ctx context.Context, object *unstructured.Unstructured) (out
 	}
 	if before.DeletionTimestamp != nil {
 		return "", fmt.Errorf("%s is being deleted\nWait until it is gone, or finish with 'shoal uninstall', and install again",
-			describe(object))
+			objectRef(object))
 	}
 	err = h.Client.Apply(ctx, client.ApplyConfigurationFromUnstructured(object), client.FieldOwner(fieldManager), client.ForceOwnership)
 	switch {
@@ -88,9 +88,9 @@ func (h Host) apply(ctx context.Context, object *unstructured.Unstructured) (out
 	return "configured", nil
 }
 
-// waitUntilServed asks discovery, by which clients find a kind, and which lags behind a CRD's own conditions.
+// waitUntilServed polls discovery, because clients find a kind there, and discovery lags behind a CRD's conditions.
 func (h Host) waitUntilServed(ctx context.Context, crds []string) error {
-	err := wait.PollUntilContextTimeout(ctx, pollInterval, patience, true, func(context.Context) (bool, error) {
+	err := wait.PollUntilContextTimeout(ctx, pollInterval, waitTimeout, true, func(context.Context) (bool, error) {
 		served, err := h.Discovery.ServerResourcesForGroupVersionWithContext(ctx, v1.GroupVersion.String())
 		if err != nil {
 			return false, client.IgnoreNotFound(err)
@@ -102,11 +102,11 @@ func (h Host) waitUntilServed(ctx context.Context, crds []string) error {
 	})
 	if wait.Interrupted(err) && ctx.Err() == nil {
 		return fmt.Errorf("the host does not serve %s after %v\nSee why with 'kubectl describe crd %s'",
-			strings.Join(crds, ", "), patience, crds[0])
+			strings.Join(crds, ", "), waitTimeout, crds[0])
 	}
 	return err
 }
 
-func describe(object *unstructured.Unstructured) string {
+func objectRef(object *unstructured.Unstructured) string {
 	return strings.ToLower(object.GetKind()) + "/" + object.GetName()
 }

@@ -27,9 +27,9 @@ const (
 // Manifests returns what an installation consists of, in the order to apply it. Without an image it has no controller.
 func Manifests(image string) ([]*unstructured.Unstructured, error) {
 	if image == "" {
-		return read(crdFiles, namespaceFile, rbacFiles)
+		return readManifests(crdFiles, namespaceFile, rbacFiles)
 	}
-	objects, err := read(crdFiles, namespaceFile, rbacFiles, controllerFiles)
+	objects, err := readManifests(crdFiles, namespaceFile, rbacFiles, controllerFiles)
 	if err != nil {
 		return nil, err
 	}
@@ -43,7 +43,7 @@ func Manifests(image string) ([]*unstructured.Unstructured, error) {
 	return objects, nil
 }
 
-func read(patterns ...string) ([]*unstructured.Unstructured, error) {
+func readManifests(patterns ...string) ([]*unstructured.Unstructured, error) {
 	var objects []*unstructured.Unstructured
 	for _, pattern := range patterns {
 		files, err := fs.Glob(config.Manifests, pattern)

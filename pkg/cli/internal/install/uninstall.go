@@ -26,12 +26,13 @@ func (h Host) Uninstall(ctx context.Context) error {
 	if err := h.stopController(ctx); err != nil {
 		return err
 	}
-	h.warnOfMigrations(ctx)
-	crds, err := read(crdFiles)
+	h.warnAboutRunningMigrations(ctx)
+	crds, err := readManifests(crdFiles)
 	if err != nil {
 		return err
 	}
-	// Members go last, or a controller that runs elsewhere would replace the replicas of each as it left.
+	// MemberClusters are deleted last. Otherwise a controller that runs outside the host would fail over each member's
+	// replicas as that member disappeared.
 	members := slices.IndexFunc(crds, func(crd *unstructured.Unstructured) bool { return kindOf(crd) == v1.KindMemberCluster })
 	if err := h.removeCRDs(ctx, slices.Concat(crds[:members], crds[members+1:])...); err != nil {
 		return err
@@ -39,7 +40,8 @@ func (h Host) Uninstall(ctx context.Context) error {
 	if err := h.removeCRDs(ctx, crds[members]); err != nil {
 		return err
 	}
-	// Until now, such a controller needed its rights to see that the CRDs were going, and so to keep the copies.
+	// The roles go after the CRDs. Such a controller needs them to see that the CRDs are being deleted, which makes it
+	// keep the copies.
 	if err := h.removeAll(ctx, rbacFiles); err != nil {
 		return err
 	}
@@ -56,18 +58,18 @@ func (h Host) stopController(ctx context.Context) error {
 		return err
 	}
 	var pods corev1.PodList
-	err := wait.PollUntilContextTimeout(ctx, pollInterval, patience, true, func(ctx context.Context) (bool, error) {
+	err := wait.PollUntilContextTimeout(ctx, pollInterval, waitTimeout, true, func(ctx context.Context) (bool, error) {
 		err := h.Client.List(ctx, &pods, client.InNamespace(v1.SystemNamespace), client.MatchingLabels{"app.kubernetes.io/name": controllerName})
 		return len(pods.Items) == 0, err
 	})
 	if wait.Interrupted(err) && ctx.Err() == nil {
 		return fmt.Errorf("the controller's pods have not stopped after %v\n"+
-			"See why with 'kubectl -n %s get pods', and run 'shoal uninstall' again", patience, v1.SystemNamespace)
+			"See why with 'kubectl -n %s get pods', and run 'shoal uninstall' again", waitTimeout, v1.SystemNamespace)
 	}
 	return err
 }
 
-func (h Host) warnOfMigrations(ctx context.Context) {
+func (h Host) warnAboutRunningMigrations(ctx context.Context) {
 	var migrations v1.MigrationList
 	if h.Client.List(ctx, &migrations) != nil {
 		return
@@ -81,7 +83,7 @@ func (h Host) warnOfMigrations(ctx context.Context) {
 }
 
 func (h Host) removeAll(ctx context.Context, files string) error {
-	objects, err := read(files)
+	objects, err := readManifests(files)
 	if err != nil {
 		return err
 	}
@@ -96,12 +98,12 @@ func (h Host) removeAll(ctx context.Context, files string) error {
 func (h Host) remove(ctx context.Context, object *unstructured.Unstructured) error {
 	err := h.Client.Delete(ctx, object, client.PropagationPolicy(metav1.DeletePropagationBackground))
 	if err == nil {
-		h.Printf("%s deleted\n", describe(object))
+		h.Printf("%s deleted\n", objectRef(object))
 	}
 	return client.IgnoreNotFound(err)
 }
 
-// removeCRDs deletes them before it lifts any finalizer: from then on no object can be added.
+// removeCRDs deletes the CRDs before it removes any finalizer, so that no object can be created meanwhile.
 func (h Host) removeCRDs(ctx context.Context, crds ...*unstructured.Unstructured) error {
 	for _, crd := range crds {
 		if err := h.remove(ctx, crd); err != nil {
@@ -109,7 +111,7 @@ func (h Host) removeCRDs(ctx context.Context, crds ...*unstructured.Unstructured
 		}
 	}
 	var remaining []string
-	err := wait.PollUntilContextTimeout(ctx, pollInterval, patience, true, func(context.Context) (bool, error) {
+	err := wait.PollUntilContextTimeout(ctx, pollInterval, waitTimeout, true, func(context.Context) (bool, error) {
 		remaining = nil
 		for _, crd := range crds {
 			found := &metav1.PartialObjectMetadata{}
@@ -119,23 +121,23 @@ func (h Host) removeCRDs(ctx context.Context, crds ...*unstructured.Unstructured
 			} else if err != nil {
 				return false, err
 			}
-			held, err := h.liftFinalizers(ctx, kindOf(crd))
+			blocked, err := h.removeFinalizers(ctx, kindOf(crd))
 			if err != nil {
 				return false, err
 			}
-			remaining = slices.Concat(remaining, []string{describe(crd)}, held)
+			remaining = slices.Concat(remaining, []string{objectRef(crd)}, blocked)
 		}
 		return len(remaining) == 0, nil
 	})
 	if wait.Interrupted(err) && ctx.Err() == nil {
 		return fmt.Errorf("these are still there after %v:\n  %s\nDeal with the finalizers that are not Shoal's, and run 'shoal uninstall' again",
-			patience, strings.Join(remaining, "\n  "))
+			waitTimeout, strings.Join(remaining, "\n  "))
 	}
 	return err
 }
 
-// liftFinalizers removes Shoal's finalizer from each object of a kind, and lists the objects that have others.
-func (h Host) liftFinalizers(ctx context.Context, kind string) (held []string, err error) {
+// removeFinalizers removes Shoal's finalizer from each object of a kind, and lists the objects that have others.
+func (h Host) removeFinalizers(ctx context.Context, kind string) (blocked []string, err error) {
 	list := &metav1.PartialObjectMetadataList{}
 	list.SetGroupVersionKind(v1.GroupVersion.WithKind(kind + "List"))
 	if err := h.Client.List(ctx, list); meta.IsNoMatchError(err) || apierrors.IsNotFound(err) {
@@ -152,8 +154,8 @@ func (h Host) liftFinalizers(ctx context.Context, kind string) (held []string, e
 			}
 		}
 		if len(object.Finalizers) > 0 {
-			held = append(held, fmt.Sprintf("%s %s/%s, held by %s", kind, object.Namespace, object.Name, strings.Join(object.Finalizers, ", ")))
+			blocked = append(blocked, fmt.Sprintf("%s %s/%s, held by %s", kind, object.Namespace, object.Name, strings.Join(object.Finalizers, ", ")))
 		}
 	}
-	return held, nil
+	return blocked, nil
 }

@@ -23,42 +23,43 @@ const (
 	// labelInclude, on a member's ClusterRole, adds its rules to Shoal's in the allowed namespaces.
 	labelInclude = "shoal.dev/aggregate-to-member"
 	// standbyPriority is below every ordinary pod, yet high enough for node autoscalers to add nodes for it.
-	standbyPriority = -5
-	policyDenial    = "Shoal may write only in the namespaces "
+	standbyPriority    = -5
+	policyDenialPrefix = "Shoal may write only in the namespaces "
 )
 
 // account describes what one host has in a member: a service account and its grants.
 //
-// The ClusterRole that bears the account's name owns all the rest, and the account may delete it. That is how unjoin
-// needs no credentials of the operator's, and how one command removes the account of a host that is gone.
+// The ClusterRole with the account's name owns all the other objects, and the account may delete it. So unjoin needs no
+// administrator's credentials, and one command removes the account of a host that is gone.
 type account struct {
 	name        string
-	allowed     allowance
+	allowed     allowedNamespaces
 	checkpoints bool
-	// namespaceLabels are, by namespace, the labels to create it with.
+	// namespaceLabels holds the labels with which to create each missing namespace.
 	namespaceLabels map[string]map[string]string
 }
 
 func (a account) includeRoleName() string { return a.name + "-include" }
 
-// root is the role that owns the other objects.
-func (a account) root() *rbacv1ac.ClusterRoleApplyConfiguration {
-	return rbacv1ac.ClusterRole(a.name).WithRules(policies(workRules)...)
+// ownerRole is the ClusterRole that owns the account's other objects.
+func (a account) ownerRole() *rbacv1ac.ClusterRoleApplyConfiguration {
+	return rbacv1ac.ClusterRole(a.name).WithRules(policies(namespaceRules)...)
 }
 
-// objects returns all but the root, in the order to apply them: what limits a grant comes before the grant.
+// objects returns everything but the ownerRole, in the order to apply it. The admission policy comes before the
+// bindings that it limits.
 func (a account) objects() []runtime.ApplyConfiguration {
-	wide, renew := a.name+"-cluster", a.name+"-renew"
+	clusterRole, renew := a.name+"-cluster", a.name+"-renew"
 	subject := rbacv1ac.Subject().WithKind(rbacv1.ServiceAccountKind).WithNamespace(v1.SystemNamespace).WithName(a.name)
 	objects := []runtime.ApplyConfiguration{
 		corev1ac.ServiceAccount(a.name, v1.SystemNamespace).WithAutomountServiceAccountToken(false),
 		rbacv1ac.ClusterRole(a.includeRoleName()).WithAggregationRule(rbacv1ac.AggregationRule().WithClusterRoleSelectors(
 			metav1ac.LabelSelector().WithMatchLabels(map[string]string{labelInclude: "true"}))),
-		rbacv1ac.ClusterRole(wide).WithRules(a.wideRules()...),
+		rbacv1ac.ClusterRole(clusterRole).WithRules(a.clusterWideRules()...),
 		a.policy(),
 		admissionac.ValidatingAdmissionPolicyBinding(a.name).WithSpec(
 			admissionac.ValidatingAdmissionPolicyBindingSpec().WithPolicyName(a.name).WithValidationActions(admissionv1.Deny)),
-		rbacv1ac.ClusterRoleBinding(wide).WithRoleRef(roleRef("ClusterRole", wide)).WithSubjects(subject),
+		rbacv1ac.ClusterRoleBinding(clusterRole).WithRoleRef(roleRef("ClusterRole", clusterRole)).WithSubjects(subject),
 		rbacv1ac.Role(renew, v1.SystemNamespace).WithRules(rule{"", "serviceaccounts/token", "create"}.policy().WithResourceNames(a.name)),
 		rbacv1ac.RoleBinding(renew, v1.SystemNamespace).WithRoleRef(roleRef("Role", renew)).WithSubjects(subject),
 	}
@@ -77,7 +78,7 @@ func roleRef(kind, name string) *rbacv1ac.RoleRefApplyConfiguration {
 	return rbacv1ac.RoleRef().WithAPIGroup(rbacv1.GroupName).WithKind(kind).WithName(name)
 }
 
-func (a account) wideRules() []*rbacv1ac.PolicyRuleApplyConfiguration {
+func (a account) clusterWideRules() []*rbacv1ac.PolicyRuleApplyConfiguration {
 	rules := append(policies(clusterRules),
 		rbacv1ac.PolicyRule().WithNonResourceURLs(probePaths...).WithVerbs("get"),
 		rule{rbacv1.GroupName, "clusterroles", "delete"}.policy().WithResourceNames(a.name),
@@ -88,7 +89,8 @@ func (a account) wideRules() []*rbacv1ac.PolicyRuleApplyConfiguration {
 	return rules
 }
 
-// policy keeps the account's writes to the allowed namespaces where RBAC cannot: new namespaces, and all under a pattern.
+// policy restricts the account's writes to the allowed namespaces where RBAC cannot: when it creates a namespace, and
+// when namespaces are allowed by a pattern.
 func (a account) policy() *admissionac.ValidatingAdmissionPolicyApplyConfiguration {
 	writes := func(scope admissionv1.ScopeType, group, resource string) *admissionac.NamedRuleWithOperationsApplyConfiguration {
 		return admissionac.NamedRuleWithOperations().WithOperations(admissionv1.Create, admissionv1.Update, admissionv1.Delete).
@@ -97,7 +99,7 @@ func (a account) policy() *admissionac.ValidatingAdmissionPolicyApplyConfigurati
 	const (
 		isRenewal = `request.resource.resource == "serviceaccounts" && request.?subResource.orValue("") == "token" && ` +
 			`request.namespace == "` + v1.SystemNamespace + `"`
-		isLeaving = `request.resource.resource == "clusterroles"`
+		isRoleDeletion = `request.resource.resource == "clusterroles"`
 	)
 	return admissionac.ValidatingAdmissionPolicy(a.name).WithSpec(admissionac.ValidatingAdmissionPolicySpec().
 		WithFailurePolicy(admissionv1.Fail).
@@ -112,11 +114,12 @@ func (a account) policy() *admissionac.ValidatingAdmissionPolicyApplyConfigurati
 			`request.resource.resource == "namespaces" ? string(object.metadata.name) : request.?namespace.orValue("")`)).
 		WithValidations(
 			admissionac.Validation().
-				WithExpression(fmt.Sprintf("(%s) || %s || %s", isRenewal, isLeaving, a.allowed.cel("variables.target"))).
-				WithMessage(policyDenial+strings.Join(a.allowed.all(), ", ")+"; run 'shoal join' again to change them"),
-			// Any other way could have the garbage collector remove this policy while the role still counts.
+				WithExpression(fmt.Sprintf("(%s) || %s || %s", isRenewal, isRoleDeletion, a.allowed.cel("variables.target"))).
+				WithMessage(policyDenialPrefix+strings.Join(a.allowed.all(), ", ")+"; run 'shoal join' again to change them"),
+			// With another propagation policy, the garbage collector could remove this policy while the role is still
+			// in effect.
 			admissionac.Validation().
-				WithExpression(fmt.Sprintf(`!(%s) || request.options.?propagationPolicy.orValue("") == "Background"`, isLeaving)).
+				WithExpression(fmt.Sprintf(`!(%s) || request.options.?propagationPolicy.orValue("") == "Background"`, isRoleDeletion)).
 				WithMessage("Shoal may delete its role only in the background"),
 		))
 }

@@ -20,7 +20,8 @@ import (
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
 
-// accountKinds are the kinds of an account's objects, in the order to remove them: a grant goes before its limit.
+// accountKinds are the kinds of an account's objects, in the order to remove them. The bindings go before the admission
+// policy that limits them.
 var accountKinds = []schema.GroupVersionKind{
 	rbacv1.SchemeGroupVersion.WithKind("ClusterRoleBinding"),
 	rbacv1.SchemeGroupVersion.WithKind("RoleBinding"),
@@ -44,14 +45,15 @@ func (a account) grant(ctx context.Context, member client.Client, dryRun bool) (
 	}
 	granted := sets.New[string]()
 	var owners []metav1.OwnerReference
-	for _, intent := range slices.Concat([]runtime.ApplyConfiguration{a.root(), standbyClass()}, a.objects()) {
-		fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(intent)
+	for _, configuration := range slices.Concat([]runtime.ApplyConfiguration{a.ownerRole(), standbyClass()}, a.objects()) {
+		fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(configuration)
 		if err != nil {
 			return nil, err
 		}
 		object := &unstructured.Unstructured{Object: fields}
-		a.mark(object, owners)
-		// A manager for each account keeps hosts from dropping each other as owners of the standby class.
+		a.setLabelAndOwners(object, owners)
+		// Each account has its own field manager, so that hosts do not remove each other as owners of the standby
+		// PriorityClass.
 		err = member.Apply(ctx, client.ApplyConfigurationFromUnstructured(object), client.FieldOwner(a.name), client.ForceOwnership)
 		if dryRun {
 			err = client.IgnoreNotFound(err)
@@ -69,8 +71,9 @@ func (a account) grant(ctx context.Context, member client.Client, dryRun bool) (
 	return granted, nil
 }
 
-// mark labels an object and gives it its owners, out of the account's ClusterRoles so far, the root being the first.
-func (a account) mark(object *unstructured.Unstructured, roles []metav1.OwnerReference) {
+// setLabelAndOwners labels an object and sets its owners. roles are the account's ClusterRoles that have been applied
+// so far, starting with the ownerRole.
+func (a account) setLabelAndOwners(object *unstructured.Unstructured, roles []metav1.OwnerReference) {
 	if object.GetKind() != "PriorityClass" {
 		object.SetLabels(map[string]string{labelAccount: a.name})
 	}
@@ -96,7 +99,8 @@ func ensureNamespace(ctx context.Context, member client.Client, name string, lab
 	return nil
 }
 
-// revoke deletes the account's objects, but for those with the given keys, and returns the keys of the deleted.
+// revoke deletes the account's objects, except those whose keys are in keep, and returns the keys of those that it
+// deleted.
 func revoke(ctx context.Context, member client.Client, accountName string, keep sets.Set[string]) ([]string, error) {
 	var revoked []string
 	for _, kind := range accountKinds {

@@ -23,12 +23,12 @@ import (
 const (
 	// DefaultTokenLifetime, renewed daily, lets the controller be down for six days without being locked out.
 	DefaultTokenLifetime = 7 * 24 * time.Hour
-	// shortestTokenLifetime is the least that the TokenRequest API accepts.
-	shortestTokenLifetime = 10 * time.Minute
-	pollInterval          = 100 * time.Millisecond
+	// minTokenLifetime is the least that the TokenRequest API accepts.
+	minTokenLifetime = 10 * time.Minute
+	pollInterval     = 100 * time.Millisecond
 )
 
-// Host is the cluster that members join, and where to tell of progress.
+// Host is the cluster that members join, with the functions that print progress.
 type Host struct {
 	Client  client.Client
 	Address string
@@ -50,14 +50,14 @@ type Request struct {
 	AllowLoopback    bool
 }
 
-// joining is a request that has passed its checks, with what they found.
-type joining struct {
+// joiner holds one join request, and what its preflight checks have found.
+type joiner struct {
 	Host
 	Request
 	account   account
 	endpoint  endpoint
 	reachable bool
-	member    *cluster
+	member    *memberClient
 	memberID  string
 	secret    v1.SecretKeyRef
 	existed   bool
@@ -66,14 +66,14 @@ type joining struct {
 // Join makes a cluster a member, or brings a member's account and entry in line with the request. It changes nothing
 // until every check has passed, and each later step can be repeated.
 func (h Host) Join(ctx context.Context, request Request) error {
-	j := &joining{Host: h, Request: request}
-	if err := j.check(ctx); err != nil {
+	j := &joiner{Host: h, Request: request}
+	if err := j.preflight(ctx); err != nil {
 		return err
 	}
-	j.warnOfReach()
+	j.warnAboutBroadAccess()
 	granted, err := j.account.grant(ctx, j.member, false)
 	if err != nil {
-		return j.member.explain(err)
+		return j.member.wrapError(err)
 	}
 	token, err := j.issueToken(ctx)
 	if err != nil {
@@ -83,24 +83,24 @@ func (h Host) Join(ctx context.Context, request Request) error {
 	if err != nil {
 		return err
 	}
-	if err := j.record(ctx, h.Client, kubeconfig); err != nil {
+	if err := j.register(ctx, h.Client, kubeconfig); err != nil {
 		return err
 	}
-	// Only now that the host has stopped using them may grants go.
+	// Old grants are revoked last, when the host no longer uses them.
 	revoked, err := revoke(ctx, j.member, j.account.name, granted)
 	if err != nil {
-		return j.member.explain(err)
+		return j.member.wrapError(err)
 	}
-	j.summarize(revoked)
-	return j.warnOfOtherHosts(ctx)
+	j.printSummary(revoked)
+	return j.warnAboutOtherHosts(ctx)
 }
 
-func (j *joining) issueToken(ctx context.Context) (string, error) {
+func (j *joiner) issueToken(ctx context.Context) (string, error) {
 	request := &authenticationv1.TokenRequest{}
 	request.Spec.ExpirationSeconds = new(int64(j.TokenLifetime.Seconds()))
 	issued, err := j.member.typed.CoreV1().ServiceAccounts(v1.SystemNamespace).CreateToken(ctx, j.account.name, request, metav1.CreateOptions{})
 	if err != nil {
-		return "", j.member.explain(err)
+		return "", j.member.wrapError(err)
 	}
 	if given := issued.Spec.ExpirationSeconds; given != nil && *given < *request.Spec.ExpirationSeconds {
 		j.TokenLifetime = time.Duration(*given) * time.Second
@@ -110,43 +110,44 @@ func (j *joining) issueToken(ctx context.Context) (string, error) {
 	if !j.reachable {
 		return issued.Status.Token, nil
 	}
-	return issued.Status.Token, j.tryToken(ctx, issued.Status.Token)
+	return issued.Status.Token, j.verifyToken(ctx, issued.Status.Token)
 }
 
-// tryToken waits for the grants to take effect, and so finds a gateway that lets no service account through.
-func (j *joining) tryToken(ctx context.Context, token string) error {
-	asShoal, err := connect(j.endpoint.config(token), probeTimeout)
+// verifyToken waits for the grants to take effect. It also detects a gateway that rejects service account tokens.
+func (j *joiner) verifyToken(ctx context.Context, token string) error {
+	accountClient, err := connect(j.endpoint.config(token), probeTimeout)
 	if err != nil {
 		return err
 	}
 	var last error
 	_ = wait.PollUntilContextTimeout(ctx, pollInterval, 2*probeTimeout, true, func(context.Context) (bool, error) {
-		_, last = asShoal.id(ctx)
+		_, last = accountClient.id(ctx)
 		if last != nil {
 			return !apierrors.IsForbidden(last) && !apierrors.IsUnauthorized(last), nil
 		}
-		return j.policyAdmits(ctx, asShoal), nil
+		return j.policyAdmits(ctx, accountClient), nil
 	})
 	if last == nil || ctx.Err() != nil {
 		return ctx.Err()
 	}
 	return fmt.Errorf("the new account's token does not work: %s\n"+
 		"If that address is a gateway with its own login, give the API server's with --member-server. The host is unchanged; "+
-		"to remove the account, run 'kubectl delete clusterrole %s' in the member", causeOf(asShoal.explain(last)), j.account.name)
+		"to remove the account, run 'kubectl delete clusterrole %s' in the member", causeOf(accountClient.wrapError(last)), j.account.name)
 }
 
-// policyAdmits is false while the member still goes by the admission policy of an earlier join, with fewer namespaces.
-func (j *joining) policyAdmits(ctx context.Context, asShoal *cluster) bool {
+// policyAdmits is false while the member still enforces the admission policy of an earlier join, which allowed fewer
+// namespaces.
+func (j *joiner) policyAdmits(ctx context.Context, accountClient *memberClient) bool {
 	for _, entry := range j.account.allowed.all() {
 		namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: strings.ReplaceAll(entry, "*", "x")}}
-		if err := asShoal.Create(ctx, namespace, client.DryRunAll); err != nil && strings.Contains(err.Error(), policyDenial) {
+		if err := accountClient.Create(ctx, namespace, client.DryRunAll); err != nil && strings.Contains(err.Error(), policyDenialPrefix) {
 			return false
 		}
 	}
 	return true
 }
 
-func (j *joining) warnOfReach() {
+func (j *joiner) warnAboutBroadAccess() {
 	if patterns := j.account.allowed.patterns; len(patterns) > 0 {
 		j.Warnf("RBAC cannot express %s, so Shoal can read Secrets in all of the member's namespaces. "+
 			"An admission policy keeps its writes to the allowed ones", strings.Join(patterns, ", "))
@@ -159,7 +160,7 @@ func (j *joining) warnOfReach() {
 	}
 }
 
-func (j *joining) summarize(revoked []string) {
+func (j *joiner) printSummary(revoked []string) {
 	outcome, checkpoints := "joined", "not allowed"
 	if j.existed {
 		outcome = "updated"
@@ -178,12 +179,12 @@ func (j *joining) summarize(revoked []string) {
 	}
 }
 
-func (j *joining) warnOfOtherHosts(ctx context.Context) error {
+func (j *joiner) warnAboutOtherHosts(ctx context.Context) error {
 	names, err := Accounts(ctx, j.member)
 	for _, name := range names {
 		if name != j.account.name {
 			j.Warnf("another host has the account %[1]s in this member. If that host is gone, run 'kubectl delete clusterrole %[1]s' in the member", name)
 		}
 	}
-	return j.member.explain(err)
+	return j.member.wrapError(err)
 }

@@ -10,8 +10,8 @@ import (
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
 
-func TestParseAllowance(t *testing.T) {
-	got, err := parseAllowance([]string{"team-*", "shop", "*", "shop", "kube-public"})
+func TestParseAllowedNamespaces(t *testing.T) {
+	got, err := parseAllowedNamespaces([]string{"team-*", "shop", "*", "shop", "kube-public"})
 	if diff := cmp.Diff([][]string{{"shop", "kube-public"}, {"team-*", "*"}}, [][]string{got.names, got.patterns}); err != nil || diff != "" {
 		t.Error(err, diff)
 	}
@@ -24,7 +24,7 @@ func TestParseAllowance(t *testing.T) {
 		"shoal-system":          "credentials",
 		"kube-*":                "match nothing",
 	} {
-		if _, err := parseAllowance([]string{"shop", entry}); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := parseAllowedNamespaces([]string{"shop", entry}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %q", entry, err, want)
 		}
 	}
@@ -56,7 +56,7 @@ func TestALoopbackMemberIsRefusedOnlyWhereItCannotWork(t *testing.T) {
 	} {
 		got := "accepted"
 		host := Host{Address: test.host, Warnf: func(string, ...any) { got = "warned" }}
-		if host.judgeLoopback("https://127.0.0.1:7443", test.inPod) != nil {
+		if host.validateLoopback("https://127.0.0.1:7443", test.inPod) != nil {
 			got = "refused"
 		}
 		if got != test.want {
@@ -65,7 +65,7 @@ func TestALoopbackMemberIsRefusedOnlyWhereItCannotWork(t *testing.T) {
 	}
 }
 
-func TestLeftover(t *testing.T) {
+func TestRemainingWorkloadWarning(t *testing.T) {
 	claims := func(count int32) v1.ClusterStatus {
 		return v1.ClusterStatus{Name: "east", ClaimedOrdinals: &v1.OrdinalRange{Start: 3, Count: count}}
 	}
@@ -86,7 +86,7 @@ func TestLeftover(t *testing.T) {
 		set.Status.Clusters = []v1.ClusterStatus{test.share}
 		member.Name = "east"
 		member.Spec.Taints = []corev1.Taint{{Key: test.taint}}
-		if got := leftover(set, member); !strings.HasPrefix(got, test.want) || (got == "") != (test.want == "") {
+		if got := remainingWorkloadWarning(set, member); !strings.HasPrefix(got, test.want) || (got == "") != (test.want == "") {
 			t.Errorf("%s: got %q, want %q", name, got, test.want)
 		}
 	}

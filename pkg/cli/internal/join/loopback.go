@@ -10,7 +10,7 @@ import (
 	"shoal.dev/shoal/pkg/cli/internal/install"
 )
 
-// isLoopback tells whether a server's address means another machine to each who uses it.
+// isLoopback reports whether a server's address refers to the caller's own machine.
 func isLoopback(server string) bool {
 	address, err := url.Parse(server)
 	if err != nil {
@@ -32,18 +32,18 @@ func (h Host) checkLoopback(ctx context.Context, server string) error {
 	if err != nil {
 		return err
 	}
-	return h.judgeLoopback(server, image != "")
+	return h.validateLoopback(server, image != "")
 }
 
-func (h Host) judgeLoopback(server string, inPod bool) error {
+func (h Host) validateLoopback(server string, inPod bool) error {
 	const (
 		problem = "the member's address %s is loopback, which the host's pods cannot reach"
 		fix     = "Give one that they can with --member-server, or pass --allow-loopback if the controller runs outside a pod"
 	)
-	switch hostIsHere := isLoopback(h.Address); {
-	case inPod && !hostIsHere:
+	switch hostIsLocal := isLoopback(h.Address); {
+	case inPod && !hostIsLocal:
 		return fmt.Errorf(problem+"\n"+fix, server)
-	case inPod || !hostIsHere:
+	case inPod || !hostIsLocal:
 		h.Warnf(problem+". "+fix, server)
 	}
 	return nil

@@ -12,13 +12,13 @@ import (
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
 
-// allowance is a member's allowed namespaces, split by whether RBAC can express them.
-type allowance struct {
+// allowedNamespaces separates plain names, which RBAC can express, from patterns, which it cannot.
+type allowedNamespaces struct {
 	names, patterns []string
 }
 
-func parseAllowance(entries []string) (allowance, error) {
-	var a allowance
+func parseAllowedNamespaces(entries []string) (allowedNamespaces, error) {
+	var a allowedNamespaces
 	if len(entries) == 0 {
 		return a, errors.New("--allow-namespaces is required\n" +
 			"List the namespaces whose editors on the host may run pods in this member, such as --allow-namespaces 'shop,team-*'")
@@ -42,11 +42,11 @@ func parseAllowance(entries []string) (allowance, error) {
 	return a, nil
 }
 
-func (a allowance) all() []string { return slices.Concat(a.names, a.patterns) }
+func (a allowedNamespaces) all() []string { return slices.Concat(a.names, a.patterns) }
 
 // cel returns an expression that is true where the namespace that another expression names is allowed.
 // No entry has a character that is special to CEL or to a regular expression, but for the star.
-func (a allowance) cel(namespace string) string {
+func (a allowedNamespaces) cel(namespace string) string {
 	quoted := make([]string, len(a.names))
 	for i, name := range a.names {
 		quoted[i] = strconv.Quote(name)

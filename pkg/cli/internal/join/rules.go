@@ -9,13 +9,13 @@ import (
 // A rule grants verbs on resources of one API group. Both are lists of words.
 type rule struct{ group, resources, verbs string }
 
-// All that Shoal may do in a member, besides renewing its own token and giving up its own account.
+// These rules are all that Shoal may do in a member, besides renewing its own token and deleting its own account.
 var (
 	// clusterRules hold in the whole cluster.
 	clusterRules = []rule{
 		// RBAC cannot limit create to some names. The account's admission policy does.
 		{"", "namespaces", "get create"},
-		// Room depends on everything that runs in the member.
+		// A member's free capacity depends on everything that runs there.
 		{"", "pods resourcequotas limitranges", "list watch"},
 		{"", "nodes", "get list watch"},
 		// A kubelet says only in events why a probe fails, or why a sandbox cannot be created.
@@ -26,8 +26,8 @@ var (
 	}
 	probePaths = []string{"/readyz", "/version"}
 
-	// workRules hold in the allowed namespaces.
-	workRules = []rule{
+	// namespaceRules hold in the allowed namespaces.
+	namespaceRules = []rule{
 		// Copies.
 		{"apps", "deployments replicasets statefulsets", "get list watch create patch delete"},
 		// Dependencies. Claims are never deleted.

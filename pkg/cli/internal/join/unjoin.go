@@ -21,59 +21,60 @@ import (
 // ErrNotJoined means that the host has no trace of a member.
 var ErrNotJoined = errors.New("no such member")
 
-// leaving is what the host holds of a member. An interrupted command leaves a Secret without its MemberCluster.
-type leaving struct {
-	entry     *v1.MemberCluster
-	secret    *corev1.Secret
-	secretKey string
+// membership holds the host's objects for one member. An interrupted command can leave a Secret without its
+// MemberCluster.
+type membership struct {
+	memberCluster *v1.MemberCluster
+	secret        *corev1.Secret
+	secretKey     string
 	// account is empty for a member that no join made.
 	account   string
 	clusterID string
 }
 
-// Unjoin removes a member's MemberCluster, account and Secret, and deletes no pod. The account removes itself, unless
-// operator holds other credentials. With force, an account that cannot be removed is left.
-func (h Host) Unjoin(ctx context.Context, name string, operator *rest.Config, force bool) error {
-	l, err := h.find(ctx, name)
+// Unjoin removes a member's MemberCluster, account and Secret, and deletes no pod. If adminConfig is nil, the account
+// removes itself. With force, an account that cannot be removed is left in place.
+func (h Host) Unjoin(ctx context.Context, name string, adminConfig *rest.Config, force bool) error {
+	m, err := h.findMembership(ctx, name)
 	if err != nil {
 		return err
 	}
-	remove, err := l.prepareRemoval(ctx, operator)
+	remove, err := m.prepareRemoval(ctx, adminConfig)
 	if err != nil {
 		if !force || ctx.Err() != nil {
 			return err
 		}
-		h.warnAccountStays(name, l.account, err)
+		h.warnAccountStays(name, m.account, err)
 	}
-	if l.entry != nil {
-		if err := h.warnOfWorkloads(ctx, l.entry); err != nil {
+	if m.memberCluster != nil {
+		if err := h.warnAboutRemainingWorkloads(ctx, m.memberCluster); err != nil {
 			return err
 		}
-		if err := h.Client.Delete(ctx, l.entry); client.IgnoreNotFound(err) != nil {
+		if err := h.Client.Delete(ctx, m.memberCluster); client.IgnoreNotFound(err) != nil {
 			return err
 		}
 		h.Printf("membercluster/%s deleted\n", name)
 	}
 	if remove != nil {
 		if err := remove(ctx); err != nil {
-			h.warnAccountStays(name, l.account, err)
+			h.warnAccountStays(name, m.account, err)
 		} else {
-			h.Printf("account %s removed from %s, with its grants\n", l.account, name)
+			h.Printf("account %s removed from %s, with its grants\n", m.account, name)
 		}
 	}
-	return h.removeSecret(ctx, l.secret)
+	return h.removeSecret(ctx, m.secret)
 }
 
-func (h Host) find(ctx context.Context, name string) (*leaving, error) {
+func (h Host) findMembership(ctx context.Context, name string) (*membership, error) {
 	var members v1.MemberClusterList
 	if err := h.Client.List(ctx, &members); err != nil {
 		return nil, err
 	}
-	l, ref := &leaving{}, v1.SecretKeyRef{Name: name, Key: defaultSecretKey}
+	m, ref := &membership{}, v1.SecretKeyRef{Name: name, Key: defaultSecretKey}
 	others := members.Items
-	if i := slices.IndexFunc(others, func(m v1.MemberCluster) bool { return m.Name == name }); i >= 0 {
-		l.entry, ref = &others[i], others[i].Spec.KubeconfigSecretRef
-		l.clusterID = l.entry.Annotations[annotationClusterID]
+	if i := slices.IndexFunc(others, func(other v1.MemberCluster) bool { return other.Name == name }); i >= 0 {
+		m.memberCluster, ref = &others[i], others[i].Spec.KubeconfigSecretRef
+		m.clusterID = m.memberCluster.Annotations[annotationClusterID]
 		others = slices.Concat(others[:i], others[i+1:])
 	}
 	secret := &corev1.Secret{}
@@ -81,52 +82,52 @@ func (h Host) find(ctx context.Context, name string) (*leaving, error) {
 	if client.IgnoreNotFound(err) != nil {
 		return nil, err
 	}
-	// The Secret and the account of a cluster that another entry names as well are that entry's to keep.
-	shared := slices.ContainsFunc(others, func(m v1.MemberCluster) bool { return m.Spec.KubeconfigSecretRef.Name == ref.Name })
+	// If another MemberCluster refers to the same Secret or cluster, the Secret and the account stay for that one.
+	shared := slices.ContainsFunc(others, func(other v1.MemberCluster) bool { return other.Spec.KubeconfigSecretRef.Name == ref.Name })
 	if err == nil && !shared {
-		l.secret = secret
-		l.secretKey = ref.Key
-		l.account = secret.Labels[labelAccount]
-		l.clusterID = cmp.Or(l.clusterID, secret.Annotations[annotationClusterID])
+		m.secret = secret
+		m.secretKey = ref.Key
+		m.account = secret.Labels[labelAccount]
+		m.clusterID = cmp.Or(m.clusterID, secret.Annotations[annotationClusterID])
 	}
 	switch {
-	case l.entry == nil && l.account == "":
+	case m.memberCluster == nil && m.account == "":
 		return nil, ErrNotJoined
-	case shared || slices.ContainsFunc(others, func(m v1.MemberCluster) bool {
-		return l.clusterID != "" && m.Annotations[annotationClusterID] == l.clusterID
+	case shared || slices.ContainsFunc(others, func(other v1.MemberCluster) bool {
+		return m.clusterID != "" && other.Annotations[annotationClusterID] == m.clusterID
 	}):
-		l.account = ""
-	case l.account == "" && l.clusterID != "":
-		l.account, err = h.accountName(ctx)
-		return l, err
+		m.account = ""
+	case m.account == "" && m.clusterID != "":
+		m.account, err = h.accountName(ctx)
+		return m, err
 	}
-	return l, nil
+	return m, nil
 }
 
 // prepareRemoval checks that the account, if there is one, can be removed, and returns the step that does it.
-func (l *leaving) prepareRemoval(ctx context.Context, operator *rest.Config) (func(context.Context) error, error) {
+func (m *membership) prepareRemoval(ctx context.Context, adminConfig *rest.Config) (func(context.Context) error, error) {
 	switch {
-	case l.account == "":
+	case m.account == "":
 		return nil, nil
-	case operator != nil:
-		return l.prepareRemovalBy(ctx, operator)
+	case adminConfig != nil:
+		return m.prepareRemovalBy(ctx, adminConfig)
 	}
 	const fix = "Give its administrator's credentials with --member-kubeconfig or --member-context, or pass --force if it is gone"
-	asShoal, err := l.connect()
+	accountClient, err := m.connect()
 	if err != nil {
 		return nil, &memberError{err.Error(), fix}
 	}
-	roles := asShoal.typed.RbacV1().ClusterRoles()
+	roles := accountClient.typed.RbacV1().ClusterRoles()
 	background := new(metav1.DeletePropagationBackground)
-	if err := roles.Delete(ctx, l.account, metav1.DeleteOptions{PropagationPolicy: background, DryRun: []string{metav1.DryRunAll}}); err != nil {
-		return nil, &memberError{causeOf(asShoal.explain(err)), fix}
+	if err := roles.Delete(ctx, m.account, metav1.DeleteOptions{PropagationPolicy: background, DryRun: []string{metav1.DryRunAll}}); err != nil {
+		return nil, &memberError{causeOf(accountClient.wrapError(err)), fix}
 	}
 	return func(ctx context.Context) error {
-		if err := roles.Delete(ctx, l.account, metav1.DeleteOptions{PropagationPolicy: background}); err != nil {
-			return asShoal.explain(err)
+		if err := roles.Delete(ctx, m.account, metav1.DeleteOptions{PropagationPolicy: background}); err != nil {
+			return accountClient.wrapError(err)
 		}
 		err := wait.PollUntilContextTimeout(ctx, pollInterval, 2*probeTimeout, true, func(ctx context.Context) (bool, error) {
-			_, err := asShoal.id(ctx)
+			_, err := accountClient.id(ctx)
 			return apierrors.IsForbidden(err) || apierrors.IsUnauthorized(err), nil
 		})
 		if err != nil {
@@ -138,34 +139,34 @@ func (l *leaving) prepareRemoval(ctx context.Context, operator *rest.Config) (fu
 
 var errNotCollected = errors.New("its main role is deleted, but the member's garbage collector has yet to remove the rest")
 
-func (l *leaving) connect() (*cluster, error) {
-	if l.secret != nil {
-		if endpoint, token, ok := readKubeconfig(l.secret.Data[l.secretKey]); ok {
+func (m *membership) connect() (*memberClient, error) {
+	if m.secret != nil {
+		if endpoint, token, ok := readKubeconfig(m.secret.Data[m.secretKey]); ok {
 			return connect(endpoint.config(token), probeTimeout)
 		}
 	}
 	return nil, errors.New("the member's Secret is missing, or no longer holds the kubeconfig that join stored")
 }
 
-func (l *leaving) prepareRemovalBy(ctx context.Context, operator *rest.Config) (func(context.Context) error, error) {
-	member, err := connect(operator, requestTimeout)
+func (m *membership) prepareRemovalBy(ctx context.Context, adminConfig *rest.Config) (func(context.Context) error, error) {
+	member, err := connect(adminConfig, requestTimeout)
 	if err != nil {
 		return nil, err
 	}
 	id, err := member.id(ctx)
 	if err != nil {
-		return nil, member.explain(err)
+		return nil, member.wrapError(err)
 	}
-	if id != l.clusterID {
-		return nil, &memberError{"the cluster at " + operator.Host + " is not this member",
+	if id != m.clusterID {
+		return nil, &memberError{"the cluster at " + adminConfig.Host + " is not this member",
 			"Check --member-kubeconfig and --member-context, or pass --force if the member was rebuilt"}
 	}
-	if _, err := revoke(ctx, client.NewDryRunClient(member), l.account, nil); err != nil {
-		return nil, member.explain(err)
+	if _, err := revoke(ctx, client.NewDryRunClient(member), m.account, nil); err != nil {
+		return nil, member.wrapError(err)
 	}
 	return func(ctx context.Context) error {
-		_, err := revoke(ctx, member, l.account, nil)
-		return member.explain(err)
+		_, err := revoke(ctx, member, m.account, nil)
+		return member.wrapError(err)
 	}, nil
 }
 
@@ -191,8 +192,8 @@ func (h Host) removeSecret(ctx context.Context, secret *corev1.Secret) error {
 	return nil
 }
 
-// RemoveAccounts has each account that the host still has a Secret of remove itself, and deletes the Secrets.
-// It is for a host whose MemberClusters are gone.
+// RemoveAccounts removes each account whose Secret is still on the host, using the account's own token, and then
+// deletes the Secrets. Uninstall calls it once the MemberClusters are gone.
 func (h Host) RemoveAccounts(ctx context.Context) error {
 	var secrets corev1.SecretList
 	if err := h.Client.List(ctx, &secrets, client.InNamespace(v1.SystemNamespace), client.HasLabels{labelAccount}); err != nil {
@@ -202,8 +203,8 @@ func (h Host) RemoveAccounts(ctx context.Context) error {
 	var all sync.WaitGroup
 	for i := range secrets.Items {
 		all.Go(func() {
-			l := &leaving{secret: &secrets.Items[i], secretKey: defaultSecretKey, account: secrets.Items[i].Labels[labelAccount]}
-			remove, err := l.prepareRemoval(ctx, nil)
+			m := &membership{secret: &secrets.Items[i], secretKey: defaultSecretKey, account: secrets.Items[i].Labels[labelAccount]}
+			remove, err := m.prepareRemoval(ctx, nil)
 			if remove != nil {
 				err = remove(ctx)
 			}

@@ -15,15 +15,15 @@ import (
 	"shoal.dev/shoal/pkg/cli/internal/status"
 )
 
-// mostMembers is how many members one line tells of.
-const mostMembers = 4
+// maxListedMembers is how many members one line names.
+const maxListedMembers = 4
 
-// Fate is what a drain does with a workload's replicas in the member.
-type Fate int
+// State is the state of a workload's replicas in the member that is being drained.
+type State int
 
 const (
 	// Gone replicas have left, or never were there.
-	Gone Fate = iota
+	Gone State = iota
 	// Moving replicas are on their way, or their pods have yet to stop.
 	Moving
 	// Staying replicas are left in place on purpose.
@@ -32,60 +32,62 @@ const (
 	Stuck
 )
 
-// Progress is where a drain stands with one workload.
+// Progress is how far the drain of one workload has come.
 type Progress struct {
-	Fate Fate
-	// Text says so in words.
+	State State
+	// Text describes the state for the user.
 	Text string
 }
 
-// Draining judges the workloads of a drained member.
-type Draining struct {
+// DrainTracker works out each workload's Progress from the statuses on the host.
+type DrainTracker struct {
 	Member *v1.MemberCluster
 	Fleet  []v1.MemberCluster
 }
 
-// Progress reads a workload's status. A taint does not change the workload's generation, so only the member's entry
-// tells whether the status knows of the drain.
-func (d Draining) Progress(w v1.Workload) Progress {
-	reported := w.WorkloadStatus()
-	share := status.Share(reported, d.Member.Name)
-	if settled, ok := d.unmoved(w, share, share); ok {
-		if waits := d.stopping(w); settled.Fate == Gone && waits != "" {
+// Progress reads a workload's status. A taint does not change the workload's generation, so only the reason in the
+// member's entry shows whether the controller has seen the drain.
+func (d DrainTracker) Progress(w v1.Workload) Progress {
+	workloadStatus := w.WorkloadStatus()
+	share := status.Share(workloadStatus, d.Member.Name)
+	if progress, ok := d.finalState(w, share, share); ok {
+		if waits := d.stoppingPods(w); progress.State == Gone && waits != "" {
 			return Progress{Moving, waits}
 		}
-		return settled
+		return progress
 	}
 	replicas := util.Pluralize(max(share.Replicas, share.DesiredReplicas), "replica")
 	// The entry of a member that cannot be read keeps its last count.
 	readable := d.Readable()
-	homeless, why := d.homeless(reported)
+	unplaceable, why := d.unplaceable(workloadStatus)
 	switch {
 	case share.DesiredReplicas > 0 || share.Reason != v1.ReasonTainted && share.Reason != v1.ReasonFenced:
 		return Progress{Moving, replicas + " to move; waiting for the controller to see the drain"}
-	case homeless >= share.Replicas, homeless > 0 && !readable:
-		return Progress{Stuck, fmt.Sprintf("%s with nowhere to go; %s", util.Pluralize(min(homeless, share.Replicas), "replica"), why)}
-	case !readable && reported.UnavailableReplicas == 0:
-		return Progress{Gone, fmt.Sprintf("replaced elsewhere; its pods in %s stop when that can be reached", d.Member.Name)}
+	case unplaceable >= share.Replicas, unplaceable > 0 && !readable:
+		return Progress{Stuck, fmt.Sprintf("%s with nowhere to go; %s", util.Pluralize(min(unplaceable, share.Replicas), "replica"), why)}
+	case !readable && workloadStatus.UnavailableReplicas == 0:
+		return Progress{Gone, fmt.Sprintf("replaced elsewhere; its pods in %s stop when that member is reachable", d.Member.Name)}
 	}
-	return Progress{Moving, fmt.Sprintf("%s to move; %s", replicas, d.awaited(reported, share))}
+	return Progress{Moving, fmt.Sprintf("%s to move; %s", replicas, d.waitReason(workloadStatus, share))}
 }
 
 // Readable is true while the controller sees the member's pods.
-func (d Draining) Readable() bool {
+func (d DrainTracker) Readable() bool {
 	return meta.IsStatusConditionTrue(d.Member.Status.Conditions, v1.ConditionReady)
 }
 
-// Unlisted is true if the member's status leaves out workloads that may still have pods to stop, given how many stay.
-func (d Draining) Unlisted(staying int) bool {
+// HasUnlistedWorkloads is true if the member's status, whose list is limited in length, omits workloads that may still
+// have pods to stop. staying is how many workloads are expected to stay.
+func (d DrainTracker) HasUnlistedWorkloads(staying int) bool {
 	drain := d.Member.Status.Drain
 	return drain != nil && d.Readable() && int(drain.WorkloadCount) > max(len(drain.Workloads), staying)
 }
 
-// stopping says which pods of a workload that has left the member are still there. It is empty if none is.
-func (d Draining) stopping(w v1.Workload) string {
+// stoppingPods describes the pods that still run after a workload was scaled to zero in the member. It is empty if
+// there are none.
+func (d DrainTracker) stoppingPods(w v1.Workload) string {
 	drain := d.Member.Status.Drain
-	// A fence is the operator's word that the nodes are off.
+	// By fencing the member, the operator has confirmed that its nodes are off.
 	if drain == nil || Fence.On(d.Member) {
 		return ""
 	}
@@ -99,48 +101,48 @@ func (d Draining) stopping(w v1.Workload) string {
 	waits := fmt.Sprintf("waiting for %s to stop", util.Pluralize(max(left.Pods, left.Replicas), "pod"))
 	switch {
 	case !d.Readable():
-		waits += fmt.Sprintf("; %[1]s cannot be read, so that cannot be seen. If its nodes are off, run 'shoal fence %[1]s'", d.Member.Name)
+		waits += fmt.Sprintf("; %[1]s cannot be read, so Shoal cannot confirm that. If its nodes are off, run 'shoal fence %[1]s'", d.Member.Name)
 	case left.PodsOnUnreadyNodes > 0:
 		waits += fmt.Sprintf("; %d on a node that is not Ready. If that node is off, delete its Node in %s", left.PodsOnUnreadyNodes, d.Member.Name)
 	}
 	return waits
 }
 
-// Preview compares a workload's status with the one that a plan with the drain gave.
-func (d Draining) Preview(w v1.Workload, after *v1.WorkloadStatus) Progress {
+// Preview compares a workload's status with the status that it would have after the drain.
+func (d DrainTracker) Preview(w v1.Workload, after *v1.WorkloadStatus) Progress {
 	now := status.Share(w.WorkloadStatus(), d.Member.Name)
-	if settled, ok := d.unmoved(w, now, status.Share(after, d.Member.Name)); ok {
-		return settled
+	if progress, ok := d.finalState(w, now, status.Share(after, d.Member.Name)); ok {
+		return progress
 	}
-	held := max(now.Replicas, now.DesiredReplicas)
-	if homeless, why := d.homeless(after); homeless > 0 {
-		return Progress{Stuck, fmt.Sprintf("%d of %s with nowhere to go; %s", min(homeless, held), util.Pluralize(held, "replica"), why)}
+	count := max(now.Replicas, now.DesiredReplicas)
+	if unplaceable, why := d.unplaceable(after); unplaceable > 0 {
+		return Progress{Stuck, fmt.Sprintf("%d of %s with nowhere to go; %s", min(unplaceable, count), util.Pluralize(count, "replica"), why)}
 	}
-	var takers []string
+	var targets []string
 	for _, c := range after.Clusters {
 		if more := c.DesiredReplicas - status.Share(w.WorkloadStatus(), c.Name).DesiredReplicas; more > 0 {
-			takers = append(takers, fmt.Sprintf("%s (+%d)", c.Name, more))
+			targets = append(targets, fmt.Sprintf("%s (+%d)", c.Name, more))
 		}
 	}
-	if len(takers) == 0 {
-		return Progress{Moving, util.Pluralize(held, "replica") + " would stop, as the other members' shares suffice"}
+	if len(targets) == 0 {
+		return Progress{Moving, util.Pluralize(count, "replica") + " would stop, as the other members' shares suffice"}
 	}
-	return Progress{Moving, fmt.Sprintf("%s would move to %s", util.Pluralize(held, "replica"), util.JoinList(takers, 6))}
+	return Progress{Moving, fmt.Sprintf("%s would move to %s", util.Pluralize(count, "replica"), util.JoinList(targets, 6))}
 }
 
-// unmoved judges a workload of which nothing is to move.
-func (d Draining) unmoved(w v1.Workload, now, planned v1.ClusterStatus) (Progress, bool) {
-	held := max(now.Replicas, now.DesiredReplicas)
+// finalState returns Gone or Staying for a workload that has nothing to move, and false for any other.
+func (d DrainTracker) finalState(w v1.Workload, now, after v1.ClusterStatus) (Progress, bool) {
+	count := max(now.Replicas, now.DesiredReplicas)
 	taint := Drain.Spec()
 	var why string
 	switch {
-	case held == 0:
+	case count == 0:
 		return Progress{Gone, "moved"}, true
 	case ownership.IsFrozen(w):
 		why = "the workload is frozen until 'shoal adopt'"
 	case w.WorkloadSpec().Suspend:
 		why = "the workload is suspended"
-	case planned.DesiredReplicas == 0:
+	case after.DesiredReplicas == 0:
 		return Progress{}, false
 	case slices.ContainsFunc(w.WorkloadSpec().Placement.Tolerations, func(t corev1.Toleration) bool {
 		return t.ToleratesTaint(klog.Logger{}, &taint, false)
@@ -151,14 +153,14 @@ func (d Draining) unmoved(w v1.Workload, now, planned v1.ClusterStatus) (Progres
 	default:
 		return Progress{}, false
 	}
-	return Progress{Staying, fmt.Sprintf("%s left in place; %s", util.Pluralize(held, "replica"), why)}, true
+	return Progress{Staying, fmt.Sprintf("%s left in place; %s", util.Pluralize(count, "replica"), why)}, true
 }
 
-// homeless counts the replicas for which no member has a place. Those that wait for a node autoscaler have one.
-func (d Draining) homeless(reported *v1.WorkloadStatus) (n int32, why string) {
-	n = reported.UnplacedReplicas
+// unplaceable counts the replicas that no other member can take. Replicas that wait for a node autoscaler do not count.
+func (d DrainTracker) unplaceable(workloadStatus *v1.WorkloadStatus) (n int32, why string) {
+	n = workloadStatus.UnplacedReplicas
 	var reasons []string
-	for _, c := range reported.Clusters {
+	for _, c := range workloadStatus.Clusters {
 		if c.Name == d.Member.Name {
 			continue
 		}
@@ -170,28 +172,28 @@ func (d Draining) homeless(reported *v1.WorkloadStatus) (n int32, why string) {
 	if len(reasons) == 0 {
 		return n, "its placement has no other member"
 	}
-	return n, util.JoinClauses(reasons, mostMembers)
+	return n, util.JoinClauses(reasons, maxListedMembers)
 }
 
-// awaited says what the other members have yet to do.
-func (d Draining) awaited(status *v1.WorkloadStatus, share v1.ClusterStatus) string {
+// waitReason says what the other members have yet to do.
+func (d DrainTracker) waitReason(workloadStatus *v1.WorkloadStatus, share v1.ClusterStatus) string {
 	var waits []string
-	for _, c := range status.Clusters {
+	for _, c := range workloadStatus.Clusters {
 		if c.Name != d.Member.Name && c.ReadyReplicas < c.DesiredReplicas {
-			waits = append(waits, fmt.Sprintf("%s has %d of %d ready%s", c.Name, c.ReadyReplicas, c.DesiredReplicas, aside(c)))
+			waits = append(waits, fmt.Sprintf("%s has %d of %d ready%s", c.Name, c.ReadyReplicas, c.DesiredReplicas, detailSuffix(c)))
 		}
 	}
-	if r := status.Rollout; r != nil && r.Phase == v1.RolloutProgressing {
+	if r := workloadStatus.Rollout; r != nil && r.Phase == v1.RolloutProgressing {
 		return "waiting for the rollout: " + r.Message
 	}
 	if len(waits) == 0 {
-		return "the replacements are ready" + aside(share)
+		return "the replacements are ready" + detailSuffix(share)
 	}
-	return util.JoinClauses(waits, mostMembers)
+	return util.JoinClauses(waits, maxListedMembers)
 }
 
-// aside puts what is wrong in a member in brackets.
-func aside(c v1.ClusterStatus) string {
+// detailSuffix returns what is wrong in a member, in brackets.
+func detailSuffix(c v1.ClusterStatus) string {
 	if c.Detail != "" {
 		return " (" + c.Detail + ")"
 	}

@@ -18,10 +18,10 @@ func decode[T any](t *testing.T, text string) *T {
 	return into
 }
 
-func draining(t *testing.T, ready string) Draining {
+func newTracker(t *testing.T, ready string) DrainTracker {
 	fleet := *decode[[]v1.MemberCluster](t, `[{metadata: {name: a}, status: {conditions: [{type: Ready, status: "`+ready+`"}]}},
   {metadata: {name: b}}, {metadata: {name: cloud}, spec: {nodeAutoscaling: {}}}]`)
-	return Draining{Member: &fleet[0], Fleet: fleet}
+	return DrainTracker{Member: &fleet[0], Fleet: fleet}
 }
 
 func TestProgress(t *testing.T) {
@@ -56,7 +56,7 @@ func TestProgress(t *testing.T) {
 		"silent, being replaced": {"False", "", "unavailableReplicas: 3, clusters: [" + leaving + ", {name: b, desiredReplicas: 3}]",
 			Progress{Moving, "3 replicas to move; b has 0 of 3 ready"}},
 		"silent, replaced": {"False", "", "clusters: [" + leaving + "]",
-			Progress{Gone, "replaced elsewhere; its pods in a stop when that can be reached"}},
+			Progress{Gone, "replaced elsewhere; its pods in a stop when that member is reachable"}},
 		"tolerant": {"True", "placement: {tolerations: [{operator: Exists}]}", "clusters: [" + unaware + "]",
 			Progress{Staying, left + "the workload tolerates shoal.dev/drained"}},
 		"with data": {"True", "template: {spec: {volumes: [{persistentVolumeClaim: {}}]}}", "clusters: [" + unaware + "]",
@@ -65,7 +65,7 @@ func TestProgress(t *testing.T) {
 		"frozen":    {"True", "", "frozen: {}, clusters: [" + unaware + "]", Progress{Staying, left + "the workload is frozen until 'shoal adopt'"}},
 	} {
 		w := decode[v1.FleetDeployment](t, "{spec: {"+tc.spec+"}, status: {"+tc.status+"}}")
-		if diff := cmp.Diff(tc.want, draining(t, tc.ready).Progress(w)); diff != "" {
+		if diff := cmp.Diff(tc.want, newTracker(t, tc.ready).Progress(w)); diff != "" {
 			t.Errorf("%s (-want +got):\n%s", name, diff)
 		}
 	}
@@ -78,7 +78,7 @@ func TestPreview(t *testing.T) {
 		"{name: b, desiredReplicas: 3}":                                    {Moving, "3 replicas would stop, as the other members' shares suffice"},
 		"{name: b, desiredReplicas: 6, pendingReplicas: 2, message: full}": {Stuck, "2 of 3 replicas with nowhere to go; b: full"},
 	} {
-		if diff := cmp.Diff(want, draining(t, "True").Preview(w, decode[v1.WorkloadStatus](t, "clusters: ["+after+"]"))); diff != "" {
+		if diff := cmp.Diff(want, newTracker(t, "True").Preview(w, decode[v1.WorkloadStatus](t, "clusters: ["+after+"]"))); diff != "" {
 			t.Errorf("%s (-want +got):\n%s", after, diff)
 		}
 	}
@@ -101,10 +101,10 @@ func TestProgressWaitsForPodsToStop(t *testing.T) {
 		"a failed node": {"True", "", web + ", pods: 2, podsOnUnreadyNodes: 1",
 			Progress{Moving, waits + "; 1 on a node that is not Ready. If that node is off, delete its Node in a"}},
 		"unreachable": {"False", "", web + ", pods: 2",
-			Progress{Moving, waits + "; a cannot be read, so that cannot be seen. If its nodes are off, run 'shoal fence a'"}},
+			Progress{Moving, waits + "; a cannot be read, so Shoal cannot confirm that. If its nodes are off, run 'shoal fence a'"}},
 		"fenced": {"False", fenced, web + ", pods: 2", Progress{Gone, "moved"}},
 	} {
-		d := draining(t, tc.ready)
+		d := newTracker(t, tc.ready)
 		d.Member.Spec = *decode[v1.MemberClusterSpec](t, "taints: ["+tc.taint+"]")
 		d.Member.Status.Drain = decode[v1.DrainStatus](t, "workloads: [{"+tc.left+"}]")
 		w := decode[v1.FleetDeployment](t, "metadata: {namespace: shop, name: web}")
@@ -114,10 +114,10 @@ func TestProgressWaitsForPodsToStop(t *testing.T) {
 	}
 }
 
-func TestUnlisted(t *testing.T) {
-	d := draining(t, "True")
+func TestHasUnlistedWorkloads(t *testing.T) {
+	d := newTracker(t, "True")
 	d.Member.Status.Drain = &v1.DrainStatus{WorkloadCount: 120, Workloads: make([]v1.RemainingWorkload, 100)}
-	if !d.Unlisted(119) || d.Unlisted(120) {
-		t.Errorf("with 120 workloads left: got %t if 119 stay, and %t if all do", d.Unlisted(119), d.Unlisted(120))
+	if !d.HasUnlistedWorkloads(119) || d.HasUnlistedWorkloads(120) {
+		t.Errorf("with 120 workloads left: got %t if 119 stay, and %t if all do", d.HasUnlistedWorkloads(119), d.HasUnlistedWorkloads(120))
 	}
 }

@@ -23,7 +23,7 @@ type Taint struct {
 	effect corev1.TaintEffect
 }
 
-// The taints, mildest first.
+// These are Shoal's taints, from the least to the most disruptive.
 var (
 	Cordon = Taint{"cordon", v1.TaintCordoned, corev1.TaintEffectNoSchedule}
 	Drain  = Taint{"drain", v1.TaintDrained, corev1.TaintEffectNoExecute}
@@ -62,7 +62,8 @@ func (t Taint) without(taints []corev1.Taint) []corev1.Taint {
 	return slices.DeleteFunc(taints, func(has corev1.Taint) bool { return has.Key == t.key })
 }
 
-// editTaints patches under a lock: the taints are one list, so one that was added meanwhile would be lost.
+// editTaints uses optimistic locking, because a patch replaces the whole list and would drop a taint that was added
+// meanwhile.
 func editTaints(ctx context.Context, host client.Client, member *v1.MemberCluster, edit func()) (changed bool, err error) {
 	backoff := retry.DefaultRetry
 	backoff.Steps = 20

@@ -12,16 +12,16 @@ import (
 	"shoal.dev/shoal/pkg/cli/internal/status"
 )
 
-// Live is a question about a real fleet.
+// Live is a request for a plan of a real fleet.
 type Live struct {
 	federation.Question
-	// Members are the host's.
+	// Members are the host's MemberClusters.
 	Members []v1.MemberCluster
-	// Show picks the workloads of the report; nil is all. The others are planned too, for they take room.
+	// Show selects the workloads to report, and nil selects all. The others are planned too, because they use capacity.
 	Show func(v1.Workload) bool
 }
 
-// Plan returns the settled result.
+// Plan returns the placement that the fleet would converge to.
 func (l Live) Plan(ctx context.Context, observer *federation.Observer) (*Report, error) {
 	outcomes, err := observer.Forecast(ctx, l.Question)
 	if err != nil {
@@ -32,12 +32,12 @@ func (l Live) Plan(ctx context.Context, observer *federation.Observer) (*Report,
 	}
 	slices.SortFunc(outcomes, func(a, b federation.Outcome) int { return status.Compare(a.Workload, b.Workload) })
 	report := summarize(outcomes, l.Members, l.Lose)
-	report.Warnings = append(Unread(observer, l.Lose), report.blindSpots()...)
+	report.Warnings = append(UnreadWarnings(observer, l.Lose), report.unknownCapacityWarnings()...)
 	return report, nil
 }
 
-// Unread words the members that the observer cannot read, save those that are of no concern.
-func Unread(observer *federation.Observer, except []string) (warnings []string) {
+// UnreadWarnings returns a warning for each member that the observer cannot read, except for the named ones.
+func UnreadWarnings(observer *federation.Observer, except []string) (warnings []string) {
 	unread := observer.Unread()
 	for _, name := range slices.Sorted(maps.Keys(unread)) {
 		if !slices.Contains(except, name) {
@@ -47,18 +47,19 @@ func Unread(observer *federation.Observer, except []string) (warnings []string) 
 	return warnings
 }
 
-// blindSpots warns of growth into members whose room is unknown, for it may not fit.
-func (r *Report) blindSpots() []string {
-	blind := map[string]bool{}
+// unknownCapacityWarnings warns when replicas would be added to members whose capacity is unknown, because they may not
+// fit.
+func (r *Report) unknownCapacityWarnings() []string {
+	unknown := map[string]bool{}
 	for i := range r.Workloads {
 		for _, c := range r.Workloads[i].Clusters {
 			if c.DesiredReplicas > c.CurrentReplicas && (c.Room == nil || c.Room.Free == nil) {
-				blind[c.Name] = true
+				unknown[c.Name] = true
 			}
 		}
 	}
-	if len(blind) == 0 {
+	if len(unknown) == 0 {
 		return nil
 	}
-	return []string{fmt.Sprintf("the room of %s is unknown, so what is added there may not fit", util.JoinList(slices.Sorted(maps.Keys(blind)), 10))}
+	return []string{fmt.Sprintf("the room of %s is unknown, so what is added there may not fit", util.JoinList(slices.Sorted(maps.Keys(unknown)), 10))}
 }

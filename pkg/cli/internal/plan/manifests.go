@@ -17,7 +17,7 @@ import (
 	"shoal.dev/shoal/pkg/cli/internal/status"
 )
 
-// Manifests is what a user's files give a plan.
+// Manifests holds the members and workloads in the user's files.
 type Manifests struct {
 	Members   []v1.MemberCluster
 	Workloads []v1.Workload

@@ -22,7 +22,7 @@ type Count struct {
 	Replicas int32
 }
 
-// Offline is a fleet that exists only on paper. Each workload is planned by itself.
+// Offline is a request for a plan of a fleet that exists only in files. Each workload is planned by itself.
 type Offline struct {
 	// Members are taken as Ready.
 	Members   []v1.MemberCluster
@@ -31,11 +31,12 @@ type Offline struct {
 	Current []Count
 	// Capacity is the most replicas of each workload that a member can hold.
 	Capacity []Count
-	// Lose names members that are dead for good. Without Current, they die once the plan has settled.
+	// Lose names members that fail permanently. Without Current, each workload is first placed with all members
+	// healthy.
 	Lose []string
 }
 
-// Plan returns the settled result.
+// Plan returns the placement that the fleet would converge to.
 func (o Offline) Plan() (*Report, error) {
 	o.Members = status.SortMembers(slices.Clone(o.Members))
 	err := cmp.Or(
@@ -48,11 +49,11 @@ func (o Offline) Plan() (*Report, error) {
 	}
 	outcomes := make([]federation.Outcome, len(o.Workloads))
 	for i, w := range o.Workloads {
-		running := o.running(w)
+		currentShares := o.currentShares(w)
 		if len(o.Lose) > 0 && len(o.Current) == 0 {
-			running = o.plan(w, nil, nil).After.Clusters
+			currentShares = o.plan(w, nil, nil).After.Clusters
 		}
-		outcomes[i] = o.plan(w, running, o.Lose)
+		outcomes[i] = o.plan(w, currentShares, o.Lose)
 	}
 	return summarize(outcomes, o.Members, o.Lose), nil
 }
@@ -65,8 +66,8 @@ func membersOf(counts []Count) []string {
 	return names
 }
 
-// running writes Current as a status would.
-func (o Offline) running(w v1.Workload) (entries []v1.ClusterStatus) {
+// currentShares converts Current to status entries.
+func (o Offline) currentShares(w v1.Workload) (entries []v1.ClusterStatus) {
 	ordinals := kinds.Of(w).Strategy(w).Ordinals
 	var next int32
 	if ordinals != nil {
@@ -89,13 +90,13 @@ func (o Offline) running(w v1.Workload) (entries []v1.ClusterStatus) {
 }
 
 // plan plans a workload whose members run the given shares.
-func (o Offline) plan(w v1.Workload, running []v1.ClusterStatus, lose []string) federation.Outcome {
+func (o Offline) plan(w v1.Workload, currentShares []v1.ClusterStatus, lose []string) federation.Outcome {
 	w = w.DeepCopyObject().(v1.Workload)
 	w.SetGeneration(1)
 	status := w.WorkloadStatus()
 	*status = v1.WorkloadStatus{}
 	shares := map[string]v1.ClusterStatus{}
-	for _, entry := range running {
+	for _, entry := range currentShares {
 		if entry.DesiredReplicas > 0 {
 			entry.Replicas = entry.DesiredReplicas
 			entry.ClaimedOrdinals = entry.Ordinals
@@ -117,21 +118,21 @@ func (o Offline) plan(w v1.Workload, running []v1.ClusterStatus, lose []string) 
 			continue
 		}
 		if share, runs := shares[m.Cluster.Name]; runs {
-			m.Copy, m.Pods = healthy(share)
+			m.Copy, m.Pods = runningCopy(share)
 			m.Copy.HostUID = string(w.GetUID())
 		}
 		if at := slices.IndexFunc(o.Capacity, func(c Count) bool { return c.Member == m.Cluster.Name }); at >= 0 {
-			most := o.Capacity[at].Replicas
-			held := min(most, m.Pods.Bound)
-			m.Room = scheduler.Room{Known: true, Held: held, Free: most - held, Bound: fmt.Sprintf("--capacity is %d", most)}
+			capacity := o.Capacity[at].Replicas
+			held := min(capacity, m.Pods.Bound)
+			m.Room = scheduler.Room{Known: true, Held: held, Free: capacity - held, Bound: fmt.Sprintf("--capacity is %d", capacity)}
 			rooms[m.Cluster.Name] = m.Room
 		}
 	}
 	return federation.Outcome{Workload: w, After: scheduler.Plan(in).Status, Rooms: rooms}
 }
 
-// healthy is a copy whose pods are all Ready, except those that have no room.
-func healthy(share v1.ClusterStatus) (*scheduler.Copy, scheduler.Pods) {
+// runningCopy returns a copy whose pods are all Ready, except those that are Pending.
+func runningCopy(share v1.ClusterStatus) (*scheduler.Copy, scheduler.Pods) {
 	n, ready := share.DesiredReplicas, share.DesiredReplicas-share.PendingReplicas
 	c := &scheduler.Copy{Replicas: n, Observed: true, Total: n, Updated: n, Ready: ready, Available: ready}
 	pods := scheduler.Pods{Bound: ready, Ready: ready}
@@ -144,7 +145,8 @@ func healthy(share v1.ClusterStatus) (*scheduler.Copy, scheduler.Pods) {
 	return c, pods
 }
 
-// FromStatus plans workloads from the shares in their status, taking the members, sorted by name, as Ready and roomy.
+// FromStatus plans workloads from the shares in their status. It assumes that every member is Ready and has enough
+// capacity. The members must be sorted by name.
 func FromStatus(members []v1.MemberCluster, workloads []v1.Workload) []federation.Outcome {
 	outcomes := make([]federation.Outcome, len(workloads))
 	for i, w := range workloads {

@@ -3,10 +3,10 @@ package plan
 
 import v1 "shoal.dev/shoal/pkg/apis/v1"
 
-// Report is the settled result of a plan. Its JSON is a contract, for `shoal plan` and the REST API.
+// Report is the result of a plan. Its JSON form is released, as the output of `shoal plan` and of the REST API.
 type Report struct {
 	Workloads []Workload `json:"workloads"`
-	// Lose names the members that were taken as dead for good.
+	// Lose names the members that the plan assumed to have failed permanently.
 	Lose []string `json:"lose,omitempty"`
 	// Brake says why failover would not start at the usual time.
 	Brake string `json:"brake,omitempty"`

@@ -21,7 +21,7 @@ import (
 // summarize makes a Report of the outcomes of a plan in which the named members were lost.
 func summarize(outcomes []federation.Outcome, members []v1.MemberCluster, lose []string) *Report {
 	lose = slices.Compact(slices.Sorted(slices.Values(lose)))
-	report := &Report{Workloads: make([]Workload, len(outcomes)), Lose: lose, Brake: brake(members, lose)}
+	report := &Report{Workloads: make([]Workload, len(outcomes)), Lose: lose, Brake: failoverDelay(members, lose)}
 	for i := range outcomes {
 		report.Workloads[i] = summarizeWorkload(&outcomes[i], lose)
 	}
@@ -64,9 +64,9 @@ func summarizeWorkload(o *federation.Outcome, lose []string) Workload {
 }
 
 func shortfall(o *federation.Outcome, clusters []Cluster, lose []string) (short []Shortfall) {
-	cause, why := whyStays(o)
-	var pending, stays int32
-	var holders []string
+	cause, why := shortfallCause(o)
+	var pending, stranded int32
+	var lostMembers []string
 	for i := range clusters {
 		c := &clusters[i]
 		if !slices.Contains(lose, c.Name) {
@@ -75,11 +75,11 @@ func shortfall(o *federation.Outcome, clusters []Cluster, lose []string) (short 
 		}
 		held := c.DesiredReplicas
 		if cause == CauseSuspended || cause == CauseFrozen {
-			held = max(held, c.Replicas) // The shares move on paper only.
+			held = max(held, c.Replicas) // Nothing is written, so the replicas stay even if the share moves.
 		}
 		if held > 0 {
-			stays += held
-			holders = append(holders, c.Name)
+			stranded += held
+			lostMembers = append(lostMembers, c.Name)
 		}
 	}
 	add := func(n int32, cause Cause, message string) {
@@ -87,14 +87,14 @@ func shortfall(o *federation.Outcome, clusters []Cluster, lose []string) (short 
 			short = append(short, Shortfall{Replicas: n, Cause: cause, Message: util.Pluralize(n, "replica") + " " + message})
 		}
 	}
-	add(stays, cause, fmt.Sprintf("would stay on %s, as %s", strings.Join(holders, " and "), why))
+	add(stranded, cause, fmt.Sprintf("would stay on %s, as %s", strings.Join(lostMembers, " and "), why))
 	add(pending, CausePending, "would be Pending, as no member has room")
 	add(o.After.UnplacedReplicas, CauseUnplaced, "would be unplaced, as no member may take more")
 	return short
 }
 
-// whyStays says why the workload would leave a share on a lost member, if it does.
-func whyStays(o *federation.Outcome) (Cause, string) {
+// shortfallCause says why replicas that stay on a lost member would not fail over.
+func shortfallCause(o *federation.Outcome) (Cause, string) {
 	switch {
 	case o.After.Frozen != nil:
 		return CauseFrozen, "the workload is frozen"
@@ -106,8 +106,8 @@ func whyStays(o *federation.Outcome) (Cause, string) {
 	return CauseManualFailover, "failover is Manual and waits for a drain or a fence"
 }
 
-// brake asks the controller's own clocks what they would make of the loss.
-func brake(members []v1.MemberCluster, lose []string) string {
+// failoverDelay says why failover would start late or not at all, by running the controller's own failover clocks.
+func failoverDelay(members []v1.MemberCluster, lose []string) string {
 	if len(lose) == 0 {
 		return ""
 	}

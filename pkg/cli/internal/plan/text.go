@@ -8,10 +8,10 @@ import (
 	"shoal.dev/shoal/pkg/cli/internal/printer"
 )
 
-// plenty is the room from which a figure means only that nothing bounds it.
-const plenty = 1_000_000_000
+// unlimitedRoom is the number of replicas from which room is printed as unlimited.
+const unlimitedRoom = 1_000_000_000
 
-// Text words the report for a terminal.
+// Text formats the report for a terminal.
 func (r *Report) Text() string {
 	var blocks []string
 	for i := range r.Workloads {
@@ -25,7 +25,7 @@ func (r *Report) Text() string {
 		end.WriteString(printer.Wrap("Brake: ", r.Brake))
 	}
 	if len(r.Lose) > 0 && len(r.Workloads) > 0 {
-		end.WriteString(printer.Wrap("", r.verdict()))
+		end.WriteString(printer.Wrap("", r.lossSummary()))
 	}
 	if end.Len() > 0 {
 		blocks = append(blocks, end.String())
@@ -33,7 +33,7 @@ func (r *Report) Text() string {
 	return strings.Join(blocks, "\n")
 }
 
-func (r *Report) verdict() string {
+func (r *Report) lossSummary() string {
 	without := "Without " + util.JoinList(r.Lose, 10)
 	var short []string
 	for i := range r.Workloads {
@@ -61,11 +61,11 @@ func (w *Workload) text() string {
 	}
 	out.WriteString(table.String())
 
-	lead := "  Room:  "
+	prefix := "  Room:  "
 	for i := range w.Clusters {
 		if c := &w.Clusters[i]; c.Room != nil {
-			out.WriteString(printer.Wrap(lead, c.Name+": "+c.Room.String()))
-			lead = strings.Repeat(" ", len(lead))
+			out.WriteString(printer.Wrap(prefix, c.Name+": "+c.Room.String()))
+			prefix = strings.Repeat(" ", len(prefix))
 		}
 	}
 	for _, short := range w.Shortfall {
@@ -82,20 +82,21 @@ func (w *Workload) text() string {
 	return out.String()
 }
 
-// String words the room, as in "3 more fit; quota compute has 1500m of requests.cpu left".
+// String describes the room, as in "room for 3 more replicas (--capacity is 5)".
 func (r *Room) String() string {
-	var fit string
+	var text string
 	switch {
 	case r.Free == nil:
-		fit = "unknown"
-	case *r.Free >= plenty:
-		fit = "no limit"
+		text = "unknown"
+	case *r.Free >= unlimitedRoom:
+		text = "no limit"
 	case *r.Free == 0:
-		fit = "no more fit"
-	case *r.Free == 1:
-		fit = "1 more fits"
+		text = "no room for more replicas"
 	default:
-		fit = fmt.Sprintf("%d more fit", *r.Free)
+		text = "room for " + util.Pluralize(*r.Free, "more replica")
 	}
-	return strings.TrimSuffix(fit+"; "+r.Bound, "; ")
+	if r.Bound != "" {
+		text += " (" + r.Bound + ")"
+	}
+	return text
 }

@@ -72,43 +72,44 @@ func (h History) Find(number int64) (*Revision, error) {
 		numbers[i] = strconv.FormatInt(h.Revisions[i].Number, 10)
 	}
 	if len(numbers) == 0 {
-		return nil, h.errEmpty()
+		return nil, h.noHistoryError()
 	}
 	return nil, fmt.Errorf("unable to find revision %d of %s; its revisions are %s", number, status.Ref(h.Workload), strings.Join(numbers, ", "))
 }
 
-func (h History) errEmpty() error {
+func (h History) noHistoryError() error {
 	return fmt.Errorf("no rollout history found for %s; the controller has not recorded a revision yet", status.Ref(h.Workload))
 }
 
-// Previous returns where an undo goes: the last good revision while a rollout is unfinished, else the one before.
+// Previous returns the revision that an undo restores. While a rollout is unfinished, that is the last good revision.
+// Otherwise it is the newest revision that differs from the spec.
 func (h History) Previous() (*Revision, error) {
 	if len(h.Revisions) == 0 {
-		return nil, h.errEmpty()
+		return nil, h.noHistoryError()
 	}
-	reported := h.Workload.WorkloadStatus()
+	workloadStatus := h.Workload.WorkloadStatus()
 	for i := range h.Revisions {
 		// A template that the controller has not seen yet is an unfinished rollout too.
-		if r := &h.Revisions[i]; r.Name == reported.CurrentRevision && (reported.Rollout != nil || !h.inSpec(r)) {
+		if r := &h.Revisions[i]; r.Name == workloadStatus.CurrentRevision && (workloadStatus.Rollout != nil || !h.matchesSpec(r)) {
 			return r, nil
 		}
 	}
 	for i := range slices.Backward(h.Revisions) {
-		if r := &h.Revisions[i]; !h.inSpec(r) {
+		if r := &h.Revisions[i]; !h.matchesSpec(r) {
 			return r, nil
 		}
 	}
 	return nil, fmt.Errorf("%s has no earlier revision to go back to", status.Ref(h.Workload))
 }
 
-// inSpec reports whether the workload's spec describes the revision.
-func (h History) inSpec(r *Revision) bool {
+// matchesSpec reports whether the workload's spec describes the revision.
+func (h History) matchesSpec(r *Revision) bool {
 	spec := h.Workload.WorkloadSpec()
-	return equality.Semantic.DeepEqual(spec.Template, r.Template) && equality.Semantic.DeepEqual(decoded(spec.Overrides), decoded(r.Overrides))
+	return equality.Semantic.DeepEqual(spec.Template, r.Template) && equality.Semantic.DeepEqual(normalizeOverrides(spec.Overrides), normalizeOverrides(r.Overrides))
 }
 
-// decoded makes overrides comparable, for they hold raw JSON whose keys may be in any order.
-func decoded(overrides []v1.Override) (values []any) {
+// normalizeOverrides makes overrides comparable. They hold raw JSON, whose keys may be in any order.
+func normalizeOverrides(overrides []v1.Override) (values []any) {
 	text, _ := json.Marshal(overrides)
 	_ = json.Unmarshal(text, &values)
 	return values
@@ -116,10 +117,10 @@ func decoded(overrides []v1.Override) (values []any) {
 
 // Restore gives the workload the revision's template, overrides and change-cause. It is empty if the spec has them.
 func (h History) Restore(r *Revision) Patch {
-	if h.inSpec(r) {
+	if h.matchesSpec(r) {
 		return Patch{}
 	}
-	operations := []operation{
+	operations := []jsonPatchOp{
 		{"test", "/metadata/uid", h.Workload.GetUID()},
 		{"add", "/spec/template", r.Template},
 		// The API server drops a null, so this also removes overrides that the revision lacks.
@@ -128,11 +129,11 @@ func (h History) Restore(r *Revision) Patch {
 	const cause = "/metadata/annotations/kubernetes.io~1change-cause"
 	switch annotations := h.Workload.GetAnnotations(); {
 	case r.ChangeCause != "" && len(annotations) == 0:
-		operations = append(operations, operation{"add", "/metadata/annotations", fields{annotationChangeCause: r.ChangeCause}})
+		operations = append(operations, jsonPatchOp{"add", "/metadata/annotations", fields{annotationChangeCause: r.ChangeCause}})
 	case r.ChangeCause != "":
-		operations = append(operations, operation{"add", cause, r.ChangeCause})
+		operations = append(operations, jsonPatchOp{"add", cause, r.ChangeCause})
 	case annotations[annotationChangeCause] != "":
-		operations = append(operations, operation{Op: "remove", Path: cause})
+		operations = append(operations, jsonPatchOp{Op: "remove", Path: cause})
 	}
 	return encode(types.JSONPatchType, operations)
 }
@@ -140,7 +141,7 @@ func (h History) Restore(r *Revision) Patch {
 // Text lists the revisions.
 func (h History) Text() (string, error) {
 	if len(h.Revisions) == 0 {
-		return "", h.errEmpty()
+		return "", h.noHistoryError()
 	}
 	var table printer.Table
 	table.Row("REVISION", "STATE", "IMAGES", "CHANGE-CAUSE")

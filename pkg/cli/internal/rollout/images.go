@@ -37,10 +37,10 @@ func ParseImages(pairs []string) (Images, error) {
 // Set gives the workload's containers and init containers their images.
 func (images Images) Set(w v1.Workload) (Patch, error) {
 	var (
-		operations []operation
+		operations []jsonPatchOp
 		names      []string
 	)
-	visit := func(list string, containers []corev1.Container) {
+	setImages := func(list string, containers []corev1.Container) {
 		for i, c := range containers {
 			names = append(names, c.Name)
 			image, named := images[c.Name]
@@ -49,13 +49,13 @@ func (images Images) Set(w v1.Workload) (Patch, error) {
 			}
 			if image != "" && image != c.Image {
 				path := fmt.Sprintf("/spec/template/spec/%s/%d", list, i)
-				operations = append(operations, operation{"test", path + "/name", c.Name}, operation{"add", path + "/image", image})
+				operations = append(operations, jsonPatchOp{"test", path + "/name", c.Name}, jsonPatchOp{"add", path + "/image", image})
 			}
 		}
 	}
 	pod := &w.WorkloadSpec().Template.Spec
-	visit("initContainers", pod.InitContainers)
-	visit("containers", pod.Containers)
+	setImages("initContainers", pod.InitContainers)
+	setImages("containers", pod.Containers)
 	for _, name := range slices.Sorted(maps.Keys(images)) {
 		if name != "*" && !slices.Contains(names, name) {
 			return Patch{}, fmt.Errorf("unable to find container named %q; %s has %s", name, status.Ref(w), strings.Join(names, ", "))

@@ -15,7 +15,7 @@ import (
 	"shoal.dev/shoal/pkg/cli/internal/status"
 )
 
-// annotationRestartedAt is kubectl's.
+// annotationRestartedAt is the annotation that `kubectl rollout restart` sets.
 const annotationRestartedAt = "kubectl.kubernetes.io/restartedAt"
 
 // Patch changes only the fields that it names, so it keeps those that this program does not know. An empty one
@@ -27,13 +27,13 @@ type Patch struct {
 
 type fields = map[string]any
 
-type operation struct {
+type jsonPatchOp struct {
 	Op    string `json:"op"`
 	Path  string `json:"path"`
 	Value any    `json:"value"`
 }
 
-// Empty is true of a patch that changes nothing.
+// Empty reports whether the patch changes nothing.
 func (p Patch) Empty() bool { return len(p.Data) == 0 }
 
 // Apply returns the workload as the host would have it after the patch.
@@ -74,8 +74,8 @@ func Annotate(key, value string) Patch {
 	return encode(types.MergePatchType, fields{"metadata": annotation(key, value)})
 }
 
-// Stamp is a value that tells one request from the one before.
-func Stamp(now time.Time) string { return now.UTC().Format(time.RFC3339Nano) }
+// RequestID returns an annotation value that differs from that of any earlier request.
+func RequestID(now time.Time) string { return now.UTC().Format(time.RFC3339Nano) }
 
 // Pause keeps a changed template from reaching further members.
 func Pause(w v1.Workload) (Patch, error) {
@@ -92,7 +92,7 @@ func Resume(w v1.Workload, now time.Time) (Patch, error) {
 		patch["spec"] = fields{"paused": nil}
 	}
 	if kinds.RolloutStopped(w.WorkloadStatus().Rollout) {
-		patch["metadata"] = annotation(v1.AnnotationRetryRollout, Stamp(now))
+		patch["metadata"] = annotation(v1.AnnotationRetryRollout, RequestID(now))
 	}
 	if len(patch) == 0 {
 		return Patch{}, fmt.Errorf("%s is not paused, and has no halted rollout", status.Ref(w))
@@ -100,7 +100,7 @@ func Resume(w v1.Workload, now time.Time) (Patch, error) {
 	return encode(types.MergePatchType, patch), nil
 }
 
-// Restart changes the template, and nothing that its pods do.
+// Restart annotates the pod template, which starts a rollout that replaces every pod.
 func Restart(w v1.Workload, now time.Time) (Patch, error) {
 	switch {
 	case !kinds.Of(w).ReplacesPods:
@@ -108,6 +108,6 @@ func Restart(w v1.Workload, now time.Time) (Patch, error) {
 	case w.WorkloadSpec().Paused:
 		return Patch{}, fmt.Errorf("%s is paused; run 'shoal rollout resume' first", status.Ref(w))
 	}
-	template := fields{"metadata": annotation(annotationRestartedAt, Stamp(now))}
+	template := fields{"metadata": annotation(annotationRestartedAt, RequestID(now))}
 	return encode(types.MergePatchType, fields{"spec": fields{"template": template}}), nil
 }

@@ -12,11 +12,11 @@ import (
 
 // Progress is how far a rollout has come.
 type Progress struct {
-	// Summary is a line in kubectl's manner.
+	// Summary is one line, like those of `kubectl rollout status`.
 	Summary string
 	Members []MemberProgress
 	Done    bool
-	// Err is set when the rollout cannot end well without an operator.
+	// Err is set when the rollout cannot succeed unless an operator acts.
 	Err error
 }
 
@@ -25,8 +25,8 @@ type MemberProgress struct{ Name, Text string }
 
 // ProgressOf reads a workload's status.
 func ProgressOf(w v1.Workload) Progress {
-	reported := w.WorkloadStatus()
-	r := reported.Rollout
+	workloadStatus := w.WorkloadStatus()
+	r := workloadStatus.Rollout
 	title := fmt.Sprintf("%s %q", strings.ToLower(w.WorkloadKind()), w.GetName())
 	// A retry is asked for by an annotation, which does not change the generation.
 	if !status.Current(w) || kinds.RolloutStopped(r) && r.Retry != w.GetAnnotations()[v1.AnnotationRetryRollout] {
@@ -34,14 +34,14 @@ func ProgressOf(w v1.Workload) Progress {
 	}
 
 	var p Progress
-	for _, c := range reported.Clusters {
+	for _, c := range workloadStatus.Clusters {
 		if c.DesiredReplicas+c.Replicas > 0 {
-			p.Members = append(p.Members, MemberProgress{c.Name, memberProgress(reported, c)})
+			p.Members = append(p.Members, MemberProgress{c.Name, memberProgress(workloadStatus, c)})
 		}
 	}
 	waiting := fmt.Sprintf("Waiting for %s rollout to finish: ", title)
 	target := fmt.Sprintf("%s -n %s", status.Ref(w), w.GetNamespace())
-	switch stalled := status.Stalled(reported); {
+	switch stalled := status.Stalled(workloadStatus); {
 	case kinds.RolloutStopped(r):
 		stopped := "halted"
 		if r.Phase == v1.RolloutRolledBack {
@@ -57,8 +57,8 @@ func ProgressOf(w v1.Workload) Progress {
 		p.Summary = waiting + "it is paused until 'shoal rollout resume'..."
 	case r != nil && r.Phase == v1.RolloutProgressing:
 		p.Summary = waiting + r.Message + "..."
-	case reported.AvailableReplicas < reported.DesiredReplicas:
-		p.Summary = fmt.Sprintf("%s%d of %d replicas are available...", waiting, reported.AvailableReplicas, reported.DesiredReplicas)
+	case workloadStatus.AvailableReplicas < workloadStatus.DesiredReplicas:
+		p.Summary = fmt.Sprintf("%s%d of %d replicas are available...", waiting, workloadStatus.AvailableReplicas, workloadStatus.DesiredReplicas)
 	case r != nil:
 		p.Summary = fmt.Sprintf("%s partitioned roll out complete: %s", title, r.Message)
 		p.Done = true
@@ -69,21 +69,21 @@ func ProgressOf(w v1.Workload) Progress {
 	return p
 }
 
-func memberProgress(reported *v1.WorkloadStatus, c v1.ClusterStatus) string {
+func memberProgress(workloadStatus *v1.WorkloadStatus, c v1.ClusterStatus) string {
 	if c.Reason == v1.ReasonUnknown || c.Reason == v1.ReasonLost || c.Reason == v1.ReasonSettling {
 		return "skipped, and catches up later; " + c.Message
 	}
 	text := fmt.Sprintf("%d of %d updated, %d ready", c.UpdatedReplicas, max(c.Replicas, c.DesiredReplicas), c.ReadyReplicas)
 	var updates []v1.ClusterUpdate
-	if reported.Rollout != nil {
-		updates = reported.Rollout.Clusters
+	if workloadStatus.Rollout != nil {
+		updates = workloadStatus.Rollout.Clusters
 	}
 	switch at := slices.IndexFunc(updates, func(u v1.ClusterUpdate) bool { return u.Name == c.Name }); {
-	case at >= 0 && updates[at].Revision != reported.UpdateRevision:
+	case at >= 0 && updates[at].Revision != workloadStatus.UpdateRevision:
 		text += "; not on the new revision"
 	case at >= 0 && updates[at].SoakingSince != nil:
 		text += "; soaking"
-	case at < 0 && reported.Rollout != nil && c.Revision != reported.UpdateRevision:
+	case at < 0 && workloadStatus.Rollout != nil && c.Revision != workloadStatus.UpdateRevision:
 		text += "; not started"
 	}
 	if c.Detail != "" {

@@ -17,34 +17,36 @@ import (
 
 const (
 	leaseName = "shoal"
-	// clockSkew is allowed between this machine and the controller's.
+	// clockSkew is how far this machine's clock may differ from the controller's.
 	clockSkew = 15 * time.Second
 )
 
-// NoController says why no controller seems to run. It is empty if one does, or if the caller may not know.
+// NoController returns a warning if no controller seems to run. It is empty if one does, or if the caller may not read
+// the Lease.
 func NoController(ctx context.Context, host client.Reader) string {
 	var lease coordinationv1.Lease
 	err := host.Get(ctx, client.ObjectKey{Namespace: v1.SystemNamespace, Name: leaseName}, &lease)
-	if err == nil || apierrors.IsNotFound(err) && neverRan(ctx, host) {
-		return judgeLease(&lease.Spec, time.Now())
+	if err == nil || apierrors.IsNotFound(err) && neverReconciled(ctx, host) {
+		return leaseWarning(&lease.Spec, time.Now())
 	}
 	return ""
 }
 
-// neverRan tells a host that has had no controller from one whose controller runs without an election.
-func neverRan(ctx context.Context, host client.Reader) bool {
+// neverReconciled reports whether no MemberCluster has a status. A missing Lease alone proves nothing, because the
+// controller may run without leader election.
+func neverReconciled(ctx context.Context, host client.Reader) bool {
 	var members v1.MemberClusterList
 	return host.List(ctx, &members) == nil &&
 		!slices.ContainsFunc(members.Items, func(m v1.MemberCluster) bool { return m.Status.ObservedGeneration > 0 })
 }
 
-func judgeLease(lease *coordinationv1.LeaseSpec, now time.Time) string {
-	const nobody = "no controller holds the Lease " + v1.SystemNamespace + "/" + leaseName
+func leaseWarning(lease *coordinationv1.LeaseSpec, now time.Time) string {
+	const noHolder = "no controller holds the Lease " + v1.SystemNamespace + "/" + leaseName
 	if ptr.Deref(lease.HolderIdentity, "") == "" || lease.RenewTime == nil {
-		return nobody + "; unless one runs with --leader-elect=false, status is stale and nothing moves"
+		return noHolder + "; unless one runs with --leader-elect=false, status is stale and nothing moves"
 	}
 	if now.Sub(lease.RenewTime.Time) > time.Duration(ptr.Deref(lease.LeaseDurationSeconds, 0))*time.Second+clockSkew {
-		return fmt.Sprintf("%s, last renewed at %s; status is stale and nothing moves", nobody, util.FormatTime(lease.RenewTime.Time))
+		return fmt.Sprintf("%s, last renewed at %s; status is stale and nothing moves", noHolder, util.FormatTime(lease.RenewTime.Time))
 	}
 	return ""
 }

@@ -54,7 +54,7 @@ func CheckMemberNames(source string, members []v1.MemberCluster, names []string)
 	return nil
 }
 
-// Drained is true once the controller has seen that the member's drain left no pod. The taint only asks for that.
+// Drained is true once the controller has seen that no pod is left in the member. The taint only requests the drain.
 func Drained(m *v1.MemberCluster) bool {
 	c := meta.FindStatusCondition(m.Status.Conditions, v1.ConditionDrained)
 	return c != nil && c.Status == metav1.ConditionTrue && c.ObservedGeneration == m.Generation

@@ -13,10 +13,10 @@ import (
 	"shoal.dev/shoal/pkg/cli/internal/manifest"
 )
 
-// mostNames is how many names an error offers.
-const mostNames = 20
+// maxListedNames is how many names an error lists.
+const maxListedNames = 20
 
-func kindNamed(word string) (*kinds.Kind, bool) {
+func lookupKind(word string) (*kinds.Kind, bool) {
 	word = strings.TrimSuffix(strings.TrimSuffix(strings.ToLower(word), "."+v1.GroupVersion.Group), "."+v1.GroupVersion.Version)
 	for _, k := range kinds.All {
 		if lower := strings.ToLower(k.Name); word == lower || word == lower+"s" || slices.Contains(k.Aliases, word) {
@@ -28,7 +28,7 @@ func kindNamed(word string) (*kinds.Kind, bool) {
 
 // IsKind reports whether a word names a kind of workload, in any of the forms that kubectl takes.
 func IsKind(word string) bool {
-	_, ok := kindNamed(word)
+	_, ok := lookupKind(word)
 	return ok
 }
 
@@ -46,10 +46,10 @@ func listKinds(conjunction string, format func(*kinds.Kind) string) string {
 	return strings.Join(names[:last], ", ") + conjunction + names[last]
 }
 
-// parse reads NAME or KIND/NAME, and returns the kinds that it may mean.
-func parse(ref string) (among []*kinds.Kind, name string, err error) {
+// parseRef reads NAME or KIND/NAME, and returns the kinds that it may mean.
+func parseRef(ref string) (candidates []*kinds.Kind, name string, err error) {
 	word, name, qualified := strings.Cut(ref, "/")
-	k, known := kindNamed(word)
+	k, known := lookupKind(word)
 	switch {
 	case ref != "" && !qualified:
 		return kinds.All, ref, nil
@@ -64,7 +64,7 @@ func parse(ref string) (among []*kinds.Kind, name string, err error) {
 // Ref writes a workload as KIND/NAME.
 func Ref(w v1.Workload) string { return strings.ToLower(w.WorkloadKind()) + "/" + w.GetName() }
 
-// Key tells a workload from all others.
+// Key identifies a workload among those of all namespaces and kinds.
 func Key(w v1.Workload) string { return w.GetNamespace() + "/" + Ref(w) }
 
 // Names writes each workload as NAME, or as KIND/NAME where another in its namespace has that name.
@@ -83,7 +83,7 @@ func Names(workloads []v1.Workload) []string {
 	return names
 }
 
-// Where words a namespace, or "" for all, for the end of a sentence.
+// Where describes a namespace, or all of them for "", at the end of a sentence.
 func Where(namespace string) string {
 	if namespace == "" {
 		return "in any namespace"
@@ -91,45 +91,44 @@ func Where(namespace string) string {
 	return "in namespace " + namespace
 }
 
-// Pick returns the one of the workloads that NAME or KIND/NAME means. An error says where they are from, as in
-// "in namespace shop".
+// Pick returns the workload that NAME or KIND/NAME refers to. where is used in errors, as in "in namespace shop".
 func Pick(workloads []v1.Workload, where, ref string) (v1.Workload, error) {
-	among, name, err := parse(ref)
+	candidates, name, err := parseRef(ref)
 	if err != nil {
 		return nil, err
 	}
 	var (
-		match      v1.Workload
-		ways, near []string
-		namespaces = map[string]bool{}
+		match                   v1.Workload
+		qualifiedRefs, sameName []string
+		namespaces              = map[string]bool{}
 	)
 	for _, w := range workloads {
 		if w.GetName() != name {
 			continue
 		}
-		near = append(near, Ref(w))
-		if slices.ContainsFunc(among, func(k *kinds.Kind) bool { return k.Name == w.WorkloadKind() }) {
+		sameName = append(sameName, Ref(w))
+		if slices.ContainsFunc(candidates, func(k *kinds.Kind) bool { return k.Name == w.WorkloadKind() }) {
 			match = w
 			namespaces[w.GetNamespace()] = true
-			ways = append(ways, Ref(w)+" -n "+w.GetNamespace())
+			qualifiedRefs = append(qualifiedRefs, Ref(w)+" -n "+w.GetNamespace())
 		}
 	}
 	names := Names(workloads)
 	missing := fmt.Sprintf("there is no workload %q %s", ref, where)
 	switch {
-	case len(ways) == 1:
+	case len(qualifiedRefs) == 1:
 		return match, nil
 	case len(namespaces) == 1:
-		return nil, fmt.Errorf("%q is ambiguous; write %s", ref, strings.Join(near, " or "))
-	case len(ways) > 1:
-		return nil, fmt.Errorf("%q is ambiguous; write one of %s", ref, util.JoinList(ways, mostNames))
+		return nil, fmt.Errorf("%q is ambiguous; write %s", ref, strings.Join(sameName, " or "))
+	case len(qualifiedRefs) > 1:
+		return nil, fmt.Errorf("%q is ambiguous; write one of %s", ref, util.JoinList(qualifiedRefs, maxListedNames))
 	case len(names) == 0:
 		return nil, fmt.Errorf("%s, nor any other", missing)
-	case len(near) > 0:
-		return nil, fmt.Errorf("%s; did you mean %s?", missing, near[0])
+	case len(sameName) > 0:
+		return nil, fmt.Errorf("%s; did you mean %s?", missing, sameName[0])
 	}
 	if closest := manifest.Closest(name, names); closest != "" {
 		return nil, fmt.Errorf("%s; did you mean %s?", missing, closest)
 	}
-	return nil, fmt.Errorf("%s; the workloads are %s", missing, util.JoinList(names, mostNames))
+	return nil, fmt.Errorf("%s; the workloads are %s", missing, util.JoinList(names, maxListedNames))
 }

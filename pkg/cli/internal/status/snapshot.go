@@ -17,14 +17,14 @@ type Scope struct {
 	Only v1.Workload
 }
 
-// Snapshot is what the host says of the fleet.
+// Snapshot holds the host's members and workloads at one time.
 type Snapshot struct {
 	// Members are sorted by name.
 	Members []v1.MemberCluster
 	// MembersHidden is true for a caller who may not list them.
 	MembersHidden bool
 	Workloads     []v1.Workload
-	// NoController says why no controller seems to run. It is empty if one does, or if the caller may not know.
+	// NoController is the warning that the function of that name returns.
 	NoController string
 }
 

@@ -15,13 +15,13 @@ import (
 	"shoal.dev/shoal/pkg/cli/internal/printer"
 )
 
-// mostShares is how many members an overview names for one workload.
-const mostShares = 8
+// maxListedShares is how many members an overview names for one workload.
+const maxListedShares = 8
 
 // reasonSuspended is the Ready condition's reason when its message already says that spec.suspend is set.
 const reasonSuspended = "Suspended"
 
-// View says how to word a snapshot.
+// View holds the options for printing a snapshot.
 type View struct {
 	Scope
 	Now time.Time
@@ -29,14 +29,14 @@ type View struct {
 	Wide bool
 }
 
-// Text words the snapshot for a terminal.
+// Text formats the snapshot for a terminal.
 func (s Snapshot) Text(v View) string {
 	var blocks []string
 	switch {
 	case v.Only != nil:
 		blocks = append(blocks, workloadText(s.Workloads[0], v))
-		if troubled := s.troubledMembers(s.Workloads[0], v.Now); len(troubled) > 0 {
-			blocks = append(blocks, membersText(troubled, v))
+		if members := s.membersWithNotes(s.Workloads[0], v.Now); len(members) > 0 {
+			blocks = append(blocks, membersText(members, v))
 		}
 	case s.MembersHidden:
 		blocks = append(blocks, "Members are left out, as you may not list MemberClusters.\n", workloadsText(s.Workloads, v))
@@ -49,8 +49,8 @@ func (s Snapshot) Text(v View) string {
 	return strings.Join(blocks, "\n")
 }
 
-// troubledMembers returns those of a workload's members of which there is something to report.
-func (s Snapshot) troubledMembers(w v1.Workload, now time.Time) []v1.MemberCluster {
+// membersWithNotes returns those of a workload's members that have a note to print.
+func (s Snapshot) membersWithNotes(w v1.Workload, now time.Time) []v1.MemberCluster {
 	return slices.DeleteFunc(slices.Clone(s.Members), func(m v1.MemberCluster) bool {
 		return Share(w.WorkloadStatus(), m.Name).Name == "" || len(memberNotes(&m, now)) == 0
 	})
@@ -86,7 +86,7 @@ func workloadsText(workloads []v1.Workload, v View) string {
 	return table.String()
 }
 
-// phase says in one word how the workload stands.
+// phase summarizes the workload's state in one word.
 func phase(w v1.Workload) string {
 	switch ready := meta.FindStatusCondition(w.WorkloadStatus().Conditions, v1.ConditionReady); {
 	case w.GetDeletionTimestamp() != nil:
@@ -108,7 +108,7 @@ func sharesText(status *v1.WorkloadStatus) string {
 	groups, total := map[v1.ShareReason][]string{}, 0
 	for i := range status.Clusters {
 		c := &status.Clusters[i]
-		if c.DesiredReplicas+c.Replicas == 0 && !slices.Contains(worthNaming, c.Reason) {
+		if c.DesiredReplicas+c.Replicas == 0 && !slices.Contains(reasonsListedAtZero, c.Reason) {
 			continue
 		}
 		if groups[c.Reason] == nil {
@@ -120,7 +120,7 @@ func sharesText(status *v1.WorkloadStatus) string {
 	parts := make([]string, len(reasons))
 	for i, reason := range reasons {
 		shares := strings.Join(groups[reason], " ")
-		if total > mostShares && len(groups[reason]) > 3 {
+		if total > maxListedShares && len(groups[reason]) > 3 {
 			shares = util.Pluralize(len(groups[reason]), "member")
 		}
 		parts[i] = fmt.Sprintf("%s (%s)", shares, reason)
@@ -128,24 +128,24 @@ func sharesText(status *v1.WorkloadStatus) string {
 	return cmp.Or(strings.Join(parts, "; "), "-")
 }
 
-// worthNaming are the reasons for which an overview names a member that has nothing.
-var worthNaming = []v1.ShareReason{v1.ReasonLost, v1.ReasonSettling, v1.ReasonNoRoom, v1.ReasonUnavailable, v1.ReasonStandby,
+// reasonsListedAtZero are the reasons for which the overview lists a member that has no replicas.
+var reasonsListedAtZero = []v1.ShareReason{v1.ReasonLost, v1.ReasonSettling, v1.ReasonNoRoom, v1.ReasonUnavailable, v1.ReasonStandby,
 	v1.ReasonTainted, v1.ReasonFenced, v1.ReasonConflict, v1.ReasonMissingDependency}
 
-// outageNotes says what has moved off members that do not answer, and what waits there.
+// outageNotes describes the replicas that have failed over from unreachable members, and those that still wait there.
 func outageNotes(status *v1.WorkloadStatus, now time.Time) (notes []string) {
-	const most = 3
+	const maxNotes = 3
 	for i := range status.Clusters {
 		switch c := &status.Clusters[i]; {
 		case c.Reason == v1.ReasonLost && c.LostAt != nil:
-			notes = append(notes, fmt.Sprintf("%s: lost at %s; %s moved away", c.Name, moment(c.LostAt.Time, now),
+			notes = append(notes, fmt.Sprintf("%s: lost at %s; %s moved away", c.Name, formatTimeWithAge(c.LostAt.Time, now),
 				util.Pluralize(c.Replicas, "replica")))
 		case c.Reason == v1.ReasonSettling, c.DesiredReplicas > 0 && (c.Reason == v1.ReasonUnknown || c.Reason == v1.ReasonHoldsData):
 			notes = append(notes, c.Name+": "+c.Message)
 		}
 	}
-	if len(notes) > most+1 {
-		return append(notes[:most], fmt.Sprintf("and %d more members; 'shoal status WORKLOAD' lists them", len(notes)-most))
+	if len(notes) > maxNotes+1 {
+		return append(notes[:maxNotes], fmt.Sprintf("and %d more members; 'shoal status WORKLOAD' lists them", len(notes)-maxNotes))
 	}
 	return notes
 }
@@ -163,7 +163,7 @@ func workloadNotes(w v1.Workload) (notes []string) {
 	}
 	switch {
 	case w.GetDeletionTimestamp() != nil:
-		return []string{"deleted, and waits for its copies in the members to be dealt with"}
+		return []string{"being deleted; waiting for its copies in the members to be deleted or orphaned"}
 	case status.ObservedGeneration <= 0:
 		add("", "no controller has seen it yet")
 	case !Current(w):
@@ -212,7 +212,7 @@ func workloadText(w v1.Workload, v View) string {
 		c := &status.Clusters[i]
 		why := c.Message
 		if c.Reason == v1.ReasonLost && c.LostAt != nil {
-			why += fmt.Sprintf("; %s moved away at %s", util.Pluralize(c.Replicas, "replica"), moment(c.LostAt.Time, v.Now))
+			why += fmt.Sprintf("; %s moved away at %s", util.Pluralize(c.Replicas, "replica"), formatTimeWithAge(c.LostAt.Time, v.Now))
 		}
 		table.Row(c.Name, c.DesiredReplicas, c.Replicas, c.ReadyReplicas, c.Reason, why)
 	}

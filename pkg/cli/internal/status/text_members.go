@@ -20,45 +20,45 @@ import (
 	"shoal.dev/shoal/pkg/cli/internal/printer"
 )
 
-// smallFleet is the most members that are all listed. Of more, those with nothing to report are summed up.
-const smallFleet = 20
+// maxListedMembers is the largest fleet that is listed in full. In a larger one, the healthy members share one row.
+const maxListedMembers = 20
 
 func membersText(members []v1.MemberCluster, v View) string {
 	if len(members) == 0 {
 		return "No members. Add one with 'shoal join'.\n"
 	}
 	var (
-		table printer.Table
-		quiet []*v1.MemberCluster
+		table   printer.Table
+		healthy []*v1.MemberCluster
 	)
 	table.Row("MEMBER", "HEALTH", "VERSION", "NODES", "CPU", "MEMORY", "NOTES")
 	for i := range members {
 		m := &members[i]
 		tags, notes := Tags(m), memberNotes(m, v.Now)
-		if len(members) > smallFleet && !v.Wide && health(m) == v1.ConditionReady && len(tags)+len(notes) == 0 {
-			quiet = append(quiet, m)
+		if len(members) > maxListedMembers && !v.Wide && health(m) == v1.ConditionReady && len(tags)+len(notes) == 0 {
+			healthy = append(healthy, m)
 			continue
 		}
-		addMember(&table, m.Name, health(m), &m.Status, tags)
+		addMemberRow(&table, m.Name, health(m), &m.Status, tags)
 		table.Notes(notes...)
 	}
-	if len(quiet) > 0 {
-		name := fmt.Sprintf("(%d others)", len(quiet))
-		if len(quiet) == len(members) {
-			name = fmt.Sprintf("(all %d)", len(quiet))
+	if len(healthy) > 0 {
+		name := fmt.Sprintf("(%d others)", len(healthy))
+		if len(healthy) == len(members) {
+			name = fmt.Sprintf("(all %d)", len(healthy))
 		}
-		addMember(&table, name, v1.ConditionReady, sum(quiet), []string{"-o wide lists them"})
+		addMemberRow(&table, name, v1.ConditionReady, sumStatuses(healthy), []string{"-o wide lists them"})
 	}
 	return table.String()
 }
 
-func addMember(table *printer.Table, name, health string, s *v1.MemberClusterStatus, tags []string) {
+func addMemberRow(table *printer.Table, name, health string, s *v1.MemberClusterStatus, tags []string) {
 	nodes := "-"
 	if s.Nodes > 0 || s.Allocatable != nil {
 		nodes = fmt.Sprintf("%d/%d", s.ReadyNodes, s.Nodes)
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.Allocatable)) {
-		if offered := s.Allocatable[name]; strings.Contains(string(name), "/") && !offered.IsZero() {
+		if allocatable := s.Allocatable[name]; strings.Contains(string(name), "/") && !allocatable.IsZero() {
 			tags = append(tags, string(name)+" "+usage(s, name))
 		}
 	}
@@ -66,7 +66,7 @@ func addMember(table *printer.Table, name, health string, s *v1.MemberClusterSta
 		strings.Join(tags, "; "))
 }
 
-func sum(members []*v1.MemberCluster) *v1.MemberClusterStatus {
+func sumStatuses(members []*v1.MemberCluster) *v1.MemberClusterStatus {
 	total := &v1.MemberClusterStatus{Version: members[0].Status.Version, Allocatable: corev1.ResourceList{}, Requested: corev1.ResourceList{}}
 	add := func(to, list corev1.ResourceList) {
 		for name, amount := range list {
@@ -89,25 +89,25 @@ func sum(members []*v1.MemberCluster) *v1.MemberClusterStatus {
 
 // usage writes requested/allocatable, both in the same unit.
 func usage(s *v1.MemberClusterStatus, name corev1.ResourceName) string {
-	offered, known := s.Allocatable[name]
+	allocatable, known := s.Allocatable[name]
 	if !known {
 		return "-"
 	}
 	unit, size := "", 1.0
 	if name == corev1.ResourceMemory {
 		unit, size = "Gi", 1<<30
-		if offered.Value() >= 10<<40 {
+		if allocatable.Value() >= 10<<40 {
 			unit, size = "Ti", 1<<40
 		}
 	}
-	figure := func(q resource.Quantity) string {
+	format := func(q resource.Quantity) string {
 		value, decimals := q.AsApproximateFloat64()/size, 1
 		if value >= 100 {
 			decimals = 0
 		}
 		return strings.TrimSuffix(strconv.FormatFloat(value, 'f', decimals, 64), ".0")
 	}
-	return figure(s.Requested[name]) + "/" + figure(offered) + unit
+	return format(s.Requested[name]) + "/" + format(allocatable) + unit
 }
 
 func health(m *v1.MemberCluster) string {
@@ -125,19 +125,19 @@ func memberNotes(m *v1.MemberCluster, now time.Time) (notes []string) {
 	s := &m.Status
 	switch ready := meta.FindStatusCondition(s.Conditions, v1.ConditionReady); {
 	case ready == nil:
-		notes = append(notes, "no controller has looked at it yet")
+		notes = append(notes, "no controller has probed it yet")
 	case s.SilentSince != nil:
-		notes = append(notes, fmt.Sprintf("silent since %s; %s", moment(s.SilentSince.Time, now), ready.Message))
+		notes = append(notes, fmt.Sprintf("unreachable since %s; %s", formatTimeWithAge(s.SilentSince.Time, now), ready.Message))
 		if s.FailoverClockStart == nil {
 			notes = append(notes, "failover waits until another member answers, as the host may be the one cut off")
 		} else if held := s.FailoverHeldUntil; held != nil && held.After(now) {
-			notes = append(notes, fmt.Sprintf("brake: most regions fell silent together; failover is held until %s; "+
-				"'shoal drain %s' overrides that", moment(held.Time, now), m.Name))
+			notes = append(notes, fmt.Sprintf("most regions became unreachable together; failover is held until %s; "+
+				"'shoal drain %s' overrides that", formatTimeWithAge(held.Time, now), m.Name))
 		}
 	case ready.Status != metav1.ConditionTrue:
-		notes = append(notes, fmt.Sprintf("since %s; %s", moment(ready.LastTransitionTime.Time, now), ready.Message))
+		notes = append(notes, fmt.Sprintf("since %s; %s", formatTimeWithAge(ready.LastTransitionTime.Time, now), ready.Message))
 	case s.StableAt != nil && s.StableAt.After(now):
-		notes = append(notes, "back; failback waits until "+moment(s.StableAt.Time, now))
+		notes = append(notes, "reachable again; failback waits until "+formatTimeWithAge(s.StableAt.Time, now))
 	}
 	if c := meta.FindStatusCondition(s.Conditions, v1.ConditionNodesReady); c != nil && c.Status == metav1.ConditionFalse &&
 		health(m) == v1.ConditionReady {
@@ -154,7 +154,7 @@ func memberNotes(m *v1.MemberCluster, now time.Time) (notes []string) {
 		notes = append(notes, "credentials: "+c.Message)
 	}
 	if n := len(s.PendingDeletions) + len(s.PendingOrphans); n > 0 {
-		notes = append(notes, fmt.Sprintf("the copies of %s wait until it can be reached", util.Pluralize(n, "deleted workload")))
+		notes = append(notes, fmt.Sprintf("the copies of %s will be cleaned up when it is reachable", util.Pluralize(n, "deleted workload")))
 	}
 	if s.ObservedGeneration > 0 && s.ObservedGeneration < m.Generation {
 		notes = append(notes, "stale: the controller has not seen its last change yet")
@@ -162,8 +162,8 @@ func memberNotes(m *v1.MemberCluster, now time.Time) (notes []string) {
 	return notes
 }
 
-// moment writes a time, and how far it is from now.
-func moment(t, now time.Time) string {
+// formatTimeWithAge formats a time with its distance from now, as in "2026-03-02 11:48:00 UTC (12m ago)".
+func formatTimeWithAge(t, now time.Time) string {
 	if t.After(now) {
 		return fmt.Sprintf("%s (in %s)", util.FormatTime(t), duration.HumanDuration(t.Sub(now)))
 	}

@@ -46,7 +46,7 @@ func TestText(t *testing.T) {
 	all := outage(t)
 	one := Snapshot{Members: all.Members, Workloads: all.Workloads[len(all.Workloads)-1:]}
 
-	large, wide := Snapshot{Members: all.Members[1:2:2], NoController: judgeLease(&coordinationv1.LeaseSpec{}, noon)}, &v1.FleetDeployment{}
+	large, wide := Snapshot{Members: all.Members[1:2:2], NoController: leaseWarning(&coordinationv1.LeaseSpec{}, noon)}, &v1.FleetDeployment{}
 	wide.Name = "edge"
 	wide.Status = v1.WorkloadStatus{ObservedGeneration: 1, DesiredReplicas: 198, ReadyReplicas: 198,
 		Conditions: []metav1.Condition{{Type: v1.ConditionReady, Status: metav1.ConditionTrue}},
@@ -83,7 +83,7 @@ func TestText(t *testing.T) {
 	}
 }
 
-func TestJudgeLease(t *testing.T) {
+func TestLeaseWarning(t *testing.T) {
 	for _, tc := range []struct {
 		holder string
 		age    time.Duration
@@ -91,7 +91,7 @@ func TestJudgeLease(t *testing.T) {
 	}{{"one", 2 * time.Second, true}, {"one", 25 * time.Second, true}, {"one", time.Minute, false}, {"", 0, false}} {
 		lease := coordinationv1.LeaseSpec{HolderIdentity: &tc.holder, LeaseDurationSeconds: new(int32(15)),
 			RenewTime: &metav1.MicroTime{Time: noon.Add(-tc.age)}}
-		if got := judgeLease(&lease, noon); (got == "") != tc.held {
+		if got := leaseWarning(&lease, noon); (got == "") != tc.held {
 			t.Errorf("%+v: got %q", tc, got)
 		}
 	}

@@ -34,7 +34,7 @@ func List(ctx context.Context, host client.Reader, namespace string) ([]v1.Workl
 
 // New returns an empty workload of a kind, which may be written as IsKind takes it. It is nil for another word.
 func New(kind string) v1.Workload {
-	if k, known := kindNamed(kind); known {
+	if k, known := lookupKind(kind); known {
 		return k.New()
 	}
 	return nil
@@ -42,7 +42,7 @@ func New(kind string) v1.Workload {
 
 // Get returns the workload that NAME or KIND/NAME means in a namespace, or with "" in any.
 func Get(ctx context.Context, host client.Reader, namespace, ref string) (v1.Workload, error) {
-	among, name, err := parse(ref)
+	candidates, name, err := parseRef(ref)
 	if err != nil {
 		return nil, err
 	}
@@ -51,7 +51,7 @@ func Get(ctx context.Context, host client.Reader, namespace, ref string) (v1.Wor
 		forbidden error
 	)
 	if namespace != "" {
-		for _, k := range among {
+		for _, k := range candidates {
 			w := k.New()
 			switch err := host.Get(ctx, client.ObjectKey{Namespace: namespace, Name: name}, w); {
 			case err == nil:

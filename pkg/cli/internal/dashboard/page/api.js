@@ -1,14 +1,14 @@
 // Talks to the server that sent this page.
 
 const retryAfter = 1000;
-// Three of the server's heartbeats.
-const silenceLimit = 15000;
+// The connection counts as broken after three missed heartbeats.
+const heartbeatTimeout = 15000;
 
 /** Moves the token from the address to this tab's storage, so that it outlasts a reload but is not shared by mistake. */
 export function takeToken() {
   const token = new URLSearchParams(location.hash.slice(1)).get("token");
   if (token === null) return;
-  // What is not fit for a header is not the token, and the server will say so.
+  // Encoding makes any value safe for a header. It leaves a real token unchanged, and the server rejects any other.
   sessionStorage.setItem("token", encodeURIComponent(token));
   history.replaceState(null, "", location.pathname);
 }
@@ -38,12 +38,12 @@ export async function follow(onEvent, onFailure) {
 async function readEvents(onEvent) {
   const connection = new AbortController();
   let watchdog;
-  const heard = () => {
+  const resetWatchdog = () => {
     clearTimeout(watchdog);
-    watchdog = setTimeout(() => connection.abort(), silenceLimit);
+    watchdog = setTimeout(() => connection.abort(), heartbeatTimeout);
   };
   try {
-    heard();
+    resetWatchdog();
     const response = await request("page/stream", { signal: connection.signal });
     const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
     let name;
@@ -51,7 +51,7 @@ async function readEvents(onEvent) {
     for (;;) {
       const { value, done } = await reader.read();
       if (done) throw new Error("the server closed the connection");
-      heard();
+      resetWatchdog();
       const lines = value.split("\n");
       lines[0] = unfinished + lines[0];
       unfinished = lines.pop();

@@ -29,8 +29,8 @@ export function show(id, ...children) {
   morphChildren(target, h("div", null, children));
   if (focused && focused !== document.activeElement) {
     // Moving an element blurs it. If it has gone, its section's heading keeps the user's place.
-    const heir = focused.isConnected ? focused : (target.closest("section") ?? document).querySelector("h2");
-    (heir ?? document.querySelector("h2")).focus({ preventScroll: true });
+    const successor = focused.isConnected ? focused : (target.closest("section") ?? document).querySelector("h2");
+    (successor ?? document.querySelector("h2")).focus({ preventScroll: true });
   }
 }
 

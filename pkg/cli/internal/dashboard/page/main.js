@@ -4,18 +4,18 @@ import { h, show } from "./dom.js";
 import { showMembers } from "./members.js";
 import { size } from "./replicas.js";
 import { WhatIf, showWhatIf } from "./whatif.js";
-import { badge, compare, listed, number, sum } from "./words.js";
+import { badge, compare, listed, number, sum } from "./format.js";
 import { showWorkloads } from "./workloads.js";
 
 const sections = ["fleet", "notices", "members", "workloads", "migrations"];
 const themes = ["auto", "light", "dark"];
 
 const state = {
-  // What the server has sent, by key.
+  // These hold the rows that the server has sent, by key.
   ...Object.fromEntries(sections.map((section) => [section, new Map()])),
-  // Why it sends nothing, and since when.
+  // This says why the connection to the server is broken, and since when.
   failure: null,
-  // What the user has chosen.
+  // The rest holds the user's choices.
   filter: "",
   view: "all",
   member: null,
@@ -27,7 +27,7 @@ const state = {
 };
 state.whatIf = new WhatIf(state, render);
 
-let fleet = survey();
+let fleet = indexFleet();
 let frame;
 
 function onEvent(name, data) {
@@ -55,7 +55,7 @@ function loaded() {
 }
 
 /** Works out what several views need, once for each change of the data. */
-function survey() {
+function indexFleet() {
   const members = [...state.members.values()].sort((a, b) => compare(a.region ?? "", b.region ?? "") || compare(a.name, b.name));
   const workloads = [...state.workloads.values()].sort((a, b) => compare(a.namespace, b.namespace) || compare(a.name, b.name));
   const loads = new Map();
@@ -79,7 +79,7 @@ function survey() {
 function render() {
   cancelAnimationFrame(frame);
   frame = null;
-  fleet ??= survey();
+  fleet ??= indexFleet();
   showHeader();
   document.querySelector("main").hidden = !loaded();
   showMembers(state, fleet);
@@ -91,7 +91,7 @@ function render() {
 function showHeader() {
   const { host, namespaces } = state.fleet.get("fleet") ?? {};
   const notices = [...state.notices.values()]
-    // While the host is away, it goes without saying that each kind cannot be read.
+    // While the host is unreachable, its notice replaces the notices about each kind.
     .filter(({ key, stale }) => !stale || key === "host" || !state.notices.has("host"))
     .sort((a, b) => Boolean(b.stale) - Boolean(a.stale) || compare(a.key, b.key));
   if (state.failure) notices.unshift({ stale: true, text: failureText(state.failure) });

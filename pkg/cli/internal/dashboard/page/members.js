@@ -1,18 +1,18 @@
 import { h, show } from "./dom.js";
-import { age, badge, bar, button, compare, counted, number, severity, spaced } from "./words.js";
+import { age, badge, bar, button, compare, pluralize, number, severity, splitCamelCase } from "./format.js";
 
 // A larger fleet gets small cards, worst first, and only so many until all are asked for.
-const mostLargeCards = 8;
-const mostSmallCards = 18;
+const maxLargeCards = 8;
+const maxSmallCards = 18;
 
 export function showMembers(state, { members, loads }) {
-  const small = members.length > mostLargeCards;
+  const small = members.length > maxLargeCards;
   let shown = members;
   if (small) {
     const focused = document.activeElement.closest("#member-list > li")?.dataset.key;
     shown = members
       .toSorted((a, b) => severity[a.health] - severity[b.health])
-      .filter(({ name }, i) => state.allMembers || i < mostSmallCards || name === focused || state.whatIf.lose.has(name));
+      .filter(({ name }, i) => state.allMembers || i < maxSmallCards || name === focused || state.whatIf.lose.has(name));
   }
   document.getElementById("member-list").className = small ? "small" : "large";
   show("member-list", shown.map((member) => card(member, loads.get(member.name) ?? {}, state, small)),
@@ -29,34 +29,34 @@ export function showMembers(state, { members, loads }) {
         "aria-label": `What if the region ${region} is lost`,
       }, region)),
     ],
-    members.length > mostSmallCards && button("allMembers", "", { class: "plain", "aria-expanded": String(state.allMembers) },
+    members.length > maxSmallCards && button("allMembers", "", { class: "plain", "aria-expanded": String(state.allMembers) },
       state.allMembers ? "Show fewer" : `Show all ${members.length}`));
 }
 
 function card(member, load, state, small) {
-  const ticked = state.whatIf.lose.has(member.name);
+  const selected = state.whatIf.lose.has(member.name);
   const gain = state.whatIf.result?.gains.get(member.name);
-  const silent = member.silentSince && `Silent for ${age(member.silentSince)}`;
-  const note = [silent, member.message, ...(member.warnings ?? [])].filter(Boolean).join(": ");
-  const nodes = member.readyNodes < member.nodes ? `${member.readyNodes} of ${member.nodes} nodes ready` : counted(member.nodes, "node");
-  const tags = [...(member.tags ?? []), ...(load.full ? [`no room for ${counted(load.full, "workload")}`] : [])];
+  const unreachable = member.silentSince && `Unreachable for ${age(member.silentSince)}`;
+  const note = [unreachable, member.message, ...(member.warnings ?? [])].filter(Boolean).join(": ");
+  const nodes = member.readyNodes < member.nodes ? `${member.readyNodes} of ${member.nodes} nodes ready` : pluralize(member.nodes, "node");
+  const tags = [...(member.tags ?? []), ...(load.full ? [`no room for ${pluralize(load.full, "workload")}`] : [])];
 
-  return h(`li.card.member.${member.health}${ticked ? ".ticked" : ""}`, { "data-key": member.name, title: small && note },
+  return h(`li.card.member.${member.health}${selected ? ".selected" : ""}`, { "data-key": member.name, title: small && note },
     h("div.line", null,
       h("h3", null, button("member", member.name, {
         class: "name", "aria-pressed": String(state.member === member.name), title: `Show only the workloads in ${member.name}`,
       }, member.name)),
-      badge(member.health, member.health === "bad" && load.lost ? "Lost" : spaced(member.reason))),
+      badge(member.health, member.health === "bad" && load.lost ? "Lost" : splitCamelCase(member.reason))),
     !small && h("p.facts", null, [member.region, member.version, member.version && nodes].filter(Boolean).join(" · ")),
     h("div.room", null, (member.room ?? []).map((room) => gauge(room, small))),
     !small && note && h("p.note", { title: note }, note),
     tags.length > 0 && h("p.tags", null, tags.map((tag) => h("span.tag", null, tag))),
     h("div.line.foot", { "data-key": "foot" },
-      h("span", null, load.lost ? `${number(load.lost)} lost` : counted(load.desired ?? 0, "replica"),
+      h("span", null, load.lost ? `${number(load.lost)} lost` : pluralize(load.desired ?? 0, "replica"),
         gain > 0 && h("b.gain", null, ` +${number(gain)}`)),
       h("label", { "data-key": "lose" },
         h("input", {
-          type: "checkbox", checked: ticked, "data-action": "lose", "data-value": member.name,
+          type: "checkbox", checked: selected, "data-action": "lose", "data-value": member.name,
           "aria-label": `What if lost: ${member.name}`,
         }),
         small ? "What if" : "What if lost")));

@@ -1,6 +1,6 @@
-// The picture of one member's share of a workload.
+// The shareView of one member's share of a workload.
 import { h } from "./dom.js";
-import { number, spaced, sum } from "./words.js";
+import { number, splitCamelCase, sum } from "./format.js";
 
 // Each state has a shape of its own.
 const states = {
@@ -14,21 +14,21 @@ const states = {
   leaving: "leaving",
   lost: "lost",
 };
-const mostMarks = 24;
+const maxMarks = 24;
 
 const mark = (state) => h(`i.mark.${state}`);
 const statesOf = (share) => Object.keys(states).filter((state) => share[state] > 0);
 
 export const size = (share) => sum(Object.keys(states), (state) => share[state]);
-export const troubled = (share) => Boolean(share.lost || share.unknown || share.pending || share.notReady || share.added);
-export const inWords = (share) => statesOf(share).map((state) => `${number(share[state])} ${states[state]}`).join(", ");
+export const needsAttention = (share) => Boolean(share.lost || share.unknown || share.pending || share.notReady || share.added);
+export const describeShare = (share) => statesOf(share).map((state) => `${number(share[state])} ${states[state]}`).join(", ");
 
 function marks(share) {
   const drawn = statesOf(share).map((state) =>
-    size(share) <= mostMarks
+    size(share) <= maxMarks
       ? Array.from({ length: share[state] }, () => mark(state))
       : h("span.many", null, mark(state), `×${number(share[state])}`));
-  return h("span.marks", { role: "img", "aria-label": inWords(share) }, drawn);
+  return h("span.marks", { role: "img", "aria-label": describeShare(share) }, drawn);
 }
 
 export function figure(share) {
@@ -40,9 +40,9 @@ export function figure(share) {
   return ready === desired || share.before !== undefined ? number(desired) : `${number(ready)}/${number(desired)}`;
 }
 
-export const picture = (share) => [
+export const shareView = (share) => [
   size(share) > 0 && marks(share),
-  h("span.why", null, h("b", null, figure(share)), " ", spaced(share.reason)),
+  h("span.why", null, h("b", null, figure(share)), " ", splitCamelCase(share.reason)),
 ];
 
 export const legend = (planning) =>

@@ -1,11 +1,11 @@
-// The what-if. The server plans; this only asks, and draws the answer.
+// The what-if view. It asks the server for a plan, and draws the result.
 import { plan } from "./api.js";
 import { h, show } from "./dom.js";
-import { badge, button, counted, listed, number, sum } from "./words.js";
+import { badge, button, pluralize, listed, number, sum } from "./format.js";
 
-// A plan of a large fleet is costly, so one that follows changes rests for a multiple of what the last one took.
-const leastRest = 2000;
-const restFactor = 4;
+// Planning a large fleet is expensive, so the delay before the next plan is a multiple of how long the last one took.
+const minReplanDelay = 2000;
+const replanDelayFactor = 4;
 // Other pods change a member's room without any change on the host.
 const refreshAfter = 15000;
 
@@ -22,7 +22,7 @@ export class WhatIf {
     this.onChange = onChange;
   }
 
-  /** Ticks the members or, if all are ticked, clears them. */
+  /** Selects the members or, if all are selected, clears them. */
   toggle(names) {
     const clear = names.every((name) => this.lose.has(name));
     for (const name of names) this.lose[clear ? "delete" : "add"](name);
@@ -44,7 +44,7 @@ export class WhatIf {
     const started = Date.now();
     this.#outdated = false;
     try {
-      [this.result, this.failure] = [digest(await plan([...this.lose], signal), this.state.workloads), null];
+      [this.result, this.failure] = [summarizePlan(await plan([...this.lose], signal), this.state.workloads), null];
     } catch (error) {
       if (signal.aborted) return;
       [this.result, this.failure] = [null, error.status ? error.message : "the server does not answer"];
@@ -53,12 +53,12 @@ export class WhatIf {
     const answered = Date.now();
     this.#timer = setInterval(() => {
       if (!document.hidden && (this.#outdated || Date.now() - answered > refreshAfter)) this.#ask();
-    }, Math.max(leastRest, restFactor * (answered - started)));
+    }, Math.max(minReplanDelay, replanDelayFactor * (answered - started)));
   }
 }
 
 /** Turns a report into the rows that replace those of the affected workloads, and totals. */
-function digest(report, live) {
+function summarizePlan(report, live) {
   const result = { workloads: new Map(), gains: new Map(), moved: 0, short: [], brake: report.brake, warnings: report.warnings ?? [] };
   const lose = new Set(report.lose);
   for (const { kind, namespace, name, desiredReplicas, clusters, shortfall = [], survivable } of report.workloads) {
@@ -77,8 +77,8 @@ function digest(report, live) {
       ready: Math.max(0, desiredReplicas - short),
       health: short > 0 ? "bad" : "good",
       reason: short > 0 ? "FallsShort" : moved > 0 ? "WouldMove" : "Survives",
-      message: shortfall.map((part) => part.message).join("; ") || `${counted(moved, "replica")} would start elsewhere`,
-      fragile: survivable?.holds === false ? survivable.message : undefined,
+      message: shortfall.map((part) => part.message).join("; ") || `${pluralize(moved, "replica")} would start elsewhere`,
+      notSurvivable: survivable?.holds === false ? survivable.message : undefined,
     });
   }
   return result;
@@ -101,15 +101,15 @@ export function showWhatIf({ lose, result, failure }) {
   show("what-if", names.length > 0 && h("div.what-if", null,
     h("div", null,
       h("h2", { tabindex: -1 }, `If ${listed(names)} were lost`),
-      result ? verdict(result) : h("p", null, failure ? badge("bad", `No plan: ${failure}`) : badge("busy", "Planning…"))),
+      result ? lossSummary(result) : h("p", null, failure ? badge("bad", `No plan: ${failure}`) : badge("busy", "Planning…"))),
     button("endWhatIf", "", { "aria-keyshortcuts": "Escape" }, "End what-if")));
 }
 
-function verdict({ workloads, moved, short, brake, warnings }) {
+function lossSummary({ workloads, moved, short, brake, warnings }) {
   const missing = sum(short, (workload) => workload.replicas);
-  const moving = `${counted(moved, "replica")} would start elsewhere; ${counted(workloads.size, "workload")} affected`;
+  const moving = `${pluralize(moved, "replica")} would start elsewhere; ${pluralize(workloads.size, "workload")} affected`;
   return [
-    h("p.verdict", null,
+    h("p.loss-summary", null,
       h("span", null, moving),
       missing > 0
         ? badge("bad", `${number(missing)} would not run: ${listed(short.map((w) => `${w.replicas} of ${w.name}`), 3)}`)

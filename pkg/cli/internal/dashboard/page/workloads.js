@@ -1,15 +1,15 @@
 import { h, show } from "./dom.js";
-import { figure, inWords, legend, picture, size, troubled } from "./replicas.js";
-import { badge, button, counted, number, severity, spaced } from "./words.js";
+import { figure, describeShare, legend, shareView, size, needsAttention } from "./replicas.js";
+import { badge, button, pluralize, number, severity, splitCamelCase } from "./format.js";
 
 const pageSize = 25;
 // With more members than this, each row lists its own instead of the table having a column for each.
-const mostColumns = 8;
-const mostSharesInRow = 4;
+const maxColumns = 8;
+const maxSharesInRow = 4;
 
 const views = {
   all: { title: "All", keeps: () => true },
-  attention: { title: "Need attention", keeps: (w) => severity[w.health] <= severity.warning || Boolean(w.fragile) },
+  attention: { title: "Need attention", keeps: (w) => severity[w.health] <= severity.warning || Boolean(w.notSurvivable) },
   affected: { title: "Affected", keeps: (w) => w.planned },
 };
 
@@ -34,8 +34,8 @@ export function showWorkloads(state, { workloads, columns }) {
   const focused = document.activeElement.closest("#workload-table tbody[data-key]")?.dataset.key;
   if (focused && !page.some((w) => w.key === focused)) page.push(...workloads.filter((w) => w.key === focused));
 
-  const names = columns.length > 0 && columns.length <= mostColumns ? columns : null;
-  show("workload-table", page.length === 0 ? nothing(workloads) : h("table.workloads", null,
+  const names = columns.length > 0 && columns.length <= maxColumns ? columns : null;
+  show("workload-table", page.length === 0 ? emptyMessage(workloads) : h("table.workloads", null,
     h("thead", null, h("tr", null,
       h("th.who", { scope: "col" }, "Workload"),
       h("th.state", { scope: "col" }, "State"),
@@ -63,24 +63,24 @@ function searchText(workload) {
   if (!searchTexts.has(workload)) {
     const shares = workload.shares.filter((share) => size(share) > 0);
     const reasons = [...new Set([workload.reason, ...shares.map((share) => share.reason)])];
-    const parts = [workload.key, ...shares.map((share) => share.member), ...reasons, ...reasons.map(spaced)];
+    const parts = [workload.key, ...shares.map((share) => share.member), ...reasons, ...reasons.map(splitCamelCase)];
     searchTexts.set(workload, parts.join(" ").toLowerCase());
   }
   return searchTexts.get(workload);
 }
 
-const nothing = (workloads) =>
+const emptyMessage = (workloads) =>
   h("p.empty", null, workloads.length > 0
     ? "No workload matches."
     : ["No workload yet. Apply a FleetDeployment, or convert a manifest with ", h("code", null, "shoal import"), "."]);
 
 /** The one line that best says what is wrong, if anything is. */
-function problemOf({ health, message, fragile, planned, rollout, shares }) {
-  if (health === "good") return fragile;
+function problemOf({ health, message, notSurvivable, planned, rollout, shares }) {
+  if (health === "good") return notSurvivable;
   const waiting = shares.filter((share) => share.unknown || share.pending);
   if (health !== "bad" && !planned && waiting.length > 0) return waiting.map((share) => `${share.member}: ${share.message}`).join("; ");
   // A rollout that goes well has its own card.
-  return rollout && health === "busy" ? fragile : message;
+  return rollout && health === "busy" ? notSurvivable : message;
 }
 
 function row(workload, names, state) {
@@ -93,7 +93,7 @@ function row(workload, names, state) {
         button("open", workload.key, { class: "name", "aria-expanded": String(open), title: workload.name }, workload.name),
         h("span.facts", null, `${workload.namespace} · ${workload.nativeKind}`)),
       h("td.state", null,
-        badge(workload.health, spaced(workload.reason)),
+        badge(workload.health, splitCamelCase(workload.reason)),
         h("span.facts", null, `${number(workload.ready)} of ${number(workload.desired)} ${workload.planned ? "placed" : "ready"}`)),
       names
         ? names.map((name) => cell(workload.shares.find((share) => share.member === name), name, state))
@@ -103,34 +103,34 @@ function row(workload, names, state) {
 }
 
 function shareClass(share, name, state) {
-  const lost = state.whatIf.lose.has(name) ? ".ticked" : "";
+  const lost = state.whatIf.lose.has(name) ? ".selected" : "";
   return `.share${lost}${share && size(share) > 0 ? "" : ".idle"}`;
 }
 
 const cell = (share, name, state) =>
-  h(`td${shareClass(share, name, state)}`, { "data-member": name, title: share?.message }, share && picture(share));
+  h(`td${shareClass(share, name, state)}`, { "data-member": name, title: share?.message }, share && shareView(share));
 
 function shareList(workload, state) {
-  const rank = (share) => (share.member === state.member ? 0 : troubled(share) ? 1 : 2);
+  const rank = (share) => (share.member === state.member ? 0 : needsAttention(share) ? 1 : 2);
   const shares = workload.shares.filter((share) => size(share) > 0).sort((a, b) => rank(a) - rank(b));
-  const more = shares.length - mostSharesInRow;
+  const more = shares.length - maxSharesInRow;
   return h("div.shares", null,
-    shares.slice(0, mostSharesInRow).map((share) =>
+    shares.slice(0, maxSharesInRow).map((share) =>
       h(`div${shareClass(share, share.member, state)}`, { "data-member": share.member, title: share.message },
-        h("span.where", null, share.member), picture(share))),
-    more > 0 && h("span.facts", null, `+${counted(more, "member")}`));
+        h("span.where", null, share.member), shareView(share))),
+    more > 0 && h("span.facts", null, `+${pluralize(more, "member")}`));
 }
 
 function details(workload) {
   const facts = [workload.policy && `Policy ${workload.policy}`, ...(workload.images ?? [])].filter(Boolean);
   return [
     h("p", null, workload.message),
-    workload.fragile && h("p", null, `Not survivable: ${workload.fragile}`),
+    workload.notSurvivable && h("p", null, `Not survivable: ${workload.notSurvivable}`),
     workload.shares.length > 0 && h("dl", null, workload.shares.map((share) => [
       h("dt", null, share.member),
       h("dd", null, h("b", null, figure(share))),
-      h("dd", null, inWords(share)),
-      h("dd", null, h("b", null, spaced(share.reason))),
+      h("dd", null, describeShare(share)),
+      h("dd", null, h("b", null, splitCamelCase(share.reason))),
       h("dd", null, share.message),
     ])),
     h("p.facts", null, facts.join(" · ")),

@@ -15,16 +15,17 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// source follows one kind in one namespace, or in all. It is its reflector's store, and keeps rows in place of objects.
-type source struct {
+// rowSink is the store of a client-go Reflector for one kind, in one namespace or in all. It keeps rows instead of
+// objects, which an informer's cache would also have to hold.
+type rowSink struct {
 	kind      kind
 	namespace string
-	board     *board
+	store     *store
 	loaded    func()
 	listed    bool
 }
 
-func (s *source) follow(ctx context.Context, api rest.Interface) {
+func (s *rowSink) runReflector(ctx context.Context, api rest.Interface) {
 	defer s.loaded()
 	topic := s.kind.in(s.namespace)
 	requests := cache.NewListWatchFromClient(api, s.kind.resource(), s.namespace, fields.Everything())
@@ -33,7 +34,7 @@ func (s *source) follow(ctx context.Context, api rest.Interface) {
 		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
 			events, err := requests.WatchWithContext(ctx, options)
 			if err == nil {
-				s.board.setNotice(topic, nil)
+				s.store.setNotice(topic, nil)
 			}
 			return events, err
 		},
@@ -45,51 +46,51 @@ func (s *source) follow(ctx context.Context, api rest.Interface) {
 		case err == nil || ctx.Err() != nil:
 			return
 		case apierrors.IsForbidden(err) && s.listed:
-			s.board.setNotice(topic, &notice{Text: fmt.Sprintf("You may not watch %s, so they are read every %s.", topic, retryAfter)})
+			s.store.setNotice(topic, &notice{Text: fmt.Sprintf("You may not watch %s, so they are read every %s.", topic, retryInterval)})
 		case apierrors.IsForbidden(err):
-			s.board.replace(s.kind.section, s.prefix(), nil)
-			s.board.setNotice(topic, &notice{Text: fmt.Sprintf("You may not read %s, so they are left out.", topic)})
+			s.store.replace(s.kind.section, s.prefix(), nil)
+			s.store.setNotice(topic, &notice{Text: fmt.Sprintf("You may not read %s, so they are left out.", topic)})
 		default:
-			s.board.setNotice(topic, &notice{Stale: true, Text: fmt.Sprintf("Cannot read %s: %s.", topic, asProblem(err).Detail)})
+			s.store.setNotice(topic, &notice{Stale: true, Text: fmt.Sprintf("Cannot read %s: %s.", topic, asProblem(err).Detail)})
 		}
 		s.loaded()
-	}, retryAfter)
+	}, retryInterval)
 }
 
 // prefix starts the key of each of the source's rows.
-func (s *source) prefix() string {
+func (s *rowSink) prefix() string {
 	if s.namespace == "" {
 		return s.kind.name + "/"
 	}
 	return rowKey(s.kind.name, s.namespace, "")
 }
 
-func (s *source) key(item any) string {
+func (s *rowSink) key(item any) string {
 	object := item.(client.Object)
 	return rowKey(s.kind.name, object.GetNamespace(), object.GetName())
 }
 
-func (s *source) Add(item any) error { return s.Update(item) }
+func (s *rowSink) Add(item any) error { return s.Update(item) }
 
-func (s *source) Update(item any) error {
-	s.board.set(s.kind.section, s.key(item), rowOf(item))
+func (s *rowSink) Update(item any) error {
+	s.store.set(s.kind.section, s.key(item), rowOf(item))
 	return nil
 }
 
-func (s *source) Delete(item any) error {
-	s.board.set(s.kind.section, s.key(item), nil)
+func (s *rowSink) Delete(item any) error {
+	s.store.set(s.kind.section, s.key(item), nil)
 	return nil
 }
 
-func (s *source) Replace(items []any, _ string) error {
+func (s *rowSink) Replace(items []any, _ string) error {
 	fresh := make(map[string]json.RawMessage, len(items))
 	for _, item := range items {
 		fresh[s.key(item)] = rowOf(item)
 	}
-	s.board.replace(s.kind.section, s.prefix(), fresh)
+	s.store.replace(s.kind.section, s.prefix(), fresh)
 	s.listed = true
 	s.loaded()
 	return nil
 }
 
-func (*source) Resync() error { return nil }
+func (*rowSink) Resync() error { return nil }

@@ -13,17 +13,17 @@ import (
 	"shoal.dev/shoal/pkg/cli/internal/manifest"
 )
 
-// AdmitOnHost judges workloads by a dry run, which also knows what cannot be changed. Where the host will not try,
-// for want of rights or of the namespace, the built-in CRDs judge, and warn is told why.
+// AdmitOnHost validates workloads with a server-side dry run, which also detects changes to immutable fields. If the
+// caller lacks permission or the namespace is missing, it calls warn and uses AdmitOffline.
 func AdmitOnHost(ctx context.Context, host client.Client, warn func(error)) Admit {
 	return func(doc *manifest.Document) (*manifest.Document, error) {
 		if doc.GetKind() == v1.KindMemberCluster {
 			return doc, nil
 		}
 		admitted, err := dryRun(ctx, client.NewDryRunClient(host), doc)
-		status, answered := errors.AsType[*apierrors.StatusError](err)
+		status, isStatus := errors.AsType[*apierrors.StatusError](err)
 		switch {
-		case !answered:
+		case !isStatus:
 			return admitted, err
 		case apierrors.IsNotFound(err), apierrors.IsForbidden(err):
 			warn(doc.Errorf("checked without the host, which answers: %w", err))
@@ -33,7 +33,7 @@ func AdmitOnHost(ctx context.Context, host client.Client, warn func(error)) Admi
 		}
 		var causes []string
 		for _, cause := range status.ErrStatus.Details.Causes {
-			// This one only says that rules were skipped because of the others.
+			// A cause without a field only says that CEL rules were skipped because of the other causes.
 			if cause.Field != "<nil>" || len(status.ErrStatus.Details.Causes) == 1 {
 				causes = append(causes, cause.Field+": "+cause.Message)
 			}
@@ -42,10 +42,10 @@ func AdmitOnHost(ctx context.Context, host client.Client, warn func(error)) Admi
 	}
 }
 
-// dryRun tries what applying the document would do: its spec replaces the host's, but replicas that it leaves out, as
-// for an autoscaler, stay. After an error it returns what it tried.
+// dryRun imitates applying the document: its spec replaces the stored one. If it omits replicas, as for an autoscaler,
+// the stored count stays. After an error, dryRun returns the object that it sent.
 func dryRun(ctx context.Context, host client.Client, doc *manifest.Document) (*manifest.Document, error) {
-	tried := &manifest.Document{Unstructured: *doc.DeepCopy(), Source: doc.Source}
+	candidate := &manifest.Document{Unstructured: *doc.DeepCopy(), Source: doc.Source}
 	stored := &unstructured.Unstructured{}
 	stored.SetGroupVersionKind(doc.GroupVersionKind())
 	if doc.GetName() == "" {
@@ -53,18 +53,18 @@ func dryRun(ctx context.Context, host client.Client, doc *manifest.Document) (*m
 	}
 	switch err := host.Get(ctx, client.ObjectKeyFromObject(doc), stored); {
 	case apierrors.IsNotFound(err):
-		tried.SetResourceVersion("")
-		return tried, host.Create(ctx, &tried.Unstructured)
+		candidate.SetResourceVersion("")
+		return candidate, host.Create(ctx, &candidate.Unstructured)
 	case err != nil:
-		return tried, err
+		return candidate, err
 	}
-	spec, _ := tried.Object["spec"].(map[string]any)
+	spec, _ := candidate.Object["spec"].(map[string]any)
 	if replicas, found, _ := unstructured.NestedInt64(stored.Object, "spec", "replicas"); found && spec != nil && spec["replicas"] == nil {
 		spec["replicas"] = replicas
 	}
-	tried.Unstructured = *stored.DeepCopy()
-	tried.Object["spec"] = spec
-	tried.SetLabels(labels.Merge(stored.GetLabels(), doc.GetLabels()))
-	tried.SetAnnotations(labels.Merge(stored.GetAnnotations(), doc.GetAnnotations()))
-	return tried, host.Patch(ctx, &tried.Unstructured, client.MergeFrom(stored))
+	candidate.Unstructured = *stored.DeepCopy()
+	candidate.Object["spec"] = spec
+	candidate.SetLabels(labels.Merge(stored.GetLabels(), doc.GetLabels()))
+	candidate.SetAnnotations(labels.Merge(stored.GetAnnotations(), doc.GetAnnotations()))
+	return candidate, host.Patch(ctx, &candidate.Unstructured, client.MergeFrom(stored))
 }

@@ -22,7 +22,7 @@ const (
 	sectionMigrations section = "migrations"
 )
 
-// The keys of the notices that are not about one kind.
+// These are the keys of the notices that are not about one kind.
 const (
 	topicHost       = "host"
 	topicController = "controller"
@@ -51,29 +51,29 @@ type fleetRow struct {
 // notice says what the page cannot show, and why.
 type notice struct {
 	Text string `json:"text"`
-	// Stale is true when what is shown may no longer be so.
+	// Stale is true when the page's data may be out of date.
 	Stale bool `json:"stale,omitempty"`
 }
 
-// board holds what the page shows. A row is encoded once, however many pages follow it.
-type board struct {
-	mu        sync.Mutex
-	fleet     fleetRow
-	rows      rows
-	followers map[*follower]struct{}
+// store holds the rows that the page shows. Each row is encoded once, however many pages are open.
+type store struct {
+	mu          sync.Mutex
+	fleet       fleetRow
+	rows        rows
+	subscribers map[*subscriber]struct{}
 }
 
-// follower collects the changes that one page has not been sent. Later ones replace earlier ones, so a page that does
-// not read holds up nobody.
-type follower struct {
-	unsent  rows
+// subscriber collects the changes that one open page has not been sent yet. A later change of a row replaces an earlier
+// one, so a slow page blocks nothing.
+type subscriber struct {
+	pending rows
 	changed chan struct{}
 }
 
-func newBoard(host string, namespaces []string) *board {
-	b := &board{fleet: fleetRow{Host: host, Namespaces: namespaces}, rows: rows{}, followers: map[*follower]struct{}{}}
-	b.set(sectionFleet, "fleet", encode(b.fleet))
-	return b
+func newStore(host string, namespaces []string) *store {
+	s := &store{fleet: fleetRow{Host: host, Namespaces: namespaces}, rows: rows{}, subscribers: map[*subscriber]struct{}{}}
+	s.set(sectionFleet, "fleet", encode(s.fleet))
+	return s
 }
 
 func encode(row any) json.RawMessage {
@@ -82,85 +82,85 @@ func encode(row any) json.RawMessage {
 	return data
 }
 
-func (b *board) setLoaded() {
-	fleet := b.fleet
+func (s *store) setLoaded() {
+	fleet := s.fleet
 	fleet.Loaded = true
-	b.set(sectionFleet, "fleet", encode(fleet))
+	s.set(sectionFleet, "fleet", encode(fleet))
 }
 
 // setNotice shows a notice on a topic or, given nil, takes it away.
-func (b *board) setNotice(topic string, n *notice) {
+func (s *store) setNotice(topic string, n *notice) {
 	var row json.RawMessage
 	if n != nil {
 		row = encode(n)
 	}
-	b.set(sectionNotices, topic, row)
+	s.set(sectionNotices, topic, row)
 }
 
 // set stores a row or, given nil, removes it.
-func (b *board) set(section section, key string, row json.RawMessage) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	b.setLocked(section, key, row)
+func (s *store) set(section section, key string, row json.RawMessage) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.setLocked(section, key, row)
 }
 
-// replace makes fresh the section's only rows whose keys start with prefix.
-func (b *board) replace(section section, prefix string, fresh map[string]json.RawMessage) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	for key := range b.rows[section] {
+// replace replaces all rows of the section whose keys start with prefix.
+func (s *store) replace(section section, prefix string, fresh map[string]json.RawMessage) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for key := range s.rows[section] {
 		if strings.HasPrefix(key, prefix) && fresh[key] == nil {
-			b.setLocked(section, key, nil)
+			s.setLocked(section, key, nil)
 		}
 	}
 	for key, row := range fresh {
-		b.setLocked(section, key, row)
+		s.setLocked(section, key, row)
 	}
 }
 
-func (b *board) setLocked(section section, key string, row json.RawMessage) {
-	if bytes.Equal(b.rows[section][key], row) {
+func (s *store) setLocked(section section, key string, row json.RawMessage) {
+	if bytes.Equal(s.rows[section][key], row) {
 		return
 	}
 	if row == nil {
-		delete(b.rows[section], key)
+		delete(s.rows[section], key)
 	} else {
-		b.rows.put(section, key, row)
+		s.rows.put(section, key, row)
 	}
-	for f := range b.followers {
-		f.unsent.put(section, key, row)
+	for sub := range s.subscribers {
+		sub.pending.put(section, key, row)
 		select {
-		case f.changed <- struct{}{}:
+		case sub.changed <- struct{}{}:
 		default:
 		}
 	}
 }
 
-// follow returns all rows, and a follower of the changes after them.
-func (b *board) follow() (rows, *follower) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
+// subscribe returns all rows, and a subscriber that receives every later change.
+func (s *store) subscribe() (rows, *subscriber) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	snapshot := rows{}
-	for section, current := range b.rows {
+	for section, current := range s.rows {
 		snapshot[section] = maps.Clone(current)
 	}
-	f := &follower{unsent: rows{}, changed: make(chan struct{}, 1)}
-	b.followers[f] = struct{}{}
-	return snapshot, f
+	sub := &subscriber{pending: rows{}, changed: make(chan struct{}, 1)}
+	s.subscribers[sub] = struct{}{}
+	return snapshot, sub
 }
 
-func (b *board) unfollow(f *follower) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	delete(b.followers, f)
+func (s *store) unsubscribe(sub *subscriber) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	delete(s.subscribers, sub)
 }
 
-// take returns what f has not been sent.
-func (b *board) take(f *follower) rows {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	delta := f.unsent
-	f.unsent = rows{}
+// takePending returns the changes that the subscriber has not been sent, and clears them.
+func (s *store) takePending(sub *subscriber) rows {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	delta := sub.pending
+	sub.pending = rows{}
 	return delta
 }
 

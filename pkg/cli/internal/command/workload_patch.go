@@ -14,20 +14,20 @@ import (
 	"shoal.dev/shoal/pkg/cli/internal/status"
 )
 
-// workloadEdit is how a command that changes a workload does so, and reports it.
-type workloadEdit struct {
+// patchOptions holds the flags of a command that patches a workload.
+type patchOptions struct {
 	dryRun dryRunMode
 	output outputFormat
 }
 
-func (o *workloadEdit) addFlags(cmd *cobra.Command) {
+func (o *patchOptions) addFlags(cmd *cobra.Command) {
 	o.dryRun.addFlag(cmd, "Change nothing: client only works the change out, and server has the host check it too")
 	o.output.addFlag(cmd, "name")
 }
 
-// apply patches the workload, and says that it was, in the words given.
-func (o *workloadEdit) apply(ctx context.Context, env *environment, w v1.Workload, patch rollout.Patch, done string) error {
-	w, err := o.patched(ctx, env, w, patch)
+// apply patches the workload and prints the result. done is the verb to print, such as "paused".
+func (o *patchOptions) apply(ctx context.Context, env *environment, w v1.Workload, patch rollout.Patch, done string) error {
+	w, err := o.send(ctx, env, w, patch)
 	if err != nil {
 		return err
 	}
@@ -45,7 +45,7 @@ func (o *workloadEdit) apply(ctx context.Context, env *environment, w v1.Workloa
 	return nil
 }
 
-func (o *workloadEdit) patched(ctx context.Context, env *environment, w v1.Workload, patch rollout.Patch) (v1.Workload, error) {
+func (o *patchOptions) send(ctx context.Context, env *environment, w v1.Workload, patch rollout.Patch) (v1.Workload, error) {
 	if patch.Empty() {
 		return w, nil
 	}
@@ -63,9 +63,9 @@ func (o *workloadEdit) patched(ctx context.Context, env *environment, w v1.Workl
 	return w, host.Patch(ctx, w, client.RawPatch(patch.Type, patch.Data), options...)
 }
 
-// patchCommand completes a command that only patches a workload.
+// patchCommand builds a command that only patches a workload.
 func patchCommand(env *environment, cmd *cobra.Command, done string, patchFor func(v1.Workload) (rollout.Patch, error)) *cobra.Command {
-	var edit workloadEdit
+	var edit patchOptions
 	edit.addFlags(cmd)
 	return workloadCommand(env, cmd, func(ctx context.Context, w v1.Workload) error {
 		patch, err := patchFor(w)
@@ -76,8 +76,8 @@ func patchCommand(env *environment, cmd *cobra.Command, done string, patchFor fu
 	})
 }
 
-// warnIfHeld says so when a changed template will not reach the members.
-func warnIfHeld(env *environment, w v1.Workload) {
+// warnIfRolloutBlocked warns when a changed template will not reach the members.
+func warnIfRolloutBlocked(env *environment, w v1.Workload) {
 	switch spec := w.WorkloadSpec(); {
 	case ownership.IsFrozen(w):
 		env.warnf("%s is frozen, so no member changes until 'shoal adopt'", status.Ref(w))

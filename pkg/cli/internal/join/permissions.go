@@ -9,8 +9,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// joinRights are what the operator needs in a member to make, update and prune an account.
-var joinRights = []rule{
+// joinPermissions are what the operator needs in a member to make, update and prune an account.
+var joinPermissions = []rule{
 	{"", "namespaces", "get create"},
 	{"", "serviceaccounts", "list create patch"},
 	{"", "serviceaccounts/token", "create"},
@@ -20,30 +20,30 @@ var joinRights = []rule{
 	{"scheduling.k8s.io", "priorityclasses", "create patch"},
 }
 
-// checkRights names each of the rights that the credentials lack.
-func (c *cluster) checkRights(ctx context.Context, rights []rule) error {
-	var lacking []string
-	for _, right := range rights {
-		for resource := range strings.FieldsSeq(right.resources) {
-			verbs, err := c.refusedVerbs(ctx, right.group, resource, strings.Fields(right.verbs))
+// checkPermissions names each of the rights that the credentials lack.
+func (c *memberClient) checkPermissions(ctx context.Context, permissions []rule) error {
+	var missing []string
+	for _, permission := range permissions {
+		for resource := range strings.FieldsSeq(permission.resources) {
+			verbs, err := c.deniedVerbs(ctx, permission.group, resource, strings.Fields(permission.verbs))
 			if err != nil {
-				return c.explain(err)
+				return c.wrapError(err)
 			}
 			if len(verbs) > 0 {
-				lacking = append(lacking, "  "+resource+": "+strings.Join(verbs, ", "))
+				missing = append(missing, "  "+resource+": "+strings.Join(verbs, ", "))
 			}
 		}
 	}
-	if len(lacking) > 0 {
+	if len(missing) > 0 {
 		return fmt.Errorf("too few rights in the member at %s. These are missing:\n%s\nUse the credentials of its cluster administrator",
-			c.address, strings.Join(lacking, "\n"))
+			c.address, strings.Join(missing, "\n"))
 	}
 	return nil
 }
 
-func (c *cluster) refusedVerbs(ctx context.Context, group, resource string, verbs []string) ([]string, error) {
+func (c *memberClient) deniedVerbs(ctx context.Context, group, resource string, verbs []string) ([]string, error) {
 	resource, subresource, _ := strings.Cut(resource, "/")
-	var refused []string
+	var denied []string
 	for _, verb := range verbs {
 		review := &authorizationv1.SelfSubjectAccessReview{}
 		review.Spec.ResourceAttributes = &authorizationv1.ResourceAttributes{Group: group, Resource: resource, Subresource: subresource, Verb: verb}
@@ -52,8 +52,8 @@ func (c *cluster) refusedVerbs(ctx context.Context, group, resource string, verb
 			return nil, err
 		}
 		if !review.Status.Allowed {
-			refused = append(refused, verb)
+			denied = append(denied, verb)
 		}
 	}
-	return refused, nil
+	return denied, nil
 }

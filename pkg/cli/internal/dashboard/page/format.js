@@ -1,15 +1,15 @@
-// Small pieces that several views share.
+// Formatting functions and small elements that several views share.
 import { h } from "./dom.js";
 
 const numbers = new Intl.NumberFormat("en", { maximumFractionDigits: 1 });
 
 export const number = (n) => numbers.format(n);
-export const counted = (n, noun) => `${number(n)} ${noun}${n === 1 ? "" : "s"}`;
+export const pluralize = (n, noun) => `${number(n)} ${noun}${n === 1 ? "" : "s"}`;
 export const sum = (items, value) => items.reduce((total, item) => total + (value(item) ?? 0), 0);
 export const compare = (a, b) => (a < b ? -1 : a > b ? 1 : 0);
 
 /** Turns a reason such as NoRoom into "No room". */
-export const spaced = (reason) => reason.replace(/(?<=[a-z])[A-Z]/g, (letter) => ` ${letter.toLowerCase()}`);
+export const splitCamelCase = (reason) => reason.replace(/(?<=[a-z])[A-Z]/g, (letter) => ` ${letter.toLowerCase()}`);
 
 export function listed(names, most = 4) {
   if (names.length > most) return `${names.slice(0, most).join(", ")} and ${names.length - most} more`;

@@ -15,7 +15,8 @@ import (
 )
 
 const (
-	// annotationClusterID, on a MemberCluster and its Secret, tells which cluster joined before the controller has looked.
+	// annotationClusterID, on a MemberCluster and its Secret, identifies the cluster before the controller has written
+	// a status.
 	annotationClusterID = "shoal.dev/cluster-id"
 	defaultSecretKey    = "kubeconfig"
 )
@@ -24,8 +25,9 @@ func clusterIDOf(member *v1.MemberCluster) string {
 	return cmp.Or(member.Annotations[annotationClusterID], member.Status.ClusterID)
 }
 
-// record writes the member's Secret and then its MemberCluster. It patches, so that taints and all else stay.
-func (j *joining) record(ctx context.Context, host client.Client, kubeconfig []byte) error {
+// register writes the member's Secret and then its MemberCluster. It patches them, so that taints and other fields are
+// kept.
+func (j *joiner) register(ctx context.Context, host client.Client, kubeconfig []byte) error {
 	secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: v1.SystemNamespace, Name: j.secret.Name}}
 	_, err := controllerutil.CreateOrPatch(ctx, host, secret, func() error {
 		metav1.SetMetaDataLabel(&secret.ObjectMeta, labelAccount, j.account.name)

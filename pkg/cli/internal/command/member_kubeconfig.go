@@ -14,13 +14,13 @@ import (
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 )
 
-// memberAccess holds the flags that name the operator's own credentials for a member.
-type memberAccess struct {
-	kubeconfig, context string
+// memberKubeconfig holds the flags that name the operator's own credentials for a member.
+type memberKubeconfig struct {
+	path, context string
 }
 
-func (m *memberAccess) addFlags(cmd *cobra.Command, env *environment) {
-	cmd.Flags().StringVar(&m.kubeconfig, "member-kubeconfig", "", "A kubeconfig with an administrator's credentials for the member")
+func (m *memberKubeconfig) addFlags(cmd *cobra.Command, env *environment) {
+	cmd.Flags().StringVar(&m.path, "member-kubeconfig", "", "A kubeconfig with an administrator's credentials for the member")
 	cmd.Flags().StringVar(&m.context, "member-context", "", "The member's context, in --member-kubeconfig or else in the host's kubeconfig")
 	_ = cmd.RegisterFlagCompletionFunc("member-context", func(*cobra.Command, []string, string) ([]cobra.Completion, cobra.ShellCompDirective) {
 		file, err := m.load(env)
@@ -31,24 +31,24 @@ func (m *memberAccess) addFlags(cmd *cobra.Command, env *environment) {
 	})
 }
 
-func (m *memberAccess) load(env *environment) (*clientcmdapi.Config, error) {
-	if m.kubeconfig == "" {
+func (m *memberKubeconfig) load(env *environment) (*clientcmdapi.Config, error) {
+	if m.path == "" {
 		file, err := env.configFlags.ToRawKubeConfigLoader().RawConfig()
 		return &file, err
 	}
-	file, err := clientcmd.LoadFromFile(m.kubeconfig)
+	file, err := clientcmd.LoadFromFile(m.path)
 	if _, unreadable := errors.AsType[*fs.PathError](err); unreadable {
 		return nil, fmt.Errorf("--member-kubeconfig: %w", err)
 	} else if err != nil {
 		// The decoder's error may quote a credential.
-		return nil, fmt.Errorf("--member-kubeconfig: %s is not a kubeconfig", m.kubeconfig)
+		return nil, fmt.Errorf("--member-kubeconfig: %s is not a kubeconfig", m.path)
 	}
 	return file, clientcmd.ResolveLocalPaths(file)
 }
 
 // config returns nil if neither flag was given. It never falls back on another cluster, as kubectl's loader would.
-func (m *memberAccess) config(env *environment) (*rest.Config, error) {
-	if *m == (memberAccess{}) {
+func (m *memberKubeconfig) config(env *environment) (*rest.Config, error) {
+	if *m == (memberKubeconfig{}) {
 		return nil, nil
 	}
 	file, err := m.load(env)
@@ -69,8 +69,8 @@ func (m *memberAccess) config(env *environment) (*rest.Config, error) {
 	}
 	config, err := clientcmd.NewNonInteractiveClientConfig(*file, "", &clientcmd.ConfigOverrides{}, nil).ClientConfig()
 	if err != nil {
-		// Not wrapped, or it would be explained as a fault in the host's.
+		// The error is not wrapped, because userMessage would blame the host's kubeconfig.
 		return nil, errors.New("the member's kubeconfig cannot be used: " + err.Error())
 	}
-	return env.tuned(config), nil
+	return env.withClientDefaults(config), nil
 }

@@ -21,17 +21,17 @@ import (
 // requestTimeout leaves an exec plugin time to have its user log in.
 const requestTimeout = time.Minute
 
-// oldestKubernetes is the first release with ValidatingAdmissionPolicy as a stable API.
-var oldestKubernetes = version.MajorMinor(1, 30)
+// minKubernetesVersion is the first release with ValidatingAdmissionPolicy as a stable API.
+var minKubernetesVersion = version.MajorMinor(1, 30)
 
-// cluster is a member as one set of credentials reaches it.
-type cluster struct {
+// memberClient is a client of one member, with one set of credentials.
+type memberClient struct {
 	client.Client
 	typed   kubernetes.Interface
 	address string
 }
 
-func connect(config *rest.Config, timeout time.Duration) (*cluster, error) {
+func connect(config *rest.Config, timeout time.Duration) (*memberClient, error) {
 	config = rest.CopyConfig(config)
 	config.Timeout, config.QPS = timeout, -1
 	typed, err := kubernetes.NewForConfig(config)
@@ -39,11 +39,11 @@ func connect(config *rest.Config, timeout time.Duration) (*cluster, error) {
 		return nil, fmt.Errorf("the member's kubeconfig cannot be used: %w", err)
 	}
 	generic, err := client.New(config, client.Options{Log: klog.Background()})
-	return &cluster{Client: generic, typed: typed, address: config.Host}, err
+	return &memberClient{Client: generic, typed: typed, address: config.Host}, err
 }
 
-// id returns the UID of kube-system, which tells clusters apart.
-func (c *cluster) id(ctx context.Context) (string, error) {
+// id returns the UID of kube-system, which identifies a cluster.
+func (c *memberClient) id(ctx context.Context) (string, error) {
 	namespace, err := c.typed.CoreV1().Namespaces().Get(ctx, metav1.NamespaceSystem, metav1.GetOptions{})
 	if err != nil {
 		return "", err
@@ -51,8 +51,8 @@ func (c *cluster) id(ctx context.Context) (string, error) {
 	return string(namespace.UID), nil
 }
 
-// explain words a failed request so that it is not taken for one to the host.
-func (c *cluster) explain(err error) error {
+// wrapError names the member in an error, so that the user does not take it for an error of the host.
+func (c *memberClient) wrapError(err error) error {
 	request, failedRequest := errors.AsType[*url.Error](err)
 	member := "the member at " + c.address
 	switch {
@@ -72,7 +72,8 @@ func (c *cluster) explain(err error) error {
 	return &memberError{"in " + member + ": " + err.Error(), "Correct that, and run the command again"}
 }
 
-// memberError keeps a cause apart from its fix, which holds only where the credentials were the operator's.
+// memberError keeps the advice apart from the cause, because the advice applies only when the credentials were the
+// administrator's.
 type memberError struct{ cause, fix string }
 
 func (e *memberError) Error() string { return e.cause + "\n" + e.fix }
@@ -86,18 +87,18 @@ func isUntrusted(err error) bool {
 func CheckVersion(role, reported string) error {
 	found, err := version.ParseGeneric(reported)
 	if err != nil {
-		return fmt.Errorf("the %s reports the version %q, which is none of Kubernetes", role, reported)
+		return fmt.Errorf("the %s reports the version %q, which is not a Kubernetes version", role, reported)
 	}
-	if found.LessThan(oldestKubernetes) {
-		return fmt.Errorf("the %s runs Kubernetes %s\nShoal needs %s or later", role, reported, oldestKubernetes)
+	if found.LessThan(minKubernetesVersion) {
+		return fmt.Errorf("the %s runs Kubernetes %s\nShoal needs %s or later", role, reported, minKubernetesVersion)
 	}
 	return nil
 }
 
 // causeOf drops the advice from an error.
 func causeOf(err error) string {
-	if explained, ok := errors.AsType[*memberError](err); ok {
-		return explained.cause
+	if wrapped, ok := errors.AsType[*memberError](err); ok {
+		return wrapped.cause
 	}
 	return err.Error()
 }

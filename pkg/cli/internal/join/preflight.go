@@ -19,8 +19,8 @@ import (
 	"shoal.dev/shoal/pkg/cli/internal/status"
 )
 
-// check finds, without changing anything, whatever would make the join fail.
-func (j *joining) check(ctx context.Context) error {
+// preflight finds, without changing anything, whatever would make the join fail.
+func (j *joiner) preflight(ctx context.Context) error {
 	if err := j.checkRequest(); err != nil {
 		return err
 	}
@@ -51,25 +51,25 @@ func (j *joining) check(ctx context.Context) error {
 	if j.reachable, err = j.checkEndpoint(ctx); err != nil {
 		return err
 	}
-	if err := j.record(ctx, client.NewDryRunClient(j.Client), []byte("dry run")); err != nil {
+	if err := j.register(ctx, client.NewDryRunClient(j.Client), []byte("dry run")); err != nil {
 		return err
 	}
 	_, err = j.account.grant(ctx, j.member, true)
-	return j.member.explain(err)
+	return j.member.wrapError(err)
 }
 
-func (j *joining) checkRequest() (err error) {
+func (j *joiner) checkRequest() (err error) {
 	if len(validation.IsDNS1123Subdomain(j.Name)) > 0 {
 		return fmt.Errorf("%q cannot name a member\nUse lower-case letters, digits and inner hyphens", j.Name)
 	}
 	if problems := metavalidation.ValidateLabels(j.Labels, field.NewPath("--labels")); len(problems) > 0 {
 		return problems[0]
 	}
-	if j.TokenLifetime < shortestTokenLifetime {
-		return fmt.Errorf("--token-lifetime is %v, but Kubernetes issues no token for less than %v", j.TokenLifetime, shortestTokenLifetime)
+	if j.TokenLifetime < minTokenLifetime {
+		return fmt.Errorf("--token-lifetime is %v, but Kubernetes issues no token for less than %v", j.TokenLifetime, minTokenLifetime)
 	}
 	j.account.checkpoints = j.AllowCheckpoints
-	if j.account.allowed, err = parseAllowance(j.Namespaces); err != nil {
+	if j.account.allowed, err = parseAllowedNamespaces(j.Namespaces); err != nil {
 		return err
 	}
 	j.endpoint, err = endpointOf(j.Member, cmp.Or(j.Server, j.Member.Host))
@@ -86,7 +86,8 @@ func (h Host) accountName(ctx context.Context) (string, error) {
 	return fmt.Sprintf("shoal-%.8s", system.UID), nil
 }
 
-// podSecurityLabels returns those of the host's namespaces, so that a member's are not made laxer than they.
+// podSecurityLabels returns the Pod Security labels of the host's namespaces, so that the member's namespaces are
+// created just as strict.
 func (h Host) podSecurityLabels(ctx context.Context, names []string) (map[string]map[string]string, error) {
 	labels := map[string]map[string]string{}
 	for _, name := range names {
@@ -99,55 +100,56 @@ func (h Host) podSecurityLabels(ctx context.Context, names []string) (map[string
 	return labels, nil
 }
 
-func (j *joining) checkMember(ctx context.Context) (err error) {
+func (j *joiner) checkMember(ctx context.Context) (err error) {
 	if j.member, err = connect(j.Member, requestTimeout); err != nil {
 		return err
 	}
 	info, err := j.member.typed.Discovery().ServerVersionWithContext(ctx)
 	if err != nil {
-		return j.member.explain(err)
+		return j.member.wrapError(err)
 	}
 	if err := CheckVersion("member", info.GitVersion); err != nil {
 		return err
 	}
-	if err := j.member.checkRights(ctx, joinRights); err != nil {
+	if err := j.member.checkPermissions(ctx, joinPermissions); err != nil {
 		return err
 	}
 	j.memberID, err = j.member.id(ctx)
-	return j.member.explain(err)
+	return j.member.wrapError(err)
 }
 
-// checkIdentity keeps one name to one cluster.
-func (j *joining) checkIdentity(members []v1.MemberCluster) error {
+// checkIdentity refuses a name that belongs to another cluster, and a cluster that has joined under another name.
+func (j *joiner) checkIdentity(members []v1.MemberCluster) error {
 	j.secret = v1.SecretKeyRef{Name: j.Name, Key: defaultSecretKey}
-	var twins []string
+	var duplicates []string
 	for i := range members {
 		member := &members[i]
 		switch id := clusterIDOf(member); {
 		case member.Name != j.Name:
 			if id == j.memberID || member.Status.ClusterID == j.memberID {
-				twins = append(twins, member.Name)
+				duplicates = append(duplicates, member.Name)
 			}
 		case id != "" && id != j.memberID:
 			return fmt.Errorf("the name %[1]s belongs to another cluster than the one at %[2]s\n"+
 				"Choose another name or, if that cluster was rebuilt, first run 'shoal unjoin %[1]s --force'", j.Name, j.Member.Host)
 		default:
 			j.existed, j.secret = true, member.Spec.KubeconfigSecretRef
-			// A twin written by hand, which the controller refuses, must not keep the real member from an update.
+			// The controller refuses a duplicate MemberCluster that was written by hand. It must not block an update of
+			// the one that joined.
 			if member.Annotations[annotationClusterID] == j.memberID {
 				return nil
 			}
 		}
 	}
-	if len(twins) > 0 {
+	if len(duplicates) > 0 {
 		return fmt.Errorf("this cluster has already joined as %[1]s\nRun 'shoal join %[2]s' to update it, or 'shoal unjoin %[2]s' to free it",
-			strings.Join(twins, " and "), twins[0])
+			strings.Join(duplicates, " and "), duplicates[0])
 	}
 	return nil
 }
 
 // checkSecret keeps the join from overwriting a Secret that is not this member's.
-func (j *joining) checkSecret(ctx context.Context, members []v1.MemberCluster) error {
+func (j *joiner) checkSecret(ctx context.Context, members []v1.MemberCluster) error {
 	for i := range members {
 		if members[i].Name != j.Name && members[i].Spec.KubeconfigSecretRef.Name == j.secret.Name {
 			return fmt.Errorf("member %s uses the Secret %s/%s, which this join would write\nGive each member a Secret of its own",

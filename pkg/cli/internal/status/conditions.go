@@ -12,7 +12,7 @@ import (
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
 
-// Current reports whether the workload's status describes its spec.
+// Current reports whether the workload's status describes its latest spec.
 func Current(w v1.Workload) bool { return w.WorkloadStatus().ObservedGeneration >= w.GetGeneration() }
 
 // Share returns a member's entry in a status. It is empty if there is none.

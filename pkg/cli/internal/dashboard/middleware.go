@@ -14,8 +14,9 @@ const contentSecurityPolicy = "default-src 'none'; script-src 'self'; style-src 
 	"connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; " +
 	"require-trusted-types-for 'script'; trusted-types 'none'"
 
-// guard keeps out other sites, which a browser on this machine would otherwise let reach a loopback port.
-func guard(next http.Handler) http.Handler {
+// restrictOrigin refuses requests from other sites. A browser on this machine would otherwise let them reach a loopback
+// port.
+func restrictOrigin(next http.Handler) http.Handler {
 	return handle(func(w http.ResponseWriter, r *http.Request) error {
 		header := w.Header()
 		header.Set("Content-Security-Policy", contentSecurityPolicy)
@@ -25,7 +26,7 @@ func guard(next http.Handler) http.Handler {
 		header.Set("X-Content-Type-Options", "nosniff")
 		header.Set("Cache-Control", "no-store")
 
-		// Any port will do, for a tunnel may change it. It is the name that DNS rebinding cannot forge.
+		// The port is not checked, because a tunnel may change it. Checking the name is enough to stop DNS rebinding.
 		switch strings.ToLower((&url.URL{Host: r.Host}).Hostname()) {
 		case "127.0.0.1", "localhost", "::1":
 		default:
@@ -40,8 +41,8 @@ func guard(next http.Handler) http.Handler {
 	})
 }
 
-// needToken takes the token from a header only. A query gets logged, and a cookie is sent to every port of 127.0.0.1.
-func needToken(token string, next http.Handler) http.Handler {
+// requireToken takes the token from a header only. A query gets logged, and a cookie is sent to every port of 127.0.0.1.
+func requireToken(token string, next http.Handler) http.Handler {
 	return handle(func(w http.ResponseWriter, r *http.Request) error {
 		scheme, given, _ := strings.Cut(r.Header.Get("Authorization"), " ")
 		if !strings.EqualFold(scheme, "Bearer") || subtle.ConstantTimeCompare([]byte(given), []byte(token)) != 1 {

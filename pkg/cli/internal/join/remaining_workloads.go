@@ -13,14 +13,14 @@ import (
 	"shoal.dev/shoal/pkg/cli/internal/status"
 )
 
-// warnOfWorkloads tells what a member that leaves still runs.
-func (h Host) warnOfWorkloads(ctx context.Context, member *v1.MemberCluster) error {
+// warnAboutRemainingWorkloads lists what keeps running in a member that is being removed.
+func (h Host) warnAboutRemainingWorkloads(ctx context.Context, member *v1.MemberCluster) error {
 	workloads, err := status.List(ctx, h.Client, metav1.NamespaceAll)
 	if err != nil {
 		return err
 	}
 	for _, w := range workloads {
-		if warning := leftover(w, member); warning != "" {
+		if warning := remainingWorkloadWarning(w, member); warning != "" {
 			h.Warnf("%s %s/%s: %s", w.WorkloadKind(), w.GetNamespace(), w.GetName(), warning)
 		}
 	}
@@ -30,13 +30,13 @@ func (h Host) warnOfWorkloads(ctx context.Context, member *v1.MemberCluster) err
 	return nil
 }
 
-func leftover(workload v1.Workload, member *v1.MemberCluster) string {
+func remainingWorkloadWarning(workload v1.Workload, member *v1.MemberCluster) string {
 	share := status.Share(workload.WorkloadStatus(), member.Name)
 	fenced := slices.ContainsFunc(member.Spec.Taints, func(taint corev1.Taint) bool { return taint.Key == v1.TaintFenced })
-	switch claimed := share.ClaimedOrdinals; {
-	case claimed != nil && claimed.Count > 0 && !fenced:
-		ordinals := util.FormatOrdinals(claimed.Start, claimed.Count) + " stay"
-		if claimed.Count == 1 {
+	switch reserved := share.ClaimedOrdinals; {
+	case reserved != nil && reserved.Count > 0 && !fenced:
+		ordinals := util.FormatOrdinals(reserved.Start, reserved.Count) + " stay"
+		if reserved.Count == 1 {
 			ordinals += "s"
 		}
 		return fmt.Sprintf("%[1]s reserved for %[2]s, which was not fenced, and will start in no other member. "+

@@ -22,18 +22,18 @@ type endpoint struct {
 	insecure              bool
 }
 
-// endpointOf takes the address and the trust from the operator's configuration, and nothing else.
-func endpointOf(operator *rest.Config, server string) (endpoint, error) {
+// endpointOf takes only the address and the TLS settings from the administrator's configuration.
+func endpointOf(adminConfig *rest.Config, server string) (endpoint, error) {
 	address, err := url.Parse(server)
 	if err != nil || address.Scheme != "https" || address.Hostname() == "" || address.User != nil || address.RawQuery != "" {
-		return endpoint{}, errors.New("the member's address must have the form https://HOST[:PORT][/PATH], for Shoal sends a token there\n" +
+		return endpoint{}, errors.New("the member's address must have the form https://HOST[:PORT][/PATH], because Shoal sends a token there\n" +
 			"Give such an address with --member-server")
 	}
-	trust := rest.AnonymousClientConfig(operator)
-	if err := rest.LoadTLSFiles(trust); err != nil {
+	anonymous := rest.AnonymousClientConfig(adminConfig)
+	if err := rest.LoadTLSFiles(anonymous); err != nil {
 		return endpoint{}, fmt.Errorf("reading the member's certificate authority: %w", err)
 	}
-	return endpoint{server: server, tlsServerName: trust.ServerName, ca: trust.CAData, insecure: trust.Insecure}, nil
+	return endpoint{server: server, tlsServerName: anonymous.ServerName, ca: anonymous.CAData, insecure: anonymous.Insecure}, nil
 }
 
 func (e endpoint) config(token string) *rest.Config {
@@ -55,8 +55,8 @@ func (e endpoint) kubeconfig(name, token string) ([]byte, error) {
 	})
 }
 
-// readKubeconfig takes back what kubeconfig wrote. Whatever else a Secret may say, such as a program to run on the
-// operator's machine, is ignored.
+// readKubeconfig reads only the fields that endpoint.kubeconfig writes. It ignores the rest, because a Secret could
+// name an exec plugin to run on the operator's machine.
 func readKubeconfig(content []byte) (_ endpoint, token string, ok bool) {
 	file, err := clientcmd.Load(content)
 	if err != nil || file.Contexts[file.CurrentContext] == nil {
@@ -73,9 +73,9 @@ func readKubeconfig(content []byte) (_ endpoint, token string, ok bool) {
 	return endpoint{c.Server, c.TLSServerName, c.CertificateAuthorityData, c.InsecureSkipTLSVerify}, user.Token, user.Token != ""
 }
 
-// checkEndpoint tries an address that the operator's kubeconfig does not use as it is. Silence is no fault, as the
-// address may be known only inside the host; another cluster's answer is.
-func (j *joining) checkEndpoint(ctx context.Context) (reachable bool, err error) {
+// checkEndpoint tests the controller's address for the member, if that differs from the administrator's. No answer is
+// only a warning, because the address may resolve only inside the host. An answer from another cluster is an error.
+func (j *joiner) checkEndpoint(ctx context.Context) (reachable bool, err error) {
 	if j.endpoint.server == j.Member.Host && j.Member.Proxy == nil {
 		return true, nil
 	}
@@ -95,7 +95,7 @@ func (j *joining) checkEndpoint(ctx context.Context) (reachable bool, err error)
 		j.Warnf("%s does not answer from here (%v), so only 'shoal status' can show whether the controller reaches it", config.Host, request.Err)
 		return false, nil
 	case err != nil:
-		return false, &memberError{causeOf(direct.explain(err)), "Check that --member-server names this member, by a name in its certificate"}
+		return false, &memberError{causeOf(direct.wrapError(err)), "Check that --member-server names this member, by a name in its certificate"}
 	case id != j.memberID:
 		return false, fmt.Errorf("%s is another cluster than %s\nCheck --member-server", config.Host, j.Member.Host)
 	}

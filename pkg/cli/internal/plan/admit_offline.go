@@ -24,17 +24,18 @@ import (
 	"shoal.dev/shoal/pkg/cli/internal/manifest"
 )
 
-// maxCauses is how many of one object's faults an error lists.
+// maxCauses is how many of one object's validation errors are listed.
 const maxCauses = 10
 
-// validator is a CRD's schema, ready to judge objects.
+// validator holds a CRD's compiled schema.
 type validator struct {
 	structure *schema.Structural
 	values    validation.SchemaValidator
 	rules     *cel.Validator
 }
 
-// validators are compiled when first needed, so no other command pays for them.
+// validators has an entry for each kind that a plan reads. Each is compiled on first use, so that other commands start
+// quickly.
 var validators = func() map[string]func() (*validator, error) {
 	all := map[string]func() (*validator, error){}
 	add := func(kind string) {
@@ -66,7 +67,7 @@ func newValidator(kind string) (*validator, error) {
 	return &d, err
 }
 
-// AdmitOffline judges a new object by the built-in CRDs, with the API server's own code.
+// AdmitOffline defaults and validates a new object against the built-in CRDs, with the API server's own code.
 func AdmitOffline(doc *manifest.Document) (*manifest.Document, error) {
 	d, err := validators[doc.GetKind()]()
 	if err != nil {
@@ -81,7 +82,7 @@ func AdmitOffline(doc *manifest.Document) (*manifest.Document, error) {
 			metavalidation.NameIsDNSSubdomain, field.NewPath("metadata")),
 		validation.ValidateCustomResource(nil, admitted.Object, d.values),
 		listtype.ValidateListSetsAndMaps(nil, d.structure, admitted.Object))
-	// The rules take the shape and the limits for granted.
+	// CEL rules assume that the object matches the schema, so they run only if it does.
 	if len(errs) == 0 {
 		errs, _ = d.rules.Validate(context.Background(), nil, d.structure, admitted.Object, nil, celconfig.RuntimeCELCostBudget)
 	}
@@ -92,7 +93,7 @@ func AdmitOffline(doc *manifest.Document) (*manifest.Document, error) {
 	return admitted, invalidError(doc, causes)
 }
 
-// invalidError has a line for each cause. It is nil for none.
+// invalidError returns an error with one line for each cause, or nil if there is none.
 func invalidError(doc *manifest.Document, causes []string) error {
 	slices.Sort(causes)
 	if len(causes) > maxCauses {
