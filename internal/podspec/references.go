@@ -52,6 +52,11 @@ func References(spec *corev1.PodSpec) []Reference {
 	return refs
 }
 
+// CreatedByKubernetes is true of the objects that Kubernetes creates in every namespace. They are never copied.
+func CreatedByKubernetes(kind schema.GroupKind, name string) bool {
+	return kind == serviceAccountKind && name == "default" || kind == configMapKind && name == "kube-root-ca.crt"
+}
+
 // ServiceAccountName returns the ServiceAccount that a pod names, or "" if it names none.
 func ServiceAccountName(spec *corev1.PodSpec) string {
 	return cmp.Or(spec.ServiceAccountName, spec.DeprecatedServiceAccount)

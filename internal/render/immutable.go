@@ -34,7 +34,7 @@ var (
 func IsImmutable(target Target, path []string) bool {
 	for _, parent := range markedMaps {
 		if len(path) > len(parent) && slices.Equal(path[:len(parent)], parent) {
-			return inDomain(path[len(parent)], v1.GroupVersion.Group)
+			return InDomain(path[len(parent)], v1.GroupVersion.Group)
 		}
 	}
 	switch {

@@ -31,11 +31,12 @@ func isTrackingKey(key, value string) bool {
 		"deployment.kubernetes.io/revision", "config.k8s.io/owning-inventory":
 		return true
 	}
-	return inDomain(key, v1.GroupVersion.Group, "kubectl.kubernetes.io", "applyset.kubernetes.io", "helm.sh",
+	return InDomain(key, v1.GroupVersion.Group, "kubectl.kubernetes.io", "applyset.kubernetes.io", "helm.sh",
 		"argocd.argoproj.io", "fluxcd.io")
 }
 
-func inDomain(key string, domains ...string) bool {
+// InDomain reports whether the prefix of a label or annotation key is one of the domains, or a subdomain of one.
+func InDomain(key string, domains ...string) bool {
 	prefix, _, qualified := strings.Cut(key, "/")
 	for _, domain := range domains {
 		if qualified && (prefix == domain || strings.HasSuffix(prefix, "."+domain)) {

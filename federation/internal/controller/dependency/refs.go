@@ -5,6 +5,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"shoal.dev/shoal/internal/podspec"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
 
@@ -34,7 +35,7 @@ func refOf(object v1.ObjectRef) ref {
 
 // createdByKubernetes is true of the objects that Kubernetes creates in every namespace.
 func (r ref) createdByKubernetes() bool {
-	return r == ref{accountKind, "default"} || r == ref{configMapKind, "kube-root-ca.crt"}
+	return podspec.CreatedByKubernetes(r.kind, r.name)
 }
 
 // objectKey names an object within a cluster.

@@ -3,7 +3,6 @@ package adopt
 import (
 	"encoding/json"
 	"maps"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -78,13 +77,7 @@ func withoutMarks(object fields) fields {
 		kept := fields{}
 		maps.Copy(kept, jsontree.Map(metadata, name))
 		maps.DeleteFunc(kept, func(key string, _ any) bool {
-			domain, _, qualified := strings.Cut("."+key, "/")
-			for _, marks := range []string{v1.GroupVersion.Group, "kubefed.io", "karmada.io", "deployment.kubernetes.io"} {
-				if qualified && strings.HasSuffix(domain, "."+marks) {
-					return true
-				}
-			}
-			return false
+			return render.InDomain(key, v1.GroupVersion.Group, "kubefed.io", "karmada.io", "deployment.kubernetes.io")
 		})
 		metadata[name] = kept
 	}

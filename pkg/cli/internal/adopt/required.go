@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"shoal.dev/shoal/internal/kinds"
 	"shoal.dev/shoal/internal/podspec"
@@ -71,7 +72,7 @@ func (p *Plan) requiredObjects(ctx context.Context) ([]*requiredObject, error) {
 			ref := refs[i]
 			key := ref.Kind + "/" + ref.Name
 			n := cmp.Or(required[key], &requiredObject{ref: ref})
-			if key == kinds.ServiceAccount+"/default" || key == kinds.ConfigMap+"/kube-root-ca.crt" || slices.Contains(n.neededBy, c.member) ||
+			if podspec.CreatedByKubernetes(schema.GroupKind{Kind: ref.Kind}, ref.Name) || slices.Contains(n.neededBy, c.member) ||
 				slices.ContainsFunc(dependencies.Local, func(local v1.ObjectRef) bool { return sameObject(local, ref) }) {
 				continue
 			}

@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"shoal.dev/shoal/internal/kinds"
+	"shoal.dev/shoal/internal/render"
 	"shoal.dev/shoal/internal/render/jsontree"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 	"shoal.dev/shoal/pkg/cli/internal/manifest"
@@ -101,11 +102,8 @@ func groupOf(apiVersion string) string {
 	return group
 }
 
-// inDomain is true of an API group, or a label or annotation key, that belongs to one of the domains.
-func inDomain(key string, domains ...string) bool {
-	prefix, _, _ := strings.Cut(key, "/")
-	return slices.ContainsFunc(domains, func(domain string) bool { return prefix == domain || strings.HasSuffix(prefix, "."+domain) })
-}
+// inDomain is render.InDomain for a name that may also be a bare domain, such as an API group.
+func inDomain(name string, domains ...string) bool { return render.InDomain(name+"/", domains...) }
 
 func sortedKeys[V any](m map[string]V) []string {
 	return slices.Sorted(maps.Keys(m))
