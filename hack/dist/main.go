@@ -107,7 +107,7 @@ func packTar(files []file) ([]byte, error) {
 	archive := tar.NewWriter(compressor)
 	for _, f := range files {
 		header := &tar.Header{Name: f.name, Mode: int64(f.mode), ModTime: modified, Size: int64(len(f.content))}
-		// A hard link still works when it is moved without its twin.
+		// A hard link still works when it is moved without the other link.
 		if f.sameAs != "" {
 			header.Typeflag, header.Linkname, header.Size = tar.TypeLink, f.sameAs, 0
 		}

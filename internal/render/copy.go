@@ -19,7 +19,7 @@ type Marks struct {
 	Fingerprint    string
 }
 
-// Intent is a digest of what Copy returns for the step, less the marks and the serial.
+// Intent is a digest of what Copy returns for the step, without the marks and the serial.
 func (b *Base) Intent(step scheduler.Step) string {
 	return Digest(b.digest, step.Revision, step.Replicas, step.MaxUnavailable, step.FirstOrdinal, step.Partition, step.KeepClaims)
 }

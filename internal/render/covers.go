@@ -53,7 +53,7 @@ func coversChild(parent map[string]any, element string, value any) bool {
 }
 
 // coversItems pairs each item with an element of its own. Items that give their whole key go first, so that port 53
-// without a protocol cannot pass for 53/UDP.
+// without a protocol is not mistaken for 53/UDP.
 func coversItems(owned map[string]any, items []any) bool {
 	keys := itemKeys(owned)
 	items = slices.Clone(items)

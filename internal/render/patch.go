@@ -20,10 +20,10 @@ import (
 // maxObjectBytes is what an API server takes in one request. It stops copy operations that double an object.
 const maxObjectBytes = 3 << 20
 
-// applyPatch applies a merge or a patch, which must leave identity, marks and the immutable fields alone. It returns the result
-// as JSON values and, because a built-in kind, also typed.
+// applyPatch applies a merge or a patch, which must not change the identity, the marks or an immutable field. It returns
+// the result as JSON values. For a built-in kind it also returns the typed object.
 func applyPatch(before Manifest, override v1.Override, target Target) (Manifest, runtime.Object, error) {
-	// In the member both maps exist, because they hold the marks; so a patch may add to them.
+	// In the member both maps exist, because they hold the marks. So a patch may add to them.
 	jsontree.EnsureMap(before, "metadata", "labels")
 	jsontree.EnsureMap(before, "metadata", "annotations")
 	data, err := before.JSON()

@@ -19,7 +19,7 @@ var localAnnotations = []string{
 	"kapp.k14s.io/",
 }
 
-// Portable returns a host object without what the host allocated to it, or keeps about it.
+// Portable returns a host object without its status, its server-set metadata and the values that the host allocated.
 func Portable(source *unstructured.Unstructured) *unstructured.Unstructured {
 	object := source.DeepCopy()
 	delete(object.Object, "metadata")

@@ -32,7 +32,7 @@ func RevisionOf(w v1.Workload) Revision {
 // derivedName joins a name and a hash of the content into a name that also fits a label's value.
 func derivedName(name, separator string, content ...any) string {
 	if room := validation.LabelValueMaxLength - len(separator) - suffixLength; len(name) > room {
-		// Names that differ only in the part cut off must stay apart.
+		// Names that differ only in the part cut off must get different hashes.
 		content = append(content, name)
 		name = strings.TrimRight(name[:room], ".-")
 	}

@@ -45,7 +45,7 @@ func (d Difference) splitMap(from, to map[string]any) (all []Difference) {
 	return all
 }
 
-// splitList sets an equal tail aside, so that an item put in or taken out is one difference.
+// splitList ignores an equal tail, so that an inserted or removed item is one difference.
 func (d Difference) splitList(from, to []any) (all []Difference) {
 	item := func(i int, from, to any) Difference {
 		return Difference{fmt.Sprintf("%s[%d]", d.Path, i), fmt.Sprintf("%s/%d", d.Pointer, i), from, to}

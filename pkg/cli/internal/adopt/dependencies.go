@@ -52,14 +52,14 @@ func (a *Adopter) planNamespace(ctx context.Context, p *Plan) error {
 	if namespace, planned, err := a.onHost(ctx, "", ref); err != nil || namespace != nil && !planned {
 		return err
 	}
-	theirs, err := p.copies[0].member.get(ctx, "", ref)
+	inMember, err := p.copies[0].member.get(ctx, "", ref)
 	if err != nil {
 		return err
 	}
 	namespace := &unstructured.Unstructured{Object: fields{"apiVersion": "v1", "kind": ref.Kind}}
 	namespace.SetName(ref.Name)
-	if theirs != nil {
-		namespace.SetLabels(render.PodSecurityLabels(theirs))
+	if inMember != nil {
+		namespace.SetLabels(render.PodSecurityLabels(inMember))
 	}
 	a.create(p, namespace)
 	return nil

@@ -22,7 +22,7 @@ func abbreviate(value any) string {
 	}
 	text := []rune(string(encode(value)))
 	if len(text) > maxValueLength {
-		// The end tells images and paths apart.
+		// The end is kept, because images and paths usually differ there.
 		return string(text[:maxValueLength/2]) + "…" + string(text[len(text)-maxValueLength/2:])
 	}
 	return string(text)

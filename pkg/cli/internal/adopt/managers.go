@@ -14,7 +14,7 @@ import (
 // manager is something other than Shoal that would undo its writes, or delete the object.
 type manager struct{ name, release string }
 
-// managerOf returns nil for an object that bears no controller's marks.
+// managerOf returns nil for an object that has no other controller's labels, annotations or owner reference.
 func managerOf(object *unstructured.Unstructured) *manager {
 	labels, annotations := object.GetLabels(), object.GetAnnotations()
 	remove := func(verb, key string) string {
@@ -71,7 +71,7 @@ func (p *Plan) checkManagers(ctx context.Context) error {
 		}
 		for _, autoscaler := range autoscalers {
 			if target := jsontree.Map(autoscaler.Object, "spec", "scaleTargetRef"); target["kind"] == c.GetKind() && target["name"] == c.GetName() {
-				report("%s is scaled by HorizontalPodAutoscaler %s, which would fight Shoal over its replicas\n"+
+				report("%s is scaled by HorizontalPodAutoscaler %s, which would overwrite the replicas that Shoal sets\n"+
 					"Delete that in the member, or what made it; an autoscaler on the host can scale the workload:\n  kubectl -n %s delete hpa %[2]s",
 					c, autoscaler.GetName(), c.GetNamespace())
 			}

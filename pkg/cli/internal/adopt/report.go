@@ -43,8 +43,8 @@ func (p *Plan) Refusal() string {
 	return strings.Join(items, "\n")
 }
 
-// WriteManifests writes, fit to commit, each object that the plans create and each workload. Of a Secret it writes
-// only a comment.
+// WriteManifests writes each workload, and each object that the plans create, without server-set fields. For a Secret
+// it writes only a comment.
 func WriteManifests(out io.Writer, plans []*Plan) error {
 	written := map[string]bool{}
 	for _, p := range plans {
@@ -81,7 +81,7 @@ func withoutHostState(stored v1.Workload) v1.Workload {
 	return w
 }
 
-// memberFindings gathers findings, so that one that holds in several members is said once.
+// memberFindings groups findings, so that one that applies to several members is printed once.
 type memberFindings struct {
 	findings []string
 	members  map[string][]string

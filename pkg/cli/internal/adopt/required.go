@@ -18,7 +18,7 @@ import (
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
 
-// includable are the kinds that dependencies.include reaches out of the box.
+// includable are the kinds that dependencies.include can name without a further grant.
 var includable = []string{kinds.Ingress, kinds.NetworkPolicy, kinds.PodDisruptionBudget}
 
 func apiVersionOf(ref v1.ObjectRef) string {

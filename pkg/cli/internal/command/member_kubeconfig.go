@@ -69,7 +69,7 @@ func (m *memberKubeconfig) config(env *environment) (*rest.Config, error) {
 	}
 	config, err := clientcmd.NewNonInteractiveClientConfig(*file, "", &clientcmd.ConfigOverrides{}, nil).ClientConfig()
 	if err != nil {
-		// The error is not wrapped, because userMessage would blame the host's kubeconfig.
+		// The error is not wrapped, because userMessage would report it as an error in the host's kubeconfig.
 		return nil, errors.New("the member's kubeconfig cannot be used: " + err.Error())
 	}
 	return env.withClientDefaults(config), nil

@@ -74,8 +74,8 @@ FleetDeployment shop/web: 3 replicas
   north   1    3      Weight  weight 1 of 1
   west    1    0      Lost    lost: silent
 
-Brake: most regions would fall silent together, so the mass-failure brake would hold failover for
-       --mass-failure-hold (5m by default), unless you drain them
+Brake: most regions would become unreachable together, so the mass-failure brake would hold failover
+       for --mass-failure-hold (5m by default), unless you drain them
 Without east, west, every replica of 1 workload has a place.
 `},
 	} {

@@ -16,11 +16,11 @@ import (
 )
 
 var (
-	// marks are the labels and annotations that kubectl, Kubernetes and the fleet controllers put on what they manage.
-	marks = []string{
+	// managementKeys are the labels and annotations that kubectl, Kubernetes and the fleet controllers put on what they manage.
+	managementKeys = []string{
 		corev1.LastAppliedConfigAnnotation, corev1.LabelMetadataName, "kubefed.io/managed", "karmada.io/managed",
 	}
-	markDomains = []string{
+	managementDomains = []string{
 		"deployment.kubernetes.io", "pv.kubernetes.io", "volume.kubernetes.io",
 		"propagationpolicy.karmada.io", "clusterpropagationpolicy.karmada.io", "resourcebinding.karmada.io",
 		"clusterresourcebinding.karmada.io", "resourcetemplate.karmada.io", "work.karmada.io",
@@ -33,7 +33,7 @@ func isExported(fields map[string]any) bool {
 	return metadata["uid"] != nil || metadata["resourceVersion"] != nil || metadata["creationTimestamp"] != nil
 }
 
-// clean removes what nobody wrote, and what would tie the object to the cluster that it came from.
+// clean removes the fields that a server or a controller set, and those that are valid only in the source cluster.
 func (c *conversion) clean(o *object) {
 	metadata := jsontree.Map(o.Object, "metadata")
 	if isExported(o.Object) {
@@ -46,7 +46,7 @@ func (c *conversion) clean(o *object) {
 	manifest.DropServerFields(o.Object)
 	for _, field := range []string{"labels", "annotations"} {
 		dropKeys(o.Object, field, func(key string) bool {
-			return ownership.IsMark(key) || slices.Contains(marks, key) || inDomain(key, markDomains...)
+			return ownership.IsMark(key) || slices.Contains(managementKeys, key) || inDomain(key, managementDomains...)
 		})
 	}
 	keepItems(metadata, "finalizers", func(item any) bool {

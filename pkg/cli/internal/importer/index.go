@@ -8,7 +8,7 @@ import (
 )
 
 // selectorIndex finds the selectors that match a set of labels without trying them all, which would take time
-// quadratic in the size of the input. Only selectors and labels of the same scope meet.
+// quadratic in the size of the input. A selector matches only labels of the same scope.
 type selectorIndex[T any] struct {
 	buckets map[bucket][]indexed[T]
 	count   int

@@ -15,8 +15,8 @@ import (
 
 const containersPath = "/spec/template/spec/containers"
 
-// changeRest makes the changes that follow those of images, in Karmada's order.
-func (e *patchBuilder) changeRest(at location, rule overrideRule) {
+// changeOtherFields applies the overriders that Karmada runs after those for images, in the same order.
+func (e *patchBuilder) changeOtherFields(at location, rule overrideRule) {
 	for i, change := range rule.Overriders.Command {
 		e.changeArguments(at.in("commandOverrider[%d]", i), "command", change)
 	}

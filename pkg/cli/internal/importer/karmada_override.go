@@ -67,7 +67,7 @@ func (v *overrider) addRule(at location, rule overrideRule) {
 		if registry != "" {
 			implied = len(e.operations)
 		}
-		e.changeRest(at.in("overriders"), rule)
+		e.changeOtherFields(at.in("overriders"), rule)
 		v.warnOfOverlap(target, e)
 		v.o.addPatch(target, part, e.operations[implied:])
 		if len(e.operations) > 0 {

@@ -145,7 +145,7 @@ type entryList struct {
 	at      location
 	entries []v1.ClusterEntry
 	seen    map[string]bool
-	// wildcard is the entry for all other members. Once there is one, only the members in left are still to be dealt with.
+	// wildcard is the entry for all other members. Once there is one, only the members in remaining still need one.
 	wildcard   *v1.ClusterEntry
 	remaining  memberSet
 	bySelector bool

@@ -18,7 +18,7 @@ func (c *conversion) at(doc *manifest.Document, field string) location {
 	return location{c, doc, field}
 }
 
-// in returns the place of a field within this one.
+// in returns the location of a field within this one.
 func (p location) in(format string, args ...any) location {
 	p.field = strings.TrimPrefix(p.field+"."+fmt.Sprintf(format, args...), ".")
 	return p

@@ -120,7 +120,7 @@ func (m memberSet) asSelector(at location) *metav1.LabelSelector {
 	return bothSelectors(m.selector, &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{byName}})
 }
 
-// checkedSelector is selected for a selector that the user wrote, and that may be invalid.
+// checkedSelector is membersSelected for a selector that the user wrote. It reports an invalid one.
 func checkedSelector(at location, selector *metav1.LabelSelector) memberSet {
 	if _, err := metav1.LabelSelectorAsSelector(selector); err != nil {
 		at.fail("%v", err)

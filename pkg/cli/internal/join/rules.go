@@ -39,11 +39,11 @@ var (
 		{"", "pods", "get list watch create patch delete"},
 		{"", "pods/eviction", "create"},
 		{"", "replicationcontrollers", "get patch"},
-		// Noticing an autoscaler that would fight over a copy's replicas.
+		// Noticing an autoscaler that would also set a copy's replicas.
 		{"autoscaling", "horizontalpodautoscalers", "list"},
 	}
 
-	// checkpointRules are added on request only, for they amount to control of every node.
+	// checkpointRules are added on request only, because they give control of every node.
 	checkpointRules = []rule{{"", "nodes/proxy", "create"}}
 )
 

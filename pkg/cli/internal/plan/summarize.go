@@ -112,20 +112,20 @@ func failoverDelay(members []v1.MemberCluster, lose []string) string {
 		return ""
 	}
 	now := time.Now().Truncate(time.Second)
-	pulses := make([]protocol.ProbeResult, len(members))
+	probes := make([]protocol.ProbeResult, len(members))
 	for i := range members {
 		m := &members[i]
-		pulses[i] = protocol.ProbeResult{Name: m.Name, Region: m.Labels[corev1.LabelTopologyRegion], ProbedAt: now, Since: now,
+		probes[i] = protocol.ProbeResult{Name: m.Name, Region: m.Labels[corev1.LabelTopologyRegion], ProbedAt: now, Since: now,
 			Answers: !slices.Contains(lose, m.Name) && m.Status.SilentSince == nil, Clocks: m.Status.MemberClocks}
 	}
-	protocol.SetClocks(now, pulses, protocol.Timing{MassFailureHold: time.Minute})
-	for _, p := range pulses {
+	protocol.SetClocks(now, probes, protocol.Timing{MassFailureHold: time.Minute})
+	for _, p := range probes {
 		switch {
 		case !slices.Contains(lose, p.Name):
 		case p.Clocks.FailoverClockStart == nil:
 			return "no member would answer, so no failover would start"
 		case p.Clocks.FailoverHeldUntil != nil:
-			return "most regions would fall silent together, so the mass-failure brake would hold failover for " +
+			return "most regions would become unreachable together, so the mass-failure brake would hold failover for " +
 				"--mass-failure-hold (5m by default), unless you drain them"
 		}
 	}
