@@ -51,14 +51,15 @@ FleetDeployment shop/web: 18 replicas
 		{"-f testdata/workloads.yaml --lose east --capacity west=4,north=5", "", exitShortfall, `
 FleetStatefulSet shop/db: 5 replicas
   MEMBER  NOW  AFTER  REASON    WHY
-  east    3    3      Unknown   ordinals 0-2; silent; its share has data, and waits for a fence
-  west    2    2      Ordinals  ordinals 3-4; ranges stay where they are
+  east    3    3      Unknown   ordinals 0-2; unreachable;
+                                its replicas have data, so they wait for a fence
+  west    2    2      Ordinals  ordinals 3-4; ordinals stay in the member that runs them
   Room:  west: room for 2 more replicas (--capacity is 4)
   Short: 3 replicas would stay on east, as the workload has data and waits for a fence
 
 FleetDeployment shop/web: 12 replicas
   MEMBER  NOW  AFTER  REASON  WHY
-  east    6    0      Lost    lost: silent
+  east    6    0      Lost    unreachable; counted as lost
   north   2    5      NoRoom  room for 5: --capacity is 5
   west    4    7      NoRoom  3 pending, as no member has room; room for 4: --capacity is 4
   Room:  north: room for 3 more replicas (--capacity is 5)
@@ -70,9 +71,9 @@ Without east, 2 of 2 workloads would fall short: shop/db, shop/web.
 		{"-f - --lose west,east", plannedWeb("replicas: 3"), 0, `
 FleetDeployment shop/web: 3 replicas
   MEMBER  NOW  AFTER  REASON  WHY
-  east    1    0      Lost    lost: silent
+  east    1    0      Lost    unreachable; counted as lost
   north   1    3      Weight  weight 1 of 1
-  west    1    0      Lost    lost: silent
+  west    1    0      Lost    unreachable; counted as lost
 
 Brake: most regions would become unreachable together, so the mass-failure brake would hold failover
        for --mass-failure-hold (5m by default), unless you drain them

@@ -82,6 +82,6 @@ workloads:
       replicas: 2
       reason: Unknown
       message: >-
-        silent since 2026-03-02 11:59:00 UTC; most regions fell silent together, so failover is held until
+        unreachable since 2026-03-02 11:59:00 UTC; most regions became unreachable together, so failover is held until
         2026-03-02 12:04:00 UTC, unless it is drained
-    - {name: west, replicas: 4, reason: Lost, lostAt: "2026-03-02T11:48:30Z", message: "lost: silent since 2026-03-02 11:48:00 UTC"}
+    - {name: west, replicas: 4, reason: Lost, lostAt: "2026-03-02T11:48:30Z", message: "unreachable since 2026-03-02 11:48:00 UTC; counted as lost"}
