@@ -73,7 +73,7 @@ func (o *Observer) Forecast(ctx context.Context, q Question) ([]Outcome, error) 
 	}()
 
 	outcomes := make([]Outcome, len(workloads))
-	for i, prediction := range workload.Predict(views, workloads, revisions.Items, locals) {
+	for i, prediction := range workload.Predict(time.Now(), views, workloads, revisions.Items, locals) {
 		outcomes[i] = Outcome{Workload: workloads[i], After: prediction.Status, Rooms: prediction.Rooms}
 	}
 	return outcomes, nil

@@ -14,6 +14,7 @@ import (
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
+	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
@@ -76,17 +77,13 @@ func Run(ctx context.Context, host *rest.Config, o Options) error {
 	if err := meters.Add(mgr, o.MetricsBindAddress, fleet, members.TokenExpiries); err != nil {
 		return fmt.Errorf("setting up the metrics: %w", err)
 	}
-	workloads, err := workload.New(mgr, fleet, members)
-	if err != nil {
-		return fmt.Errorf("setting up the workloads' controller: %w", err)
-	}
-	dependencies, err := dependency.Setup(ctx, mgr, fleet, workloads.Wake)
+	workloads := workload.New(fleet, members, clock.RealClock{})
+	dependencies, err := dependency.Setup(ctx, mgr, fleet, workloads.Enqueue)
 	if err != nil {
 		return fmt.Errorf("setting up the copying of dependencies: %w", err)
 	}
-	workloads.SetDependencies(dependencies)
-	if err := mgr.Add(workloads); err != nil {
-		return err
+	if err := workloads.SetupWithManager(mgr, dependencies); err != nil {
+		return fmt.Errorf("setting up the workloads' controller: %w", err)
 	}
 	if err := migration.Setup(mgr, fleet); err != nil {
 		return fmt.Errorf("setting up the Migrations' controller: %w", err)

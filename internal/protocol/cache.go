@@ -13,6 +13,7 @@ type Cache[K comparable] struct {
 	entries map[K]entry
 	// watched is the version of the last event. Anything older is known already.
 	watched string
+	// listing counts the lists. An entry has the count of the list during or after which it was put.
 	listing int
 }
 
@@ -42,7 +43,7 @@ func (c *Cache[K]) All() iter.Seq2[K, *Object] {
 	}
 }
 
-// Put takes an object from the list or the watch, and reports whether it is news.
+// Put takes an object from the list or the watch, and reports whether the cache has changed.
 func (c *Cache[K]) Put(key K, object *Object) bool {
 	if newer(object.ResourceVersion, c.watched) {
 		c.watched = object.ResourceVersion
@@ -50,7 +51,7 @@ func (c *Cache[K]) Put(key K, object *Object) bool {
 	return c.keepNewest(key, object)
 }
 
-// Remove takes a deletion from the watch. It returns the object that went, or nil if that is no news.
+// Remove takes a deletion from the watch. It returns the deleted object, or nil if the cache did not have it.
 func (c *Cache[K]) Remove(key K, uid types.UID, version string) *Object {
 	c.watched = version
 	old, known := c.entries[key]
@@ -61,10 +62,10 @@ func (c *Cache[K]) Remove(key K, uid types.UID, version string) *Object {
 	return old.Object
 }
 
-// Learn takes what a write has found out, unless the watch is past it.
-func (c *Cache[K]) Learn(key K, condition Condition, result Result) {
+// RecordWrite takes the object from the result of a write, unless the watch is already past it.
+func (c *Cache[K]) RecordWrite(key K, condition Condition, result Result) {
 	switch {
-	case !result.Seen:
+	case !result.Observed:
 	case result.Object != nil:
 		if newer(result.Object.ResourceVersion, c.watched) {
 			c.keepNewest(key, result.Object)
@@ -93,8 +94,8 @@ func (c *Cache[K]) Relist() (done func() map[K]*Object) {
 	}
 }
 
-// keepNewest lets a new list override all, for a restored member's versions start lower.
-func (c *Cache[K]) keepNewest(key K, object *Object) (news bool) {
+// keepNewest lets a new list replace every entry, because a restored member's versions start lower.
+func (c *Cache[K]) keepNewest(key K, object *Object) (changed bool) {
 	old, known := c.entries[key]
 	current := known && old.listing == c.listing
 	if current && !newer(object.ResourceVersion, old.ResourceVersion) {

@@ -18,10 +18,10 @@ func TestCacheKeepsTheNewest(t *testing.T) {
 	}
 	replied := func(object *Object) event {
 		return func(c *Cache[string]) {
-			c.Learn("web", Condition{From: at("x", "8")}, Result{Seen: true, Object: object})
+			c.RecordWrite("web", Condition{From: at("x", "8")}, Result{Observed: true, Object: object})
 		}
 	}
-	unanswered := func(c *Cache[string]) { c.Learn("web", Condition{From: at("x", "8")}, Result{Outcome: Unknown}) }
+	unanswered := func(c *Cache[string]) { c.RecordWrite("web", Condition{From: at("x", "8")}, Result{Outcome: Unknown}) }
 	listed := func(objects ...event) event {
 		return func(c *Cache[string]) {
 			done := c.Relist()

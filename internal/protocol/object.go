@@ -1,6 +1,3 @@
-// Package protocol holds the rules by which plans become writes: what is sent when, on what condition, and what is
-// believed when no answer comes. It has no client, clock or goroutine, so that the controller and the simulation run
-// the same code.
 package protocol
 
 import (
@@ -28,7 +25,7 @@ type Object struct {
 	Intent, Fingerprint string
 	// Fields is the set of fields that Shoal owns, in the form of managedFields. Most copies have the same.
 	Fields unique.Handle[string]
-	// Editor names the other field manager that is likeliest to have changed the object.
+	// Editor names the other field manager that is most likely to have changed the object.
 	Editor string
 	// Scaled is true when the editor set the replica count through the scale subresource.
 	Scaled bool
@@ -40,9 +37,9 @@ func (o *Object) sameSpec(other *Object) bool {
 		o.HostUID == other.HostUID && o.HostGeneration == other.HostGeneration
 }
 
-// AsCopyOf takes an object of the workload's name for its copy, or says why it is in the way. Only in a member that
-// the workload may use, a candidate, can an object be adopted.
-func (o *Object) AsCopyOf(w v1.Workload, candidate bool) (c *scheduler.Copy, conflict string) {
+// asCopyOf treats an object of the workload's name as its copy, or says why it conflicts. An object can be adopted only
+// in a candidate, which is a member that the workload may use.
+func (o *Object) asCopyOf(w v1.Workload, candidate bool) (c *scheduler.Copy, conflict string) {
 	kind := kinds.Of(w).NativeName
 	adoptable := candidate && w.GetAnnotations()[v1.AnnotationAdopt] == "true"
 	switch {

@@ -15,14 +15,14 @@ func RoomRevision(w v1.Workload, revision, member string, c *Object) string {
 	switch {
 	case status.CurrentRevision == "" || !abandoned && !w.WorkloadSpec().Paused:
 		return revision
-	case c == nil || c.Replicas == 0 || c.Revision == "" || returnsFirst(status.Rollout, member, c):
+	case c == nil || c.Replicas == 0 || c.Revision == "" || rollsBackFirst(status.Rollout, member, c):
 		return status.CurrentRevision
 	}
 	return c.Revision
 }
 
-// returnsFirst is true for a copy that goes back to the last good revision before it grows.
-func returnsFirst(r *v1.RolloutStatus, member string, c *Object) bool {
+// rollsBackFirst is true for a copy that goes back to the last good revision before it grows.
+func rollsBackFirst(r *v1.RolloutStatus, member string, c *Object) bool {
 	return r != nil && (r.Phase == v1.RolloutRolledBack ||
 		c.Updated < c.Total && slices.ContainsFunc(r.Clusters, func(u v1.ClusterUpdate) bool { return u.Name == member }))
 }

@@ -7,7 +7,6 @@ import (
 
 	"shoal.dev/shoal/internal/protocol"
 	"shoal.dev/shoal/internal/util"
-	v1 "shoal.dev/shoal/pkg/apis/v1"
 	"shoal.dev/shoal/scheduler"
 )
 
@@ -214,23 +213,4 @@ func (l *link) roomFor(app int, revision string) scheduler.Room {
 		}
 	}
 	return room
-}
-
-// describe fills in what Plan is told of a member that answers.
-func (l *link) describe(member *scheduler.Member, wl *workload, candidate func(*v1.MemberCluster) bool) {
-	v, object := l.views[wl.app.index], l.objects.Get(key{app: wl.app.index})
-	if standby := l.objects.Get(key{wl.app.index, true}); standby != nil {
-		member.Placeholders.Replicas = standby.Replicas
-	}
-	member.Placeholders.Pods = v.placeholderPods
-	wl.writes.Inform(member, object)
-	if object != nil {
-		member.Copy, member.Conflict = object.AsCopyOf(wl.memory.Stored, candidate(member.Cluster))
-	}
-	if member.Copy != nil || object == nil && wl.memory.Stored.WorkloadKind() == v1.KindFleetStatefulSet {
-		member.Pods = v.pods
-	}
-	if member.Copy != nil && member.Unsettled == nil {
-		member.Copy.DriftBy = object.Editor
-	}
 }

@@ -7,7 +7,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"shoal.dev/shoal/internal/kinds"
 	"shoal.dev/shoal/internal/protocol"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 	"shoal.dev/shoal/scheduler"
@@ -29,17 +28,16 @@ type controller struct {
 	clusters  []*v1.MemberCluster
 	links     []*link
 	workloads []*workload
-	members   []scheduler.Member
+	snapshot  protocol.Snapshot
 }
 
 // workload is what one controller holds of one App.
 type workload struct {
+	protocol.State
 	app *App
 	// watched is the host object from the watch.
 	watched        v1.Workload
 	watchedVersion int
-	memory         protocol.Memory
-	writes         protocol.Writes
 	soon, later    alarm
 	lazyStore      alarm
 }
@@ -138,110 +136,19 @@ func (c *controller) wakeAll() {
 
 func (c *controller) wake(wl *workload) {
 	if !wl.soon.set {
-		c.world.setAlarm(&wl.soon, passDelay, func() { c.pass(wl) })
+		c.world.setAlarm(&wl.soon, passDelay, func() { c.reconcile(wl) })
 	}
 }
 
 // wakeAt does nothing for the zero time.
 func (c *controller) wakeAt(wl *workload, at time.Time) {
 	if !at.IsZero() {
-		c.world.setAlarm(&wl.later, at.Sub(c.world.Now()), func() { c.pass(wl) })
+		c.world.setAlarm(&wl.later, at.Sub(c.world.Now()), func() { c.reconcile(wl) })
 	}
-}
-
-// pass plans one workload, and sends what follows. It takes the steps of the real controller's pass, in their order.
-func (c *controller) pass(wl *workload) {
-	if c.dead {
-		return
-	}
-	w := c.world
-	wl.memory.CatchUp(wl.watched, false)
-	wl.writes.Collect(w.Now())
-	in, seenAt := c.input(wl)
-	plans, until := wl.memory.Begin(in.Now, c.startedAt, in.Members)
-	c.wakeAt(wl, until)
-	if !plans {
-		return
-	}
-	decision := w.Plan(in)
-	c.checkDecision(wl, &decision)
-	wl.memory.Remember(&decision.Status)
-	c.reserve(wl, &decision)
-	c.wakeAt(wl, decision.WakeAt)
-
-	writes := c.writesFor(wl, in.Members, &decision, seenAt)
-	c.wakeAt(wl, wl.writes.Dispatch(in.Now, in.Members, writes, func() bool { return c.store(wl) }))
-	if !wl.lazyStore.set {
-		w.setAlarm(&wl.lazyStore, statusDelay, func() { c.store(wl) })
-	}
-}
-
-func (c *controller) writesFor(wl *workload, members []scheduler.Member, decision *scheduler.Decision, seenAt time.Duration) (writes []*protocol.Write) {
-	w, app := c.world, wl.app.index
-	for _, step := range decision.Steps {
-		i := slices.IndexFunc(w.members, func(m *Member) bool { return m.object.Name == step.Member })
-		seen := &members[slices.IndexFunc(members, func(m scheduler.Member) bool { return m.Cluster.Name == step.Member })]
-		l := c.links[i]
-		add := func(write *protocol.Write) {
-			write.Errand = &errand{write: write, sender: c, workload: wl, local: w.members[i].locals[app], step: step,
-				object: wl.memory.Stored, hostGeneration: decision.HostGeneration, desired: decision.Status.DesiredReplicas,
-				fewest:      replicasOf(wl.memory.Stored),
-				keepsClaims: entryOf(&decision.Status, step.Member).KeepsClaims, seenAt: seenAt}
-			writes = append(writes, write)
-		}
-		if step.Placeholders != seen.Placeholders.Replicas {
-			add(protocol.ForPlaceholders(step, l.objects.Get(key{app, true}), strconv.Itoa(int(step.Placeholders))))
-		}
-		var from *protocol.Object
-		if seen.Copy != nil {
-			from = l.objects.Get(key{app: app})
-		}
-		write, _ := protocol.ForStep(step, from, w.intentOf(specOf(step)))
-		if write == nil {
-			write = protocol.ForStuckPod(step, from)
-		}
-		if write != nil {
-			add(write)
-		}
-	}
-	return writes
-}
-
-// input also returns the time up to which it is current.
-func (c *controller) input(wl *workload) (in scheduler.Input, seenAt time.Duration) {
-	object := wl.memory.Planned
-	in = scheduler.Input{Now: c.world.Now(), Workload: object, Revision: revisionOf(object), Members: c.members[:0]}
-	candidate := kinds.Candidates(object)
-	seenAt = c.world.now
-	for i, l := range c.links {
-		if c.clusters[i] == nil {
-			continue
-		}
-		in.Members = append(in.Members, scheduler.Member{Cluster: c.clusters[i], Contact: l.contact, Clocks: l.pulse.Clocks})
-		member := &in.Members[len(in.Members)-1]
-		switch l.contact {
-		case scheduler.Answering:
-			l.describe(member, wl, candidate)
-			member.Room = l.roomFor(wl.app.index, c.roomRevision(wl, i))
-			if member.Copy != nil {
-				member.Copy.Unaffected = member.Copy.Revision == in.Revision
-			}
-			seenAt = min(seenAt, l.behindSince)
-		case scheduler.Connecting:
-			member.Problem = "connecting"
-		default:
-			member.Problem = "the probe failed"
-		}
-		if c.clusters[i] != c.world.members[i].object {
-			seenAt = -1
-		}
-	}
-	c.members = in.Members
-	return in, seenAt
 }
 
 func (c *controller) roomRevision(wl *workload, member int) string {
-	object, running := wl.memory.Planned, c.links[member].objects.Get(key{app: wl.app.index})
+	object, running := wl.Planned, c.links[member].objects.Get(key{app: wl.app.index})
 	return protocol.RoomRevision(object, revisionOf(object), c.world.members[member].object.Name, running)
 }
 
@@ -269,19 +176,19 @@ func (c *controller) reserve(wl *workload, decision *scheduler.Decision) {
 func (c *controller) store(wl *workload) bool {
 	w, a := c.world, wl.app
 	switch {
-	case c.dead || !wl.memory.Storable():
+	case c.dead || !wl.CanStoreStatus():
 		return false
-	case wl.memory.Saved():
+	case wl.StatusIsStored():
 		return true
 	case w.hostFaults.down > 0:
 		c.wakeAt(wl, w.Now().Add(hostRetry))
 		return false
 	}
 	w.HostWrites++
-	if strconv.Itoa(a.stored.version) != wl.memory.Stored.GetResourceVersion() {
+	if strconv.Itoa(a.stored.version) != wl.Stored.GetResourceVersion() {
 		return false
 	}
-	name, before, status := a.stored.object.GetName(), a.stored.status, wl.memory.Planned.WorkloadStatus()
+	name, before, status := a.stored.object.GetName(), a.stored.status, wl.Planned.WorkloadStatus()
 	a.stored.status, a.stored.version = status, w.nextID()
 	if status.Frozen != nil && !w.replaced {
 		w.breach(CarryOn, "%s is frozen, though its host is the only one there has been", name)
@@ -294,7 +201,7 @@ func (c *controller) store(wl *workload) bool {
 	}
 	replied := w.hostFaults.mute == 0
 	if replied {
-		wl.memory.Wrote(strconv.Itoa(a.stored.version), status)
+		wl.RecordHostWrite(strconv.Itoa(a.stored.version), status)
 	}
 	w.hostChanged()
 	return replied

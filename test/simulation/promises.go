@@ -193,7 +193,7 @@ func entryOf(status *v1.WorkloadStatus, name string) *v1.ClusterStatus {
 
 // checkDecision holds a decision against the memory from which it was made.
 func (c *controller) checkDecision(wl *workload, decision *scheduler.Decision) {
-	status, last := &decision.Status, wl.memory.Planned.WorkloadStatus()
+	status, last := &decision.Status, wl.Planned.WorkloadStatus()
 	for i := range status.Clusters {
 		if entry := &status.Clusters[i]; entry.Reason == "" || entry.Message == "" {
 			c.world.breach(SayWhy, "the share of %s has the reason %q and the message %q", entry.Name, entry.Reason, entry.Message)
@@ -211,7 +211,7 @@ func (c *controller) checkDecision(wl *workload, decision *scheduler.Decision) {
 	}
 	for i, l := range c.links {
 		cluster := c.clusters[i]
-		if l.contact == scheduler.Answering || cluster == nil || len(cluster.Spec.Taints) > 0 || c.mayBeLost(wl.memory.Stored, l) {
+		if l.contact == scheduler.Answering || cluster == nil || len(cluster.Spec.Taints) > 0 || c.mayBeLost(wl.Stored, l) {
 			continue
 		}
 		before, after := entryOf(last, cluster.Name), entryOf(status, cluster.Name)

@@ -262,7 +262,8 @@ func (a *App) checkHistoryForgotten() {
 		return
 	}
 	c := w.controllers[0]
-	in, _ := c.input(c.workloads[a.index])
+	snapshot, _ := c.observe(c.workloads[a.index])
+	in := snapshot.Input
 	in.Workload = object
 	for i := range in.Members {
 		in.Members[i].Copy, in.Members[i].Pods = nil, scheduler.Pods{}

@@ -40,8 +40,7 @@ type Fate struct {
 	Cuts time.Duration
 }
 
-// errand takes one write through the queue and the network to a member. It is the write's protocol.Errand, and at the
-// far end its protocol.Target.
+// errand takes one write through the queue and the network to a member.
 type errand struct {
 	Fate
 	write    *protocol.Write
@@ -62,8 +61,8 @@ type errand struct {
 
 func (e *errand) key() key { return key{e.local.app.index, e.write.Placeholders} }
 
-// Send queues the write. The queue of a member whose caches lag is slow too, and a write keeps its predecessor's place.
-func (e *errand) Send() {
+// enqueue queues the write. The queue of a member whose caches lag is slow too, and a write keeps its predecessor's place.
+func (e *errand) enqueue() {
 	c, m := e.sender, e.local.member
 	c.checkSent(e)
 	if m.Lag == 0 {
@@ -75,26 +74,16 @@ func (e *errand) Send() {
 		c.after(m.Lag/4, func() {
 			next := queue[at]
 			delete(queue, at)
-			if next != nil {
-				next.leave()
-			}
+			next.leave()
 		})
 	}
 	queue[at] = e
 }
 
-func (e *errand) Withdraw() bool {
-	queue := e.sender.links[e.local.member.index].queue
-	if queue[e.key()] != e {
-		return false
-	}
-	queue[e.key()] = nil
-	return true
-}
-
-func (e *errand) Report(protocol.Result) {}
-
 func (e *errand) leave() {
+	if !e.write.Start() {
+		return
+	}
 	c, m := e.sender, e.local.member
 	if len(m.fates) > 0 {
 		e.Fate, m.fates = m.fates[0], m.fates[1:]
@@ -119,8 +108,8 @@ func (e *errand) end(result protocol.Result) {
 		return
 	}
 	e.ended = true
-	e.sender.links[e.local.member.index].objects.Learn(e.key(), e.write.Condition, result)
-	e.write.End(result)
+	e.sender.links[e.local.member.index].objects.RecordWrite(e.key(), e.write.Condition, result)
+	e.write.Finish(result)
 	e.sender.wake(e.workload)
 }
 
@@ -128,7 +117,7 @@ func (e *errand) end(result protocol.Result) {
 func (l *local) mayLand() bool {
 	return slices.ContainsFunc(l.travelling, func(e *errand) bool {
 		from := e.write.From
-		return e.write.Replicas > 0 && (from == nil) == (l.copy == nil) && (from == nil || from.Serial == l.copy.serial)
+		return e.write.Replicas() > 0 && (from == nil) == (l.copy == nil) && (from == nil || from.Serial == l.copy.serial)
 	})
 }
 
@@ -142,9 +131,9 @@ func (e *errand) arrive() {
 		return
 	}
 	l.travelling = slices.DeleteFunc(l.travelling, func(other *errand) bool { return other == e })
-	result := e.write.Try(e)
+	result := e.write.Try(e.apply, e.read)
 	if m.world.Trace != nil {
-		outcome := [...]string{protocol.Landed: "done", protocol.Stale: "stale", protocol.Rejected: "rejected"}[result.Outcome]
+		outcome := [...]string{protocol.Succeeded: "done", protocol.Stale: "stale", protocol.Rejected: "rejected"}[result.Outcome]
 		m.world.tracef("write of %s (%s): %+v: %s", e.object.GetName(), e.write.Intent, e.step, outcome)
 	}
 	if e.Cuts > 0 {
@@ -155,19 +144,19 @@ func (e *errand) arrive() {
 	}
 }
 
-func (e *errand) Read() (*protocol.Object, error) {
+func (e *errand) read() (*protocol.Object, error) {
 	if n := *e.local.slot(e.write.Placeholders); n != nil {
 		return n.digest, nil
 	}
 	return nil, errNotFound
 }
 
-func (e *errand) Write(version string) (*protocol.Object, error) {
+func (e *errand) apply(version string) (*protocol.Object, error) {
 	m, n := e.local.member, *e.local.slot(e.write.Placeholders)
 	switch {
 	case m.badCredentials > 0:
 		return nil, errUnauthorized
-	case e.write.OfPod:
+	case e.write.Operation == protocol.DeletePod:
 		return e.write.From, e.deleteStuckPod()
 	case n == nil && e.write.From != nil:
 		return nil, errNotFound

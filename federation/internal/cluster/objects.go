@@ -61,7 +61,7 @@ func (o *Objects) Select(keep func(capacity.WorkloadKey, *protocol.Object) bool)
 func (o *Objects) RecordWrite(key capacity.WorkloadKey, condition protocol.Condition, result protocol.Result) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	o.kinds[key.Kind].Learn(nameOf(key), condition, result)
+	o.kinds[key.Kind].RecordWrite(nameOf(key), condition, result)
 }
 
 // objectSink puts one kind's events into the cache.

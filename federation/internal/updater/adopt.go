@@ -1,7 +1,6 @@
 package updater
 
 import (
-	"context"
 	"fmt"
 	"strings"
 
@@ -10,16 +9,12 @@ import (
 
 	"shoal.dev/shoal/internal/kinds"
 	"shoal.dev/shoal/internal/protocol"
-	"shoal.dev/shoal/internal/render"
 	"shoal.dev/shoal/internal/render/jsontree"
 )
 
-// Adopt is Apply for an object that is not Shoal's yet. It refuses to restart a pod.
-type Adopt struct{ Manifest func() render.Manifest }
-
-func (a Adopt) attempt(ctx context.Context, w *Write, version string) (*protocol.Object, error) {
-	manifest := a.Manifest()
-	live, err := w.read(ctx)
+// adopt applies the manifest to an object that is not Shoal's yet. It refuses if that would restart a pod.
+func (r *request) adopt(resourceVersion string) (kinds.Native, error) {
+	live, err := r.get()
 	if err != nil {
 		return nil, err
 	}
@@ -33,7 +28,7 @@ func (a Adopt) attempt(ctx context.Context, w *Write, version string) (*protocol
 		}
 		return nil
 	}
-	return w.digest(protocol.ApplyAndAdopt(applier{ctx: ctx, write: w}, manifest, w.From.UID, version, keepsPods))
+	return protocol.ApplyAndAdopt(r, r.Renderer.Manifest(r.Write), r.From.UID, resourceVersion, keepsPods)
 }
 
 // templateOf returns an object that has only the pod template, in its place.

@@ -5,102 +5,77 @@ package updater
 import (
 	"context"
 	"sync"
-	"time"
 
 	"shoal.dev/shoal/federation/internal/capacity"
 	"shoal.dev/shoal/federation/internal/cluster"
 	"shoal.dev/shoal/internal/protocol"
 )
 
-const (
-	workersPerMember = 16
-	writeTimeout     = 15 * time.Second
-)
+const workersPerMember = 16
 
-// Write is one change to one native object, conditional on the state from which it was planned.
-type Write struct {
-	Member cluster.View
-	Key    capacity.WorkloadKey
-	protocol.Condition
-	Action Action
-	// Done is called once with the outcome, unless the write is withdrawn. The member's cache holds the result by then.
-	Done func(protocol.Result)
-}
-
-// Action is what a write does.
-type Action interface {
-	// attempt acts on the object at that version, and returns what has become of it: nil if it is gone.
-	attempt(ctx context.Context, w *Write, resourceVersion string) (*protocol.Object, error)
-}
-
-// Updater holds the members' queues.
+// Updater holds the members' queues. Workers start and stop with the work. It must not be copied after its first use.
 type Updater struct {
+	// NamespaceLabels gives the labels for a namespace that has to be created in a member.
+	NamespaceLabels func(ctx context.Context, name string) (map[string]string, error)
+	// OrphanDependencies is called before a copy is orphaned, to do the same for what the copy depends on.
+	OrphanDependencies func(ctx context.Context, member cluster.View, namespace string, key capacity.WorkloadKey) error
+
 	mu     sync.Mutex
 	queues map[string]*queue
 }
 
-// queue keeps an object's place in line when its write is replaced.
+// queue holds at most one request for each object. A request that replaces another takes its place in the order.
 type queue struct {
 	order   []capacity.WorkloadKey
-	inLine  map[capacity.WorkloadKey]*Write
+	byKey   map[capacity.WorkloadKey]*request
 	workers int
 }
 
-// New returns an idle Updater. Workers come and go with the work.
-func New() *Updater { return &Updater{queues: map[string]*queue{}} }
-
-// Submit queues a write. One that is still waiting for the same object ends as Stale.
-func (u *Updater) Submit(w *Write) {
+// Enqueue queues a write to the object of this key. An earlier write that still waits for that object ends as Stale.
+// Unless the write is canceled, done is called once with the result, which the member's cache holds by then.
+func (u *Updater) Enqueue(w *protocol.Write, member cluster.View, key capacity.WorkloadKey, done func(protocol.Result)) {
 	u.mu.Lock()
 	defer u.mu.Unlock()
-	q := u.queues[w.Member.Name]
+	if u.queues == nil {
+		u.queues = map[string]*queue{}
+	}
+	q := u.queues[member.Name]
 	if q == nil {
-		q = &queue{inLine: map[capacity.WorkloadKey]*Write{}}
-		u.queues[w.Member.Name] = q
+		q = &queue{byKey: map[capacity.WorkloadKey]*request{}}
+		u.queues[member.Name] = q
 	}
-	if replaced, waiting := q.inLine[w.Key]; !waiting {
-		q.order = append(q.order, w.Key)
-	} else if replaced != nil {
-		go replaced.Done(protocol.Result{Outcome: protocol.Stale})
+	if replaced := q.byKey[key]; replaced == nil {
+		q.order = append(q.order, key)
+	} else if replaced.Cancel() {
+		go replaced.done(protocol.Result{Outcome: protocol.Stale})
 	}
-	q.inLine[w.Key] = w
+	q.byKey[key] = &request{Write: w, updater: u, member: member, key: key, done: done}
 	if q.workers < workersPerMember {
 		q.workers++
-		go u.work(w.Member.Name, q)
+		go u.work(member.Name, q)
 	}
 }
 
-// Withdraw takes a write back, and reports whether that was in time.
-func (u *Updater) Withdraw(w *Write) bool {
-	u.mu.Lock()
-	defer u.mu.Unlock()
-	q := u.queues[w.Member.Name]
-	if q == nil || q.inLine[w.Key] != w {
-		return false
-	}
-	q.inLine[w.Key] = nil
-	return true
-}
-
-func (u *Updater) work(name string, q *queue) {
-	for w := u.next(name, q); w != nil; w = u.next(name, q) {
-		w.Done(w.run())
+func (u *Updater) work(member string, q *queue) {
+	for r := u.next(member, q); r != nil; r = u.next(member, q) {
+		r.done(r.run())
 	}
 }
 
-func (u *Updater) next(name string, q *queue) *Write {
+// next returns nil when the worker is to stop.
+func (u *Updater) next(member string, q *queue) *request {
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	for len(q.order) > 0 {
-		key := q.order[0]
-		w := q.inLine[key]
+		r := q.byKey[q.order[0]]
 		q.order = q.order[1:]
-		if delete(q.inLine, key); w != nil {
-			return w
+		delete(q.byKey, r.key)
+		if r.Start() {
+			return r
 		}
 	}
 	if q.workers--; q.workers == 0 {
-		delete(u.queues, name)
+		delete(u.queues, member)
 	}
 	return nil
 }

@@ -2,107 +2,129 @@ package workload
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"shoal.dev/shoal/federation/internal/capacity"
-	"shoal.dev/shoal/federation/internal/cluster"
-	"shoal.dev/shoal/federation/internal/updater"
 	"shoal.dev/shoal/internal/protocol"
 	"shoal.dev/shoal/internal/util"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 	"shoal.dev/shoal/scheduler"
 )
 
-// finalize deletes or unmarks the copies, records the deletion for the members where that cannot be done now, and
-// lets the host object go.
-func (s *state) finalize(ctx context.Context) (wakeAt time.Time, err error) {
-	w := s.memory.Stored
-	if !slices.Contains(w.GetFinalizers(), v1.Finalizer) {
-		return wakeAt, nil
+// deletionState is what passes have found out about a workload's deletion.
+type deletionState struct {
+	// orphan is nil until it is known whether the copies are to keep running.
+	orphan    *bool
+	startedAt time.Time
+	// suspensionReported is true once an event has said that spec.suspend holds the deletion up.
+	suspensionReported bool
+}
+
+func (s *state) addFinalizer(ctx context.Context) error {
+	if slices.Contains(s.Stored.GetFinalizers(), v1.Finalizer) {
+		return nil
 	}
-	orphan, err := s.keepsCopies(ctx)
+	s.c.statusWriter.yield() // The workload's first copies wait for this write.
+	return s.setFinalizers(ctx, append(slices.Clone(s.Stored.GetFinalizers()), v1.Finalizer))
+}
+
+func (s *state) setFinalizers(ctx context.Context, finalizers []string) error {
+	version, err := s.c.host.replace(ctx, s.Stored, "/metadata/finalizers", finalizers)
 	if err != nil {
-		return wakeAt, err
+		return fmt.Errorf("setting the finalizers: %w", err)
 	}
-	views := s.c.fleet.Views()
-	in, objects := s.deletionInput(views, orphan)
+	s.RecordHostWrite(version, s.Stored.WorkloadStatus())
+	s.Stored.SetFinalizers(finalizers)
+	return nil
+}
+
+// finalize deletes or orphans the copies, records a pending deletion for each member where that cannot be done now, and
+// then removes the finalizer.
+func (p *pass) finalize() error {
+	w := p.Stored
+	if !slices.Contains(w.GetFinalizers(), v1.Finalizer) {
+		return nil
+	}
+	orphan, err := p.orphansCopies(p.ctx)
+	if err != nil {
+		return fmt.Errorf("checking whether the copies are to keep running: %w", err)
+	}
+	in, objects := p.deletionInput(orphan)
 	decision := scheduler.PlanDeletion(in)
 	if decision.Suspended {
-		s.explainHeldDeletion(ctx)
-		return wakeAt, nil
+		p.reportSuspendedDeletion(p.ctx)
+		return nil
 	}
-	s.finalizingSince, wakeAt = in.StartedAt, decision.WakeAt
+	p.deletion.startedAt = in.StartedAt
+	p.RequeueAt(decision.WakeAt)
 	for _, step := range decision.Steps {
-		view, _ := cluster.Find(views, step.Member)
-		wakeAt = util.Earliest(wakeAt, s.submitDeletion(view, step, objects))
+		slot := protocol.Slot{Member: step.Member, Placeholders: step.Placeholders}
+		p.RequeueAt(p.Expectations.Submit(in.Now, deletionWrite(slot, objects[slot], step.Orphan), p.Send))
 	}
-	if !wakeAt.IsZero() {
-		s.flushFailures(ctx)
-		return wakeAt, nil
-	}
-	for _, name := range decision.Deferred {
-		if err := s.c.deletions.AddPendingDeletion(ctx, name, w.GetUID(), orphan); err != nil {
-			return wakeAt, err
+	if !p.requeueAt.IsZero() {
+		if len(p.events.failures) > 0 {
+			p.flushEvents(p.ctx)
 		}
-		s.events.succeeded(eventDeferred, name)
+		return nil
 	}
-	s.flushEvents(ctx)
-	return wakeAt, s.setFinalizers(ctx, slices.DeleteFunc(slices.Clone(w.GetFinalizers()), func(f string) bool { return f == v1.Finalizer }))
+	for _, member := range decision.Deferred {
+		if err := p.c.deletions.AddPendingDeletion(p.ctx, member, w.GetUID(), orphan); err != nil {
+			return fmt.Errorf("recording the deletion for %s: %w", member, err)
+		}
+		p.events.add(eventDeferred, member)
+	}
+	p.flushEvents(p.ctx)
+	return p.setFinalizers(p.ctx, slices.DeleteFunc(slices.Clone(w.GetFinalizers()), func(f string) bool { return f == v1.Finalizer }))
 }
 
-func (s *state) flushFailures(ctx context.Context) {
-	if len(s.events.failures) > 0 {
-		s.flushEvents(ctx)
-	}
-}
-
-func (s *state) explainHeldDeletion(ctx context.Context) {
-	if !s.heldDeletion {
-		s.heldDeletion = true
-		s.events.others = append(s.events.others, event{eventDeleteFailed, "The workload is suspended, so its copies stay. " +
+func (s *state) reportSuspendedDeletion(ctx context.Context) {
+	if !s.deletion.suspensionReported {
+		s.deletion.suspensionReported = true
+		s.events.others = append(s.events.others, workloadEvent{eventDeleteFailed, "The workload is suspended, so its copies stay. " +
 			"Set spec.suspend to false to delete them, or annotate it with " + v1.AnnotationOrphan + "=true to leave them running", true})
 		s.flushEvents(ctx)
 	}
 }
 
-// keepsCopies is true when the pods are to go on running.
-func (s *state) keepsCopies(ctx context.Context) (bool, error) {
-	w := s.memory.Stored
+// orphansCopies is true when the pods are to keep running.
+func (s *state) orphansCopies(ctx context.Context) (bool, error) {
+	w := s.Stored
 	if w.GetAnnotations()[v1.AnnotationOrphan] == "true" || slices.Contains(w.GetFinalizers(), metav1.FinalizerOrphanDependents) {
-		s.orphaning = new(true)
+		s.deletion.orphan = new(true)
 	}
-	if s.orphaning == nil {
+	if s.deletion.orphan == nil {
 		ctx, cancel := context.WithTimeout(ctx, hostTimeout)
 		defer cancel()
-		orphan, err := s.c.host.kindIsGoing(ctx, w)
+		orphan, err := s.c.host.crdIsDeleted(ctx, w)
 		if err == nil && !orphan {
 			orphan, err = s.c.host.wasOrphaned(ctx, w)
 		}
 		if err != nil {
 			return false, err
 		}
-		s.orphaning = &orphan
+		s.deletion.orphan = &orphan
 	}
-	return *s.orphaning, nil
+	return *s.deletion.orphan, nil
 }
 
-// deletionInput also returns the objects that it saw, because a write is conditional on them.
-func (s *state) deletionInput(views []cluster.View, orphan bool) (scheduler.DeletionInput, map[protocol.Slot]*protocol.Object) {
-	in := scheduler.DeletionInput{Now: time.Now(), Workload: s.memory.Planned, Orphan: orphan}
-	in.StartedAt = util.Earliest(s.finalizingSince, in.Now)
+// deletionInput also returns the objects that it saw, because the writes are conditional on them.
+func (p *pass) deletionInput(orphan bool) (scheduler.DeletionInput, map[protocol.Slot]*protocol.Object) {
+	in := scheduler.DeletionInput{Now: p.c.clock.Now(), Workload: p.Planned, Orphan: orphan}
+	in.StartedAt = util.Earliest(p.deletion.startedAt, in.Now)
 	objects := map[protocol.Slot]*protocol.Object{}
-	for _, view := range views {
+	for _, view := range p.views {
 		if view.Reason == v1.MemberDuplicate {
 			continue
 		}
 		m := scheduler.DeletionMember{Cluster: view.Cluster, Contact: view.Contact}
-		_, m.OutcomeUnknown = s.writes.Open(protocol.Slot{Member: view.Name})
-		for _, key := range []capacity.WorkloadKey{s.key, s.subject.placeholders} {
-			slot := protocol.Slot{Member: view.Name, Placeholders: key != s.key}
-			inFlight, _ := s.writes.Open(slot)
+		_, m.OutcomeUnknown = p.Expectations.Pending(protocol.Slot{Member: view.Name})
+		for _, key := range []capacity.WorkloadKey{p.key, p.scope.placeholders} {
+			slot := protocol.Slot{Member: view.Name, Placeholders: key != p.key}
+			inFlight, _ := p.Expectations.Pending(slot)
 			m.WriteInFlight = m.WriteInFlight || inFlight
 			if o := view.Objects.Get(key); o != nil && o.Managed {
 				pending, _ := view.DeletionPending(o.HostUID)
@@ -116,21 +138,11 @@ func (s *state) deletionInput(views []cluster.View, orphan bool) (scheduler.Dele
 	return in, objects
 }
 
-func (s *state) submitDeletion(view cluster.View, step scheduler.DeletionStep, objects map[protocol.Slot]*protocol.Object) (retryAt time.Time) {
-	slot, key, event := protocol.Slot{Member: step.Member, Placeholders: step.Placeholders}, s.key, eventDelete
-	if step.Placeholders {
-		key, event = s.subject.placeholders, ""
-	} else if step.Orphan {
-		event = eventOrphan
+// deletionWrite removes an object of a deleted workload. It never orphans placeholders, because they serve no traffic.
+func deletionWrite(slot protocol.Slot, from *protocol.Object, orphan bool) *protocol.Write {
+	w := &protocol.Write{Slot: slot, Condition: protocol.Condition{From: from}, Operation: protocol.Delete, Intent: "finalize"}
+	if orphan && !from.Placeholders {
+		w.Operation = protocol.Orphan
 	}
-	w := &protocol.Write{Slot: slot, Condition: protocol.Condition{From: objects[slot]}, Intent: "clear"}
-	return s.writes.Submit(time.Now(), s.errand(w, view, s.c.clearing(view, key, objects[slot], step.Orphan), event))
-}
-
-// clearing ends Shoal's hold on an object. Placeholders serve nobody, and always go.
-func (c *Controller) clearing(view cluster.View, key capacity.WorkloadKey, object *protocol.Object, orphan bool) updater.Action {
-	if orphan && !object.Placeholders {
-		return updater.Unmark{First: func(ctx context.Context) error { return c.dependencies.Orphan(ctx, view, key.Namespace, key) }}
-	}
-	return updater.Delete{}
+	return w
 }

@@ -14,6 +14,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"shoal.dev/shoal/internal/kinds"
+	"shoal.dev/shoal/internal/protocol"
 	"shoal.dev/shoal/internal/util"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
@@ -35,7 +36,7 @@ const (
 	eventDrift        = "Drift"
 	eventRolledOut    = "RolledOut"
 
-	longestEvent = 1000
+	maxEventLength = 1000
 )
 
 // eventTexts holds the message of each reason that names members, and whether it is a warning.
@@ -56,21 +57,21 @@ var eventTexts = map[string]struct {
 	eventDrift:       {"Shoal's fields of the copy were changed in %s", true},
 }
 
-// events gathers what has happened since the last report, so that each reason makes one event.
+// events gathers what has happened since events were last written, so that each reason makes one event.
 type events struct {
 	members  map[string][]string
 	failures map[string]*multierror.Error
-	others   []event
+	others   []workloadEvent
 }
 
-type event struct {
+type workloadEvent struct {
 	reason, message string
 	warning         bool
 }
 
 func (e *events) empty() bool { return len(e.members)+len(e.failures)+len(e.others) == 0 }
 
-func (e *events) succeeded(reason, member string) {
+func (e *events) add(reason, member string) {
 	if reason == "" || slices.Contains(e.members[reason], member) {
 		return
 	}
@@ -80,7 +81,22 @@ func (e *events) succeeded(reason, member string) {
 	e.members[reason] = append(e.members[reason], member)
 }
 
-func (e *events) failed(attempted, member string, err error) {
+// operationEvents holds the reason that is recorded when a write to a copy succeeds.
+var operationEvents = map[protocol.Operation]string{
+	protocol.Create: eventCreate, protocol.Update: eventUpdate, protocol.Scale: eventUpdate,
+	protocol.Adopt: eventAdopt, protocol.Delete: eventDelete, protocol.Orphan: eventOrphan,
+}
+
+// addWrite records a write to placeholders or to a pod only if it failed.
+func (e *events) addWrite(w *protocol.Write, result protocol.Result) {
+	attempted := operationEvents[w.Operation]
+	if w.Placeholders {
+		attempted = ""
+	}
+	if result.Outcome == protocol.Succeeded {
+		e.add(attempted, w.Member)
+		return
+	}
 	reason := eventUpdateFailed
 	if attempted == eventDelete || attempted == eventOrphan {
 		reason = eventDeleteFailed
@@ -88,11 +104,11 @@ func (e *events) failed(attempted, member string, err error) {
 	if e.failures == nil {
 		e.failures = map[string]*multierror.Error{}
 	}
-	e.failures[reason] = multierror.Append(e.failures[reason], fmt.Errorf("%s: %w", member, err))
+	e.failures[reason] = multierror.Append(e.failures[reason], fmt.Errorf("%s: %w", w.Member, result.Err))
 }
 
-// noteChanges finds the events in a change of the stored status.
-func (e *events) noteChanges(before, after *v1.WorkloadStatus) {
+// addStatusChanges finds the events in a change of the stored status.
+func (e *events) addStatusChanges(before, after *v1.WorkloadStatus) {
 	for i := range after.Clusters {
 		now := &after.Clusters[i]
 		was := kinds.Share(before, now.Name)
@@ -101,31 +117,31 @@ func (e *events) noteChanges(before, after *v1.WorkloadStatus) {
 		}
 		switch {
 		case now.LostAt != nil && was.LostAt == nil:
-			e.succeeded(eventFailedOver, now.Name)
+			e.add(eventFailedOver, now.Name)
 		case now.LostAt == nil && was.LostAt != nil:
-			e.succeeded(eventReturned, now.Name)
+			e.add(eventReturned, now.Name)
 		case now.Unavailable != nil && was.Unavailable == nil:
-			e.succeeded(eventUnavailable, now.Name)
+			e.add(eventUnavailable, now.Name)
 		case now.Reason == v1.ReasonConflict && was.Reason != now.Reason:
-			e.succeeded(eventConflict, now.Name)
+			e.add(eventConflict, now.Name)
 		case now.Drift != nil && (was.Drift == nil || was.Drift.Count != now.Drift.Count):
-			e.succeeded(eventDrift, fmt.Sprintf("%s (by %s)", now.Name, now.Drift.By))
+			e.add(eventDrift, fmt.Sprintf("%s (by %s)", now.Name, now.Drift.By))
 		}
 	}
 	if before.CurrentRevision != "" && before.CurrentRevision != after.CurrentRevision && after.CurrentRevision == after.UpdateRevision {
-		e.others = append(e.others, event{eventRolledOut, "Rolled out revision " + after.CurrentRevision, false})
+		e.others = append(e.others, workloadEvent{eventRolledOut, "Rolled out revision " + after.CurrentRevision, false})
 	}
 	stalled, was := meta.FindStatusCondition(after.Conditions, v1.ConditionStalled), meta.FindStatusCondition(before.Conditions, v1.ConditionStalled)
 	if stalled != nil && stalled.Status == metav1.ConditionTrue && stalled.Reason != v1.StalledRejected && (was == nil || was.Reason != stalled.Reason) {
-		e.others = append(e.others, event{stalled.Reason, stalled.Message, true})
+		e.others = append(e.others, workloadEvent{stalled.Reason, stalled.Message, true})
 	}
 }
 
-func (e *events) take() []event {
+func (e *events) take() []workloadEvent {
 	all := e.others
 	for _, reason := range slices.Sorted(maps.Keys(e.members)) {
 		text := eventTexts[reason]
-		all = append(all, event{reason, fmt.Sprintf(text.format, strings.Join(slices.Sorted(slices.Values(e.members[reason])), ", ")), text.warning})
+		all = append(all, workloadEvent{reason, fmt.Sprintf(text.format, strings.Join(slices.Sorted(slices.Values(e.members[reason])), ", ")), text.warning})
 	}
 	for reason, failures := range e.failures {
 		failures.ErrorFormat = func(errs []error) string {
@@ -135,23 +151,23 @@ func (e *events) take() []event {
 			}
 			return strings.Join(slices.Sorted(slices.Values(texts)), "; ")
 		}
-		all = append(all, event{reason, failures.Error(), true})
+		all = append(all, workloadEvent{reason, failures.Error(), true})
 	}
 	*e = events{}
 	return all
 }
 
-// flushEvents writes events directly: client-go's recorder drops them in a burst, and after a few for one object.
+// flushEvents writes events directly, because client-go's recorder drops them in a burst, and after a few for one object.
 func (s *state) flushEvents(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, hostTimeout)
 	defer cancel()
-	w, now := s.memory.Stored, metav1.Now()
+	w, now := s.Stored, metav1.NewTime(s.c.clock.Now())
 	for _, e := range s.events.take() {
 		kind, verbosity := corev1.EventTypeNormal, 1
 		if e.warning {
 			kind, verbosity = corev1.EventTypeWarning, 0
 		}
-		e.message = util.Truncate(e.message, longestEvent)
+		e.message = util.Truncate(e.message, maxEventLength)
 		s.c.log.V(verbosity).Info(e.message, "reason", e.reason, "kind", w.WorkloadKind(), "namespace", w.GetNamespace(), "name", w.GetName())
 		_, err := s.c.host.kube.CoreV1().Events(w.GetNamespace()).Create(ctx, &corev1.Event{
 			ObjectMeta: metav1.ObjectMeta{GenerateName: w.GetName() + "-"},
@@ -161,7 +177,7 @@ func (s *state) flushEvents(ctx context.Context) {
 			Source: corev1.EventSource{Component: v1.FieldManager},
 		}, metav1.CreateOptions{})
 		if err != nil && !apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) {
-			s.c.logFailure(ctx, fmt.Errorf("recording event %s: %w", e.reason, err), s.key)
+			s.logHostError(ctx, fmt.Errorf("recording event %s: %w", e.reason, err))
 		}
 	}
 }

@@ -3,6 +3,7 @@ package workload
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 
@@ -21,54 +22,60 @@ type Prediction struct {
 
 // Predict plans workloads as the controller would, against one copy of the members' room. It returns a prediction
 // for each, in their order.
-func Predict(views []cluster.View, workloads []v1.Workload, revisions []appsv1.ControllerRevision, dependencies lacker) []Prediction {
-	ledgers := map[string]*capacity.Cache{}
+func Predict(now time.Time, views []cluster.View, workloads []v1.Workload, revisions []appsv1.ControllerRevision,
+	dependencies dependencyChecker,
+) []Prediction {
+	rooms := map[string]*capacity.Cache{}
 	for _, view := range views {
 		if view.Contact == scheduler.Answering {
-			ledgers[view.Name] = view.Capacity.Clone()
+			rooms[view.Name] = view.Capacity.Clone()
 		}
 	}
-	stored := revisionFinder(revisions)
-	subjects, order := make([]subject, len(workloads)), make([]int, len(workloads))
-	look := func(s *subject) *survey {
-		v := s.survey(views, dependencies)
-		for i := range v.sightings {
-			v.sightings[i].ledger = ledgers[v.sightings[i].Name]
+	observe := func(s *scope) *snapshot {
+		snap := s.observe(now, views, dependencies)
+		for i := range snap.observed {
+			snap.observed[i].room = rooms[snap.observed[i].Name]
 		}
-		return v
+		return snap
 	}
 
 	// The controller's reservations are rebuilt first, or a workload could be given room that another is about to fill.
+	load := revisionFinder(revisions)
+	scopes, order := make([]scope, len(workloads)), make([]int, len(workloads))
 	for i, w := range workloads {
-		s := &subjects[i]
-		s.catalog.stored, order[i] = stored, i
-		s.follow(w)
-		v := look(s)
-		var claims []scheduler.Claim
-		for _, entry := range w.WorkloadStatus().Clusters {
-			if seen, _ := v.find(entry.Name); seen != nil {
-				claims = append(claims, scheduler.Claim{Member: entry.Name, Replicas: entry.DesiredReplicas - entry.PendingReplicas,
-					Placeholders: entry.Placeholders})
-			}
-		}
-		s.reserve(v, claims)
-		if i := slices.IndexFunc(v.sightings, func(seen sighting) bool { return seen.query.Requirements != nil }); i >= 0 {
-			s.priority = v.sightings[i].ledger.Priority(v.sightings[i].query.Requirements)
-		}
+		s := &scopes[i]
+		s.revisions.load, order[i] = load, i
+		s.update(w)
+		s.reserveFromStatus(observe(s))
 	}
 
-	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(subjects[b].priority, subjects[a].priority) })
+	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(scopes[b].priority, scopes[a].priority) })
 	predictions := make([]Prediction, len(workloads))
 	for _, i := range order {
-		v := look(&subjects[i])
-		predictions[i] = Prediction{Status: subjects[i].plan(v).Status, Rooms: map[string]scheduler.Room{}}
+		snap := observe(&scopes[i])
+		predictions[i] = Prediction{Status: scopes[i].plan(snap).Status, Rooms: map[string]scheduler.Room{}}
 		for _, entry := range predictions[i].Status.Clusters {
-			if seen, m := v.find(entry.Name); seen != nil && seen.query.Requirements != nil {
-				predictions[i].Rooms[entry.Name] = m.Room
+			if m, found := snap.Index(entry.Name); found && snap.observed[m].query.Requirements != nil {
+				predictions[i].Rooms[entry.Name] = snap.Members[m].Room
 			}
 		}
 	}
 	return predictions
+}
+
+// reserveFromStatus reserves the shares in the workload's status, and finds its priority even if it has no share yet.
+func (s *scope) reserveFromStatus(snap *snapshot) {
+	var reservations []scheduler.Claim
+	for _, entry := range s.workload.WorkloadStatus().Clusters {
+		if _, found := snap.Index(entry.Name); found {
+			reservations = append(reservations, scheduler.Claim{Member: entry.Name, Replicas: entry.DesiredReplicas - entry.PendingReplicas,
+				Placeholders: entry.Placeholders})
+		}
+	}
+	s.reserve(snap, reservations)
+	if i := slices.IndexFunc(snap.observed, func(m observedMember) bool { return m.query.Requirements != nil }); i >= 0 {
+		s.priority = snap.observed[i].room.Priority(snap.observed[i].query.Requirements)
+	}
 }
 
 func revisionFinder(revisions []appsv1.ControllerRevision) func(namespace, name string) (render.Revision, bool) {

@@ -27,7 +27,7 @@ const hostTimeout = 15 * time.Second
 // host reads and writes the host cluster.
 type host struct {
 	kube kubernetes.Interface
-	// metadata patches workloads, and spares the decoding of whole replies.
+	// metadata patches workloads, and avoids the decoding of whole replies.
 	metadata  metadata.Interface
 	revisions toolscache.Indexer
 }
@@ -44,8 +44,8 @@ func newHost(mgr manager.Manager) (*host, error) {
 	return h, err
 }
 
-// overtaken is true for a write that lost to a change of the object, whose event is on its way.
-func overtaken(err error) bool { return apierrors.IsConflict(err) || apierrors.IsNotFound(err) }
+// isOutdated is true for a write that failed because its object has changed. The event of that change will follow.
+func isOutdated(err error) bool { return apierrors.IsConflict(err) || apierrors.IsNotFound(err) }
 
 // replace sets one field of a workload by compare-and-swap, and returns the new version.
 func (h *host) replace(ctx context.Context, w v1.Workload, path string, value any, subresources ...string) (string, error) {
@@ -68,13 +68,11 @@ func (h *host) replace(ctx context.Context, w v1.Workload, path string, value an
 	return written.ResourceVersion, nil
 }
 
-func (s *state) setFinalizers(ctx context.Context, finalizers []string) error {
-	version, err := s.c.host.replace(ctx, s.memory.Stored, "/metadata/finalizers", finalizers)
-	if err == nil {
-		s.memory.Wrote(version, s.memory.Stored.WorkloadStatus())
-		s.memory.Stored.SetFinalizers(finalizers)
+// logHostError is for a failed write that is not tried again.
+func (s *state) logHostError(ctx context.Context, err error) {
+	if ctx.Err() == nil && !isOutdated(err) {
+		s.c.logger(&s.key).Error(err, "Could not write to the host")
 	}
-	return err
 }
 
 func (h *host) namespaceLabels(ctx context.Context, name string) (map[string]string, error) {
@@ -87,8 +85,8 @@ func (h *host) namespaceLabels(ctx context.Context, name string) (map[string]str
 	return labels, nil
 }
 
-// kindIsGoing asks the API server itself, for no cache would be sure to know before the objects' deletion.
-func (h *host) kindIsGoing(ctx context.Context, w v1.Workload) (bool, error) {
+// crdIsDeleted asks the API server, because a cache might learn of it only after the deletion of the objects.
+func (h *host) crdIsDeleted(ctx context.Context, w v1.Workload) (bool, error) {
 	definitions := h.metadata.Resource(apiextensionsv1.SchemeGroupVersion.WithResource("customresourcedefinitions"))
 	definition, err := definitions.Get(ctx, kinds.Of(w).Resource().GroupResource().String(), metav1.GetOptions{})
 	if apierrors.IsNotFound(err) {

@@ -56,40 +56,60 @@ func (h *host) history(w v1.Workload) []*appsv1.ControllerRevision {
 	return history
 }
 
+// revisionsInUse names the revisions that a status refers to, the last good one first and the newest last.
+func revisionsInUse(status *v1.WorkloadStatus) []string {
+	var names []string
+	add := func(name string) {
+		if name != "" && name != status.UpdateRevision && !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	add(status.CurrentRevision)
+	for i := range status.Clusters {
+		add(status.Clusters[i].Revision)
+	}
+	if status.Rollout != nil {
+		for _, update := range status.Rollout.Clusters {
+			add(update.Revision)
+		}
+	}
+	return append(names, status.UpdateRevision)
+}
+
 // storeRevisions puts on the host every revision that a status is about to refer to, and prunes the history.
 func (s *state) storeRevisions(ctx context.Context, status *v1.WorkloadStatus) error {
 	ctx, cancel := context.WithTimeout(ctx, hostTimeout)
 	defer cancel()
-	history, used := s.c.host.history(s.memory.Stored), inUse(status)
+	history, used := s.c.host.history(s.Stored), revisionsInUse(status)
 	if len(history) > 0 {
 		s.lastNumber = max(s.lastNumber, history[len(history)-1].Revision)
 	}
 	for _, name := range used {
 		i := slices.IndexFunc(history, func(r *appsv1.ControllerRevision) bool { return r.Name == name })
 		newest := name == status.UpdateRevision
-		saved := s.savedRevision == name || i >= 0 && (!newest || history[i].Revision == s.lastNumber)
-		if e := s.subject.catalog.edition(name); e != nil && !saved {
-			if err := s.c.host.saveRevision(ctx, s.memory.Stored, e.Revision, s.lastNumber+1, newest); err != nil {
+		stored := s.storedRevision == name || i >= 0 && (!newest || history[i].Revision == s.lastNumber)
+		if r := s.scope.revisions.get(name); r != nil && !stored {
+			if err := s.c.host.storeRevision(ctx, s.Stored, r.Revision, s.lastNumber+1, newest); err != nil {
 				return fmt.Errorf("storing revision %s: %w", name, err)
 			}
 			s.lastNumber++
 		}
 	}
-	s.savedRevision = status.UpdateRevision
-	s.subject.catalog.keepOnly(used)
+	s.storedRevision = status.UpdateRevision
+	s.scope.revisions.keepOnly(used)
 
 	old := slices.DeleteFunc(history, func(r *appsv1.ControllerRevision) bool { return slices.Contains(used, r.Name) })
-	limit := int(ptr.Deref(s.memory.Stored.WorkloadSpec().RevisionHistoryLimit, defaultHistoryLimit))
+	limit := int(ptr.Deref(s.Stored.WorkloadSpec().RevisionHistoryLimit, defaultHistoryLimit))
 	for _, r := range old[:max(0, len(old)-limit)] {
 		err := s.c.host.kube.AppsV1().ControllerRevisions(r.Namespace).Delete(ctx, r.Name, *metav1.NewRVDeletionPrecondition(r.ResourceVersion))
-		if err != nil && !overtaken(err) {
+		if err != nil && !isOutdated(err) {
 			return err
 		}
 	}
 	return nil
 }
 
-func (h *host) saveRevision(ctx context.Context, w v1.Workload, revision render.Revision, number int64, newest bool) error {
+func (h *host) storeRevision(ctx context.Context, w v1.Workload, revision render.Revision, number int64, newest bool) error {
 	data, err := revision.Data()
 	if err != nil {
 		return err
@@ -116,8 +136,8 @@ func (h *host) saveRevision(ctx context.Context, w v1.Workload, revision render.
 	return err
 }
 
-// wasOrphaned is true when the garbage collector has cut a revision loose: the lasting sign of --cascade=orphan,
-// whose finalizer it may have removed before Shoal could see it.
+// wasOrphaned is true when the garbage collector has removed a revision's owner reference. That is the lasting sign
+// of --cascade=orphan, whose finalizer the garbage collector may have removed before Shoal could see it.
 func (h *host) wasOrphaned(ctx context.Context, w v1.Workload) (bool, error) {
 	stored, err := h.metadata.Resource(appsv1.SchemeGroupVersion.WithResource("controllerrevisions")).Namespace(w.GetNamespace()).
 		List(ctx, metav1.ListOptions{LabelSelector: v1.LabelRevisionOf + "=" + string(w.GetUID())})

@@ -9,34 +9,34 @@ import (
 	"shoal.dev/shoal/test/framework"
 )
 
-func TestMembersShareARenderingUntilAnOverrideChangesTheirCopy(t *testing.T) {
+func TestMembersShareAManifestUntilAnOverrideChangesTheirCopy(t *testing.T) {
 	far := map[string]string{"far": "true"}
 	web := framework.Deployment("shop", "web", 3)
 	web.Spec.Overrides = []v1.Override{
 		{ClusterSelector: &metav1.LabelSelector{MatchLabels: far}, ImageRegistry: "mirror.example"},
 		{Clusters: []string{"b"}, Target: &v1.ObjectRef{Kind: "ServiceAccount", Name: "web"}},
 	}
-	var c catalog
+	var c revisionCache
 	c.update(web)
-	variantIn := func(name string, labels map[string]string) *variant {
-		return c.variant(c.target, &v1.MemberCluster{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: labels}})
+	renderIn := func(name string, labels map[string]string) *memberRevision {
+		return c.render(c.target, &v1.MemberCluster{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: labels}})
 	}
-	wantImage := func(what string, v *variant, want string) {
+	wantImage := func(what string, v *memberRevision, want string) {
 		t.Helper()
 		if got := v.base.Template().Spec.Containers[0].Image; got != want {
 			t.Errorf("%s gets the image %s, want %s", what, got, want)
 		}
 	}
 
-	wantImage("a member with an override", variantIn("c", far), "mirror.example/web:1")
-	a, b := variantIn("a", nil), variantIn("b", nil)
+	wantImage("a member with an override", renderIn("c", far), "mirror.example/web:1")
+	a, b := renderIn("a", nil), renderIn("b", nil)
 	wantImage("a member without one", a, framework.Image)
-	if a.base != b.base || a.shape != b.shape {
-		t.Error("two members whose copies are alike have a rendering each")
+	if a.base != b.base || a.requirements != b.requirements {
+		t.Error("two members whose copies are alike have a manifest each")
 	}
 	if a.fingerprint == b.fingerprint {
 		t.Error("the override of a dependency is missing from the fingerprint")
 	}
-	wantImage("a member that has gained the label", variantIn("a", far), "mirror.example/web:1")
-	wantImage("a member that has lost it", variantIn("c", nil), framework.Image)
+	wantImage("a member that has gained the label", renderIn("a", far), "mirror.example/web:1")
+	wantImage("a member that has lost it", renderIn("c", nil), framework.Image)
 }

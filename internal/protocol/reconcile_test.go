@@ -2,6 +2,7 @@ package protocol
 
 import (
 	"errors"
+	"fmt"
 	"testing"
 	"time"
 
@@ -11,56 +12,63 @@ import (
 	"shoal.dev/shoal/scheduler"
 )
 
-// passes runs a workload's passes against one member, whose copy stays as it is.
+// passes dispatches a workload's writes to one member, whose copy stays as it is.
 type passes struct {
-	Writes
+	Environment
+	State
 	now    time.Time
 	copy   *Object
 	stores bool
 	sent   []*Write
 }
 
-type recorded struct {
-	p     *passes
-	write *Write
+func newPasses() *passes {
+	p := &passes{now: time.Unix(0, 0), copy: &Object{UID: "x"}, stores: true}
+	p.Sync(p.now, &v1.FleetDeployment{}, false, nil)
+	return p
 }
 
-func (r recorded) Send()          { r.p.sent = append(r.p.sent, r.write) }
-func (r recorded) Withdraw() bool { return false }
-func (r recorded) Report(Result)  {}
+func (p *passes) Send(w *Write) {
+	w.Start()
+	p.sent = append(p.sent, w)
+}
 
-func newPasses() *passes { return &passes{now: time.Unix(0, 0), copy: &Object{UID: "x"}, stores: true} }
+func (p *passes) StoreStatus() bool { return p.stores }
 
 // pass returns what the plan was told, and when it asked to run again.
 func (p *passes) pass(writes ...*Write) (told scheduler.Member, again time.Time) {
-	p.Collect(p.now)
+	p.Expectations.Collect(p.now, func(*Write, Result) {})
 	told.Cluster = &v1.MemberCluster{ObjectMeta: metav1.ObjectMeta{Name: "east"}}
-	p.Inform(&told, p.copy)
+	p.Expectations.describe(&told, p.copy)
 	for _, w := range writes {
-		w.Member, w.From, w.Errand = "east", p.copy, recorded{p, w}
+		w.Member, w.From = "east", p.copy
 	}
-	return told, p.Dispatch(p.now, []scheduler.Member{told}, writes, func() bool { return p.stores })
+	return told, p.dispatch(p, &Snapshot{Input: scheduler.Input{Now: p.now, Members: []scheduler.Member{told}}}, writes)
 }
 
 func (p *passes) answer(outcome Outcome) {
-	p.sent[len(p.sent)-1].End(Result{Outcome: outcome, Err: errors.New("no")})
+	p.sent[len(p.sent)-1].Finish(Result{Outcome: outcome, Err: errors.New("no")})
+}
+
+func scaleTo(replicas int32) *Write {
+	return &Write{Operation: Update, Intent: fmt.Sprint(replicas), Step: scheduler.Step{Replicas: replicas}}
 }
 
 func TestWriteWaitsForTheStatus(t *testing.T) {
-	p := newPasses()
+	p, step := newPasses(), scheduler.Step{AfterStatus: true}
 	p.stores = false
-	if p.pass(&Write{AfterStatus: true}); len(p.sent) > 0 {
+	if p.pass(&Write{Step: step}); len(p.sent) > 0 {
 		t.Error("it was sent though the status was not stored")
 	}
 	p.stores = true
-	if p.pass(&Write{AfterStatus: true}); len(p.sent) != 1 {
+	if p.pass(&Write{Step: step}); len(p.sent) != 1 {
 		t.Errorf("%d writes were sent once the status was stored, want 1", len(p.sent))
 	}
 }
 
 func TestPlanFollowsTheEndOfARejection(t *testing.T) {
 	p := newPasses()
-	p.pass(&Write{Replicas: 2})
+	p.pass(scaleTo(2))
 	p.answer(Rejected)
 	if told, again := p.pass(); told.Rejection != "no" || !again.Equal(p.now) {
 		t.Errorf("the plan was told %q, and runs again at %v", told.Rejection, again)
@@ -72,9 +80,9 @@ func TestPlanFollowsTheEndOfARejection(t *testing.T) {
 
 func TestEveryUnansweredWriteMayLand(t *testing.T) {
 	p := newPasses()
-	p.pass(&Write{Intent: "7", Replicas: 7})
+	p.pass(scaleTo(7))
 	p.answer(Unknown)
-	p.pass(&Write{Intent: "3", Replicas: 3})
+	p.pass(scaleTo(3))
 	p.answer(Unknown)
 	if told, _ := p.pass(); told.Unsettled == nil || told.Unsettled.Replicas != 7 {
 		t.Errorf("the plan was told of %+v, want 7 replicas", told.Unsettled)
@@ -87,19 +95,19 @@ func TestEveryUnansweredWriteMayLand(t *testing.T) {
 
 func TestRepeatedWritesBackOff(t *testing.T) {
 	for name, test := range map[string]struct {
-		outcome Outcome
-		ofPod   bool
-		most    int
+		outcome   Outcome
+		operation Operation
+		most      int
 	}{
 		"rejected":                              {outcome: Rejected, most: 20},
 		"unanswered":                            {outcome: Unknown, most: 20},
 		"stale":                                 {outcome: Stale, most: 610},
-		"to a pod whose deletion is never seen": {outcome: Landed, ofPod: true, most: 20},
+		"to a pod whose deletion is never seen": {outcome: Succeeded, operation: DeletePod, most: 20},
 	} {
 		t.Run(name, func(t *testing.T) {
 			p := newPasses()
 			for end := p.now.Add(10 * time.Minute); p.now.Before(end) && len(p.sent) <= test.most; {
-				if _, again := p.pass(&Write{Intent: "same", OfPod: test.ofPod}); again.IsZero() {
+				if _, again := p.pass(&Write{Intent: "same", Operation: test.operation}); again.IsZero() {
 					p.answer(test.outcome)
 				} else {
 					p.now = again

@@ -7,11 +7,11 @@ import (
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
 
-// KeyOf names a workload by its copies.
+// KeyOf identifies a workload by the kind and the name of its copies.
 func KeyOf(w v1.Workload) capacity.WorkloadKey {
 	return capacity.WorkloadKey{Kind: kinds.Of(w).NativeName, Namespace: w.GetNamespace(), Name: w.GetName()}
 }
 
-func placeholdersOf(w v1.Workload) capacity.WorkloadKey {
+func placeholdersKeyOf(w v1.Workload) capacity.WorkloadKey {
 	return capacity.WorkloadKey{Kind: kinds.ReplicaSet, Namespace: w.GetNamespace(), Name: render.PlaceholderName(w)}
 }

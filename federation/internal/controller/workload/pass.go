@@ -1,0 +1,96 @@
+package workload
+
+import (
+	"context"
+	"time"
+
+	"shoal.dev/shoal/federation/internal/cluster"
+	"shoal.dev/shoal/internal/protocol"
+	"shoal.dev/shoal/internal/util"
+	v1 "shoal.dev/shoal/pkg/apis/v1"
+	"shoal.dev/shoal/scheduler"
+)
+
+// pass is the protocol.Environment of one call of Reconcile. Its methods for dependencies and drift are in their files.
+type pass struct {
+	*state
+	ctx      context.Context
+	views    []cluster.View
+	snapshot *snapshot
+
+	requeueAt time.Time
+	// err is from a request to the host.
+	err error
+}
+
+func (p *pass) Observe() *protocol.Snapshot {
+	p.snapshot = p.scope.observe(p.c.clock.Now(), p.views, p.c.dependencies)
+	p.snapshot.Warnings = p.dependencyStatus.Warnings
+	for i := range p.snapshot.Members {
+		m := &p.snapshot.Members[i]
+		if m.Contact != scheduler.Answering {
+			continue
+		}
+		name := m.Cluster.Name
+		m.Note, m.RefusedDependency = p.dependencyStatus.Members[name].Note, p.refusedDependency(m)
+		if p.snapshot.Objects[i].Copy == nil {
+			delete(p.copies, name)
+		} else {
+			m.QuotaRetry = p.copyIn(name).quotaRetry
+		}
+	}
+	return &p.snapshot.Snapshot
+}
+
+func (p *pass) Plan(*protocol.Snapshot) scheduler.Decision {
+	p.c.planning.Lock()
+	defer p.c.planning.Unlock()
+	decision := p.scope.plan(p.snapshot)
+	p.c.roomQueue.set(p.key, p.scope.priority, p.snapshot, decision.Claims)
+	p.priority.Store(p.scope.priority)
+	return decision
+}
+
+func (p *pass) Prepare(decision *scheduler.Decision) (provisional bool) {
+	p.scope.update(p.Planned)
+	for _, step := range decision.Steps {
+		if i, _ := p.snapshot.Index(step.Member); p.snapshot.Objects[i].Copy != nil {
+			p.copyIn(step.Member).quotaRetry = step.QuotaRetry
+		}
+	}
+	return p.declareDependencies(decision)
+}
+
+func (p *pass) Render(revision string, member *v1.MemberCluster) protocol.Renderer {
+	if rendered := p.scope.revisions.render(revision, member); rendered.usable() {
+		return rendered
+	}
+	return nil
+}
+
+func (p *pass) Send(w *protocol.Write) {
+	s, key := p.state, p.key // The callback outlives the pass.
+	if w.Placeholders {
+		key = p.scope.placeholders
+	}
+	member, _ := cluster.Find(p.views, w.Member)
+	s.lastWrite.Store(s.c.clock.Now().UnixNano())
+	s.c.statusWriter.yield()
+	s.c.updater.Enqueue(w, member, key, func(result protocol.Result) {
+		w.Finish(result)
+		s.c.statusWriter.yield()
+		s.enqueue()
+	})
+}
+
+func (p *pass) StoreStatus() bool {
+	p.err = p.storeStatus(p.ctx)
+	return p.err == nil
+}
+
+func (p *pass) StoreStatusLater() {
+	p.unreportedSince = util.Earliest(p.unreportedSince, p.snapshot.Now)
+	p.c.statusWriter.queue.Add(p.key)
+}
+
+func (p *pass) RequeueAt(at time.Time) { p.requeueAt = util.Earliest(p.requeueAt, at) }

@@ -1,0 +1,128 @@
+package simulation
+
+import (
+	"slices"
+	"strconv"
+	"time"
+
+	"shoal.dev/shoal/internal/kinds"
+	"shoal.dev/shoal/internal/protocol"
+	"shoal.dev/shoal/internal/render"
+	v1 "shoal.dev/shoal/pkg/apis/v1"
+	"shoal.dev/shoal/scheduler"
+)
+
+// pass is the protocol.Environment of one reconciliation.
+type pass struct {
+	c        *controller
+	wl       *workload
+	snapshot *protocol.Snapshot
+	// seenAt is the time up to which the snapshot is current.
+	seenAt time.Duration
+}
+
+func (c *controller) reconcile(wl *workload) {
+	if c.dead {
+		return
+	}
+	wl.Sync(c.world.Now(), wl.watched, false, func(*protocol.Write, protocol.Result) {})
+	wl.Reconcile(&pass{c: c, wl: wl}, c.startedAt)
+}
+
+func (p *pass) Observe() *protocol.Snapshot {
+	p.snapshot, p.seenAt = p.c.observe(p.wl)
+	return p.snapshot
+}
+
+func (p *pass) DriftBy(member int) string { return p.snapshot.Objects[member].Copy.Editor }
+
+func (p *pass) Plan(snapshot *protocol.Snapshot) scheduler.Decision {
+	decision := p.c.world.Plan(snapshot.Input)
+	p.c.checkDecision(p.wl, &decision)
+	return decision
+}
+
+func (p *pass) Prepare(decision *scheduler.Decision) (provisional bool) {
+	p.c.reserve(p.wl, decision)
+	return false
+}
+
+func (p *pass) AwaitsDependencies(string) bool { return false }
+
+func (p *pass) Render(string, *v1.MemberCluster) protocol.Renderer { return renderer{p.c.world} }
+
+func (p *pass) Send(write *protocol.Write) {
+	members, status := p.c.world.members, p.wl.Planned.WorkloadStatus()
+	m := members[slices.IndexFunc(members, func(m *Member) bool { return m.object.Name == write.Member })]
+	e := &errand{write: write, sender: p.c, workload: p.wl, local: m.locals[p.wl.app.index],
+		step: write.Step, object: write.Workload, hostGeneration: write.HostGeneration, seenAt: p.seenAt,
+		desired: status.DesiredReplicas, fewest: replicasOf(write.Workload), keepsClaims: entryOf(status, write.Member).KeepsClaims}
+	e.enqueue()
+}
+
+func (p *pass) StoreStatus() bool { return p.c.store(p.wl) }
+
+func (p *pass) StoreStatusLater() {
+	if c, wl := p.c, p.wl; !wl.lazyStore.set {
+		c.world.setAlarm(&wl.lazyStore, statusDelay, func() { c.store(wl) })
+	}
+}
+
+func (p *pass) RequeueAt(at time.Time) { p.c.wakeAt(p.wl, at) }
+
+// renderer gives only intents, because a simulated member stores the step itself.
+type renderer struct{ world *World }
+
+func (r renderer) CopyIntent(step scheduler.Step) string { return r.world.intentOf(specOf(step)) }
+
+func (renderer) PlaceholdersIntent(_ v1.Workload, replicas int32) string {
+	return strconv.Itoa(int(replicas))
+}
+
+func (renderer) Manifest(*protocol.Write) render.Manifest { panic("the simulation has no manifests") }
+
+// observe also returns the time up to which the snapshot is current. The next call reuses the snapshot.
+func (c *controller) observe(wl *workload) (snapshot *protocol.Snapshot, seenAt time.Duration) {
+	object, s := wl.Planned, &c.snapshot
+	s.Input = scheduler.Input{Now: c.world.Now(), Workload: object, Revision: revisionOf(object), Members: s.Members[:0]}
+	s.Objects = s.Objects[:0]
+	candidate := kinds.Candidates(object)
+	seenAt = c.world.now
+	for i, l := range c.links {
+		if c.clusters[i] == nil {
+			continue
+		}
+		s.Members = append(s.Members, scheduler.Member{Cluster: c.clusters[i], Contact: l.contact, Clocks: l.pulse.Clocks})
+		member := &s.Members[len(s.Members)-1]
+		var objects protocol.MemberObjects
+		switch l.contact {
+		case scheduler.Answering:
+			objects = l.observeObjects(member, wl, candidate(member.Cluster))
+			member.Room = l.roomFor(wl.app.index, c.roomRevision(wl, i))
+			if member.Copy != nil {
+				member.Copy.Unaffected = member.Copy.Revision == s.Revision
+			}
+			seenAt = min(seenAt, l.behindSince)
+		case scheduler.Connecting:
+			member.Problem = "connecting"
+		default:
+			member.Problem = "the probe failed"
+		}
+		s.Objects = append(s.Objects, objects)
+		if c.clusters[i] != c.world.members[i].object {
+			seenAt = -1
+		}
+	}
+	return s, seenAt
+}
+
+func (l *link) observeObjects(member *scheduler.Member, wl *workload, candidate bool) protocol.MemberObjects {
+	app := wl.app.index
+	named, placeholders := l.objects.Get(key{app: app}), l.objects.Get(key{app, true})
+	return protocol.ObserveObjects(member, wl.Planned, candidate, named, placeholders, func(ofPlaceholders bool) scheduler.Pods {
+		if ofPlaceholders {
+			return scheduler.Pods{Bound: l.views[app].placeholderPods}
+		}
+		return l.views[app].pods
+	})
+}
