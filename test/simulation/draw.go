@@ -1,7 +1,6 @@
 package simulation
 
 import (
-	"encoding/json"
 	"math/rand/v2"
 	"slices"
 	"strconv"
@@ -42,11 +41,11 @@ func Draw(seed uint64) History {
 	for i := range pick(d, 1, 1, 1, 1, 1, 2) {
 		object := d.workload("w" + strconv.Itoa(i))
 		d.workloads = append(d.workloads, object)
-		h.setup = append(h.setup, act(func(w *World) { w.Apply(object) }, "apply %s %s", object.WorkloadKind(), asJSON{object}))
+		h.setup = append(h.setup, action{Apply: &manifest{object}})
 	}
-	h.setup[len(d.members)].wait = pick(d, 0, time.Second, time.Second, time.Second)
-	if seed%11 == 7 { // A draw would change the history of every seed that a test keeps.
-		h.setup = append(h.setup, act(slowDeletions, "the members take %s to delete a pod", deleteLag))
+	h.setup[len(d.members)].After = duration(pick(d, 0, time.Second, time.Second, time.Second))
+	if seed%11 == 7 { // A draw here would change every recorded history.
+		h.setup = append(h.setup, action{DeleteLag: new(duration(deleteLag))})
 	}
 	// Each history leans to a few kinds of action, and some come thick and fast: races need both.
 	kinds := []func() action{d.edit, d.edit, d.edit, d.operation, d.memberFault, d.memberFault, d.hostFault}
@@ -56,10 +55,10 @@ func Draw(seed uint64) History {
 	waits = waits[:pick(d, 7, len(waits))]
 	for range 3 + d.IntN(16) {
 		a := pick(d, kinds...)()
-		a.wait = pick(d, waits...)
+		a.After = duration(pick(d, waits...))
 		h.actions = append(h.actions, a)
 	}
-	h.actions[0].wait += pick(d, 0, time.Minute, time.Minute)
+	h.actions[0].After += duration(pick(d, 0, time.Minute, time.Minute))
 	return h
 }
 
@@ -68,13 +67,14 @@ func Draw(seed uint64) History {
 func (h History) WithPodFaults() History {
 	d := &dice{Rand: rand.New(rand.NewPCG(h.Seed, 0x90d5))}
 	h.actions = slices.Clone(h.actions)
+	members := slices.IndexFunc(h.setup, func(a action) bool { return a.Join == nil })
 	for range 1 + d.IntN(3) {
-		i, length := d.IntN(len(memberNames)), pick(d, 20*time.Second, 7*time.Minute, 40*time.Minute, 2*time.Hour)
-		fault := pick(d, podFaults...)
-		a := act(func(w *World) { fault.start(w.members[i%len(w.members)], length) }, fault.format, i, length)
-		a.wait = pick(d, 0, time.Second, time.Minute)
+		fault := &memberFault{Member: memberNames[d.IntN(len(memberNames))%members]}
+		fault.For = duration(pick(d, 20*time.Second, 7*time.Minute, 40*time.Minute, 2*time.Hour))
+		fault.Kind = pick(d, "failPodStarts", "crashPods")
+		a := action{After: duration(pick(d, 0, time.Second, time.Minute)), MemberFault: fault}
 		at := d.IntN(len(h.actions))
-		h.actions[at].wait += pick(d, 0, 0, 5*time.Minute, 16*time.Minute)
+		h.actions[at].After += duration(pick(d, 0, 0, 5*time.Minute, 16*time.Minute))
 		h.actions = slices.Insert(h.actions, at, a)
 	}
 	return h
@@ -84,40 +84,18 @@ func pick[T any](d *dice, choices ...T) T { return choices[d.IntN(len(choices))]
 
 func (d *dice) oneIn(n int) bool { return d.IntN(n) == 0 }
 
-func (d *dice) duration() time.Duration {
-	return pick(d, 2*time.Second, 8*time.Second, 20*time.Second, 45*time.Second, 3*time.Minute, 7*time.Minute, 40*time.Minute)
-}
-
-func act(do func(*World), format string, args ...any) action {
-	return action{do: do, format: format, args: args}
-}
-
-// asJSON puts off encoding a value until a history is printed.
-type asJSON struct{ value any }
-
-func (j asJSON) String() string {
-	text, _ := json.Marshal(j.value)
-	return string(text)
+func (d *dice) duration() duration {
+	return duration(pick(d, 2*time.Second, 8*time.Second, 20*time.Second, 45*time.Second, 3*time.Minute, 7*time.Minute, 40*time.Minute))
 }
 
 func (d *dice) member(i int) action {
-	name, slots := d.members[i], pick(d, []int{30, 30}, []int{30, 30}, []int{30, 30}, []int{6, 6}, []int{3, 3}, []int{3})
-	region := pick(d, "", "", "east", "west")
-	lag := pick(d, 0, 0, 0, 300*time.Millisecond)
-	startup := pick(d, 2*time.Second, 2*time.Second, 20*time.Second)
-	return act(func(w *World) {
-		m := w.Join(name, slots...)
-		m.Lag, m.Startup = lag, startup
-		if region != "" {
-			m.Edit(func(c *v1.MemberCluster) { c.Labels = map[string]string{corev1.LabelTopologyRegion: region} })
-		}
-	}, "join %s: slots %v, region %q, cache lag %s, startup %s", name, slots, region, lag, startup)
-}
-
-func slowDeletions(w *World) {
-	for _, m := range w.members {
-		m.DeleteLag = deleteLag
-	}
+	return action{Join: &join{
+		Member:   d.members[i],
+		Slots:    pick(d, []int{30, 30}, []int{30, 30}, []int{30, 30}, []int{6, 6}, []int{3, 3}, []int{3}),
+		Region:   pick(d, "", "", "east", "west"),
+		CacheLag: duration(pick(d, 0, 0, 0, 300*time.Millisecond)),
+		Startup:  duration(pick(d, 2*time.Second, 2*time.Second, 20*time.Second)),
+	}}
 }
 
 func (d *dice) workload(name string) v1.Workload {

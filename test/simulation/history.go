@@ -19,25 +19,6 @@ type History struct {
 	actions []action
 }
 
-type action struct {
-	// wait is the time before the action.
-	wait   time.Duration
-	format string
-	args   []any
-	do     func(*World)
-}
-
-func (a action) String() string { return fmt.Sprintf(a.format, a.args...) }
-
-// String lists what happens, an action to a line.
-func (h History) String() string {
-	var text strings.Builder
-	for _, a := range slices.Concat(h.setup, h.actions) {
-		fmt.Fprintf(&text, "after %s, %s\n", a.wait, a)
-	}
-	return text.String()
-}
-
 // Run plays the history with the given planner, lets the faults end, and returns the first broken promise, or nil.
 func (h History) Run(plan func(scheduler.Input) scheduler.Decision, trace io.Writer) (broken *Violation) {
 	w := New()
@@ -48,7 +29,8 @@ func (h History) Run(plan func(scheduler.Input) scheduler.Decision, trace io.Wri
 	}()
 	w.Plan, w.Trace = plan, trace
 	for _, a := range slices.Concat(h.setup, h.actions) {
-		if w.Run(a.wait); a.wait >= longWait && w.quietFor(a.wait) {
+		wait := time.Duration(a.After)
+		if w.Run(wait); wait >= longWait && w.quietFor(wait) {
 			w.checkUndelayed()
 			w.checkFailuresHandled()
 		}
@@ -58,7 +40,7 @@ func (h History) Run(plan func(scheduler.Input) scheduler.Decision, trace io.Wri
 		if trace != nil {
 			w.tracef("* %s", a)
 		}
-		a.do(w)
+		a.run(w)
 	}
 	if w.Broken == nil {
 		w.putRight()
@@ -84,7 +66,7 @@ func (h History) Shrink(plan func(scheduler.Input) scheduler.Decision, promise P
 			shorter := h
 			shorter.actions = slices.Delete(slices.Clone(h.actions), i, i+1)
 			if i < len(shorter.actions) {
-				shorter.actions[i].wait += h.actions[i].wait
+				shorter.actions[i].After += h.actions[i].After
 			}
 			if broken := shorter.Run(plan, nil); broken != nil && broken.Promise == promise {
 				h, shrunk = shorter, true

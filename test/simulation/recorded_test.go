@@ -15,6 +15,7 @@ import (
 
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 	"shoal.dev/shoal/scheduler"
+	"shoal.dev/shoal/test/simulation"
 )
 
 const (
@@ -32,7 +33,7 @@ func TestRecordedDecisions(t *testing.T) {
 	workers.SetLimit(runtime.GOMAXPROCS(0))
 	for i := range got {
 		workers.Go(func() (err error) {
-			got[i], err = digestOf(uint64(i + 1))
+			got[i], err = digestOf(historyOf(uint64(i + 1)))
 			return err
 		})
 	}
@@ -69,10 +70,10 @@ func TestRecordedDecisions(t *testing.T) {
 
 // digestOf is one line of the record. Messages have a checksum of their own, so that a new wording can be told from
 // a new decision.
-func digestOf(seed uint64) (line string, err error) {
+func digestOf(h simulation.History) (line string, err error) {
 	decisions, messages := crc32.NewIEEE(), crc32.NewIEEE()
 	encoder, plans := json.NewEncoder(decisions), 0
-	historyOf(seed).Run(func(in scheduler.Input) scheduler.Decision {
+	h.Run(func(in scheduler.Input) scheduler.Decision {
 		decision := scheduler.Plan(in)
 		recorded := decision
 		recorded.Status = *decision.Status.DeepCopy()
@@ -85,7 +86,7 @@ func digestOf(seed uint64) (line string, err error) {
 		}
 		return decision
 	}, nil)
-	return fmt.Sprintf("seed %d plans %d decisions %08x messages %08x", seed, plans, decisions.Sum32(), messages.Sum32()), err
+	return fmt.Sprintf("seed %d plans %d decisions %08x messages %08x", h.Seed, plans, decisions.Sum32(), messages.Sum32()), err
 }
 
 func messagesOf(status *v1.WorkloadStatus) (messages []*string) {

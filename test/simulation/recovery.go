@@ -152,7 +152,7 @@ func (w *World) intervene() (acted bool) {
 			a.Adopt()
 		case a.stored.object.WorkloadSpec().Suspend || a.stored.object.WorkloadSpec().Paused:
 			w.tracef("the operator resumes")
-			a.Edit(func(w v1.Workload) { w.WorkloadSpec().Suspend, w.WorkloadSpec().Paused = false, false })
+			a.setPaused(false, false)
 		case a.partitioned():
 			w.tracef("the operator lowers the partition")
 			a.setPartition(0)

@@ -18,6 +18,7 @@ var (
 	histories = flag.Uint64("histories", 2000, "how many histories to run")
 	firstSeed = flag.Uint64("seed", 1, "the seed of the first history")
 	explained = flag.Int("explain", 1, "how many failed histories to shrink and print")
+	saveDir   = flag.String("save", "", "a folder in which to store each history that is shrunk and printed")
 )
 
 // historyOf has pods that cannot run in one history of three.
@@ -48,6 +49,9 @@ func TestHistories(t *testing.T) {
 				mu.Lock()
 				if failures++; failures <= *explained {
 					t.Errorf("%s\nto see it again: make soak SEED=%d HISTORIES=1", h.Explain(scheduler.Plan, broken.Promise), h.Seed)
+					if *saveDir != "" {
+						t.Log(save(*saveDir, h.Shrink(scheduler.Plan, broken.Promise)))
+					}
 				} else {
 					t.Errorf("seed %d: %v", h.Seed, broken)
 				}

@@ -1,0 +1,74 @@
+package simulation
+
+import "time"
+
+// memberFault is a fault of one member, or of the network between it and the host.
+type memberFault struct {
+	// Kind is a key of memberFaults.
+	Kind   string   `json:"kind"`
+	Member string   `json:"member"`
+	For    duration `json:"for"`
+}
+
+// memberFaults starts each kind of memberFault. Stored histories refer to these keys.
+var memberFaults = map[string]func(*Member, time.Duration){
+	"cutOff": (*Member).Cut,
+	"cutOffThreeTimes": func(m *Member, d time.Duration) {
+		for i := range time.Duration(3) {
+			m.world.after(2*i*d, func() { m.Cut(d) })
+		}
+	},
+	"cutOffWithLaterMembers": func(m *Member, d time.Duration) {
+		for _, other := range m.world.members[m.index:] {
+			other.Cut(d + time.Duration(other.index)*10*time.Second)
+		}
+	},
+	"refuseCredentials": (*Member).RefuseCredentials,
+
+	"staleCopies": (*Member).StaleCopies,
+	"stalePods":   (*Member).StalePods,
+	"staleCaches": func(m *Member, d time.Duration) { m.StaleCopies(d); m.StalePods(d) },
+
+	"stopControllers": (*Member).StopControllers,
+	"refusePods":      (*Member).RefusePods,
+	"rejectWrites":    func(m *Member, d time.Duration) { m.RejectWrites(min(d, 7*time.Minute)) },
+	"blockScheduling": (*Member).BlockScheduling,
+	"oneNodeDown":     func(m *Member, d time.Duration) { m.NodesDown(1, d) },
+	"allNodesDown":    func(m *Member, d time.Duration) { m.NodesDown(len(m.nodes), d) },
+	"failPodStarts":   (*Member).FailStarts,
+	"crashPods":       (*Member).CrashPods,
+
+	// These affect the next write to the member, or the next two.
+	"delayWrite":              func(m *Member, d time.Duration) { m.Mistreat(Fate{Delay: d}) },
+	"delayWriteAndLoseNext":   func(m *Member, d time.Duration) { m.Mistreat(Fate{Delay: d}, Fate{Lost: true}) },
+	"delayWriteAndKillSender": func(m *Member, d time.Duration) { m.Mistreat(Fate{Delay: d, Kills: true}) },
+	"loseReplyAndDelayNext":   func(m *Member, d time.Duration) { m.Mistreat(Fate{Unanswered: true}, Fate{Delay: d}) },
+	"cutOffAfterWriteAndKillSender": func(m *Member, d time.Duration) {
+		m.Mistreat(Fate{Cuts: d, Unanswered: true, Kills: true})
+	},
+}
+
+// hostFault is a fault of the host or of Shoal's controller.
+type hostFault struct {
+	// Kind is a key of hostFaultStarters.
+	Kind string   `json:"kind"`
+	For  duration `json:"for,omitzero"`
+}
+
+// hostFaultStarters starts each kind of hostFault. Stored histories refer to these keys.
+var hostFaultStarters = map[string]func(*World, time.Duration){
+	"killController": (*World).Restart,
+	"secondLeader":   (*World).SecondLeader,
+	"down":           (*World).HostDown,
+	"loseReplies":    (*World).HostMute,
+	"staleCache":     (*World).HostStale,
+	"staleCacheAndSecondLeader": func(w *World, d time.Duration) {
+		w.HostStale(d)
+		w.after(d/2, func() { w.SecondLeader(d) })
+	},
+	"backUpAndRestore": func(w *World, d time.Duration) {
+		w.Backup()
+		w.after(d, func() { w.replaceHost(w.Restore) })
+	},
+	"rebuild": func(w *World, _ time.Duration) { w.replaceHost(w.Rebuild) },
+}
