@@ -96,11 +96,8 @@ func (s *Framework) build(ctx context.Context) (err error) {
 		return err
 	}
 	_, _ = fmt.Fprintln(s.options.Progress, "Building shoal")
-	s.Binary = filepath.Join(s.Dir, "shoal")
-	if out, err := exec.CommandContext(ctx, "go", "build", "-ldflags=-w", "-o", s.Binary, "shoal.dev/shoal/cmd/shoal").CombinedOutput(); err != nil {
-		return fmt.Errorf("building shoal: %w\n%s", err, out)
-	}
-	return nil
+	s.Binary, err = Build(ctx, s.Dir)
+	return err
 }
 
 // Join joins a member, or joins it again, by way of its link.

@@ -2,7 +2,6 @@ package upgrade_test
 
 import (
 	"fmt"
-	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -44,19 +43,6 @@ func releasedBinary(commit string) (string, error) {
 		return "", err
 	}
 	return binary, os.Rename(filepath.Join(source, "shoal"), binary)
-}
-
-// presentBinary builds the checkout's shoal in dir.
-func presentBinary(dir string) (string, error) {
-	// Go keeps a test's result until something that the test itself has read changes. What a child process reads does
-	// not count.
-	for _, source := range []string{"cmd", "config", "federation", "internal", "pkg", "scheduler", "test/upgrade/testdata"} {
-		if err := filepath.WalkDir(filepath.Join("../..", source), func(_ string, _ fs.DirEntry, err error) error { return err }); err != nil {
-			return "", err
-		}
-	}
-	binary := filepath.Join(dir, "shoal")
-	return binary, runIn("../..", "go", "build", "-ldflags=-w", "-o", binary, "./cmd/shoal")
 }
 
 func runIn(dir, program string, args ...string) error {

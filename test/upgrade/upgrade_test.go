@@ -55,7 +55,7 @@ var _ = BeforeSuite(func() {
 	By("building both versions")
 	released, err := releasedBinary(releasedCommit)
 	Expect(err).NotTo(HaveOccurred())
-	present, err := presentBinary(GinkgoT().TempDir())
+	present, err := framework.Build(ctx, GinkgoT().TempDir())
 	Expect(err).NotTo(HaveOccurred())
 
 	By("installing the released version, and joining with it")
@@ -68,6 +68,7 @@ var _ = BeforeSuite(func() {
 
 	By("using every kind")
 	Expect(fleet.Host.Kubectl("create", "namespace", namespace)).Error().NotTo(HaveOccurred())
+	Expect(framework.DependOn("testdata")).To(Succeed())
 	created, err := fleet.Host.Kubectl("apply", "-n", namespace, "-f", "testdata", "-o", "json")
 	Expect(err).NotTo(HaveOccurred())
 	all := &unstructured.UnstructuredList{}
