@@ -53,8 +53,8 @@ programs: ## Fetch the local fleet's programs, and print their folder
 	@go run ./test/cmd/programs
 
 .PHONY: soak
-soak: ## Simulate HISTORIES histories from SEED on, on all cores
-	go test -v -timeout 0 -run 'TestHistories$$' ./test/simulation -histories $(HISTORIES) -seed $(SEED)
+soak: ## Simulate HISTORIES histories from SEED on, on all cores. SAVE=folder stores those that fail
+	go test -v -timeout 0 -run 'TestHistories$$' ./test/simulation -histories $(HISTORIES) -seed $(SEED) -save "$(abspath $(SAVE))"
 
 .PHONY: screenshot
 screenshot: ## Take docs/images/dashboard.png on a local fleet

@@ -20,7 +20,13 @@ type History struct {
 }
 
 // Run plays the history with the given planner, lets the faults end, and returns the first broken promise, or nil.
-func (h History) Run(plan func(scheduler.Input) scheduler.Decision, trace io.Writer) (broken *Violation) {
+func (h History) Run(plan func(scheduler.Input) scheduler.Decision, trace io.Writer) *Violation {
+	broken, _ := h.RunAndCount(plan, trace)
+	return broken
+}
+
+// RunAndCount is Run, and also says how many writes were checked for their effect on availability.
+func (h History) RunAndCount(plan func(scheduler.Input) scheduler.Decision, trace io.Writer) (broken *Violation, shrinks ShrinkCounts) {
 	w := New()
 	defer func() {
 		if cause := recover(); cause != nil {
@@ -50,12 +56,12 @@ func (h History) Run(plan func(scheduler.Input) scheduler.Decision, trace io.Wri
 			fmt.Fprint(trace, a.Describe())
 		}
 	}
-	return w.Broken
+	return w.Broken, w.shrinks
 }
 
 // quietFor is true when nothing is about to happen, and no fault began or ended in the last minutes.
 func (w *World) quietFor(d time.Duration) bool {
-	return w.now-w.harmedAt > d/2 && (len(w.events) == 0 || w.events[0].at > w.now+time.Minute)
+	return w.now-w.disturbedAt > d/2 && (len(w.events) == 0 || w.events[0].at > w.now+time.Minute)
 }
 
 // Shrink leaves out every action without which the same promise is still broken.

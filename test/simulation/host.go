@@ -27,6 +27,8 @@ type App struct {
 	fewest     int32
 	scaledDown bool
 	moved      bool
+	// harmedAt is when its availability last fell for a reason other than a checked write.
+	harmedAt time.Duration
 }
 
 // stored is one version of a workload on the host. What it points to is never changed.
@@ -67,7 +69,7 @@ func clone(w v1.Workload) v1.Workload { return w.DeepCopyObject().(v1.Workload) 
 
 // Apply creates a workload on the host.
 func (w *World) Apply(object v1.Workload) *App {
-	a := &App{world: w, index: len(w.apps), fewest: replicasOf(object)}
+	a := &App{world: w, index: len(w.apps), fewest: replicasOf(object), harmedAt: -1}
 	w.apps = append(w.apps, a)
 	for _, m := range w.members {
 		m.locals = append(m.locals, &local{member: m, app: a})
@@ -211,8 +213,7 @@ func (w *World) replaceHost(replace func()) {
 	}
 	if w.hostFaults == (hostFaults{}) {
 		w.tracef("the host is replaced")
-		w.harm()
-		replace()
+		w.disturb(replace)
 		w.runUntil(w.now + 2*time.Second)
 	}
 }

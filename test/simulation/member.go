@@ -23,10 +23,12 @@ type Member struct {
 	index  int
 	object *v1.MemberCluster
 	joined bool
-	clocks v1.MemberClocks
-	nodes  []node
-	locals []*local
-	fenced bool
+	// removedAt is when its MemberCluster was last deleted.
+	removedAt time.Duration
+	clocks    v1.MemberClocks
+	nodes     []node
+	locals    []*local
+	fenced    bool
 	// changes is the history of its objects, from which watches are served.
 	changes []change
 
@@ -64,7 +66,7 @@ func (w *World) Join(name string, slots ...int) *Member {
 func (m *Member) Edit(change func(*v1.MemberCluster)) {
 	m.object = m.object.DeepCopy()
 	change(m.object)
-	m.world.harm()
+	m.world.disturbedAt = m.world.now
 	m.world.hostChanged()
 }
 
@@ -78,7 +80,7 @@ func (m *Member) Taint(key string) {
 		effect = corev1.TaintEffectNoSchedule
 	}
 	if key == v1.TaintFenced {
-		m.fenced = true
+		m.world.disturb(func() { m.fenced = true })
 		m.shiftOutages(1, 0, len(m.nodes))
 	}
 	m.Edit(func(c *v1.MemberCluster) {
@@ -116,7 +118,10 @@ func (m *Member) zeroed() bool {
 
 // SetJoined deletes the MemberCluster, or creates it again.
 func (m *Member) SetJoined(joined bool) {
-	m.joined = joined
+	if m.joined && !joined {
+		m.removedAt = m.world.now
+	}
+	m.world.disturb(func() { m.joined = joined })
 	m.Edit(func(*v1.MemberCluster) {})
 }
 
@@ -137,25 +142,28 @@ func (m *Member) NodesDown(n int, d time.Duration) {
 }
 
 func (m *Member) shiftOutages(by, from, to int) {
-	for i := from; i < to; i++ {
-		n := &m.nodes[i]
-		if n.outages == 0 {
-			n.downSince = m.world.now
+	m.world.disturb(func() {
+		for i := from; i < to; i++ {
+			n := &m.nodes[i]
+			if n.outages == 0 {
+				n.downSince = m.world.now
+			}
+			if n.outages += by; n.outages == 0 {
+				n.upSince = m.world.now
+			}
 		}
-		if n.outages += by; n.outages == 0 {
-			n.upSince = m.world.now
-		}
-	}
-	m.world.harm()
+	})
 	m.stir()
 }
 
 // Cut partitions the member from the host for a time.
-func (m *Member) Cut(d time.Duration) { m.world.during(&m.cuts, d, m.linkChanged) }
+func (m *Member) Cut(d time.Duration) { m.disconnect(&m.cuts, d) }
 
 // RefuseCredentials makes the member answer, but only to say no, for a time.
-func (m *Member) RefuseCredentials(d time.Duration) {
-	m.world.during(&m.badCredentials, d, m.linkChanged)
+func (m *Member) RefuseCredentials(d time.Duration) { m.disconnect(&m.badCredentials, d) }
+
+func (m *Member) disconnect(faults *int, d time.Duration) {
+	m.world.disturb(func() { m.world.during(faults, d, m.linkChanged) })
 }
 
 // StaleCopies stops the caches of the member's copies for a time.
@@ -196,23 +204,21 @@ func (m *Member) Squat(a *App, replicas int32) {
 // Drift has something in the member set the copy's count.
 func (m *Member) Drift(a *App, by string, replicas int32) {
 	if l := m.locals[a.index]; l.copy != nil && l.copy.hostUID != "" && l.copy.replicas != replicas {
-		l.copy.replicas, l.copy.driftBy = replicas, by
+		m.world.disturb(func() { l.copy.replicas, l.copy.driftBy = replicas, by })
 		l.copy.generation++
-		m.world.harm()
 		l.touch(l.copy)
 	}
 }
 
 // DeleteCopy has someone in the member delete the object of the workload's name.
 func (m *Member) DeleteCopy(a *App) {
-	m.locals[a.index].remove()
-	m.world.harm()
+	m.world.disturb(m.locals[a.index].remove)
 }
 
 func (m *Member) reachable() bool { return m.cuts == 0 && m.badCredentials == 0 }
 
 func (m *Member) linkChanged() {
-	m.world.harm()
+	m.world.disturbedAt = m.world.now
 	if m.cuts == 0 {
 		for _, write := range m.held {
 			m.world.after(3*time.Second, write.arrive)

@@ -205,7 +205,7 @@ func (l *local) roll(sets []replicaSet) []replicaSet {
 	for i := range sets {
 		if n := min(spare, sets[i].replicas); i != newest && n > 0 {
 			sets[i].replicas, spare = sets[i].replicas-n, spare-n
-			l.member.world.harm()
+			l.app.harm()
 		}
 	}
 	return sets
@@ -263,7 +263,7 @@ func (l *local) syncStatefulSet(ordered bool) {
 		p := l.podAt(ordinal)
 		if p != nil && p.live() && p.revision != c.revision {
 			l.deletePod(p)
-			l.member.world.harm()
+			l.app.harm()
 		}
 		if p == nil || !p.ready {
 			return

@@ -109,8 +109,8 @@ func (c *controller) observe(wl *workload) (snapshot *protocol.Snapshot, seenAt 
 			member.Problem = "the probe failed"
 		}
 		s.Objects = append(s.Objects, objects)
-		if c.clusters[i] != c.world.members[i].object {
-			seenAt = -1
+		if m := c.world.members[i]; !m.joined {
+			seenAt = min(seenAt, m.removedAt)
 		}
 	}
 	return s, seenAt

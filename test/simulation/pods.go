@@ -134,7 +134,7 @@ func (l *local) runKubelets() (freed bool) {
 			if ready && !p.ready {
 				l.readiedAt = now
 			} else if p.ready && !ready {
-				l.member.world.harm()
+				l.app.harm()
 			}
 			p.setReady(ready, now)
 		}

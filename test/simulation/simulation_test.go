@@ -14,11 +14,18 @@ import (
 	"shoal.dev/shoal/test/simulation"
 )
 
+const (
+	defaultHistories = 2000
+	// maxExcusedPercent limits the writes in the default histories that lower availability and that the checker excuses.
+	// An excused write is not judged, so a higher share hides faults. Lower the figure when the share falls.
+	maxExcusedPercent = 10.1
+)
+
 var (
-	histories = flag.Uint64("histories", 2000, "how many histories to run")
+	histories = flag.Uint64("histories", defaultHistories, "how many histories to run")
 	firstSeed = flag.Uint64("seed", 1, "the seed of the first history")
 	explained = flag.Int("explain", 1, "how many failed histories to shrink and print")
-	saveDir   = flag.String("save", "", "a folder in which to store each history that is shrunk and printed")
+	saveDir   = flag.String("save", "", "a folder in which to store each failed history, shrunk")
 )
 
 // historyOf has pods that cannot run in one history of three.
@@ -35,6 +42,7 @@ func TestHistories(t *testing.T) {
 		next     atomic.Uint64
 		mu       sync.Mutex
 		failures int
+		total    simulation.ShrinkCounts
 		workers  sync.WaitGroup
 	)
 	began := time.Now()
@@ -42,18 +50,13 @@ func TestHistories(t *testing.T) {
 		workers.Go(func() {
 			for n := next.Add(1); n <= *histories; n = next.Add(1) {
 				h := historyOf(*firstSeed + n - 1)
-				broken := h.Run(scheduler.Plan, nil)
-				if broken == nil {
-					continue
-				}
+				broken, shrinks := h.RunAndCount(scheduler.Plan, nil)
 				mu.Lock()
-				if failures++; failures <= *explained {
-					t.Errorf("%s\nto see it again: make soak SEED=%d HISTORIES=1", h.Explain(scheduler.Plan, broken.Promise), h.Seed)
-					if *saveDir != "" {
-						t.Log(save(*saveDir, h.Shrink(scheduler.Plan, broken.Promise)))
-					}
-				} else {
-					t.Errorf("seed %d: %v", h.Seed, broken)
+				total.Checked += shrinks.Checked
+				total.Excused += shrinks.Excused
+				if broken != nil {
+					failures++
+					reportFailure(t, h, broken, failures <= *explained)
 				}
 				mu.Unlock()
 			}
@@ -62,4 +65,21 @@ func TestHistories(t *testing.T) {
 	workers.Wait()
 	t.Logf("%d histories from seed %d in %s on %d cores: %d failed", *histories, *firstSeed,
 		time.Since(began).Round(time.Millisecond), runtime.GOMAXPROCS(0), failures)
+
+	excused := 100 * float64(total.Excused) / float64(max(1, total.Checked+total.Excused))
+	t.Logf("of the writes that lowered availability, %d were checked and %d excused (%.2f%%)", total.Checked, total.Excused, excused)
+	if *histories == defaultHistories && *firstSeed == 1 && excused > maxExcusedPercent {
+		t.Errorf("the checker excused %.2f%% of those writes, and may excuse at most %.2f%%", excused, maxExcusedPercent)
+	}
+}
+
+func reportFailure(t *testing.T, h simulation.History, broken *simulation.Violation, explain bool) {
+	if explain {
+		t.Errorf("%s\nto see it again: make soak SEED=%d HISTORIES=1", h.Explain(scheduler.Plan, broken.Promise), h.Seed)
+	} else {
+		t.Errorf("seed %d: %v", h.Seed, broken)
+	}
+	if *saveDir != "" {
+		save(t, *saveDir, h.Shrink(scheduler.Plan, broken.Promise))
+	}
 }

@@ -1,6 +1,7 @@
 package simulation_test
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -72,14 +73,15 @@ func loadAll(t *testing.T, dir string) (cases []storedCase) {
 }
 
 // save stores a failing history in dir, in the form of a known failure whose rule and cause are still to be written.
-func save(dir string, h simulation.History) (path string, err error) {
-	if err := os.MkdirAll(dir, 0o755); err != nil {
-		return "", err
-	}
+func save(t *testing.T, dir string, h simulation.History) {
 	broken := h.Run(scheduler.Plan, nil)
 	text := fmt.Sprintf("rule:\nfailure:\n  promise: %s\n  detail: %q\n  cause:\n%s", broken.Promise, broken.Detail, h)
-	path = filepath.Join(dir, fmt.Sprintf("seed-%d.yaml", h.Seed))
-	return path, os.WriteFile(path, []byte(text), 0o644)
+	path := filepath.Join(dir, fmt.Sprintf("seed-%d.yaml", h.Seed))
+	if err := errors.Join(os.MkdirAll(dir, 0o755), os.WriteFile(path, []byte(text), 0o644)); err != nil {
+		t.Error(err)
+		return
+	}
+	t.Logf("stored in %s", path)
 }
 
 func TestRegressions(t *testing.T) {

@@ -41,13 +41,14 @@ type World struct {
 	restarted bool
 	// replaced is true once the host has been restored or rebuilt.
 	replaced bool
-	// harmedAt is when availability last fell for a cause other than a shrink.
-	harmedAt time.Duration
+	// disturbedAt is when a member last changed or any workload was last harmed.
+	disturbedAt time.Duration
+	shrinks     ShrinkCounts
 }
 
 // New returns a world with a running controller, and no members yet.
 func New() *World {
-	w := &World{Plan: scheduler.Plan, harmedAt: -1, intents: map[spec]string{}}
+	w := &World{Plan: scheduler.Plan, disturbedAt: -1, intents: map[spec]string{}}
 	w.start()
 	return w
 }

@@ -203,11 +203,11 @@ func (e *errand) setCopy() *protocol.Object {
 	e.checkOwner()
 	newTemplate := l.copy != nil && l.copy.revision != e.step.Revision
 	defer e.checkReplacedFirst(l.strandedPods())
-	defer e.checkAvailability(l.app.committed(), newTemplate || e.readiedUnseen())
+	defer e.checkAvailability(l.app.availability().committed, newTemplate || e.readiedUnseen())
 
 	if e.step.Remove {
-		if world := l.member.world; len(world.controllers) > 1 {
-			world.harm() // No record outlasts the copy, so a second leader learns of this from its cache alone.
+		if len(l.member.world.controllers) > 1 {
+			l.app.harm() // No record outlasts the copy, so a second leader learns of this from its cache alone.
 		}
 		l.remove()
 		return nil
