@@ -165,13 +165,9 @@ func (w *World) intervene() (acted bool) {
 		case isBad(revisionOf(a.stored.object)):
 			w.tracef("the operator sets a good image")
 			a.SetImage("fixed")
-		case kinds.RolloutStopped(status.Rollout), status.Rollout != nil && a.brokenBelowHealthy():
+		case kinds.RolloutStopped(status.Rollout):
 			w.tracef("the operator retries the rollout")
 			w.addNodes()
-			if replicas := replicasOf(a.stored.object); a.brokenBelowHealthy() {
-				a.Scale(0)
-				w.after(time.Minute, func() { a.Scale(replicas) })
-			}
 			a.Annotate(v1.AnnotationRetryRollout, strconv.Itoa(w.nextID()))
 		default:
 			continue
@@ -179,20 +175,6 @@ func (w *World) intervene() (acted bool) {
 		acted = true
 	}
 	return acted
-}
-
-// brokenBelowHealthy is true for a set with an ordinal that would come back broken if it were deleted, and that no
-// rollout can reach without passing a healthy one.
-func (a *App) brokenBelowHealthy() bool {
-	return slices.ContainsFunc(a.world.members, func(m *Member) bool {
-		l := m.locals[a.index]
-		if !l.isSet() || l.copy == nil || !isBad(l.copy.currentRevision) && !isBad(a.Status().CurrentRevision) {
-			return false
-		}
-		return l.count(func(p pod) bool {
-			return p.ready && (p.revision != revisionOf(a.stored.object) || p.ordinal < l.copy.first+l.copy.partition)
-		}) > 0
-	})
 }
 
 // evictSquatter deletes an object that has taken the place of a copy that had ordinals.
