@@ -183,7 +183,7 @@ func TestFailureAndReturn(t *testing.T) {
 		"a recorded shrink that has not landed is paid for again": func(t *testing.T) {
 			f := newFleet(t, roomy, roomy).start(deployment("replicas: 6, placement: {clusters: [{name: a}, {name: b, weight: 0, minReplicas: 3}]}"))
 			f.a.Startup = time.Hour
-			f.b.Mistreat(simulation.Fate{Lost: true})
+			f.b.FailWrites(simulation.WriteFault{Lost: true})
 			f.edit("replicas: 0, placement: {clusters: [{name: a}, {name: b, weight: 0}]}")
 			f.Run(second)
 			f.Scale(2)

@@ -185,7 +185,7 @@ func TestStatefulSets(t *testing.T) {
 		},
 		"a creation that lands after the copy was removed starts no ordinal": func(t *testing.T) {
 			f := newFleet(t, roomy, roomy)
-			f.a.Mistreat(simulation.Fate{Delay: 5 * minute})
+			f.a.FailWrites(simulation.WriteFault{Delay: 5 * minute})
 			f.App = f.Apply(statefulSet("replicas: 2, placement: {clusters: [{name: a}]}"))
 			f.Run(minute)
 			f.Scale(0)
@@ -197,7 +197,7 @@ func TestStatefulSets(t *testing.T) {
 			f := newFleet(t, roomy, roomy)
 			f.App = f.Apply(statefulSet("replicas: 4"))
 			f.Run(second)
-			f.b.Squat(f.App, 0)
+			f.b.CreateUnmanaged(f.App, 0)
 			f.rangesAfter(minute, "0-3/none")
 		},
 		"firstOrdinal 0 and 10; scale to 30": func(t *testing.T) {

@@ -36,7 +36,7 @@ func TestScalingAndOwnership(t *testing.T) {
 		"5/5; scale to 0 and at once back to 10": func(t *testing.T) {
 			f := newFleet(t, roomy, roomy).start(deployment("replicas: 10"))
 			pods := f.podsIn("a")
-			f.a.Mistreat(simulation.Fate{Delay: 20 * second})
+			f.a.FailWrites(simulation.WriteFault{Delay: 20 * second})
 			f.Scale(0)
 			f.Run(15 * time.Millisecond)
 			f.Scale(10)
@@ -127,7 +127,7 @@ func TestScalingAndOwnership(t *testing.T) {
 		},
 		"A same-named Deployment already in b": func(t *testing.T) {
 			f := newFleet(t, roomy, roomy).start(deployment("replicas: 0"))
-			f.b.Squat(f.App, 1)
+			f.b.CreateUnmanaged(f.App, 1)
 			f.Scale(4)
 			f.countsAfter(minute, "4/1")
 			f.says("b", "Conflict:", "shoal adopt web -n shop")

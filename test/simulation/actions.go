@@ -147,7 +147,7 @@ func (a action) run(w *World) {
 		w.after(time.Duration(a.Taint.For), func() { m.Untaint(a.Taint.Key) })
 
 	case a.CreateUnmanaged != nil:
-		w.member(a.CreateUnmanaged.Member).Squat(w.app(a.CreateUnmanaged.Workload), *a.CreateUnmanaged.Replicas)
+		w.member(a.CreateUnmanaged.Member).CreateUnmanaged(w.app(a.CreateUnmanaged.Workload), *a.CreateUnmanaged.Replicas)
 	case a.ScaleCopy != nil:
 		w.member(a.ScaleCopy.Member).Drift(w.app(a.ScaleCopy.Workload), "kubectl", *a.ScaleCopy.Replicas)
 	case a.DeleteCopy != nil:

@@ -22,7 +22,7 @@ func deployment(name string) v1.Workload {
 
 // In each case member b's caches are stale, something happens in b, and then a faulty planner empties member a of the
 // workload "web" without waiting for replacements.
-func TestOnlyHarmToTheSameWorkloadExcusesAWrite(t *testing.T) {
+func TestOnlyALossInTheSameWorkloadExcusesAWrite(t *testing.T) {
 	tests := map[string]struct {
 		event       func(b *simulation.Member, web, other *simulation.App)
 		wantExcused bool

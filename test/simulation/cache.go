@@ -15,14 +15,14 @@ var timing = protocol.Timing{MassFailureHold: 5 * time.Minute, MemberStableAfter
 // link is one controller's connection to one member.
 type link struct {
 	contact scheduler.Contact
-	pulse   protocol.ProbeResult
+	probe   protocol.ProbeResult
 	// behindSince is when the caches were last current, or never if they are.
 	behindSince time.Duration
-	delivery    alarm
+	delivery    timer
 	objects     protocol.Cache[key]
 	// watched counts the member's changes that the cache has taken in.
 	watched int
-	queue   map[key]*errand
+	queue   map[key]*request
 	views   []*view
 }
 
@@ -54,36 +54,36 @@ func (c *controller) probe(members ...*Member) {
 		} else if m.badCredentials > 0 {
 			contact = scheduler.Unreadable
 		}
-		if answers := m.cuts == 0; l.pulse.ProbedAt.IsZero() || answers != l.pulse.Answers {
-			l.pulse.Answers, l.pulse.Since = answers, w.Now()
+		if answers := m.cuts == 0; l.probe.ProbedAt.IsZero() || answers != l.probe.Answers {
+			l.probe.Answers, l.probe.Since = answers, w.Now()
 		}
-		l.pulse.ProbedAt = w.Now()
+		l.probe.ProbedAt = w.Now()
 		if contact != l.contact {
 			changed, l.contact = true, contact
 			c.list(m)
 		}
 	}
 
-	pulses := make([]protocol.ProbeResult, len(c.links))
+	probes := make([]protocol.ProbeResult, len(c.links))
 	for i, l := range c.links {
-		pulses[i] = l.pulse
+		probes[i] = l.probe
 	}
-	protocol.SetClocks(w.Now(), pulses, timing)
+	protocol.SetClocks(w.Now(), probes, timing)
 	for i, l := range c.links {
-		if clocks := pulses[i].Clocks; clocks != l.pulse.Clocks {
-			changed, l.pulse.Clocks = true, clocks
+		if clocks := probes[i].Clocks; clocks != l.probe.Clocks {
+			changed, l.probe.Clocks = true, clocks
 			if w.hostFaults.down == 0 {
 				w.members[i].clocks = clocks
 			}
 		}
 	}
 	if changed {
-		c.wakeAll()
+		c.enqueueAll()
 	}
 }
 
-// notice has a change in the member reach the caches, now or after its lag.
-func (c *controller) notice(m *Member) {
+// notifyWatches has a change in the member reach the caches, now or after its lag.
+func (c *controller) notifyWatches(m *Member) {
 	if m.index >= len(c.links) {
 		return
 	}
@@ -93,7 +93,7 @@ func (c *controller) notice(m *Member) {
 		c.read(m, m.staleCopies == 0, m.stalePods == 0)
 		return
 	}
-	c.world.setAlarm(&l.delivery, m.Lag, func() { c.read(m, m.staleCopies == 0, m.stalePods == 0) })
+	c.world.setTimer(&l.delivery, m.Lag, func() { c.read(m, m.staleCopies == 0, m.stalePods == 0) })
 }
 
 // list fills the caches anew, as after an outage.
@@ -106,7 +106,7 @@ func (c *controller) list(m *Member) {
 	for _, local := range m.locals {
 		for _, placeholders := range []bool{false, true} {
 			if n := *local.slot(placeholders); n != nil {
-				l.objects.Put(key{local.app.index, placeholders}, n.digest)
+				l.objects.Put(key{local.app.index, placeholders}, n.stored)
 			}
 		}
 	}
@@ -139,7 +139,7 @@ func (c *controller) read(m *Member, objects, pods bool) {
 	if objects && pods {
 		l.behindSince = never
 	}
-	c.wakeAll()
+	c.enqueueAll()
 }
 
 func (v *view) readPods(l *local) {

@@ -36,10 +36,10 @@ type workload struct {
 	protocol.State
 	app *App
 	// watched is the host object from the watch.
-	watched        v1.Workload
-	watchedVersion int
-	soon, later    alarm
-	lazyStore      alarm
+	watched         v1.Workload
+	watchedVersion  int
+	queued, requeue timer
+	statusWrite     timer
 }
 
 func (w *World) start() {
@@ -95,8 +95,8 @@ func (c *controller) readHost() {
 		c.startedAt = w.Now()
 	}
 	for _, m := range w.members[len(c.links):] {
-		pulse := protocol.ProbeResult{Name: m.object.Name, Clocks: m.clocks}
-		c.links, c.clusters = append(c.links, &link{contact: scheduler.Connecting, pulse: pulse, queue: map[key]*errand{}}), append(c.clusters, nil)
+		probe := protocol.ProbeResult{Name: m.object.Name, Clocks: m.clocks}
+		c.links, c.clusters = append(c.links, &link{contact: scheduler.Connecting, probe: probe, queue: map[key]*request{}}), append(c.clusters, nil)
 		c.after(time.Duration(1+m.index+20*m.cuts)*50*time.Millisecond, func() { c.probe(m) })
 		if m.cuts > 0 {
 			c.after(2*time.Second, func() { c.probe(w.members...) })
@@ -110,40 +110,40 @@ func (c *controller) readHost() {
 		}
 	}
 	for i, m := range w.members {
-		m.clocks = c.links[i].pulse.Clocks // What could not be stored while the host was down.
+		m.clocks = c.links[i].probe.Clocks // What could not be stored while the host was down.
 		object := m.object
 		if !m.joined {
 			object = nil
 		}
 		if c.clusters[i] != object {
-			c.clusters[i], c.links[i].pulse.Region = object, m.object.Labels[corev1.LabelTopologyRegion]
-			c.wakeAll()
+			c.clusters[i], c.links[i].probe.Region = object, m.object.Labels[corev1.LabelTopologyRegion]
+			c.enqueueAll()
 		}
 	}
 	for _, wl := range c.workloads {
 		if now := wl.app.stored; now.version != wl.watchedVersion {
-			wl.watched, wl.watchedVersion = now.whole(), now.version
-			c.wake(wl)
+			wl.watched, wl.watchedVersion = now.served(), now.version
+			c.enqueue(wl)
 		}
 	}
 }
 
-func (c *controller) wakeAll() {
+func (c *controller) enqueueAll() {
 	for _, wl := range c.workloads {
-		c.wake(wl)
+		c.enqueue(wl)
 	}
 }
 
-func (c *controller) wake(wl *workload) {
-	if !wl.soon.set {
-		c.world.setAlarm(&wl.soon, passDelay, func() { c.reconcile(wl) })
+func (c *controller) enqueue(wl *workload) {
+	if !wl.queued.set {
+		c.world.setTimer(&wl.queued, passDelay, func() { c.reconcile(wl) })
 	}
 }
 
-// wakeAt does nothing for the zero time.
-func (c *controller) wakeAt(wl *workload, at time.Time) {
+// enqueueAt does nothing for the zero time.
+func (c *controller) enqueueAt(wl *workload, at time.Time) {
 	if !at.IsZero() {
-		c.world.setAlarm(&wl.later, at.Sub(c.world.Now()), func() { c.reconcile(wl) })
+		c.world.setTimer(&wl.requeue, at.Sub(c.world.Now()), func() { c.reconcile(wl) })
 	}
 }
 
@@ -152,7 +152,7 @@ func (c *controller) roomRevision(wl *workload, member int) string {
 	return protocol.RoomRevision(object, revisionOf(object), c.world.members[member].object.Name, running)
 }
 
-// reserve books the slots that were claimed and are not yet used, and wakes the others when some are released.
+// reserve reserves the slots that a plan needs and does not use yet. It enqueues the other workloads when it releases some.
 func (c *controller) reserve(wl *workload, decision *scheduler.Decision) {
 	if len(c.workloads) == 1 {
 		return
@@ -166,7 +166,7 @@ func (c *controller) reserve(wl *workload, decision *scheduler.Decision) {
 			}
 		}
 		if reserved < v.reserved {
-			c.wakeAll()
+			c.enqueueAll()
 		}
 		v.reserved = reserved
 	}
@@ -181,7 +181,7 @@ func (c *controller) store(wl *workload) bool {
 	case wl.StatusIsStored():
 		return true
 	case w.hostFaults.down > 0:
-		c.wakeAt(wl, w.Now().Add(hostRetry))
+		c.enqueueAt(wl, w.Now().Add(hostRetry))
 		return false
 	}
 	w.HostWrites++
@@ -191,7 +191,7 @@ func (c *controller) store(wl *workload) bool {
 	name, before, status := a.stored.object.GetName(), a.stored.status, wl.Planned.WorkloadStatus()
 	a.stored.status, a.stored.version = status, w.nextID()
 	if status.Frozen != nil && !w.replaced {
-		w.breach(CarryOn, "%s is frozen, though its host is the only one there has been", name)
+		w.violate(CarryOn, "%s is frozen, though its host is the only one there has been", name)
 	}
 	if w.Trace != nil {
 		w.tracef("status of %s: %s", name, summarize(status))
@@ -199,7 +199,7 @@ func (c *controller) store(wl *workload) bool {
 			w.tracef("it was %s\nit is %s", asJSON{before}, asJSON{status})
 		}
 	}
-	replied := w.hostFaults.mute == 0
+	replied := w.hostFaults.losesReplies == 0
 	if replied {
 		wl.RecordHostWrite(strconv.Itoa(a.stored.version), status)
 	}

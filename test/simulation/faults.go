@@ -39,12 +39,12 @@ var memberFaults = map[string]func(*Member, time.Duration){
 	"crashPods":       (*Member).CrashPods,
 
 	// These affect the next write to the member, or the next two.
-	"delayWrite":              func(m *Member, d time.Duration) { m.Mistreat(Fate{Delay: d}) },
-	"delayWriteAndLoseNext":   func(m *Member, d time.Duration) { m.Mistreat(Fate{Delay: d}, Fate{Lost: true}) },
-	"delayWriteAndKillSender": func(m *Member, d time.Duration) { m.Mistreat(Fate{Delay: d, Kills: true}) },
-	"loseReplyAndDelayNext":   func(m *Member, d time.Duration) { m.Mistreat(Fate{Unanswered: true}, Fate{Delay: d}) },
+	"delayWrite":              func(m *Member, d time.Duration) { m.FailWrites(WriteFault{Delay: d}) },
+	"delayWriteAndLoseNext":   func(m *Member, d time.Duration) { m.FailWrites(WriteFault{Delay: d}, WriteFault{Lost: true}) },
+	"delayWriteAndKillSender": func(m *Member, d time.Duration) { m.FailWrites(WriteFault{Delay: d, KillsSender: true}) },
+	"loseReplyAndDelayNext":   func(m *Member, d time.Duration) { m.FailWrites(WriteFault{Unanswered: true}, WriteFault{Delay: d}) },
 	"cutOffAfterWriteAndKillSender": func(m *Member, d time.Duration) {
-		m.Mistreat(Fate{Cuts: d, Unanswered: true, Kills: true})
+		m.FailWrites(WriteFault{PartitionsFor: d, Unanswered: true, KillsSender: true})
 	},
 }
 
@@ -60,7 +60,7 @@ var hostFaultStarters = map[string]func(*World, time.Duration){
 	"killController": (*World).Restart,
 	"secondLeader":   (*World).SecondLeader,
 	"down":           (*World).HostDown,
-	"loseReplies":    (*World).HostMute,
+	"loseReplies":    (*World).HostLosesReplies,
 	"staleCache":     (*World).HostStale,
 	"staleCacheAndSecondLeader": func(w *World, d time.Duration) {
 		w.HostStale(d)

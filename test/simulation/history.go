@@ -49,7 +49,7 @@ func (h History) RunAndCount(plan func(scheduler.Input) scheduler.Decision, trac
 		a.run(w)
 	}
 	if w.Broken == nil {
-		w.putRight()
+		w.repairAndCheck()
 	}
 	if trace != nil {
 		for _, a := range w.apps {
@@ -61,7 +61,7 @@ func (h History) RunAndCount(plan func(scheduler.Input) scheduler.Decision, trac
 
 // quietFor is true when nothing is about to happen, and no fault began or ended in the last minutes.
 func (w *World) quietFor(d time.Duration) bool {
-	return w.now-w.disturbedAt > d/2 && (len(w.events) == 0 || w.events[0].at > w.now+time.Minute)
+	return w.now-w.lastChangeAt > d/2 && (len(w.events) == 0 || w.events[0].at > w.now+time.Minute)
 }
 
 // Shrink leaves out every action without which the same promise is still broken.

@@ -23,12 +23,12 @@ type App struct {
 	index  int
 	stored stored
 	backup *stored
-	// fewest is the lowest replica count that the spec has had, and scaledDown whether it has ever fallen.
-	fewest     int32
-	scaledDown bool
-	moved      bool
-	// harmedAt is when its availability last fell for a reason other than a checked write.
-	harmedAt time.Duration
+	// minReplicas is the lowest replica count that the spec has had, and scaledDown whether it has ever fallen.
+	minReplicas int32
+	scaledDown  bool
+	moved       bool
+	// lastLossAt is when its availability last fell for a reason other than a checked write.
+	lastLossAt time.Duration
 }
 
 // stored is one version of a workload on the host. What it points to is never changed.
@@ -38,15 +38,15 @@ type stored struct {
 	version int
 }
 
-// whole is the object as the host serves it.
-func (s stored) whole() v1.Workload {
+// served is the object as the host serves it.
+func (s stored) served() v1.Workload {
 	object := protocol.WithStatus(s.object, s.status)
 	object.SetResourceVersion(strconv.Itoa(s.version))
 	return object
 }
 
 // hostFaults counts the faults of the host that are in force.
-type hostFaults struct{ down, mute, stale int }
+type hostFaults struct{ down, losesReplies, stale int }
 
 func revisionOf(w v1.Workload) string { return w.WorkloadSpec().Template.Spec.Containers[0].Image }
 
@@ -69,7 +69,7 @@ func clone(w v1.Workload) v1.Workload { return w.DeepCopyObject().(v1.Workload) 
 
 // Apply creates a workload on the host.
 func (w *World) Apply(object v1.Workload) *App {
-	a := &App{world: w, index: len(w.apps), fewest: replicasOf(object), harmedAt: -1}
+	a := &App{world: w, index: len(w.apps), minReplicas: replicasOf(object), lastLossAt: -1}
 	w.apps = append(w.apps, a)
 	for _, m := range w.members {
 		m.locals = append(m.locals, &local{member: m, app: a})
@@ -88,7 +88,7 @@ func (a *App) create(object v1.Workload) {
 
 func (a *App) changed() {
 	a.stored.version = a.world.nextID()
-	a.fewest = min(a.fewest, replicasOf(a.stored.object))
+	a.minReplicas = min(a.minReplicas, replicasOf(a.stored.object))
 	a.world.hostChanged()
 }
 
@@ -110,8 +110,8 @@ func (a *App) Edit(change func(v1.Workload)) {
 	object.SetGeneration(object.GetGeneration() + 1)
 	a.scaledDown = a.scaledDown || replicasOf(object) < replicasOf(a.stored.object)
 	for _, m := range a.world.members {
-		for _, e := range m.locals[a.index].travelling {
-			e.fewest = min(e.fewest, replicasOf(object))
+		for _, r := range m.locals[a.index].inFlight {
+			r.minReplicas = min(r.minReplicas, replicasOf(object))
 		}
 	}
 	a.stored.object = object
@@ -187,8 +187,10 @@ func (w *World) Rebuild() {
 // HostDown makes the host's API fail for a time.
 func (w *World) HostDown(d time.Duration) { w.during(&w.hostFaults.down, d, w.hostChanged) }
 
-// HostMute has the host store a status and lose the reply, for a time.
-func (w *World) HostMute(d time.Duration) { w.during(&w.hostFaults.mute, d, w.hostChanged) }
+// HostLosesReplies has the host store a status and lose the reply, for a time.
+func (w *World) HostLosesReplies(d time.Duration) {
+	w.during(&w.hostFaults.losesReplies, d, w.hostChanged)
+}
 
 // HostStale stops the controllers' caches of the host for a time.
 func (w *World) HostStale(d time.Duration) { w.during(&w.hostFaults.stale, d, w.hostChanged) }
@@ -207,13 +209,13 @@ func (w *World) during(faults *int, d time.Duration, changed func()) {
 // cannot know of ordinals in a member that it has never read. Nothing else happens until it has looked.
 func (w *World) replaceHost(replace func()) {
 	for _, m := range w.members {
-		if !m.reachable() || !m.joined || !m.well() || slices.ContainsFunc(m.locals, func(l *local) bool { return len(l.travelling) > 0 }) {
+		if !m.reachable() || !m.joined || !m.healthy() || slices.ContainsFunc(m.locals, func(l *local) bool { return len(l.inFlight) > 0 }) {
 			return
 		}
 	}
 	if w.hostFaults == (hostFaults{}) {
 		w.tracef("the host is replaced")
-		w.disturb(replace)
+		w.trackLosses(replace)
 		w.runUntil(w.now + 2*time.Second)
 	}
 }

@@ -36,9 +36,9 @@ type Member struct {
 	cuts, badCredentials, staleCopies, stalePods, stopped, refusesPods, rejectsWrites, unschedulable int
 	failsStarts, crashesPods                                                                         int
 
-	fates []Fate
+	writeFaults []WriteFault
 	// held are the writes that wait for a partition to end.
-	held []*errand
+	held []*request
 }
 
 type node struct {
@@ -66,7 +66,7 @@ func (w *World) Join(name string, slots ...int) *Member {
 func (m *Member) Edit(change func(*v1.MemberCluster)) {
 	m.object = m.object.DeepCopy()
 	change(m.object)
-	m.world.disturbedAt = m.world.now
+	m.world.lastChangeAt = m.world.now
 	m.world.hostChanged()
 }
 
@@ -80,7 +80,7 @@ func (m *Member) Taint(key string) {
 		effect = corev1.TaintEffectNoSchedule
 	}
 	if key == v1.TaintFenced {
-		m.world.disturb(func() { m.fenced = true })
+		m.world.trackLosses(func() { m.fenced = true })
 		m.shiftOutages(1, 0, len(m.nodes))
 	}
 	m.Edit(func(c *v1.MemberCluster) {
@@ -112,7 +112,7 @@ func (m *Member) tainted(key string) bool {
 func (m *Member) zeroed() bool {
 	return !slices.ContainsFunc(m.locals, func(l *local) bool {
 		ours := l.copy == nil || l.copy.hostUID != ""
-		return l.isSet() && ours && (l.copy != nil && l.copy.replicas > 0 || l.count(pod.live) > 0 || l.mayLand() || m.cuts > 0)
+		return l.isSet() && ours && (l.copy != nil && l.copy.replicas > 0 || l.count(pod.live) > 0 || l.growthInFlight() || m.cuts > 0)
 	})
 }
 
@@ -121,7 +121,7 @@ func (m *Member) SetJoined(joined bool) {
 	if m.joined && !joined {
 		m.removedAt = m.world.now
 	}
-	m.world.disturb(func() { m.joined = joined })
+	m.world.trackLosses(func() { m.joined = joined })
 	m.Edit(func(*v1.MemberCluster) {})
 }
 
@@ -131,7 +131,7 @@ func (m *Member) AddNode(slots int) {
 	if m.fenced {
 		m.shiftOutages(1, len(m.nodes)-1, len(m.nodes))
 	}
-	m.stir()
+	m.resync()
 }
 
 // NodesDown takes the first n nodes away for a time. Their pods may still be running.
@@ -142,7 +142,7 @@ func (m *Member) NodesDown(n int, d time.Duration) {
 }
 
 func (m *Member) shiftOutages(by, from, to int) {
-	m.world.disturb(func() {
+	m.world.trackLosses(func() {
 		for i := from; i < to; i++ {
 			n := &m.nodes[i]
 			if n.outages == 0 {
@@ -153,7 +153,7 @@ func (m *Member) shiftOutages(by, from, to int) {
 			}
 		}
 	})
-	m.stir()
+	m.resync()
 }
 
 // Cut partitions the member from the host for a time.
@@ -163,7 +163,7 @@ func (m *Member) Cut(d time.Duration) { m.disconnect(&m.cuts, d) }
 func (m *Member) RefuseCredentials(d time.Duration) { m.disconnect(&m.badCredentials, d) }
 
 func (m *Member) disconnect(faults *int, d time.Duration) {
-	m.world.disturb(func() { m.world.during(faults, d, m.linkChanged) })
+	m.world.trackLosses(func() { m.world.during(faults, d, m.linkChanged) })
 }
 
 // StaleCopies stops the caches of the member's copies for a time.
@@ -173,52 +173,54 @@ func (m *Member) StaleCopies(d time.Duration) { m.world.during(&m.staleCopies, d
 func (m *Member) StalePods(d time.Duration) { m.world.during(&m.stalePods, d, m.publish) }
 
 // StopControllers stops the member's own controllers for a time.
-func (m *Member) StopControllers(d time.Duration) { m.world.during(&m.stopped, d, m.stir) }
+func (m *Member) StopControllers(d time.Duration) { m.world.during(&m.stopped, d, m.resync) }
 
 // RefusePods has an admission policy refuse new pods for a time.
-func (m *Member) RefusePods(d time.Duration) { m.world.during(&m.refusesPods, d, m.stir) }
+func (m *Member) RefusePods(d time.Duration) { m.world.during(&m.refusesPods, d, m.resync) }
 
 // RejectWrites has an admission policy refuse changes to copies for a time.
 func (m *Member) RejectWrites(d time.Duration) { m.world.during(&m.rejectsWrites, d, func() {}) }
 
 // BlockScheduling leaves new pods Unschedulable for a time, for a cause that no prediction sees.
-func (m *Member) BlockScheduling(d time.Duration) { m.world.during(&m.unschedulable, d, m.stir) }
+func (m *Member) BlockScheduling(d time.Duration) { m.world.during(&m.unschedulable, d, m.resync) }
 
 // FailStarts keeps new pods from starting for a time, as a registry that is down does.
-func (m *Member) FailStarts(d time.Duration) { m.world.during(&m.failsStarts, d, m.stir) }
+func (m *Member) FailStarts(d time.Duration) { m.world.during(&m.failsStarts, d, m.resync) }
 
 // CrashPods makes all pods fail for a time, as a database that is down does.
-func (m *Member) CrashPods(d time.Duration) { m.world.during(&m.crashesPods, d, m.stir) }
+func (m *Member) CrashPods(d time.Duration) { m.world.during(&m.crashesPods, d, m.resync) }
 
-// Mistreat sets what becomes of the next writes to the member.
-func (m *Member) Mistreat(fates ...Fate) { m.fates = append(m.fates, fates...) }
+// FailWrites sets the faults of the next writes to the member.
+func (m *Member) FailWrites(writeFaults ...WriteFault) {
+	m.writeFaults = append(m.writeFaults, writeFaults...)
+}
 
-// Squat creates an object of the workload's name that is not Shoal's, unless there is a copy.
-func (m *Member) Squat(a *App, replicas int32) {
+// CreateUnmanaged creates an object of the workload's name that is not Shoal's, unless there is a copy.
+func (m *Member) CreateUnmanaged(a *App, replicas int32) {
 	if l := m.locals[a.index]; l.copy == nil && len(l.pods) == 0 {
 		l.copy = &native{uid: m.world.nextID(), generation: 1, spec: spec{revision: revisionOf(a.stored.object), replicas: replicas}}
-		l.touch(l.copy)
+		l.update(l.copy)
 	}
 }
 
 // Drift has something in the member set the copy's count.
 func (m *Member) Drift(a *App, by string, replicas int32) {
 	if l := m.locals[a.index]; l.copy != nil && l.copy.hostUID != "" && l.copy.replicas != replicas {
-		m.world.disturb(func() { l.copy.replicas, l.copy.driftBy = replicas, by })
+		m.world.trackLosses(func() { l.copy.replicas, l.copy.driftBy = replicas, by })
 		l.copy.generation++
-		l.touch(l.copy)
+		l.update(l.copy)
 	}
 }
 
 // DeleteCopy has someone in the member delete the object of the workload's name.
 func (m *Member) DeleteCopy(a *App) {
-	m.world.disturb(m.locals[a.index].remove)
+	m.world.trackLosses(m.locals[a.index].remove)
 }
 
 func (m *Member) reachable() bool { return m.cuts == 0 && m.badCredentials == 0 }
 
 func (m *Member) linkChanged() {
-	m.world.disturbedAt = m.world.now
+	m.world.lastChangeAt = m.world.now
 	if m.cuts == 0 {
 		for _, write := range m.held {
 			m.world.after(3*time.Second, write.arrive)
@@ -231,8 +233,8 @@ func (m *Member) linkChanged() {
 	m.publish()
 }
 
-// stir has the member's controllers look at everything again.
-func (m *Member) stir() {
+// resync has the member's controllers sync everything again.
+func (m *Member) resync() {
 	for _, l := range m.locals {
 		l.syncIn(controllerDelay)
 	}
@@ -242,7 +244,7 @@ func (m *Member) stir() {
 // publish tells the controllers' caches that something has changed.
 func (m *Member) publish() {
 	for _, c := range m.world.controllers {
-		c.notice(m)
+		c.notifyWatches(m)
 	}
 }
 

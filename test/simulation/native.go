@@ -21,8 +21,8 @@ type native struct {
 	intent  string
 	driftBy string
 	status
-	// digest is the version that is stored, as a controller sees it.
-	digest *protocol.Object
+	// stored is the version that is stored, as a controller sees it.
+	stored *protocol.Object
 
 	// sets are a Deployment's ReplicaSets, and scaledTo the count for which they were sized.
 	sets     []replicaSet
@@ -73,7 +73,7 @@ func (l *local) runController() (again bool) {
 func (l *local) reportStatus() (changed bool) {
 	c := l.copy
 	kind := l.app.stored.object.WorkloadKind()
-	if c == nil || l.shedding() && kind != v1.KindFleetDeployment { // A Deployment's controller leaves that to another.
+	if c == nil || l.deletingPods() && kind != v1.KindFleetDeployment { // A Deployment's controller leaves that to another.
 		return false
 	}
 	next := status{observed: c.generation, reportedRevision: c.currentRevision}
@@ -102,7 +102,7 @@ func oneIf(holds bool) int32 {
 
 // syncReplicaSet deletes first the pods without a node, then those that are not Ready, then the newest.
 func (l *local) syncReplicaSet(revision string, replicas int32, owns func(pod) bool) {
-	if l.shedding() {
+	if l.deletingPods() {
 		return
 	}
 	have := l.count(owns)
@@ -110,14 +110,14 @@ func (l *local) syncReplicaSet(revision string, replicas int32, owns func(pod) b
 		l.copy.refused = !l.createPod(revision, 0)
 	}
 	for ; have > replicas; have-- {
-		var victim *pod
+		var picked *pod
 		for i := range l.pods {
 			p := &l.pods[i]
-			if owns(*p) && !p.doomed() && (victim == nil || oneIf(p.bound())+oneIf(p.ready) <= oneIf(victim.bound())+oneIf(victim.ready)) {
-				victim = p
+			if owns(*p) && !p.pickedForDeletion() && (picked == nil || oneIf(p.bound())+oneIf(p.ready) <= oneIf(picked.bound())+oneIf(picked.ready)) {
+				picked = p
 			}
 		}
-		l.shed(victim)
+		l.deleteForShrink(picked)
 	}
 }
 
@@ -151,7 +151,7 @@ func (l *local) syncDeployment() (changed bool) {
 	c := l.copy
 	if len(c.sets) != 1 || c.sets[0] != (replicaSet{c.revision, c.replicas}) {
 		sets := c.scaledSets()
-		if c.scaledTo == c.replicas && !l.shedding() || len(sets) == 0 {
+		if c.scaledTo == c.replicas && !l.deletingPods() || len(sets) == 0 {
 			sets = l.roll(sets)
 		}
 		sets = slices.DeleteFunc(sets, func(set replicaSet) bool { return set.replicas == 0 })
@@ -205,7 +205,7 @@ func (l *local) roll(sets []replicaSet) []replicaSet {
 	for i := range sets {
 		if n := min(spare, sets[i].replicas); i != newest && n > 0 {
 			sets[i].replicas, spare = sets[i].replicas-n, spare-n
-			l.app.harm()
+			l.app.recordLoss()
 		}
 	}
 	return sets
@@ -230,7 +230,7 @@ func (l *local) podAt(ordinal int32) *pod {
 }
 
 func (l *local) syncStatefulSet(ordered bool) {
-	if l.shedding() {
+	if l.deletingPods() {
 		return
 	}
 	c := l.copy
@@ -252,7 +252,7 @@ func (l *local) syncStatefulSet(ordered bool) {
 	for i := len(l.pods) - 1; i >= 0; i-- {
 		if p := &l.pods[i]; !c.covers(p.ordinal) {
 			if !ordered || p.ready || i == firstUnhealthy {
-				l.shed(p)
+				l.deleteForShrink(p)
 			}
 			if ordered {
 				return
@@ -263,7 +263,7 @@ func (l *local) syncStatefulSet(ordered bool) {
 		p := l.podAt(ordinal)
 		if p != nil && p.live() && p.revision != c.revision {
 			l.deletePod(p)
-			l.app.harm()
+			l.app.recordLoss()
 		}
 		if p == nil || !p.ready {
 			return

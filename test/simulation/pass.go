@@ -54,21 +54,21 @@ func (p *pass) Render(string, *v1.MemberCluster) protocol.Renderer { return rend
 func (p *pass) Send(write *protocol.Write) {
 	members, status := p.c.world.members, p.wl.Planned.WorkloadStatus()
 	m := members[slices.IndexFunc(members, func(m *Member) bool { return m.object.Name == write.Member })]
-	e := &errand{write: write, sender: p.c, workload: p.wl, local: m.locals[p.wl.app.index],
+	r := &request{write: write, sender: p.c, workload: p.wl, local: m.locals[p.wl.app.index],
 		step: write.Step, object: write.Workload, hostGeneration: write.HostGeneration, seenAt: p.seenAt,
-		desired: status.DesiredReplicas, fewest: replicasOf(write.Workload), keepsClaims: entryOf(status, write.Member).KeepsClaims}
-	e.enqueue()
+		desired: status.DesiredReplicas, minReplicas: replicasOf(write.Workload), keepsClaims: entryOf(status, write.Member).KeepsClaims}
+	r.enqueue()
 }
 
 func (p *pass) StoreStatus() bool { return p.c.store(p.wl) }
 
 func (p *pass) StoreStatusLater() {
-	if c, wl := p.c, p.wl; !wl.lazyStore.set {
-		c.world.setAlarm(&wl.lazyStore, statusDelay, func() { c.store(wl) })
+	if c, wl := p.c, p.wl; !wl.statusWrite.set {
+		c.world.setTimer(&wl.statusWrite, statusDelay, func() { c.store(wl) })
 	}
 }
 
-func (p *pass) RequeueAt(at time.Time) { p.c.wakeAt(p.wl, at) }
+func (p *pass) RequeueAt(at time.Time) { p.c.enqueueAt(p.wl, at) }
 
 // renderer gives only intents, because a simulated member stores the step itself.
 type renderer struct{ world *World }
@@ -92,7 +92,7 @@ func (c *controller) observe(wl *workload) (snapshot *protocol.Snapshot, seenAt 
 		if c.clusters[i] == nil {
 			continue
 		}
-		s.Members = append(s.Members, scheduler.Member{Cluster: c.clusters[i], Contact: l.contact, Clocks: l.pulse.Clocks})
+		s.Members = append(s.Members, scheduler.Member{Cluster: c.clusters[i], Contact: l.contact, Clocks: l.probe.Clocks})
 		member := &s.Members[len(s.Members)-1]
 		var objects protocol.MemberObjects
 		switch l.contact {

@@ -27,11 +27,11 @@ type local struct {
 	// standby is the ReplicaSet of placeholders, and placeholderPods the count of its pods.
 	standby         *native
 	placeholderPods int32
-	// travelling are the writes that have been sent, and have yet to arrive.
-	travelling []*errand
-	next       alarm
-	// readiedAt is when a pod last became Ready.
-	readiedAt time.Duration
+	// inFlight are the writes that have been sent, and have yet to arrive.
+	inFlight []*request
+	next     timer
+	// lastReadyAt is when a pod last became Ready.
+	lastReadyAt time.Duration
 }
 
 type pod struct {
@@ -47,9 +47,9 @@ type pod struct {
 	deleteAt time.Duration
 }
 
-func (p pod) live() bool   { return p.goneAt == 0 }
-func (p pod) bound() bool  { return p.node != noNode }
-func (p pod) doomed() bool { return p.live() && p.deleteAt > 0 }
+func (p pod) live() bool              { return p.goneAt == 0 }
+func (p pod) bound() bool             { return p.node != noNode }
+func (p pod) pickedForDeletion() bool { return p.live() && p.deleteAt > 0 }
 
 func (l *local) stranded(p pod) bool { return p.bound() && l.member.nodes[p.node].outages > 0 }
 
@@ -67,7 +67,7 @@ func (l *local) count(matches func(pod) bool) (n int32) {
 	return n
 }
 
-func (l *local) syncIn(d time.Duration) { l.member.world.setAlarm(&l.next, d, l.sync) }
+func (l *local) syncIn(d time.Duration) { l.member.world.setTimer(&l.next, d, l.sync) }
 
 // sync is one turn of the member's kubelets, controllers and scheduler.
 func (l *local) sync() {
@@ -120,7 +120,7 @@ func (l *local) runKubelets() (freed bool) {
 	})
 	for i := range l.pods {
 		switch p := &l.pods[i]; {
-		case p.doomed() && p.deleteAt <= now:
+		case p.pickedForDeletion() && p.deleteAt <= now:
 			l.deletePod(p)
 		case !p.live() || !p.bound():
 		case l.stranded(*p):
@@ -132,9 +132,9 @@ func (l *local) runKubelets() (freed bool) {
 		default:
 			ready := l.failure(*p) == "" && (p.ready || now >= p.since+l.member.Startup)
 			if ready && !p.ready {
-				l.readiedAt = now
+				l.lastReadyAt = now
 			} else if p.ready && !ready {
-				l.app.harm()
+				l.app.recordLoss()
 			}
 			p.setReady(ready, now)
 		}
@@ -167,7 +167,7 @@ func (l *local) failure(p pod) string {
 func (l *local) nextPodEvent() time.Duration {
 	next, now := never, l.member.world.now
 	for _, p := range l.pods {
-		if p.doomed() {
+		if p.pickedForDeletion() {
 			next = min(next, p.deleteAt)
 		}
 		switch stranded := l.stranded(p); {
@@ -222,8 +222,8 @@ func (l *local) createPod(revision string, ordinal int32) bool {
 	return true
 }
 
-// shed deletes a pod for a shrink. Only a copy of one revision is slow at that, for a rollout may cost any availability.
-func (l *local) shed(p *pod) {
+// deleteForShrink deletes a pod for a shrink. Only a copy of one revision is slow at that, because a rollout may cost any availability.
+func (l *local) deleteForShrink(p *pod) {
 	mixed := slices.ContainsFunc(l.pods, func(other pod) bool { return other.live() && other.revision != l.copy.revision })
 	if l.member.DeleteLag == 0 || mixed {
 		l.deletePod(p)
@@ -232,8 +232,8 @@ func (l *local) shed(p *pod) {
 	p.deleteAt = l.member.world.now + l.member.DeleteLag
 }
 
-// shedding is true while the controller that owns the pods is busy deleting some, and so does nothing else.
-func (l *local) shedding() bool { return slices.ContainsFunc(l.pods, pod.doomed) }
+// deletingPods is true while the controller that owns the pods is busy deleting some, and so does nothing else.
+func (l *local) deletingPods() bool { return slices.ContainsFunc(l.pods, pod.pickedForDeletion) }
 
 func (l *local) deletePod(p *pod) {
 	if p.live() {

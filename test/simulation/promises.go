@@ -45,32 +45,32 @@ func (v *Violation) Error() string {
 	return fmt.Sprintf("%q is broken at %s: %s", v.Promise, v.At, v.Detail)
 }
 
-func (w *World) breach(promise Promise, format string, args ...any) {
+func (w *World) violate(promise Promise, format string, args ...any) {
 	if w.Broken == nil {
 		w.Broken = &Violation{Promise: promise, At: w.now, Detail: fmt.Sprintf(format, args...)}
 	}
 }
 
-func (e *errand) checkOwner() {
-	c, annotations := e.local.copy, e.object.GetAnnotations()
+func (r *request) checkOwner() {
+	c, annotations := r.local.copy, r.object.GetAnnotations()
 	switch {
 	case c == nil:
-	case c.hostUID == "" && adopts(e.object):
-	case c.hostUID == string(e.object.GetUID()) && c.hostGeneration <= e.hostGeneration:
+	case c.hostUID == "" && adopts(r.object):
+	case c.hostUID == string(r.object.GetUID()) && c.hostGeneration <= r.hostGeneration:
 	case c.hostUID != "" && strings.Contains(annotations[v1.AnnotationTookOver], c.hostUID+"/"):
 	default:
-		e.sender.world.breach(OnlyOurs, "%s in %s was written, though marked %q, generation %d",
-			e.object.GetName(), e.step.Member, c.hostUID, c.hostGeneration)
+		r.sender.world.violate(OnlyOurs, "%s in %s was written, though marked %q, generation %d",
+			r.object.GetName(), r.step.Member, c.hostUID, c.hostGeneration)
 	}
 }
 
-func (c *controller) checkSent(e *errand) {
-	i := e.local.member.index
-	if cluster := c.clusters[i]; e.object.WorkloadSpec().Suspend || cluster == nil || cluster.Spec.Suspend {
-		c.world.breach(OnlyOurs, "%s in %s was written while suspended or removed", e.object.GetName(), e.step.Member)
+func (c *controller) checkSent(r *request) {
+	i := r.local.member.index
+	if cluster := c.clusters[i]; r.object.WorkloadSpec().Suspend || cluster == nil || cluster.Spec.Suspend {
+		c.world.violate(OnlyOurs, "%s in %s was written while suspended or removed", r.object.GetName(), r.step.Member)
 	}
 	if c.links[i].contact != scheduler.Answering {
-		c.world.breach(Unknown, "a write was planned for %s, which cannot be read", e.step.Member)
+		c.world.violate(Unknown, "a write was planned for %s, which cannot be read", r.step.Member)
 	}
 }
 
@@ -80,7 +80,7 @@ func (l *local) checkIdentity(ordinal int32) {
 	}
 	for _, m := range l.member.world.members {
 		if p := m.locals[l.app.index].podAt(ordinal); p != nil && !p.foreign && m != l.member && !m.fenced {
-			m.world.breach(Identity, "ordinal %d of %s runs in %s and in %s",
+			m.world.violate(Identity, "ordinal %d of %s runs in %s and in %s",
 				ordinal, l.app.stored.object.GetName(), m.object.Name, l.member.object.Name)
 		}
 	}
@@ -94,8 +94,8 @@ func (l *local) checkClaim(p pod) {
 		c == nil || c.uid != p.owner || c.keepClaims || c.covers(p.ordinal) {
 		return
 	}
-	if !l.app.scaledDown || !hasBlocks(set) && p.ordinal < l.app.fewest {
-		l.member.world.breach(KeepsData, "the claim of ordinal %d was deleted in %s", p.ordinal, l.member.object.Name)
+	if !l.app.scaledDown || !hasBlocks(set) && p.ordinal < l.app.minReplicas {
+		l.member.world.violate(KeepsData, "the claim of ordinal %d was deleted in %s", p.ordinal, l.member.object.Name)
 	}
 }
 
@@ -113,14 +113,14 @@ func (c *controller) checkDecision(wl *workload, decision *scheduler.Decision) {
 	status, last := &decision.Status, wl.Planned.WorkloadStatus()
 	for i := range status.Clusters {
 		if entry := &status.Clusters[i]; entry.Reason == "" || entry.Message == "" {
-			c.world.breach(SayWhy, "the share of %s has the reason %q and the message %q", entry.Name, entry.Reason, entry.Message)
+			c.world.violate(SayWhy, "the share of %s has the reason %q and the message %q", entry.Name, entry.Reason, entry.Message)
 		}
 	}
 	if ready := meta.FindStatusCondition(status.Conditions, v1.ConditionReady); ready == nil || ready.Message == "" {
-		c.world.breach(SayWhy, "Ready has no message: %v", ready)
+		c.world.violate(SayWhy, "Ready has no message: %v", ready)
 	}
 	if !decision.WakeAt.IsZero() && !decision.WakeAt.After(c.world.Now()) {
-		c.world.breach(Rest, "the plan asks to be woken in the past")
+		c.world.violate(Rest, "the plan asks for another pass in the past")
 	}
 
 	if last.ObservedGeneration != status.ObservedGeneration || status.Move != nil || last.Frozen != nil {
@@ -134,7 +134,7 @@ func (c *controller) checkDecision(wl *workload, decision *scheduler.Decision) {
 		before, after := entryOf(last, cluster.Name), entryOf(status, cluster.Name)
 		if after.DesiredReplicas < before.DesiredReplicas-before.StandbyReplicas && before.LostAt == nil &&
 			before.Reason != v1.ReasonSuspended {
-			c.world.breach(Unknown, "the share of %s fell from %d to %d while it was neither read nor lost",
+			c.world.violate(Unknown, "the share of %s fell from %d to %d while it was neither read nor lost",
 				cluster.Name, before.DesiredReplicas, after.DesiredReplicas)
 		}
 	}
@@ -143,7 +143,7 @@ func (c *controller) checkDecision(wl *workload, decision *scheduler.Decision) {
 func (c *controller) mayBeLost(w v1.Workload, l *link) bool {
 	failover := w.WorkloadSpec().Placement.Failover
 	automatic := failover == v1.FailoverAutomatic || failover == "" && w.WorkloadKind() != v1.KindFleetStatefulSet
-	since := l.pulse.Clocks.SilentSince
+	since := l.probe.Clocks.SilentSince
 	after := ptr.Deref(w.WorkloadSpec().Placement.FailoverAfter, metav1.Duration{Duration: 30 * time.Second})
 	return automatic && l.contact == scheduler.Silent && c.world.Now().Sub(since.Time) >= after.Duration
 }

@@ -12,19 +12,19 @@ import (
 	"shoal.dev/shoal/scheduler"
 )
 
-// patience is how long a fleet may take to fall silent. It outlasts every fault and back-off.
-const patience = 6 * time.Hour
+// settleTimeout is how long a fleet may take to stop writing. It outlasts every fault and back-off.
+const settleTimeout = 6 * time.Hour
 
-// plenty is more slots than any drawn workload needs.
-const plenty = 200
+// largeNodeSlots is more slots than any drawn workload needs.
+const largeNodeSlots = 200
 
-// CheckRest has the fleet fall silent, and then stay so through a restart of the controller.
+// CheckRest expects the controller to stop writing, and to write nothing after a restart either.
 func (w *World) CheckRest() {
-	if !w.Settle(patience) {
-		w.breach(Rest, "the fleet is still busy after %s", patience)
+	if !w.Settle(settleTimeout) {
+		w.violate(Rest, "the fleet is still busy after %s", settleTimeout)
 	}
 	for _, m := range w.members {
-		m.fates = nil
+		m.writeFaults = nil
 	}
 	if w.reserving() {
 		return // A restart forgets reservations, and the room may then go to another workload.
@@ -34,8 +34,8 @@ func (w *World) CheckRest() {
 	w.restarted = true
 	defer func() { w.restarted = false }()
 	w.Restart(time.Second)
-	if !w.Settle(patience) || w.HostWrites != host || w.MemberWrites != members {
-		w.breach(Rest, "a restart led to %d writes to the host and %d to members", w.HostWrites-host, w.MemberWrites-members)
+	if !w.Settle(settleTimeout) || w.HostWrites != host || w.MemberWrites != members {
+		w.violate(Rest, "a restart led to %d writes to the host and %d to members", w.HostWrites-host, w.MemberWrites-members)
 	}
 }
 
@@ -45,7 +45,7 @@ func (w *World) reserving() bool {
 	})
 }
 
-// checkUndelayed is for a fleet that has been left alone for long, whatever faults go on: the members that are well
+// checkUndelayed is for a fleet that has been left alone for long, whatever faults go on: the healthy members
 // must have been given their shares.
 func (w *World) checkUndelayed() {
 	if w.hostFaults != (hostFaults{}) || len(w.controllers) != 1 {
@@ -59,7 +59,7 @@ func (w *World) checkUndelayed() {
 		var shares, counts int32
 		for _, m := range w.members {
 			l := m.locals[a.index]
-			if l.isSet() || m.reachable() && !m.well() {
+			if l.isSet() || m.reachable() && !m.healthy() {
 				return
 			}
 			if m.reachable() {
@@ -70,7 +70,7 @@ func (w *World) checkUndelayed() {
 			}
 		}
 		if counts < shares {
-			w.breach(NoDelay, "the members that answer have %d of their %d replicas of %s", counts, shares, a.stored.object.GetName())
+			w.violate(NoDelay, "the members that answer have %d of their %d replicas of %s", counts, shares, a.stored.object.GetName())
 		}
 	}
 }
@@ -80,7 +80,7 @@ func (w *World) checkUndelayed() {
 func (w *World) checkFailuresHandled() {
 	const long = 6 * time.Minute
 	if w.hostFaults != (hostFaults{}) || len(w.controllers) != 1 ||
-		slices.ContainsFunc(w.members, func(m *Member) bool { return !m.reachable() || !m.joined || !m.wellButForPods() }) {
+		slices.ContainsFunc(w.members, func(m *Member) bool { return !m.reachable() || !m.joined || !m.healthyExceptPods() }) {
 		return
 	}
 	for _, a := range w.apps {
@@ -100,21 +100,21 @@ func (w *World) checkFailuresHandled() {
 			}
 		}
 		if unhandled != "" && !awaited && status.Rollout == nil && !meta.IsStatusConditionTrue(status.Conditions, v1.ConditionStalled) {
-			w.breach(Truth, "pods of %s fail in %s, and neither move nor make it Stalled", a.stored.object.GetName(), unhandled)
+			w.violate(Truth, "pods of %s fail in %s, and neither move nor make it Stalled", a.stored.object.GetName(), unhandled)
 		}
 	}
 }
 
-func (m *Member) well() bool { return m.failsStarts+m.crashesPods == 0 && m.wellButForPods() }
+func (m *Member) healthy() bool { return m.failsStarts+m.crashesPods == 0 && m.healthyExceptPods() }
 
-func (m *Member) wellButForPods() bool {
+func (m *Member) healthyExceptPods() bool {
 	return m.staleCopies+m.stalePods+m.stopped+m.refusesPods+m.rejectsWrites+m.unschedulable == 0 &&
 		!slices.ContainsFunc(m.locals, func(l *local) bool { return l.copy != nil && l.copy.driftBy != "" })
 }
 
-// putRight does what an operator would once the faults have stopped, and then expects the plan to be reached.
-func (w *World) putRight() {
-	w.tracef("the operator puts things right")
+// repairAndCheck does what an operator would once the faults have stopped, and then expects the plan to be reached.
+func (w *World) repairAndCheck() {
+	w.tracef("the operator repairs the fleet")
 	for _, m := range w.members {
 		if !m.joined {
 			m.SetJoined(true)
@@ -127,7 +127,7 @@ func (w *World) putRight() {
 	}
 	const rounds = 10
 	for range rounds {
-		w.Settle(patience)
+		w.Settle(settleTimeout)
 		if !w.intervene() {
 			break
 		}
@@ -156,9 +156,9 @@ func (w *World) intervene() (acted bool) {
 		case a.partitioned():
 			w.tracef("the operator lowers the partition")
 			a.setPartition(0)
-		case a.evictSquatter():
+		case a.deleteConflictingObject():
 			w.tracef("the operator deletes an object that is in the way")
-		case !acted && w.cramped(a):
+		case !acted && w.needsRoom(a):
 			w.tracef("the operator adds nodes")
 			w.CheckRest()
 			w.addNodes()
@@ -177,8 +177,8 @@ func (w *World) intervene() (acted bool) {
 	return acted
 }
 
-// evictSquatter deletes an object that has taken the place of a copy that had ordinals.
-func (a *App) evictSquatter() bool {
+// deleteConflictingObject deletes an object that has taken the place of a copy that had ordinals.
+func (a *App) deleteConflictingObject() bool {
 	for _, m := range a.world.members {
 		if entry := entryOf(a.Status(), m.object.Name); entry.Reason == v1.ReasonConflict && entry.ClaimedOrdinals != nil {
 			m.DeleteCopy(a)
@@ -190,17 +190,17 @@ func (a *App) evictSquatter() bool {
 
 func (w *World) addNodes() {
 	for _, m := range w.members {
-		if m.nodes[len(m.nodes)-1].slots < plenty {
-			m.AddNode(plenty)
+		if m.nodes[len(m.nodes)-1].slots < largeNodeSlots {
+			m.AddNode(largeNodeSlots)
 		}
 	}
 }
 
-// cramped is true when a pod has no node, or a replica no member, and more room might help.
-func (w *World) cramped(a *App) bool {
+// needsRoom is true when a pod has no node, or a replica no member, and more room might help.
+func (w *World) needsRoom(a *App) bool {
 	return slices.ContainsFunc(w.members, func(m *Member) bool {
 		waiting := m.locals[a.index].count(func(p pod) bool { return !p.bound() }) > 0 || a.Status().UnplacedReplicas > 0
-		return waiting && m.nodes[len(m.nodes)-1].slots < plenty
+		return waiting && m.nodes[len(m.nodes)-1].slots < largeNodeSlots
 	})
 }
 
@@ -208,12 +208,12 @@ func (a *App) checkPlanReached() {
 	w, status, object := a.world, a.Status(), a.stored.object
 	if status.UnplacedReplicas > 0 {
 		if !meta.IsStatusConditionTrue(status.Conditions, v1.ConditionStalled) {
-			w.breach(SayWhy, "%s has unplaced replicas, and is not Stalled", object.GetName())
+			w.violate(SayWhy, "%s has unplaced replicas, and is not Stalled", object.GetName())
 		}
 		return
 	}
 	if !meta.IsStatusConditionTrue(status.Conditions, v1.ConditionReady) {
-		w.breach(CarryOn, "%s does not become Ready", object.GetName())
+		w.violate(CarryOn, "%s does not become Ready", object.GetName())
 	}
 	var total int32
 	for _, m := range w.members {
@@ -225,12 +225,12 @@ func (a *App) checkPlanReached() {
 			return l.serves(p) && (p.revision == revisionOf(object) || object.WorkloadKind() == v1.KindFleetReplicaSet)
 		})
 		if total += good; good != share || int(good) != len(l.pods) {
-			w.breach(CarryOn, "%s has %d pods of %s, %d of them up to date and available, for a share of %d",
+			w.violate(CarryOn, "%s has %d pods of %s, %d of them up to date and available, for a share of %d",
 				m.object.Name, len(l.pods), object.GetName(), good, share)
 		}
 	}
 	if total != status.DesiredReplicas || total < replicasOf(object) && object.WorkloadSpec().Placement.Policy != v1.PolicyDuplicated {
-		w.breach(CarryOn, "%s runs %d replicas of %d, with %d desired", object.GetName(), total, replicasOf(object), status.DesiredReplicas)
+		w.violate(CarryOn, "%s runs %d replicas of %d, with %d desired", object.GetName(), total, replicasOf(object), status.DesiredReplicas)
 	}
 	a.checkHistoryForgotten()
 }
@@ -253,7 +253,7 @@ func (a *App) checkHistoryForgotten() {
 	fresh := scheduler.Plan(in).Status
 	for _, entry := range fresh.Clusters {
 		if got := entryOf(a.Status(), entry.Name).DesiredReplicas; got != entry.DesiredReplicas {
-			w.breach(CarryOn, "%s ends with %d replicas of %s, where a new workload would get %d", entry.Name, got, object.GetName(), entry.DesiredReplicas)
+			w.violate(CarryOn, "%s ends with %d replicas of %s, where a new workload would get %d", entry.Name, got, object.GetName(), entry.DesiredReplicas)
 		}
 	}
 }

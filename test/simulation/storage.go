@@ -47,7 +47,7 @@ func (l *local) slot(placeholders bool) **native {
 // store gives an object its next version, and puts that in the watch.
 func (l *local) store(n *native) {
 	m := l.member
-	n.digest = &protocol.Object{
+	n.stored = &protocol.Object{
 		UID: types.UID(strconv.Itoa(n.uid)), ResourceVersion: strconv.Itoa(m.world.nextID()), Generation: int64(n.generation),
 		Managed: n.hostUID != "", Placeholders: n == l.standby, Intent: n.intent, Editor: n.driftBy,
 		Copy: scheduler.Copy{
@@ -58,14 +58,14 @@ func (l *local) store(n *native) {
 			Refusal: n.refusal, RefusedSince: Epoch.Add(n.refusedSince),
 		},
 	}
-	if n.digest.Managed {
-		n.digest.Revision = n.revision
+	if n.stored.Managed {
+		n.stored.Revision = n.revision
 	}
-	m.changes = append(m.changes, change{key: key{l.app.index, n == l.standby}, object: n.digest})
+	m.changes = append(m.changes, change{key: key{l.app.index, n == l.standby}, object: n.stored})
 }
 
-// touch follows a change to an object from outside the member's controllers.
-func (l *local) touch(n *native) {
+// update follows a change to an object from outside the member's controllers.
+func (l *local) update(n *native) {
 	l.store(n)
 	l.syncIn(controllerDelay)
 	l.member.publish()
@@ -75,7 +75,7 @@ func (l *local) touch(n *native) {
 func (l *local) drop(placeholders bool) {
 	m, slot := l.member, l.slot(placeholders)
 	if *slot != nil {
-		m.changes = append(m.changes, change{key{l.app.index, placeholders}, (*slot).digest, strconv.Itoa(m.world.nextID())})
+		m.changes = append(m.changes, change{key{l.app.index, placeholders}, (*slot).stored, strconv.Itoa(m.world.nextID())})
 		*slot = nil
 	}
 	l.syncIn(controllerDelay)

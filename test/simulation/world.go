@@ -41,14 +41,14 @@ type World struct {
 	restarted bool
 	// replaced is true once the host has been restored or rebuilt.
 	replaced bool
-	// disturbedAt is when a member last changed or any workload was last harmed.
-	disturbedAt time.Duration
-	shrinks     ShrinkCounts
+	// lastChangeAt is when a member last changed or any workload last lost availability.
+	lastChangeAt time.Duration
+	shrinks      ShrinkCounts
 }
 
 // New returns a world with a running controller, and no members yet.
 func New() *World {
-	w := &World{Plan: scheduler.Plan, disturbedAt: -1, intents: map[spec]string{}}
+	w := &World{Plan: scheduler.Plan, lastChangeAt: -1, intents: map[spec]string{}}
 	w.start()
 	return w
 }
@@ -73,7 +73,7 @@ func (w *World) runUntil(end time.Duration) {
 	const mostEvents = 200_000
 	for n := 0; len(w.events) > 0 && w.events[0].at <= end && w.Broken == nil; n++ {
 		if n == mostEvents {
-			w.breach(Rest, "%d events followed each other without a pause", n)
+			w.violate(Rest, "%d events followed each other without a pause", n)
 		}
 		next := w.events[0]
 		heap.Pop(&w.events)
@@ -102,13 +102,13 @@ func (w *World) tracef(format string, args ...any) {
 	}
 }
 
-// alarm runs one function at the earliest of the times for which it was set since it last ran.
-type alarm struct {
+// timer runs one function at the earliest of the times for which it was set since it last ran.
+type timer struct {
 	at  time.Duration
 	set bool
 }
 
-func (w *World) setAlarm(a *alarm, d time.Duration, do func()) {
+func (w *World) setTimer(a *timer, d time.Duration, do func()) {
 	at := w.now + d
 	if a.set && a.at <= at {
 		return

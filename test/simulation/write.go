@@ -28,21 +28,21 @@ var (
 	errTimeout      = errors.New("no answer")
 )
 
-// Fate is what becomes of a write. The zero value is a prompt arrival and a reply.
-type Fate struct {
+// WriteFault is what goes wrong with a write. The zero value is a prompt arrival and a reply.
+type WriteFault struct {
 	// Lost writes never arrive, and Unanswered ones arrive but bring no reply.
 	Lost, Unanswered bool
 	// Delay holds a write up. Its sender may have given up by then.
 	Delay time.Duration
-	// Kills has the controller die and restart just after it has sent the write.
-	Kills bool
-	// Cuts partitions the member for so long, just after the write has arrived.
-	Cuts time.Duration
+	// KillsSender restarts the controller just after it has sent the write.
+	KillsSender bool
+	// PartitionsFor partitions the member for so long, just after the write has arrived.
+	PartitionsFor time.Duration
 }
 
-// errand takes one write through the queue and the network to a member.
-type errand struct {
-	Fate
+// request takes one write through the queue and the network to a member.
+type request struct {
+	WriteFault
 	write    *protocol.Write
 	sender   *controller
 	workload *workload
@@ -53,23 +53,23 @@ type errand struct {
 	object         v1.Workload
 	hostGeneration int64
 	keepsClaims    bool
-	// desired is the plan's, and fewest the lowest replica count that the workload has had since.
-	desired, fewest int32
+	// desired is the plan's, and minReplicas the lowest replica count that the workload has had since.
+	desired, minReplicas int32
 	// seenAt is the time up to which the plan was informed.
 	seenAt time.Duration
 }
 
-func (e *errand) key() key { return key{e.local.app.index, e.write.Placeholders} }
+func (r *request) key() key { return key{r.local.app.index, r.write.Placeholders} }
 
 // enqueue queues the write. The queue of a member whose caches lag is slow too, and a write keeps its predecessor's place.
-func (e *errand) enqueue() {
-	c, m := e.sender, e.local.member
-	c.checkSent(e)
+func (r *request) enqueue() {
+	c, m := r.sender, r.local.member
+	c.checkSent(r)
 	if m.Lag == 0 {
-		e.leave()
+		r.leave()
 		return
 	}
-	queue, at := c.links[m.index].queue, e.key()
+	queue, at := c.links[m.index].queue, r.key()
 	if _, waiting := queue[at]; !waiting {
 		c.after(m.Lag/4, func() {
 			next := queue[at]
@@ -77,114 +77,114 @@ func (e *errand) enqueue() {
 			next.leave()
 		})
 	}
-	queue[at] = e
+	queue[at] = r
 }
 
-func (e *errand) leave() {
-	if !e.write.Start() {
+func (r *request) leave() {
+	if !r.write.Start() {
 		return
 	}
-	c, m := e.sender, e.local.member
-	if len(m.fates) > 0 {
-		e.Fate, m.fates = m.fates[0], m.fates[1:]
+	c, m := r.sender, r.local.member
+	if len(m.writeFaults) > 0 {
+		r.WriteFault, m.writeFaults = m.writeFaults[0], m.writeFaults[1:]
 	}
 	c.world.MemberWrites++
-	if !e.Lost {
-		e.local.travelling = append(e.local.travelling, e)
-		c.world.after(writeLatency+e.Delay, e.arrive)
+	if !r.Lost {
+		r.local.inFlight = append(r.local.inFlight, r)
+		c.world.after(writeLatency+r.Delay, r.arrive)
 	}
-	if e.Fate != (Fate{}) {
-		c.after(writeTimeout, e.giveUp)
+	if r.WriteFault != (WriteFault{}) {
+		c.after(writeTimeout, r.timeOut)
 	}
-	if e.Kills {
+	if r.KillsSender {
 		c.after(0, func() { c.world.Restart(time.Second) })
 	}
 }
 
-func (e *errand) giveUp() { e.end(protocol.Result{Outcome: protocol.Unknown, Err: errTimeout}) }
+func (r *request) timeOut() { r.end(protocol.Result{Outcome: protocol.Unknown, Err: errTimeout}) }
 
-func (e *errand) end(result protocol.Result) {
-	if e.ended || e.sender.dead {
+func (r *request) end(result protocol.Result) {
+	if r.ended || r.sender.dead {
 		return
 	}
-	e.ended = true
-	e.sender.links[e.local.member.index].objects.RecordWrite(e.key(), e.write.Condition, result)
-	e.write.Finish(result)
-	e.sender.wake(e.workload)
+	r.ended = true
+	r.sender.links[r.local.member.index].objects.RecordWrite(r.key(), r.write.Condition, result)
+	r.write.Finish(result)
+	r.sender.enqueue(r.workload)
 }
 
-// mayLand is true while a write is on its way that would add replicas.
-func (l *local) mayLand() bool {
-	return slices.ContainsFunc(l.travelling, func(e *errand) bool {
-		from := e.write.From
-		return e.write.Replicas() > 0 && (from == nil) == (l.copy == nil) && (from == nil || from.Serial == l.copy.serial)
+// growthInFlight is true while a write is on its way that would add replicas.
+func (l *local) growthInFlight() bool {
+	return slices.ContainsFunc(l.inFlight, func(r *request) bool {
+		from := r.write.From
+		return r.write.Replicas() > 0 && (from == nil) == (l.copy == nil) && (from == nil || from.Serial == l.copy.serial)
 	})
 }
 
 // arrive has the whole exchange take place, retries and all, though its sender may be gone: what was held up may as
 // well have been a retry.
-func (e *errand) arrive() {
-	l, m := e.local, e.local.member
+func (r *request) arrive() {
+	l, m := r.local, r.local.member
 	if m.cuts > 0 {
-		m.held = append(m.held, e)
-		e.sender.after(writeTimeout, e.giveUp)
+		m.held = append(m.held, r)
+		r.sender.after(writeTimeout, r.timeOut)
 		return
 	}
-	l.travelling = slices.DeleteFunc(l.travelling, func(other *errand) bool { return other == e })
-	result := e.write.Try(e.apply, e.read)
+	l.inFlight = slices.DeleteFunc(l.inFlight, func(other *request) bool { return other == r })
+	result := r.write.Try(r.apply, r.read)
 	if m.world.Trace != nil {
 		outcome := [...]string{protocol.Succeeded: "done", protocol.Stale: "stale", protocol.Rejected: "rejected"}[result.Outcome]
-		m.world.tracef("write of %s (%s): %+v: %s", e.object.GetName(), e.write.Intent, e.step, outcome)
+		m.world.tracef("write of %s (%s): %+v: %s", r.object.GetName(), r.write.Intent, r.step, outcome)
 	}
-	if e.Cuts > 0 {
-		m.Cut(e.Cuts)
+	if r.PartitionsFor > 0 {
+		m.Cut(r.PartitionsFor)
 	}
-	if !e.Unanswered {
-		e.end(result)
+	if !r.Unanswered {
+		r.end(result)
 	}
 }
 
-func (e *errand) read() (*protocol.Object, error) {
-	if n := *e.local.slot(e.write.Placeholders); n != nil {
-		return n.digest, nil
+func (r *request) read() (*protocol.Object, error) {
+	if n := *r.local.slot(r.write.Placeholders); n != nil {
+		return n.stored, nil
 	}
 	return nil, errNotFound
 }
 
-func (e *errand) apply(version string) (*protocol.Object, error) {
-	m, n := e.local.member, *e.local.slot(e.write.Placeholders)
+func (r *request) apply(version string) (*protocol.Object, error) {
+	m, n := r.local.member, *r.local.slot(r.write.Placeholders)
 	switch {
 	case m.badCredentials > 0:
 		return nil, errUnauthorized
-	case e.write.Operation == protocol.DeletePod:
-		return e.write.From, e.deleteStuckPod()
-	case n == nil && e.write.From != nil:
+	case r.write.Operation == protocol.DeletePod:
+		return r.write.From, r.deleteStuckPod()
+	case n == nil && r.write.From != nil:
 		return nil, errNotFound
-	case n != nil && n.digest.ResourceVersion != version:
+	case n != nil && n.stored.ResourceVersion != version:
 		return nil, errConflict
 	case m.rejectsWrites > 0:
 		return nil, errDenied
-	case e.write.Placeholders:
-		return e.setPlaceholders(), nil
+	case r.write.Placeholders:
+		return r.setPlaceholders(), nil
 	}
-	return e.setCopy(), nil
+	return r.setCopy(), nil
 }
 
-func (e *errand) deleteStuckPod() error {
-	p := e.local.podAt(e.step.DeletePod.Ordinal)
+func (r *request) deleteStuckPod() error {
+	p := r.local.podAt(r.step.DeletePod.Ordinal)
 	if p == nil {
 		return errNotFound
 	}
-	if strconv.Itoa(p.owner) == string(e.write.From.UID) && p.revision == e.step.DeletePod.Revision && !p.ready {
-		e.local.deletePod(p)
-		e.local.member.stir()
+	if strconv.Itoa(p.owner) == string(r.write.From.UID) && p.revision == r.step.DeletePod.Revision && !p.ready {
+		r.local.deletePod(p)
+		r.local.member.resync()
 	}
 	return nil
 }
 
-func (e *errand) setPlaceholders() *protocol.Object {
-	l := e.local
-	if e.step.Placeholders == 0 {
+func (r *request) setPlaceholders() *protocol.Object {
+	l := r.local
+	if r.step.Placeholders == 0 {
 		l.drop(true)
 		return nil
 	}
@@ -193,21 +193,21 @@ func (e *errand) setPlaceholders() *protocol.Object {
 	}
 	n := l.standby
 	n.generation++
-	n.replicas, n.intent, n.hostUID = e.step.Placeholders, e.write.Intent, string(e.object.GetUID())
-	l.touch(n)
-	return n.digest
+	n.replicas, n.intent, n.hostUID = r.step.Placeholders, r.write.Intent, string(r.object.GetUID())
+	l.update(n)
+	return n.stored
 }
 
-func (e *errand) setCopy() *protocol.Object {
-	l := e.local
-	e.checkOwner()
-	newTemplate := l.copy != nil && l.copy.revision != e.step.Revision
-	defer e.checkReplacedFirst(l.strandedPods())
-	defer e.checkAvailability(l.app.availability().committed, newTemplate || e.readiedUnseen())
+func (r *request) setCopy() *protocol.Object {
+	l := r.local
+	r.checkOwner()
+	newTemplate := l.copy != nil && l.copy.revision != r.step.Revision
+	defer r.checkReplacedFirst(l.strandedPods())
+	defer r.checkAvailability(l.app.availability().committed, newTemplate || r.becameReadyUnreported())
 
-	if e.step.Remove {
+	if r.step.Remove {
 		if len(l.member.world.controllers) > 1 {
-			l.app.harm() // No record outlasts the copy, so a second leader learns of this from its cache alone.
+			l.app.recordLoss() // No record outlasts the copy, so a second leader learns of this from its cache alone.
 		}
 		l.remove()
 		return nil
@@ -215,12 +215,12 @@ func (e *errand) setCopy() *protocol.Object {
 	if l.copy == nil {
 		l.copy = &native{uid: l.member.world.nextID()}
 	}
-	c, next := l.copy, specOf(e.step)
-	if c.spec != next || e.object.WorkloadKind() == v1.KindFleetDeployment { // Its annotations count too.
+	c, next := l.copy, specOf(r.step)
+	if c.spec != next || r.object.WorkloadKind() == v1.KindFleetDeployment { // Its annotations count too.
 		c.generation++
 	}
-	c.spec, c.intent, c.driftBy = next, e.write.Intent, ""
-	c.hostUID, c.hostGeneration, c.serial = string(e.object.GetUID()), e.hostGeneration, e.step.Serial
-	l.touch(c)
-	return c.digest
+	c.spec, c.intent, c.driftBy = next, r.write.Intent, ""
+	c.hostUID, c.hostGeneration, c.serial = string(r.object.GetUID()), r.hostGeneration, r.step.Serial
+	l.update(c)
+	return c.stored
 }
