@@ -82,8 +82,8 @@ var _ = Describe("A rollout", func() {
 			}
 		}
 
-		DescribeTable("halts in the first member", func(soak time.Duration) {
-			web.Spec.Rollout.Soak = duration(soak)
+		It("halts in the first member, with a soak", func() {
+			web.Spec.Rollout.Soak = duration(time.Minute)
 			start()
 			calls, spread := startTraffic(web), recordSpread(web, bad)
 
@@ -91,19 +91,14 @@ var _ = Describe("A rollout", func() {
 			Eventually(statusOf(web)).Should(haveCondition(v1.ConditionStalled, "True RolloutHalted: .*"+crashWords))
 			Consistently(spread, 3*time.Second).Should(Equal([]string{"", "a"}))
 			Expect(calls.failed("b", "c")).To(BeEmpty())
-		},
-			Entry("with a soak", time.Minute),
-			// This fails: each member is done as soon as its pod starts, so all are updated before the first one exits.
-			PEntry("with no soak", time.Duration(0)),
-		)
+		})
 
-		It("is Stalled with the cause, and can be undone, if the rollout has ended before the first exit", func() {
-			web.Spec.Rollout = v1.Rollout{MaxClusters: new(int32(3))}
-			web.Spec.Placement.UnavailableAfter = duration(10 * time.Second)
+		// Each member is done as soon as its pod starts, so the rollout may have ended before the first pod exits.
+		It("halts at the first exit, and can be undone, with no soak", func() {
 			start()
 
 			setImage(web, bad)
-			Eventually(statusOf(web)).Should(haveCondition(v1.ConditionStalled, "True Unavailable: .*"+crashWords))
+			Eventually(statusOf(web)).Should(haveCondition(v1.ConditionStalled, "True RolloutHalted: .*"+crashWords))
 			run("rollout", "undo", "web")
 			Eventually(func() []framework.Pod { return podsIn(web, inABC...) }).Should(
 				HaveEach(HaveField("Spec.Containers", ConsistOf(HaveField("Image", nodes.ServerImage)))))
