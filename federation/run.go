@@ -41,7 +41,7 @@ type Options struct {
 	LeaderElect            bool
 	// MemberStableAfter is how long a member that returns is left as it is.
 	MemberStableAfter time.Duration
-	// MassFailureHold is how long failover waits when most regions fall silent together.
+	// MassFailureHold is how long failover waits when most regions become unreachable together.
 	MassFailureHold time.Duration
 	// AllowExecPlugins lists the commands that a member's kubeconfig may run.
 	AllowExecPlugins []string

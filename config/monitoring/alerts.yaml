@@ -52,7 +52,7 @@ spec:
       keep_firing_for: 2m
       labels: {severity: critical}
       annotations:
-        summary: The brake holds failover for {{ $value }} silent members.
+        summary: Failover is held for {{ $value }} unreachable members.
         runbook: docs/guides/runbook.md#shoalfailoverheld
     - alert: ShoalFailedOver
       expr: max by (member) (shoal_member_failed_over_workloads) > 0

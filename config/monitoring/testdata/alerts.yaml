@@ -91,7 +91,7 @@ tests:
     exp_alerts:
     - exp_labels: {severity: critical}
       exp_annotations:
-        summary: The brake holds failover for 2 silent members.
+        summary: Failover is held for 2 unreachable members.
         runbook: docs/guides/runbook.md#shoalfailoverheld
 - name: ShoalFailedOver, it counts the workloads
   interval: 1m

@@ -2,5 +2,5 @@ package cluster
 
 import "time"
 
-// SetStartLimit must be called before the first member is set.
+// SetServerStartTimeout must be called before the first member is set.
 func (f *Fleet) SetServerStartTimeout(limit time.Duration) { f.serverStartTimeout = limit }

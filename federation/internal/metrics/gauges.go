@@ -22,7 +22,7 @@ var (
 
 	memberReady      = ofMember("ready", "1 if the member answers and has been read.")
 	memberSilent     = ofMember("silent", "1 if the member's API server does not answer.")
-	memberHeld       = ofMember("failover_held", "1 if the member is silent and the brake keeps its replicas from failing over.")
+	memberHeld       = ofMember("failover_held", "1 if the member is unreachable and its failover is held.")
 	memberFailedOver = ofMember("failed_over_workloads", "Workloads that have given up their replicas in the member, until it is back and stable.")
 	memberDesired    = ofMember("desired_replicas", "The sum of the member's shares.")
 	memberReadyPods  = ofMember("ready_replicas", "Ready pods of all workloads in a member that answers.")
@@ -83,10 +83,10 @@ func (s scrape) member(view cluster.View, sum share, tokenExpiry, now time.Time)
 		return
 	}
 	answers, silent, clocks := view.Contact == scheduler.Answering, view.Contact == scheduler.Silent, view.Clocks
-	braked := clocks.FailoverClockStart == nil || clocks.FailoverHeldUntil != nil && now.Before(clocks.FailoverHeldUntil.Time)
+	held := clocks.FailoverClockStart == nil || clocks.FailoverHeldUntil != nil && now.Before(clocks.FailoverHeldUntil.Time)
 	s.flag(memberReady, answers, name)
 	s.flag(memberSilent, silent, name)
-	s.flag(memberHeld, silent && braked, name)
+	s.flag(memberHeld, silent && held, name)
 	if answers {
 		s.gauge(memberReadyPods, sum.ready, name)
 	}

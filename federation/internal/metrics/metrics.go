@@ -61,17 +61,19 @@ func (m *Metrics) Add(mgr manager.Manager, address string, fleet *cluster.Fleet,
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(m, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	mux := http.NewServeMux()
-	mux.Handle("GET /metrics", promhttp.HandlerFor(prometheus.Gatherers{registry, prometheus.GathererFunc(workQueues)},
+	mux.Handle("GET /metrics", promhttp.HandlerFor(prometheus.Gatherers{registry, prometheus.GathererFunc(controllerMetrics)},
 		promhttp.HandlerOpts{MaxRequestsInFlight: 4}))
 	return mgr.Add(&manager.Server{Name: "metrics", ShutdownTimeout: new(time.Second),
 		Server: &http.Server{Addr: address, Handler: mux, ReadHeaderTimeout: 10 * time.Second, WriteTimeout: time.Minute}})
 }
 
-// workQueues is all that is taken from the libraries. client-go's own metrics keep a series for each address that a
-// member ever had.
-func workQueues() ([]*dto.MetricFamily, error) {
+// controllerMetrics is all that is taken from the libraries. client-go's own metrics keep a series for each address that
+// a member ever had.
+func controllerMetrics() ([]*dto.MetricFamily, error) {
 	families, err := runtimemetrics.Registry.Gather()
-	return slices.DeleteFunc(families, func(f *dto.MetricFamily) bool { return !strings.HasPrefix(f.GetName(), "workqueue_") }), err
+	return slices.DeleteFunc(families, func(f *dto.MetricFamily) bool {
+		return !strings.HasPrefix(f.GetName(), "workqueue_") && !strings.HasPrefix(f.GetName(), "controller_runtime_")
+	}), err
 }
 
 func (m *Metrics) lead(ctx context.Context, informers cache.Informers) error {
