@@ -1,0 +1,87 @@
+package workload_test
+
+import (
+	"sync/atomic"
+	"time"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	appsv1 "k8s.io/api/apps/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"shoal.dev/shoal/federation/internal/controller/workload"
+	v1 "shoal.dev/shoal/pkg/apis/v1"
+	"shoal.dev/shoal/test/framework"
+)
+
+var _ = Describe("The controller", func() {
+	var web *v1.FleetDeployment
+	BeforeEach(func() { web = framework.Deployment(namespace, "web", 4) })
+
+	isGone := func() bool {
+		_, err := onHost("web")()
+		return apierrors.IsNotFound(err)
+	}
+
+	It("writes the copies, and stores the finalizer, the revision and the status", func() {
+		create(web)
+		Eventually(counts("web")).Should(Equal([]int32{2, 2}))
+		Eventually(onHost("web")).Should(And(HaveField("Finalizers", ConsistOf(v1.Finalizer)), HaveField("Status.DesiredReplicas", BeEquivalentTo(4))))
+		revisions := &appsv1.ControllerRevisionList{}
+		Expect(clusters.Host.Client.List(ctx, revisions, client.InNamespace(namespace))).To(Succeed())
+		Expect(copyIn("a", "web")).To(HaveField("Annotations", HaveKeyWithValue(v1.AnnotationRevision, revisions.Items[0].Name)))
+	})
+
+	It("shrinks a copy only once the status is stored", func() {
+		create(web)
+		Eventually(counts("web")).Should(Equal([]int32{2, 2}))
+		Eventually(onHost("web")).Should(HaveField("Status.ObservedGeneration", web.Generation))
+
+		// The watch goes on delivering, because only what the controller sends is held.
+		release := clusters.Host.Link.Hold()
+		edit(web, func() { web.Spec.Replicas = new(int32(0)) })
+		Consistently(counts("web")).Should(Equal([]int32{2, 2}))
+		release()
+		Eventually(counts("web")).Should(Equal([]int32{0, 0}))
+	})
+
+	It("fails over when its own clock has passed failoverAfter", func() {
+		web.Spec.Placement.FailoverAfter = &metav1.Duration{Duration: time.Hour}
+		create(web)
+		Eventually(counts("web")).Should(Equal([]int32{2, 2}))
+
+		clusters.Member("b").Link.Refuse()
+		Eventually(onHost("web")).Should(HaveField("Status.Clusters", ContainElement(HaveField("Message", ContainSubstring("fails over at")))))
+		Expect(counts("web")()).To(Equal([]int32{2, 2}))
+		now.skipped.Add(int64(time.Hour))
+		controller.Enqueue(workload.KeyOf(web))
+		Eventually(counts("web")).Should(Equal([]int32{4, 2}))
+	})
+
+	It("serves other workloads while one's passes panic, and that one again once they do not", func() {
+		panics := &atomic.Int32{}
+		panicsFor.Store(workload.KeyOf(web), panics)
+		create(web)
+		Eventually(panics.Load).Should(BeNumerically(">", 1))
+		create(framework.Deployment(namespace, "other", 2))
+		Eventually(counts("other")).Should(Equal([]int32{1, 1}))
+
+		panicsFor.Clear()
+		Eventually(counts("web")).Should(Equal([]int32{2, 2}))
+	})
+
+	It("lets a deleted workload go while a member is unreachable, and deletes the copy there when it returns", func() {
+		create(web)
+		Eventually(counts("web")).Should(Equal([]int32{2, 2}))
+		clusters.Member("b").Link.Refuse()
+		Eventually(onHost("web")).Should(HaveField("Status.Clusters", ContainElement(HaveField("Reason", v1.ReasonUnknown))))
+
+		Expect(clusters.Host.Client.Delete(ctx, web)).To(Succeed())
+		Eventually(isGone).Should(BeTrue())
+		Expect(counts("web")()).To(Equal([]int32{-1, 2}))
+		clusters.Member("b").Link.Heal()
+		Eventually(counts("web")).Should(Equal([]int32{-1, -1}))
+	})
+})
