@@ -55,11 +55,13 @@ func TestDeliberateFaultsAreCaught(t *testing.T) {
 				m.Contact, m.Room = scheduler.Answering, scheduler.Room{Known: true}
 			}
 		})},
-		"another's object passes for a copy": {want: simulation.OnlyOurs, plan: eachMember(func(m *scheduler.Member) {
-			if m.Conflict != "" {
-				m.Conflict, m.Copy = "", &scheduler.Copy{Adopting: true, Observed: true}
-			}
-		})},
+		"another host's copy passes for this host's": {want: simulation.OnlyOurs, plan: func(in scheduler.Input) scheduler.Decision {
+			return eachMember(func(m *scheduler.Member) {
+				if m.Copy != nil {
+					m.Copy.HostUID, m.Copy.HostGeneration = string(in.Workload.GetUID()), 1
+				}
+			})(in)
+		}},
 		"the status tells the time of the pass": {want: simulation.Rest, plan: func(in scheduler.Input) scheduler.Decision {
 			decision := scheduler.Plan(in)
 			decision.Status.Selector = in.Now.String()
