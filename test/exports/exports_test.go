@@ -76,10 +76,11 @@ func exportsOfModule(t *testing.T) []string {
 	return lines
 }
 
+// public is false for test/, whose tooling serves only this repository.
 func public(folder string) bool {
 	base := path.Base(folder)
 	hidden := base != "." && strings.HasPrefix(base, ".")
-	return !hidden && base != "internal" && base != "testdata" && base != "vendor"
+	return !hidden && folder != "test" && base != "internal" && base != "testdata" && base != "vendor"
 }
 
 func exportsOfFile(file *ast.File) (lines []string) {
