@@ -237,7 +237,7 @@ var _ = Describe("Monitoring", Ordered, ContinueOnFailure, func() {
 		}
 		Expect(slices.Collect(maps.Keys(served))).To(ConsistOf(listed))
 		Expect(slices.Collect(maps.Keys(labels))).To(HaveEach(BeElementOf(model.LabelNames{model.MetricNameLabel,
-			"kind", "namespace", "workload", "member", "outcome", "le", "quantile", "version", "name", "controller", "priority"})),
+			"kind", "namespace", "workload", "member", "outcome", "le", "quantile", "version", "name", "controller", "priority", "result"})),
 			"a new label must have few values")
 
 		for _, w := range []client.Object{web, huge, nowhere, refused} {
