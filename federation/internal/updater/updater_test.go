@@ -126,7 +126,10 @@ func createCopy(name string, replicas int32) *protocol.Object {
 
 func live(name string) (*appsv1.Deployment, error) {
 	d := &appsv1.Deployment{}
-	return d, member.Client.Get(ctx, client.ObjectKey{Namespace: namespace, Name: name}, d)
+	if err := member.Client.Get(ctx, client.ObjectKey{Namespace: namespace, Name: name}, d); err != nil {
+		return nil, err
+	}
+	return d, nil
 }
 
 func editLive(name, subresource, patch string) {

@@ -50,7 +50,7 @@ var _ = BeforeSuite(func(ctx context.Context) {
 	_, err = Listen(ctx, optionsFor(host.LinkConfig))
 	Expect(asProblem(err)).To(Equal(errNotInstalled))
 
-	_, err = host.Kubectl("apply", "--server-side", "-f", "../../../../config/crd", "-f", "../../../config/rbac/users.yaml")
+	_, err = host.Kubectl("apply", "--server-side", "-f", "../../../../config/crd", "-f", "../../../../config/rbac/users.yaml")
 	Expect(err).NotTo(HaveOccurred())
 	east := &v1.MemberCluster{ObjectMeta: metav1.ObjectMeta{Name: "east", Labels: map[string]string{"env": "prod"}},
 		Spec: v1.MemberClusterSpec{KubeconfigSecretRef: v1.SecretKeyRef{Name: "east"}, AllowedNamespaces: []string{"*"}}}
