@@ -24,6 +24,6 @@ func Plan(in Input) Decision {
 		Status:         reported.status,
 		Claims:         allocated.reservations(),
 		HostGeneration: observed.generation,
-		WakeAt:         reported.timers.earliest,
+		WakeAt:         reported.earliest,
 	}
 }

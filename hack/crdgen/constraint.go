@@ -59,8 +59,9 @@ func costlyRule(expression, message string) constraint {
 	}
 }
 
-func between(least, most float64) constraint {
-	return func(s *schema) { s.Minimum, s.Maximum = &least, &most }
+// upTo allows the numbers from 0 to most.
+func upTo(most float64) constraint {
+	return func(s *schema) { s.Minimum, s.Maximum = new(0.0), &most }
 }
 
 func maxItems(most int64) constraint { return func(s *schema) { s.MaxItems = &most } }

@@ -41,17 +41,17 @@ var deployment = constraints{
 	"spec.strategy.rollingUpdate": {ruleFor(".maxUnavailable",
 		`!has(self.maxSurge) || !has(self.maxUnavailable) || !(self.maxSurge in [dyn(0), dyn('0%')] && self.maxUnavailable in [dyn(0), dyn('0%')])`,
 		"cannot be 0 when maxSurge is 0; raise one of the two")},
-	"spec.strategy.rollingUpdate.maxSurge": {between(0, kinds.MaxCount), rule(
+	"spec.strategy.rollingUpdate.maxSurge": {upTo(kinds.MaxCount), rule(
 		`type(self) == int || self.matches('^[0-9]{1,4}%$')`,
 		"must be a count without quotes, such as 2, or a percentage, such as 25%")},
-	"spec.strategy.rollingUpdate.maxUnavailable": {between(0, kinds.MaxCount), rule(
+	"spec.strategy.rollingUpdate.maxUnavailable": {upTo(kinds.MaxCount), rule(
 		`type(self) == int || self.matches('^(100|[1-9]?[0-9])%$')`,
 		"must be a count without quotes, such as 2, or a percentage from 0% to 100%")},
 }
 
 var statefulSet = constraints{
 	"metadata":            {named(length(0, kinds.MaxStatefulSetNameLength), pattern(`^[^.]*$`))},
-	"spec.ordinals.start": {between(0, maxOrdinal)},
+	"spec.ordinals.start": {upTo(maxOrdinal)},
 	// Go clients send these even when empty, which must not count as a change.
 	"spec.volumeClaimTemplates[].status":         {emptyByDefault},
 	"spec.volumeClaimTemplates[].spec.resources": {emptyByDefault},
@@ -62,7 +62,7 @@ var statefulSet = constraints{
 	"spec.updateStrategy": {ruleFor(".rollingUpdate", `!has(self.rollingUpdate) || self.?type.orValue('') != 'OnDelete'`,
 		"does not go with the type OnDelete; remove one of the two")},
 	"spec.updateStrategy.type":                    {oneOf("RollingUpdate", "OnDelete")},
-	"spec.updateStrategy.rollingUpdate.partition": {between(0, math.MaxInt32)},
+	"spec.updateStrategy.rollingUpdate.partition": {upTo(math.MaxInt32)},
 	"spec.updateStrategy.rollingUpdate.maxUnavailable": {rule(`type(self) == int && self == 1`,
 		"must be 1, for the fleet replaces one ordinal at a time; remove it")},
 
@@ -85,7 +85,7 @@ var ordinalBlocks = constraints{
 	},
 	"spec.placement.clusters[]": {ruleFor(".firstOrdinal", `!has(self.firstOrdinal) || has(self.name) && self.name != '*'`,
 		`is for one member, so not for "*" or a selector; list the members by name`)},
-	"spec.placement.clusters[].firstOrdinal": {between(0, maxOrdinal)},
+	"spec.placement.clusters[].firstOrdinal": {upTo(maxOrdinal)},
 }
 
 func emptyByDefault(s *schema) { s.Default = &apiextensionsv1.JSON{Raw: []byte("{}")} }

@@ -24,7 +24,7 @@ const (
 // Shoal's own fields has the type, and so not within a pod template.
 var constraintsOfType = map[reflect.Type]constraints{
 	reflect.TypeFor[metav1.Duration]():        duration,
-	reflect.TypeFor[intstr.IntOrString]():     {"": {between(0, kinds.MaxCount)}},
+	reflect.TypeFor[intstr.IntOrString]():     {"": {upTo(kinds.MaxCount)}},
 	reflect.TypeFor[metav1.LabelSelector]():   labelSelector,
 	reflect.TypeFor[corev1.Taint]():           taint,
 	reflect.TypeFor[corev1.Toleration]():      toleration,

@@ -73,7 +73,7 @@ func TestRecordedDecisions(t *testing.T) {
 func digestOf(h simulation.History) (line string, err error) {
 	decisions, messages := crc32.NewIEEE(), crc32.NewIEEE()
 	encoder, plans := json.NewEncoder(decisions), 0
-	h.Run(func(in scheduler.Input) scheduler.Decision {
+	_ = h.Run(func(in scheduler.Input) scheduler.Decision {
 		decision := scheduler.Plan(in)
 		recorded := decision
 		recorded.Status = *decision.Status.DeepCopy()

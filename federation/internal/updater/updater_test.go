@@ -59,7 +59,9 @@ var _ = BeforeSuite(func() {
 var _ = BeforeEach(func() {
 	namespace = "spec-" + rand.String(8)
 	updates = &updater.Updater{
-		NamespaceLabels:    func(context.Context, string) (map[string]string, error) { return map[string]string{"team": "shop"}, nil },
+		NamespaceLabels: func(context.Context, string) (map[string]string, error) {
+			return map[string]string{"team": "shop"}, nil
+		},
 		OrphanDependencies: func(context.Context, cluster.View, string, capacity.WorkloadKey) error { return nil },
 	}
 	member.Link.Heal()
@@ -117,9 +119,10 @@ func run(w *protocol.Write) (result protocol.Result) {
 	return result
 }
 
-func createCopy(name string, replicas int32) *protocol.Object {
+// createCopy creates web, with 2 replicas.
+func createCopy() *protocol.Object {
 	GinkgoHelper()
-	result := run(writeOf(protocol.Create, name, nil, replicas))
+	result := run(writeOf(protocol.Create, "web", nil, 2))
 	Expect(result).To(HaveField("Outcome", protocol.Succeeded))
 	return result.Object
 }
@@ -165,7 +168,7 @@ func occupyWorkers() (release func()) {
 
 var _ = Describe("A write", func() {
 	It("creates the namespace with its labels, and has the copy in the cache when it reports", func() {
-		created := createCopy("web", 2)
+		created := createCopy()
 		Expect(view().Objects.Get(keyOf("web"))).To(HaveField("UID", created.UID))
 		Expect(live("web")).To(HaveField("Spec.Replicas", HaveValue(BeEquivalentTo(2))))
 		ns := &corev1.Namespace{}
@@ -180,14 +183,14 @@ var _ = Describe("A write", func() {
 	})
 
 	It("does not bring back a copy that was deleted since the plan", func() {
-		from := createCopy("web", 2)
+		from := createCopy()
 		Expect(member.Kubectl("delete", "deployment", "web", "-n", namespace)).Error().NotTo(HaveOccurred())
 		Expect(run(writeOf(protocol.Update, "web", from, 3))).To(HaveField("Outcome", protocol.Stale))
 		Expect(live("web")).Error().To(MatchError(apierrors.IsNotFound, "IsNotFound"))
 	})
 
 	DescribeTable("after the copy has changed", func(subresource, patch string, strict bool, outcome protocol.Outcome, replicas int) {
-		w := writeOf(protocol.Update, "web", createCopy("web", 2), 3)
+		w := writeOf(protocol.Update, "web", createCopy(), 3)
 		w.Strict = strict
 		editLive("web", subresource, patch)
 		Expect(run(w)).To(HaveField("Outcome", outcome))
@@ -206,7 +209,7 @@ var _ = Describe("A write", func() {
 
 	It("has an unknown outcome if the connection ends before the response", func() {
 		started, blocked := make(chan struct{}, 1), make(chan struct{})
-		w := writeOf(protocol.Update, "web", createCopy("web", 2), 3)
+		w := writeOf(protocol.Update, "web", createCopy(), 3)
 		w.Renderer = renderer{started: started, blocked: blocked}
 		done := enqueue(w, view())
 		Eventually(started).Should(Receive())
@@ -217,15 +220,15 @@ var _ = Describe("A write", func() {
 	})
 
 	It("orphans a copy by taking off the marks alone", func() {
-		Expect(run(writeOf(protocol.Orphan, "web", createCopy("web", 2), 0))).To(HaveField("Outcome", protocol.Succeeded))
+		Expect(run(writeOf(protocol.Orphan, "web", createCopy(), 0))).To(HaveField("Outcome", protocol.Succeeded))
 		Expect(live("web")).To(And(HaveField("Labels", BeEmpty()), HaveField("Annotations", BeEmpty()),
 			HaveField("Spec.Replicas", HaveValue(BeEquivalentTo(2)))))
 	})
 
 	It("deletes the copy that it was planned from, and no later one of that name", func() {
-		first := createCopy("web", 2)
+		first := createCopy()
 		Expect(run(writeOf(protocol.Delete, "web", first, 0))).To(HaveField("Outcome", protocol.Succeeded))
-		second := createCopy("web", 2)
+		second := createCopy()
 		Expect(run(writeOf(protocol.Delete, "web", first, 0))).To(HaveField("Outcome", protocol.Stale))
 		Expect(live("web")).To(HaveField("UID", second.UID))
 	})

@@ -21,14 +21,14 @@ var _ = Describe("The controller", func() {
 	BeforeEach(func() { web = framework.Deployment(namespace, "web", 4) })
 
 	isGone := func() bool {
-		_, err := onHost("web")()
+		_, err := webOnHost()
 		return apierrors.IsNotFound(err)
 	}
 
 	It("writes the copies, and stores the finalizer, the revision and the status", func() {
 		create(web)
 		Eventually(counts("web")).Should(Equal([]int32{2, 2}))
-		Eventually(onHost("web")).Should(And(HaveField("Finalizers", ConsistOf(v1.Finalizer)), HaveField("Status.DesiredReplicas", BeEquivalentTo(4))))
+		Eventually(webOnHost).Should(And(HaveField("Finalizers", ConsistOf(v1.Finalizer)), HaveField("Status.DesiredReplicas", BeEquivalentTo(4))))
 		revisions := &appsv1.ControllerRevisionList{}
 		Expect(clusters.Host.Client.List(ctx, revisions, client.InNamespace(namespace))).To(Succeed())
 		Expect(copyIn("a", "web")).To(HaveField("Annotations", HaveKeyWithValue(v1.AnnotationRevision, revisions.Items[0].Name)))
@@ -37,7 +37,7 @@ var _ = Describe("The controller", func() {
 	It("shrinks a copy only once the status is stored", func() {
 		create(web)
 		Eventually(counts("web")).Should(Equal([]int32{2, 2}))
-		Eventually(onHost("web")).Should(HaveField("Status.ObservedGeneration", web.Generation))
+		Eventually(webOnHost).Should(HaveField("Status.ObservedGeneration", web.Generation))
 
 		// The watch goes on delivering, because only what the controller sends is held.
 		release := clusters.Host.Link.Hold()
@@ -53,7 +53,7 @@ var _ = Describe("The controller", func() {
 		Eventually(counts("web")).Should(Equal([]int32{2, 2}))
 
 		clusters.Member("b").Link.Refuse()
-		Eventually(onHost("web")).Should(HaveField("Status.Clusters", ContainElement(HaveField("Message", ContainSubstring("fails over at")))))
+		Eventually(webOnHost).Should(HaveField("Status.Clusters", ContainElement(HaveField("Message", ContainSubstring("fails over at")))))
 		Expect(counts("web")()).To(Equal([]int32{2, 2}))
 		now.skipped.Add(int64(time.Hour))
 		controller.Enqueue(workload.KeyOf(web))
@@ -76,7 +76,7 @@ var _ = Describe("The controller", func() {
 		create(web)
 		Eventually(counts("web")).Should(Equal([]int32{2, 2}))
 		clusters.Member("b").Link.Refuse()
-		Eventually(onHost("web")).Should(HaveField("Status.Clusters", ContainElement(HaveField("Reason", v1.ReasonUnknown))))
+		Eventually(webOnHost).Should(HaveField("Status.Clusters", ContainElement(HaveField("Reason", v1.ReasonUnknown))))
 
 		Expect(clusters.Host.Client.Delete(ctx, web)).To(Succeed())
 		Eventually(isGone).Should(BeTrue())

@@ -29,7 +29,7 @@ func (c *Controller) Reconcile(ctx context.Context, key capacity.WorkloadKey) (r
 	if err := s.addFinalizer(ctx); err != nil {
 		return retry(ctx, err)
 	}
-	s.State.Reconcile(p, c.startedAt)
+	s.Reconcile(p, c.startedAt)
 	p.snapshot.release()
 	return p.result()
 }
@@ -48,7 +48,7 @@ func (p *pass) result() (reconcile.Result, error) {
 // retry backs off after a failed request to the host. It does not report the errors that are part of normal operation.
 func retry(ctx context.Context, err error) (reconcile.Result, error) {
 	if ctx.Err() != nil || isOutdated(err) {
-		return reconcile.Result{Requeue: true}, nil //nolint:staticcheck // Nothing else backs off without logging an error.
+		return reconcile.Result{Requeue: true}, nil // Nothing else backs off without logging an error.
 	}
 	return reconcile.Result{}, err
 }

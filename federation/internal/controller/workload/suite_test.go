@@ -123,12 +123,10 @@ func edit(w v1.Workload, change func()) {
 	Expect(clusters.Host.Client.Patch(ctx, w, client.MergeFrom(before))).To(Succeed())
 }
 
-// onHost polls a workload.
-func onHost(name string) func() (*v1.FleetDeployment, error) {
-	return func() (*v1.FleetDeployment, error) {
-		w := &v1.FleetDeployment{}
-		return w, clusters.Host.Client.Get(ctx, client.ObjectKey{Namespace: namespace, Name: name}, w)
-	}
+// webOnHost polls the workload web.
+func webOnHost() (*v1.FleetDeployment, error) {
+	w := &v1.FleetDeployment{}
+	return w, clusters.Host.Client.Get(ctx, client.ObjectKey{Namespace: namespace, Name: "web"}, w)
 }
 
 func copyIn(member, name string) (*appsv1.Deployment, error) {
