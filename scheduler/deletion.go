@@ -54,7 +54,9 @@ type ManagedObject struct {
 type DeletionDecision struct {
 	// Suspended is true when spec.suspend holds the deletion up. Nothing is to be done then.
 	Suspended bool
-	Steps     []DeletionStep
+	// LeavesCopies is true when the copies are another host object's now. The workload may go, and nothing is recorded.
+	LeavesCopies bool
+	Steps        []DeletionStep
 	// WakeAt is when to plan again if nothing happens. If it is zero, the workload may go once Deferred is recorded.
 	WakeAt time.Time
 	// Deferred names the members whose MemberCluster must record the deletion, because it cannot be done now.
@@ -77,7 +79,7 @@ func PlanDeletion(in DeletionInput) (decision DeletionDecision) {
 	}
 	lineage := ownership.LineageOf(w)
 	if ownership.IsFrozen(w) || slices.ContainsFunc(in.Members, func(m DeletionMember) bool { return m.hasCopyOfOther(lineage) }) {
-		return decision // The copies are another host object's now.
+		return DeletionDecision{LeavesCopies: true}
 	}
 
 	deadline := w.GetDeletionTimestamp().Add(deletionTimeout)
