@@ -4,38 +4,44 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"reflect"
 
 	"k8s.io/apimachinery/pkg/runtime"
+
+	"shoal.dev/shoal/internal/render/jsontree"
 )
 
 // maxProblems is how many of one object's problems an error lists.
 const maxProblems = 10
 
 // Problem is what is wrong with one field.
-type Problem struct {
-	// Path is the field's place, such as spec.containers[0].image.
-	Path  string
-	Cause string
-}
+type Problem = jsontree.Problem
 
 // Decode fills the struct that into points to. An unknown field is an error, as is a value that its field cannot take.
 // The error has a line for each.
 func (d *Document) Decode(into any) error {
 	c := d.check("", d.Object, into, false)
-	return d.fill(d.Object, into, append(c.unknown, c.invalid...))
+	return d.fill(d.Object, into, append(c.Unknown, c.Invalid...))
 }
 
 // DecodeKnown fills the struct that into points to from value, which is the part of the document at path. Unknown
 // fields are no error: it deletes them from value and returns them.
 func (d *Document) DecodeKnown(path string, value, into any) (unknown []Problem, err error) {
 	c := d.check(path, value, into, true)
-	return c.unknown, d.fill(value, into, c.invalid)
+	return c.Unknown, d.fill(value, into, c.Invalid)
 }
 
-func (d *Document) check(path string, value, into any, prune bool) *checker {
-	c := &checker{prune: prune}
-	c.check(path, value, reflect.TypeOf(into))
+// check adds the hints that help with a file that someone has written by hand.
+func (d *Document) check(path string, value, into any, prune bool) *jsontree.Checker {
+	c := &jsontree.Checker{RemoveUnknown: prune}
+	c.Check(path, value, into)
+	for i, field := range c.Unknown {
+		if meant := Closest(field.Key, field.Known); meant != "" {
+			c.Unknown[i].Cause += fmt.Sprintf(" (did you mean %q?)", meant)
+		}
+	}
+	for i, field := range c.Invalid {
+		c.Invalid[i].Cause = blameTemplate(field.Value, field.Cause)
+	}
 	return c
 }
 
@@ -72,40 +78,14 @@ func (d *Document) DecodeWith(scheme *runtime.Scheme) (runtime.Object, error) {
 	return object, nil
 }
 
-// mismatch says that a value has the wrong type, without repeating what may be a secret.
 func mismatch(want string, value any) string {
-	cause := fmt.Sprintf("must be %s, but is %s", want, describe(value))
-	switch value := value.(type) {
-	case string:
-		if placeholder.MatchString(value) {
-			return errTemplate.Error()
-		}
-		if json.Valid([]byte(value)) && want != "an object" && want != "a list" {
-			return cause + "; remove the quotes"
-		}
-	case bool, int64, float64:
-		if want == "a string" {
-			return cause + "; put it in quotes"
-		}
-	}
-	return cause
+	return blameTemplate(value, jsontree.Mismatch(want, value))
 }
 
-func describe(value any) string {
-	switch value.(type) {
-	case nil:
-		return "empty"
-	case string:
-		return "a string"
-	case bool:
-		return "a boolean (as are yes, no, on and off)"
-	case int64:
-		return "a number"
-	case float64:
-		return "a fraction or a very large number"
-	case []any:
-		return "a list"
-	default:
-		return "an object"
+// blameTemplate replaces the cause of a bad value that was meant to be filled in.
+func blameTemplate(value any, cause string) string {
+	if text, _ := value.(string); placeholder.MatchString(text) {
+		return errTemplate.Error()
 	}
+	return cause
 }

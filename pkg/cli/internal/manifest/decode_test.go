@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -75,7 +76,7 @@ func TestDecodeKnownDeletesTheRest(t *testing.T) {
 	if err != nil || !spec.Paused || spec.Suspend {
 		t.Fatalf("got %+v, %v", spec, err)
 	}
-	if diff := cmp.Diff([]Problem{{"spec.Suspend", `unknown field (did you mean "suspend"?)`}}, unknown); diff != "" {
+	if diff := cmp.Diff(`[spec.Suspend: unknown field (did you mean "suspend"?)]`, fmt.Sprint(unknown)); diff != "" {
 		t.Error(diff)
 	}
 	if diff := cmp.Diff(map[string]any{"paused": true}, doc.Object["spec"]); diff != "" {

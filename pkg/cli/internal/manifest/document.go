@@ -9,6 +9,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"shoal.dev/shoal/internal/render/jsontree"
 )
 
 var kindName = regexp.MustCompile(`^[A-Za-z][-A-Za-z0-9]*$`)
@@ -85,7 +87,7 @@ func appendList(docs []*Document, list *Document, listed any) ([]*Document, erro
 	}
 	items, ok := listed.([]any)
 	if !ok && listed != nil {
-		return nil, list.Errorf("items: must be a list, but is %s", describe(listed))
+		return nil, list.Errorf("items: must be a list, but is %s", jsontree.Describe(listed))
 	}
 	// An API server leaves the type out of a typed list's items.
 	if kind := strings.TrimSuffix(list.GetKind(), "List"); kind != "" {
@@ -101,7 +103,7 @@ func appendList(docs []*Document, list *Document, listed any) ([]*Document, erro
 func appendItems(docs []*Document, items []any, list Source, field string) ([]*Document, error) {
 	for i, item := range items {
 		source := list
-		source.Item = fmt.Sprintf("%s[%d]", join(list.Item, field), i)
+		source.Item = fmt.Sprintf("%s[%d]", jsontree.Join(list.Item, field), i)
 		var err error
 		if docs, err = appendObjects(docs, item, source); err != nil {
 			return nil, err
@@ -137,11 +139,4 @@ func checkIdentity(object map[string]any) error {
 		}
 	}
 	return nil
-}
-
-func join(path, field string) string {
-	if path == "" || field == "" {
-		return path + field
-	}
-	return path + "." + field
 }

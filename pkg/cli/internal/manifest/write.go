@@ -3,6 +3,7 @@ package manifest
 import (
 	"cmp"
 	"io"
+	"maps"
 	"regexp"
 	"slices"
 	"strconv"
@@ -74,7 +75,7 @@ func toNode(value any) *yaml.Node {
 	switch value := value.(type) {
 	case map[string]any:
 		node := &yaml.Node{Kind: yaml.MappingNode}
-		keys := sortedKeys(value)
+		keys := slices.Sorted(maps.Keys(value))
 		rank := func(key string) int { return cmp.Or(slices.Index(leadingKeys, key)+1, len(leadingKeys)+1) }
 		slices.SortStableFunc(keys, func(a, b string) int { return rank(a) - rank(b) })
 		for _, key := range keys {

@@ -14,6 +14,8 @@ import (
 
 	"go.yaml.in/yaml/v3"
 	kubeyaml "sigs.k8s.io/yaml"
+
+	"shoal.dev/shoal/internal/render/jsontree"
 )
 
 const (
@@ -116,7 +118,7 @@ func pathOfChild(parent *yaml.Node, path string, i int) string {
 	if parent.Kind == yaml.SequenceNode {
 		return fmt.Sprintf("%s[%d]", path, i)
 	}
-	return join(path, fmt.Sprintf("%.*s", maxPathLength, parent.Content[i-i%2].Value))
+	return jsontree.Join(path, fmt.Sprintf("%.*s", maxPathLength, parent.Content[i-i%2].Value))
 }
 
 func isText(node *yaml.Node) bool {
@@ -135,13 +137,13 @@ func checkKeys(mapping *yaml.Node, path string) error {
 		case key.Kind != yaml.ScalarNode:
 			return fmt.Errorf("%s: a key must be a string", path)
 		case fields[key.Value] != nil && (key.Value == "apiVersion" || key.Value == "kind"):
-			return fmt.Errorf("duplicate field %q; put a line of --- between two objects", join(path, key.Value))
+			return fmt.Errorf("duplicate field %q; put a line of --- between two objects", jsontree.Join(path, key.Value))
 		case fields[key.Value] != nil:
-			return fmt.Errorf("duplicate field %q; keep one", join(path, key.Value))
+			return fmt.Errorf("duplicate field %q; keep one", jsontree.Join(path, key.Value))
 		case key.Tag == "!!merge":
 			if name := overwrittenKey(fields, pair[1]); name != "" {
 				return fmt.Errorf("%q is set both above this << and by it, and kubectl and YAML disagree on which wins; "+
-					"move the << above it", join(path, name))
+					"move the << above it", jsontree.Join(path, name))
 			}
 		}
 		fields[key.Value] = resolveAlias(pair[1])
