@@ -1,3 +1,3 @@
 package updater
 
-const WorkersPerMember = workersPerMember
+const WorkersPerNamespace = workersPerMember / 2

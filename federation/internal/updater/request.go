@@ -3,11 +3,14 @@ package updater
 import (
 	"context"
 	"encoding/json"
+	"fmt"
+	"runtime/debug"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
+	"k8s.io/klog/v2"
 
 	"shoal.dev/shoal/federation/internal/capacity"
 	"shoal.dev/shoal/federation/internal/cluster"
@@ -17,7 +20,8 @@ import (
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
 
-const writeTimeout = 15 * time.Second
+// writeTimeout is longer than an API server waits for an admission webhook, so that the error names the webhook.
+const writeTimeout = 35 * time.Second
 
 // request is a write with the connection and the name of its object. It is the protocol.Applier for that object.
 type request struct {
@@ -30,7 +34,14 @@ type request struct {
 	ctx context.Context
 }
 
-func (r *request) run() protocol.Result {
+func (r *request) run() (result protocol.Result) {
+	defer func() {
+		if value := recover(); value != nil {
+			klog.Background().Error(fmt.Errorf("%v", value), "A write panicked", "member", r.member.Name, "namespace", r.key.Namespace,
+				"name", r.key.Name, "stack", string(debug.Stack()))
+			result = protocol.Result{Outcome: protocol.Rejected, Err: fmt.Errorf("an error in Shoal, which the controller has logged: %v", value)}
+		}
+	}()
 	connection := r.member.Connection.Context()
 	if connection.Err() != nil {
 		return protocol.Result{Outcome: protocol.Stale}
@@ -38,7 +49,7 @@ func (r *request) run() protocol.Result {
 	var cancel context.CancelFunc
 	r.ctx, cancel = context.WithTimeout(connection, writeTimeout)
 	defer cancel()
-	result := r.Try(r.attempt, func() (*protocol.Object, error) { return r.summarize(r.get()) })
+	result = r.Try(r.attempt, func() (*protocol.Object, error) { return r.summarize(r.get()) })
 	r.member.Objects.RecordWrite(r.key, r.Condition, result)
 	return result
 }
@@ -77,8 +88,9 @@ func (r *request) apps() rest.Interface { return r.member.Connection.Kube.AppsV1
 
 func (r *request) kind() *kinds.Kind { return kinds.OfNative(r.key.Kind) }
 
+// do does not wait and retry after a 429, which would occupy a worker and hide the cause.
 func (r *request) do(call *rest.Request) rest.Result {
-	return call.Namespace(r.key.Namespace).Resource(r.kind().NativeResource().Resource).Name(r.key.Name).Do(r.ctx)
+	return call.MaxRetries(0).Namespace(r.key.Namespace).Resource(r.kind().NativeResource().Resource).Name(r.key.Name).Do(r.ctx)
 }
 
 func (r *request) decode(reply rest.Result) (kinds.Native, error) {

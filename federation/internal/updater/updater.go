@@ -1,5 +1,5 @@
 // Package updater carries out writes in members. Each member has a queue and workers of its own, so that a slow one
-// delays no other.
+// delays no other. Within a queue, the namespaces take turns.
 package updater
 
 import (
@@ -8,10 +8,12 @@ import (
 
 	"shoal.dev/shoal/federation/internal/capacity"
 	"shoal.dev/shoal/federation/internal/cluster"
+	"shoal.dev/shoal/federation/internal/fair"
 	"shoal.dev/shoal/internal/protocol"
 )
 
-const workersPerMember = 16
+// workersPerMember lets one namespace have 16 writes in flight.
+const workersPerMember = 32
 
 // Updater holds the members' queues. Workers start and stop with the work. It must not be copied after its first use.
 type Updater struct {
@@ -26,9 +28,8 @@ type Updater struct {
 
 // queue holds at most one request for each object. A request that replaces another takes its place in the order.
 type queue struct {
-	order   []capacity.WorkloadKey
-	byKey   map[capacity.WorkloadKey]*request
-	workers int
+	order fair.Order[capacity.WorkloadKey]
+	byKey map[capacity.WorkloadKey]*request
 }
 
 // Enqueue queues a write to the object of this key. An earlier write that still waits for that object ends as Stale.
@@ -42,40 +43,36 @@ func (u *Updater) Enqueue(w *protocol.Write, member cluster.View, key capacity.W
 	q := u.queues[member.Name]
 	if q == nil {
 		q = &queue{byKey: map[capacity.WorkloadKey]*request{}}
+		q.order.Workers, q.order.NamespaceOf = workersPerMember, func(key capacity.WorkloadKey) string { return key.Namespace }
 		u.queues[member.Name] = q
 	}
 	if replaced := q.byKey[key]; replaced == nil {
-		q.order = append(q.order, key)
+		q.order.Push(key)
 	} else if replaced.Cancel() {
 		go replaced.done(protocol.Result{Outcome: protocol.Stale})
 	}
 	q.byKey[key] = &request{Write: w, updater: u, member: member, key: key, done: done}
-	if q.workers < workersPerMember {
-		q.workers++
-		go u.work(member.Name, q)
-	}
+	u.startWrites(member.Name, q)
 }
 
-func (u *Updater) work(member string, q *queue) {
-	for r := u.next(member, q); r != nil; r = u.next(member, q) {
-		r.done(r.run())
-	}
-}
-
-// next returns nil when the worker is to stop.
-func (u *Updater) next(member string, q *queue) *request {
-	u.mu.Lock()
-	defer u.mu.Unlock()
-	for len(q.order) > 0 {
-		r := q.byKey[q.order[0]]
-		q.order = q.order[1:]
+// startWrites gives a goroutine to each write whose turn has come. u.mu must be held.
+func (u *Updater) startWrites(member string, q *queue) {
+	for q.order.Ready() {
+		r := q.byKey[q.order.Pop()]
 		delete(q.byKey, r.key)
-		if r.Start() {
-			return r
+		if !r.Start() {
+			q.order.Done(r.key)
+			continue
 		}
+		go func() {
+			r.done(r.run())
+			u.mu.Lock()
+			defer u.mu.Unlock()
+			q.order.Done(r.key)
+			u.startWrites(member, q)
+		}()
 	}
-	if q.workers--; q.workers == 0 {
+	if q.order.Idle() {
 		delete(u.queues, member)
 	}
-	return nil
 }

@@ -156,13 +156,13 @@ func createUnmanaged(name, image string) *protocol.Object {
 // occupyWorkers keeps every worker that the spec's namespace may use busy until release.
 func occupyWorkers() (release func()) {
 	GinkgoHelper()
-	started, blocked := make(chan struct{}, updater.WorkersPerMember), make(chan struct{})
-	for i := range updater.WorkersPerMember {
+	started, blocked := make(chan struct{}, updater.WorkersPerNamespace), make(chan struct{})
+	for i := range updater.WorkersPerNamespace {
 		w := writeOf(protocol.Create, fmt.Sprint("slow-", i), nil, 1)
 		w.Renderer = renderer{started: started, blocked: blocked}
 		enqueue(w, view())
 	}
-	Eventually(started).Should(HaveLen(updater.WorkersPerMember))
+	Eventually(started).Should(HaveLen(updater.WorkersPerNamespace))
 	return func() { close(blocked) }
 }
 
@@ -256,6 +256,20 @@ var _ = Describe("A member's queue", func() {
 		Eventually(newest).Should(Receive(HaveField("Outcome", protocol.Succeeded)))
 		Expect(live("web")).To(HaveField("Spec.Replicas", HaveValue(BeEquivalentTo(2))))
 		Expect(live("canceled")).Error().To(MatchError(apierrors.IsNotFound, "IsNotFound"))
+	})
+
+	It("lets another namespace's write pass those that hang", func() {
+		defer occupyWorkers()()
+		enqueue(writeOf(protocol.Create, "waiting", nil, 1), view())
+		namespace += "-other"
+		createCopy()
+	})
+
+	It("goes on after a write has panicked", func() {
+		w := writeOf(protocol.Create, "web", nil, 1)
+		w.Renderer = nil
+		Expect(run(w)).To(And(HaveField("Outcome", protocol.Rejected), HaveField("Err", MatchError(ContainSubstring("an error in Shoal")))))
+		createCopy()
 	})
 
 	It("delays no other member's", func() {
