@@ -187,15 +187,3 @@ func (p *allocation) addStandby(m *allocatedMember) {
 	m.share += m.hotStandby
 	p.desired += m.hotStandby
 }
-
-// reservations asks for the room of the replicas that were found to fit.
-func (p *allocation) reservations() []Claim {
-	all := make([]Claim, 0, count(p.members, func(m *allocatedMember) bool { return m.share > 0 }))
-	for _, m := range p.members {
-		r := Claim{Member: m.name, Replicas: int32(m.share - m.pending + when(m.trial, 1)), Placeholders: int32(m.placeholders), WantsMore: m.wantsRoom}
-		if m.readable && !p.writesBlocked() && (r.Replicas+r.Placeholders > 0 || r.WantsMore) {
-			all = append(all, r)
-		}
-	}
-	return all
-}

@@ -99,6 +99,8 @@ func (p *allocation) waitToMove(from, to *allocatedMember, moved ordinalRange) w
 		return wait{reason: moveAfterRollout}
 	case p.layout.pinsOrdinals() && !to.canHold(moved):
 		return wait{reason: moveAfterAdjoining, member: to.name, held: to.heldRange(), ordinals: moved}
+	case to.baseShare+int(p.moveRequest.Replicas) > to.capacity && fromWrite(to.full):
+		return wait{reason: moveAfterMemberWritable, member: to.name, cause: p.describeCapacity(to)}
 	case to.baseShare+int(p.moveRequest.Replicas) > to.capacity:
 		return wait{reason: moveAfterRoom, member: to.name, cause: p.describeCapacity(to)}
 	}

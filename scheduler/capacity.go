@@ -122,7 +122,13 @@ func (m *observedMember) podsGrow() bool { return m.Room.Known && m.Room.Held < 
 // detectFull returns the limit that the member shows now, if any.
 func (p *capacities) detectFull(m *measuredMember) *v1.ObservedLimit {
 	if m.Rejection != "" && int(m.last.DesiredReplicas) > m.replicas {
-		return &v1.ObservedLimit{Replicas: int32(m.replicas), Message: m.Rejection, Rejected: true}
+		return &v1.ObservedLimit{Replicas: int32(m.replicas), Message: shorten(m.Rejection), Rejected: true}
+	}
+	if f := m.WriteFailure; f != nil && int(m.last.DesiredReplicas) > m.replicas {
+		deadline := f.Since.Add(p.unschedulableAfter)
+		if p.replanAt(deadline); p.passed(deadline) {
+			return &v1.ObservedLimit{Replicas: int32(m.replicas), Message: shorten(f.Message), WriteFailed: true}
+		}
 	}
 	// Surge pods and terminating pods will pass. Only a count that is short without them says anything.
 	holds := m.Pods.Bound + m.Pods.Terminating
@@ -144,6 +150,11 @@ func (p *capacities) detectFull(m *measuredMember) *v1.ObservedLimit {
 	return nil
 }
 
+// fromWrite is true for a limit that says nothing about room, because the copy itself could not be written.
+func fromWrite(limit *v1.ObservedLimit) bool {
+	return limit != nil && (limit.Rejected || limit.WriteFailed)
+}
+
 // schedulingTimeout is how long pods may wait for a node in the member.
 func (r *rules) schedulingTimeout(member *v1.MemberCluster) time.Duration {
 	if scaling := member.Spec.NodeAutoscaling; scaling != nil {
@@ -155,23 +166,23 @@ func (r *rules) schedulingTimeout(member *v1.MemberCluster) time.Duration {
 // nextFullLimit keeps a limit after its pods have been taken away, until it is due for a retry.
 func (p *capacities) nextFullLimit(m *measuredMember, seen *v1.ObservedLimit) *v1.ObservedLimit {
 	last := m.last.Full
-	if last != nil && (p.last.UpdateRevision != p.Revision || last.Rejected && p.edited()) {
+	if last != nil && (p.last.UpdateRevision != p.Revision || fromWrite(last) && p.edited()) {
 		last = nil
 	}
 	switch {
-	case seen != nil && m.Room.Known && m.Room.Free == 0 && !seen.Rejected:
+	case seen != nil && m.Room.Known && m.Room.Free == 0 && !fromWrite(seen):
 		return nil // The prediction explains it, and will say at once when there is room again.
 	case seen != nil:
 		if last != nil {
 			seen.Attempts = last.Attempts
 			if last.RetryAt != nil {
 				seen.Attempts++
-			} else if last.Rejected == seen.Rejected {
+			} else if last.Rejected == seen.Rejected && !last.WriteFailed && !seen.WriteFailed {
 				seen.Message = last.Message // A refusal names another pod each time.
 			}
 		}
 		return seen
-	case last == nil, m.Pods.Bound > last.Replicas, last.Rejected && m.replicas > int(last.Replicas):
+	case last == nil, m.Pods.Bound > last.Replicas, fromWrite(last) && m.replicas > int(last.Replicas):
 		return nil
 	}
 	limit := *last

@@ -58,7 +58,7 @@ type Step struct {
 // Claim is the room that a workload needs in a member.
 type Claim struct {
 	Member string
-	// Replicas counts the pods, bound or yet to come, that were found to fit.
+	// Replicas counts the pods, bound or yet to come, that were found to fit and are going to be written.
 	Replicas int32
 	// Placeholders counts the Warm standby pods besides them.
 	Placeholders int32

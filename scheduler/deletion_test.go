@@ -32,7 +32,7 @@ func TestPlanDeletion(t *testing.T) {
 		"a member yet to be read":   {func(_ *input, a *scheduler.DeletionMember) { a.Contact = scheduler.Connecting }, decision{WakeAt: deadline}},
 		"a suspended member":        {func(_ *input, a *scheduler.DeletionMember) { a.Cluster.Spec.Suspend = true }, decision{Deferred: inA}},
 		"a suspended workload":      {func(in *input, _ *scheduler.DeletionMember) { in.Workload.WorkloadSpec().Suspend = true }, decision{Suspended: true}},
-		"a later generation's copy": {func(_ *input, a *scheduler.DeletionMember) { a.Objects[0].HostGeneration = 9 }, decision{}},
+		"a later generation's copy": {func(_ *input, a *scheduler.DeletionMember) { a.Objects[0].HostGeneration = 9 }, decision{LeavesCopies: true}},
 		"a member that takes too long": {func(in *input, _ *scheduler.DeletionMember) {
 			deletedAgo(in, minute)
 			in.StartedAt = now.Add(-minute)

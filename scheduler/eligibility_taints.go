@@ -1,12 +1,11 @@
 package scheduler
 
 import (
-	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/klog/v2"
 
+	"shoal.dev/shoal/internal/kinds"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
 
@@ -18,10 +17,7 @@ func worstTaint(member *v1.MemberCluster, tolerations []corev1.Toleration) *core
 		if taint.Key == v1.TaintFenced {
 			return taint
 		}
-		tolerated := slices.ContainsFunc(tolerations, func(t corev1.Toleration) bool {
-			return t.ToleratesTaint(klog.Logger{}, taint, false)
-		})
-		if !tolerated && (worst == nil || severity(taint) > severity(worst)) {
+		if !kinds.Tolerates(tolerations, taint) && (worst == nil || severity(taint) > severity(worst)) {
 			worst = taint
 		}
 	}

@@ -66,8 +66,19 @@ type Member struct {
 	QuotaRetry QuotaRetry
 	// Rejection is the member's answer to the last write, if it refused it.
 	Rejection string
+	// WriteFailure is set while writes to the member fail for a reason that may pass.
+	WriteFailure *WriteFailure
+	// DependenciesBlocked is true while no pod may start in the member, because a dependency cannot be copied there.
+	DependenciesBlocked bool
 	// Unsettled is a write that is under way, or whose outcome is unknown.
 	Unsettled *UnsettledWrite
+}
+
+// WriteFailure is the error of a write that is tried again, such as a 429, a 500 or a webhook that does not answer.
+type WriteFailure struct {
+	Message string
+	// Since is when the writes began to fail.
+	Since time.Time
 }
 
 // UnsettledWrite is a write to a copy that may or may not take effect.
@@ -189,4 +200,6 @@ type Placeholders struct {
 	Replicas int32
 	// Pods is how many exist.
 	Pods int32
+	// Unwritable is true while writes to their ReplicaSet are refused or fail.
+	Unwritable bool
 }

@@ -22,7 +22,7 @@ func Plan(in Input) Decision {
 	return Decision{
 		Steps:          paced.steps,
 		Status:         reported.status,
-		Claims:         allocated.reservations(),
+		Claims:         reported.reservations(),
 		HostGeneration: observed.generation,
 		WakeAt:         reported.earliest,
 	}

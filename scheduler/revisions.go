@@ -138,7 +138,7 @@ func (p *revisions) readRevision(m *revisedMember) {
 
 // failRollout halts the rollout or rolls it back. What says what the member did, as in "was not updated within 10m0s".
 func (p *revisions) failRollout(m *revisedMember, what string) {
-	cause := cmp.Or(m.Rejection, m.Pods.Failure, m.Copy.Refusal, m.Pods.UnavailableMessage, m.Pods.UnschedulableMessage, m.Note)
+	cause := cmp.Or(m.writeProblem(), m.Pods.Failure, m.Copy.Refusal, m.Pods.UnavailableMessage, m.Pods.UnschedulableMessage, m.Note)
 	switch {
 	case cause != "":
 	case len(m.Pods.Stranded) > 0:

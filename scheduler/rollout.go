@@ -220,5 +220,5 @@ func (p *rolloutStep) waitForUpdate(m *rolledMember) wait {
 	case p.waitsForOtherMembers(m.observedMember, m.copyRevision):
 		return p.waitToReplaceOrdinal()
 	}
-	return wait{reason: rolloutAfterUpdate, member: m.name}
+	return wait{reason: rolloutAfterUpdate, member: m.name, cause: m.writeProblem()}
 }

@@ -114,7 +114,7 @@ func (p *report) addMembers() {
 func (m *pacedMember) idle() bool {
 	unused := m.share == 0 && m.placeholders == 0 && !m.trial && m.Copy == nil && m.ordinals.empty() && m.nextOccupied.empty()
 	unrecorded := m.last.Revision == "" && m.lostSince == nil && m.observedLimits == observedLimits{} && m.nextWrite == nil
-	return unused && unrecorded && cmp.Or(m.Conflict, m.Rejection, m.BadOverride, m.RefusedDependency) == ""
+	return unused && unrecorded && cmp.Or(m.Conflict, m.writeProblem(), m.BadOverride, m.RefusedDependency) == ""
 }
 
 func (p *report) entryOf(m *reportedMember, tiers tierWeights) v1.ClusterStatus {

@@ -73,6 +73,8 @@ func (p *report) whyNotReady(changes ...metav1.Condition) (reason, message strin
 	lagging := p.listMembers(func(m *reportedMember) string {
 		switch {
 		case !m.counted || m.state == readOnly:
+		case m.WriteFailure != nil:
+			return m.problem
 		case m.outcomeUnknown || m.Copy != nil && !m.Copy.Observed:
 			return "has not observed the last change yet"
 		case m.available < m.share:
@@ -119,7 +121,7 @@ func (p *report) scalingCondition() metav1.Condition {
 		reason, message = scalingDown, util.Pluralize(toRemove-toAdd, "replica")+" still to stop"
 	}
 	message = joined(message, p.listProblems(), p.listUnreadable())
-	if pending := sum(p.members, func(m *reportedMember) int { return m.pending }); pending > 0 {
+	if pending := sum(p.members, func(m *reportedMember) int { return when(!fromWrite(m.full), m.pending) }); pending > 0 {
 		message += fmt.Sprintf("; %d pending until a member has room", pending)
 	}
 	return condition(v1.ConditionScaling, true, reason, message)

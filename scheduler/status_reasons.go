@@ -15,6 +15,11 @@ import (
 // change the status.
 const slowStart = 10 * time.Second
 
+const (
+	rejectedPrefix    = "the member refused the copy: "
+	writeFailedPrefix = "a write failed, and Shoal keeps trying: "
+)
+
 // tierWeights sums the weights of the members that take part in each tier, and finds the lowest such tier.
 type tierWeights struct {
 	sums   map[int]int
@@ -52,6 +57,11 @@ func (p *report) explainShare(m *reportedMember, tiers tierWeights) (v1.ShareRea
 		return m.reason, m.message
 	case m.unavailable != nil && share >= int(m.unavailable.Replicas):
 		return v1.ReasonUnavailable, p.describeUnavailable(m.allocatedMember)
+	case fromWrite(m.full) && (m.pending > 0 || m.wantsRoom && share >= m.capacity):
+		if m.full.Rejected {
+			return v1.ReasonRejected, p.describeCapacity(m.allocatedMember)
+		}
+		return v1.ReasonWriteFailed, p.describeCapacity(m.allocatedMember)
 	case m.pending > 0:
 		return v1.ReasonNoRoom, fmt.Sprintf("%d pending, as no member has room; %s", m.pending, p.describeCapacity(m.allocatedMember))
 	case share >= m.maxReplicas:
@@ -96,6 +106,8 @@ func (p *report) explainShare(m *reportedMember, tiers tierWeights) (v1.ShareRea
 // describeCapacity says what limits the member's capacity.
 func (p *allocation) describeCapacity(m *allocatedMember) string {
 	switch {
+	case fromWrite(m.full):
+		return p.describeFailedWrite(m.full)
 	case m.unavailable != nil && m.capacity >= int(m.unavailable.Replicas):
 		return fmt.Sprintf("room for %d: %s", m.capacity, p.describeUnavailable(m))
 	case m.lostPods > 0:
@@ -108,6 +120,28 @@ func (p *allocation) describeCapacity(m *allocatedMember) string {
 		return fmt.Sprintf("room for %d: %s", m.capacity, m.Room.Bound)
 	}
 	return fmt.Sprintf("room for %d", m.capacity)
+}
+
+func (p *allocation) describeFailedWrite(limit *v1.ObservedLimit) string {
+	text := writeFailedPrefix + limit.Message
+	if limit.Rejected {
+		text = rejectedPrefix + limit.Message
+	}
+	if limit.RetryAt != nil && !p.retryDue(limit) {
+		text = "tried again at " + util.FormatTime(limit.RetryAt.Time) + "; " + text
+	}
+	return text
+}
+
+// writeProblem says why the last write to the member did not succeed.
+func (m *observedMember) writeProblem() string {
+	switch {
+	case m.Rejection != "":
+		return rejectedPrefix + shorten(m.Rejection)
+	case m.WriteFailure != nil:
+		return writeFailedPrefix + shorten(m.WriteFailure.Message)
+	}
+	return ""
 }
 
 func (p *allocation) describeUnavailable(m *allocatedMember) string {
@@ -168,8 +202,8 @@ func (p *report) problemOf(m *pacedMember) (problem string, changesAt time.Time)
 		}
 	}
 	switch {
-	case m.Rejection != "":
-		return "the member refused the copy: " + m.Rejection, time.Time{}
+	case m.writeProblem() != "":
+		return m.writeProblem(), time.Time{}
 	case m.waits.waiting():
 		return joined(m.waits.String(), podFailure), changesAt
 	case m.Copy == nil || settled:

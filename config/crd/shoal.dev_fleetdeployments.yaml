@@ -568,7 +568,7 @@ spec:
                         a.name))
                   failover:
                     description: |-
-                      failover is Automatic, or Manual to keep a silent member's share until it is drained or fenced. The default is
+                      failover is Automatic, or Manual to keep an unreachable member's share until it is drained or fenced. The default is
                       Automatic, but Manual for a workload with data: a FleetStatefulSet, or one that mounts a claim.
                     enum:
                     - Automatic
@@ -576,7 +576,7 @@ spec:
                     type: string
                   failoverAfter:
                     default: 30s
-                    description: failoverAfter is how long a member may be silent,
+                    description: failoverAfter is how long a member may be unreachable,
                       or a node not Ready, before its replicas are replaced.
                     maxLength: 32
                     type: string
@@ -5341,7 +5341,7 @@ spec:
                       type: object
                     full:
                       description: full is present when the member was seen to refuse
-                        pods or leave them unscheduled.
+                        pods or leave them unscheduled, or its copy could not be written.
                       properties:
                         attempts:
                           description: attempts counts the times that the member was
@@ -5364,6 +5364,10 @@ spec:
                             It is absent while pods still wait there.
                           format: date-time
                           type: string
+                        writeFailed:
+                          description: writeFailed is true when writes to the member
+                            kept failing, for a reason that may pass.
+                          type: boolean
                       required:
                       - replicas
                       type: object
@@ -5473,6 +5477,10 @@ spec:
                             It is absent while pods still wait there.
                           format: date-time
                           type: string
+                        writeFailed:
+                          description: writeFailed is true when writes to the member
+                            kept failing, for a reason that may pass.
+                          type: boolean
                       required:
                       - replicas
                       type: object

@@ -296,7 +296,7 @@ spec:
                 format: date-time
                 type: string
               failoverHeldUntil:
-                description: failoverHeldUntil is set when most regions fell silent
+                description: failoverHeldUntil is set when most regions became unreachable
                   together. No failover starts before it.
                 format: date-time
                 type: string
@@ -353,6 +353,38 @@ spec:
                   again.
                 format: date-time
                 type: string
+              strays:
+                description: strays is present when the member has copies that belong
+                  to no workload of this host, and that Shoal is not removing.
+                properties:
+                  count:
+                    description: count is their number.
+                    format: int32
+                    type: integer
+                  objects:
+                    description: objects lists up to 100 of them.
+                    items:
+                      description: StrayObject names one object in a member.
+                      properties:
+                        kind:
+                          description: kind is Deployment, ReplicaSet or StatefulSet.
+                          type: string
+                        name:
+                          description: name is the object's name.
+                          type: string
+                        namespace:
+                          description: namespace is the object's namespace.
+                          type: string
+                      required:
+                      - kind
+                      - name
+                      - namespace
+                      type: object
+                    type: array
+                    x-kubernetes-list-type: atomic
+                required:
+                - count
+                type: object
               version:
                 description: version is the member's Kubernetes version.
                 type: string

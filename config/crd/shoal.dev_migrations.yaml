@@ -89,6 +89,9 @@ spec:
                 maximum: 1000000
                 minimum: 1
                 type: integer
+                x-kubernetes-validations:
+                - message: must be a whole number
+                  rule: type(self) == int
               restoreFrom:
                 description: |-
                   restoreFrom gives the pod's replacement the annotations snapshotPolicy=restore and snapshotPath, which only a

@@ -19,8 +19,12 @@ var constraintsOfKind = map[string]constraints{
 	v1.KindFleetReplicaSet:  noOrdinals,
 	v1.KindFleetStatefulSet: statefulSet.with(ordinalBlocks),
 	// A marker on WorkloadRef would also limit status.pod.workload.
-	v1.KindMigration: {"spec.workload.name": {length(1, 253)}},
+	v1.KindMigration: {"spec.workload.name": {length(1, 253)}, "spec.replicas": {wholeNumber}},
 }
+
+// wholeNumber is for an integer that a transition rule reads. The schema accepts 1.0000000000000002, but any rule that
+// reads it fails, and so would every later write to the object, even to its status.
+var wholeNumber = rule(`type(self) == int`, "must be a whole number")
 
 var memberCluster = constraints{
 	"metadata": {named(length(0, kinds.MaxMemberNameLength))},
@@ -51,7 +55,7 @@ var deployment = constraints{
 
 var statefulSet = constraints{
 	"metadata":            {named(length(0, kinds.MaxStatefulSetNameLength), pattern(`^[^.]*$`))},
-	"spec.ordinals.start": {upTo(maxOrdinal)},
+	"spec.ordinals.start": {upTo(maxOrdinal), wholeNumber},
 	// Go clients send these even when empty, which must not count as a change.
 	"spec.volumeClaimTemplates[].status":         {emptyByDefault},
 	"spec.volumeClaimTemplates[].spec.resources": {emptyByDefault},

@@ -5,8 +5,10 @@ import (
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/klog/v2"
 
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
@@ -102,4 +104,12 @@ func Selector(selector *metav1.LabelSelector) labels.Selector {
 		return labels.Nothing()
 	}
 	return parsed
+}
+
+// Tolerates reports whether a placement's tolerations match a member's taint. A fence and a forced drain match none.
+func Tolerates(tolerations []corev1.Toleration, taint *corev1.Taint) bool {
+	if taint.Key == v1.TaintFenced || taint.Key == v1.TaintDrained && taint.Value == v1.TaintValueForced {
+		return false
+	}
+	return slices.ContainsFunc(tolerations, func(t corev1.Toleration) bool { return t.ToleratesTaint(klog.Logger{}, taint, false) })
 }

@@ -9,7 +9,7 @@ import (
 var (
 	// CopyAnnotations are the annotations that Shoal puts on a workload's copy in a member.
 	CopyAnnotations = []string{
-		v1.AnnotationHostUID, v1.AnnotationHostGeneration, v1.AnnotationSerial,
+		v1.AnnotationHostUID, v1.AnnotationHostGeneration, v1.AnnotationHostVersion, v1.AnnotationSerial,
 		v1.AnnotationRevision, v1.AnnotationFingerprint, v1.AnnotationIntent,
 	}
 	// DependencyAnnotations are the annotations that Shoal puts on a dependency in a member. It may also set

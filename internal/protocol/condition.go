@@ -4,6 +4,7 @@ import (
 	"errors"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 )
 
@@ -12,6 +13,7 @@ const (
 	absent = "1"
 	// conflictRetries bounds how often a write is repeated after the member's own status updates.
 	conflictRetries = 4
+	requestTimeout  = 408
 	minServerError  = 500
 )
 
@@ -29,12 +31,14 @@ type Outcome int
 const (
 	// Succeeded writes took effect.
 	Succeeded Outcome = iota
-	// Stale writes had no effect, because the object had changed or the member was busy. Plan again.
+	// Stale writes had no effect, because the object had changed. Plan again.
 	Stale
 	// Rejected writes had no effect, because the member refused them.
 	Rejected
 	// Unknown writes may have taken effect, or may yet.
 	Unknown
+	// Failed writes had no effect, for a reason that may pass by itself.
+	Failed
 )
 
 // Result says how a write ended, and what it showed of the object.
@@ -66,7 +70,7 @@ func (c Condition) Try(write func(resourceVersion string) (*Object, error), read
 			return Result{Outcome: Succeeded, Observed: true, Object: written}
 		}
 		if changed := apierrors.IsConflict(err) || c.From != nil && apierrors.IsNotFound(err); !changed {
-			return Result{Outcome: outcomeOf(err), Err: err}
+			return Result{Outcome: OutcomeOf(err), Err: err}
 		}
 		live, err := read()
 		if apierrors.IsNotFound(err) {
@@ -90,19 +94,22 @@ func (c Condition) supersededBy(live *Object) bool {
 	return live.UID != c.From.UID || live.Serial != c.From.Serial || live.Managed != c.From.Managed
 }
 
-func outcomeOf(err error) Outcome {
+// OutcomeOf says what the error of a write means. It is never Succeeded.
+func OutcomeOf(err error) Outcome {
 	if _, ours := errors.AsType[Refusal](err); ours {
 		return Rejected
 	}
 	status, answered := errors.AsType[*apierrors.StatusError](err)
+	says := func(words string) bool { return strings.Contains(err.Error(), words) }
 	switch {
-	case !answered:
+	case !answered, status.ErrStatus.Code == requestTimeout:
 		return Unknown
-	case apierrors.IsTooManyRequests(err), apierrors.IsUnauthorized(err):
+	case apierrors.IsUnauthorized(err): // The member's probe reports it.
 		return Stale
-	case status.ErrStatus.Code < minServerError,
-		// These errors occur before anything is stored, although their code is 500.
-		strings.Contains(err.Error(), "failed calling webhook"), strings.Contains(err.Error(), "failed to create typed patch object"):
+	case apierrors.IsTooManyRequests(err), apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause),
+		says("failed calling webhook"), says("status unknown for quota"), says("not yet ready to handle request"):
+		return Failed
+	case status.ErrStatus.Code < minServerError, says("failed to create typed patch object"): // The second has the code 500.
 		return Rejected
 	}
 	return Unknown

@@ -4,14 +4,17 @@ import (
 	"time"
 
 	"shoal.dev/shoal/internal/util"
+	"shoal.dev/shoal/scheduler"
 )
 
 const (
 	initialBackOff = 100 * time.Millisecond
 	maxBackOff     = time.Minute
+	// maxFailedBackOff is for a member that is busy, and may take the write at any moment.
+	maxFailedBackOff = 5 * time.Second
 	// maxStaleBackOff is short, because a stale write is not the member's fault.
 	maxStaleBackOff = time.Second
-	// toleratedFailures is how often a write may be stale, or go unanswered, before that counts as a failure.
+	// toleratedFailures is how often a write may be stale before it backs off, and may fail before an event says so.
 	toleratedFailures = 3
 )
 
@@ -23,10 +26,14 @@ type expectation struct {
 	// planned is set during a pass if its plan has a write to the object.
 	planned bool
 
-	// rejection is the member's answer to the last write, which had that intent.
-	rejection, intent string
-	failures          int32
-	retryAt           time.Time
+	// intent is that of the last write. If that did not succeed, either rejection or failure says why.
+	intent    string
+	rejection string
+	failure   *scheduler.WriteFailure
+	// reported is the last error of which the user has heard.
+	reported string
+	failures int32
+	retryAt  time.Time
 }
 
 // expired is true when nothing here would affect the next write.
@@ -41,7 +48,7 @@ func (e *expectation) finish(now time.Time, result Result) (report bool) {
 	backOff := util.BackOff(initialBackOff, e.failures, maxBackOff)
 	e.failures++
 	if result.Outcome == Succeeded {
-		e.rejection = ""
+		e.forgetErrors()
 		if w.Operation == DeletePod {
 			e.retryAt = now.Add(backOff) // The pod's event may come long after the reply.
 		} else {
@@ -55,15 +62,33 @@ func (e *expectation) finish(now time.Time, result Result) (report bool) {
 		}
 		return false
 	}
-	e.retryAt = now.Add(backOff)
 	if result.Outcome == Unknown {
 		e.unknown = larger(e.unknown, w)
 	}
-	if failed := result.Outcome == Rejected || e.failures >= toleratedFailures; failed && result.Err.Error() != e.rejection {
-		e.rejection = result.Err.Error()
-		return true
+	message := result.Err.Error()
+	if result.Outcome == Rejected {
+		e.rejection, e.failure = message, nil
+	} else {
+		since := now
+		if e.failure != nil {
+			since = e.failure.Since
+		}
+		e.rejection, e.failure = "", &scheduler.WriteFailure{Message: message, Since: since}
 	}
-	return false
+	if result.Outcome == Failed {
+		backOff = min(backOff, maxFailedBackOff)
+	}
+	e.retryAt = now.Add(backOff)
+	if report = (result.Outcome == Rejected || e.failures >= toleratedFailures) && message != e.reported; report {
+		e.reported = message
+	}
+	return report
+}
+
+func (e *expectation) forgetErrors() (hadAny bool) {
+	hadAny = e.rejection != "" || e.failure != nil
+	e.rejection, e.failure, e.reported = "", nil, ""
+	return hadAny
 }
 
 // larger returns the write with the higher count, of two that may be nil. Either may take effect, and the plan already

@@ -30,11 +30,16 @@ func (x *Expectations) Collect(now time.Time, report func(*Write, Result)) {
 	}
 }
 
-// describe tells the plan what only this process knows of a member: the writes that it has rejected, and a write that
+// describe tells the plan what only this process knows of a member: the writes that did not succeed, and a write that
 // may still take effect. named is whatever has the workload's name there.
 func (x *Expectations) describe(m *scheduler.Member, named *Object) {
-	if e := x.bySlot[Slot{Member: m.Cluster.Name, Placeholders: true}]; e != nil && e.rejection != "" {
-		m.Note = cmp.Or(m.Note, "the member refused the placeholders: "+e.rejection)
+	if e := x.bySlot[Slot{Member: m.Cluster.Name, Placeholders: true}]; e != nil {
+		m.Placeholders.Unwritable = e.rejection != "" || e.failure != nil
+		if e.rejection != "" {
+			m.Note = cmp.Or(m.Note, "the member refused the placeholders: "+e.rejection)
+		} else if e.failure != nil {
+			m.Note = cmp.Or(m.Note, "writing the placeholders failed, and Shoal keeps trying: "+e.failure.Message)
+		}
 	}
 	e := x.bySlot[Slot{Member: m.Cluster.Name}]
 	if e == nil {
@@ -43,7 +48,7 @@ func (x *Expectations) describe(m *scheduler.Member, named *Object) {
 	if e.unknown != nil && e.unknown.supersededBy(named) {
 		e.unknown = nil
 	}
-	m.Rejection = e.rejection
+	m.Rejection, m.WriteFailure = e.rejection, cmp.Or(e.failure, m.WriteFailure)
 	if w := larger(e.unknown, e.inFlight); w != nil {
 		m.Unsettled = &scheduler.UnsettledWrite{Replicas: w.Replicas()}
 	}
@@ -67,12 +72,12 @@ func (x *Expectations) Submit(now time.Time, w *Write, send func(*Write)) (retry
 	return time.Time{}
 }
 
-// prune forgets what no longer bears on any write. It reports whether it dropped the rejection of a write that the plan
+// prune forgets what no longer bears on any write. It reports whether it dropped the error of a write that the plan
 // no longer asks for.
-func (x *Expectations) prune(snapshot *Snapshot) (droppedRejection bool) {
+func (x *Expectations) prune(snapshot *Snapshot) (droppedError bool) {
 	for slot, e := range x.bySlot {
-		if !e.planned && e.rejection != "" {
-			e.rejection, droppedRejection = "", true
+		if !e.planned && e.forgetErrors() {
+			droppedError = true
 		}
 		_, joined := snapshot.Index(slot.Member)
 		if e.inFlight == nil && (!joined || e.expired(snapshot.Now)) {
@@ -83,7 +88,7 @@ func (x *Expectations) prune(snapshot *Snapshot) (droppedRejection bool) {
 	if len(x.bySlot) == 0 {
 		x.bySlot = nil // There are many workloads, and most have no write to follow.
 	}
-	return droppedRejection
+	return droppedError
 }
 
 // AnyInFlight is true while any write is queued or running.

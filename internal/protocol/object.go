@@ -22,7 +22,7 @@ type Object struct {
 	// Placeholders is true for a ReplicaSet of standby placeholders.
 	Placeholders bool
 
-	Intent, Fingerprint string
+	Intent, Fingerprint, HostVersion string
 	// Fields is the set of fields that Shoal owns, in the form of managedFields. Most copies have the same.
 	Fields unique.Handle[string]
 	// Editor names the other field manager that is most likely to have changed the object.

@@ -97,7 +97,7 @@ func (s *State) dispatch(env Environment, snapshot *Snapshot, writes []*Write) (
 		}
 	}
 	if s.Expectations.prune(snapshot) {
-		requeueAt = snapshot.Now // Only a plan without the rejection sets a time to try the member again.
+		requeueAt = snapshot.Now // Only a plan without the error sets a time to try the member again.
 	}
 	if len(afterStatus) > 0 && s.CanStoreStatus() && env.StoreStatus() {
 		for _, w := range afterStatus {

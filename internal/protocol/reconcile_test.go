@@ -6,8 +6,12 @@ import (
 	"testing"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"shoal.dev/shoal/internal/kinds"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 	"shoal.dev/shoal/scheduler"
 )
@@ -101,6 +105,7 @@ func TestRepeatedWritesBackOff(t *testing.T) {
 	}{
 		"rejected":                              {outcome: Rejected, most: 20},
 		"unanswered":                            {outcome: Unknown, most: 20},
+		"throttled":                             {outcome: Failed, most: 130},
 		"stale":                                 {outcome: Stale, most: 610},
 		"to a pod whose deletion is never seen": {outcome: Succeeded, operation: DeletePod, most: 20},
 	} {
@@ -117,5 +122,72 @@ func TestRepeatedWritesBackOff(t *testing.T) {
 				t.Errorf("%d writes in ten minutes, want 10 to %d", len(p.sent), test.most)
 			}
 		})
+	}
+}
+
+func TestErrorsThatMayPassAreNoRejection(t *testing.T) {
+	p := newPasses()
+	began := p.now
+	for _, outcome := range []Outcome{Unknown, Unknown, Failed, Unknown} {
+		p.pass(scaleTo(2))
+		p.answer(outcome)
+		told, again := p.pass(scaleTo(2))
+		if told.Rejection != "" || told.WriteFailure == nil || *told.WriteFailure != (scheduler.WriteFailure{Message: "no", Since: began}) {
+			t.Fatalf("the plan was told of the rejection %q, and the failure %+v", told.Rejection, told.WriteFailure)
+		}
+		p.now = again
+	}
+	p.pass(scaleTo(2))
+	p.answer(Succeeded)
+	if told, _ := p.pass(); told.WriteFailure != nil {
+		t.Errorf("the plan was told of %+v after a success", told.WriteFailure)
+	}
+}
+
+func TestOutcomeOf(t *testing.T) {
+	forbidden := func(cause string) *apierrors.StatusError {
+		return apierrors.NewForbidden(schema.GroupResource{Resource: "deployments"}, "web", errors.New(cause))
+	}
+	terminating := forbidden("the namespace is being terminated")
+	terminating.ErrStatus.Details.Causes = []metav1.StatusCause{{Type: corev1.NamespaceTerminatingCause}}
+	for err, want := range map[error]Outcome{
+		forbidden(`admission webhook "policy" denied the request`):              Rejected,
+		forbidden("exceeded quota: objects"):                                    Rejected,
+		apierrors.NewBadRequest("no"):                                           Rejected,
+		apierrors.NewInternalError(errors.New(`failed calling webhook "slow"`)): Failed,
+		apierrors.NewTooManyRequests("slow down", 1):                            Failed,
+		forbidden("status unknown for quota: objects"):                          Failed,
+		terminating: Failed,
+		apierrors.NewInternalError(errors.New("etcdserver: request timed out")): Unknown,
+		apierrors.NewTimeoutError("no answer", 0):                               Unknown,
+		errors.New("connection reset"):                                          Unknown,
+		apierrors.NewUnauthorized("expired"):                                    Stale,
+	} {
+		if got := OutcomeOf(err); got != want {
+			t.Errorf("%v: got the outcome %d, want %d", err, got, want)
+		}
+	}
+}
+
+func TestTheEventOfItsOwnStatusUpdateKeepsALaterPlan(t *testing.T) {
+	withReplicas := func(version string, n int32) *v1.FleetDeployment {
+		return &v1.FleetDeployment{ObjectMeta: metav1.ObjectMeta{ResourceVersion: version}, Status: v1.WorkloadStatus{Replicas: n}}
+	}
+	for observed, want := range map[int32]int32{2: 3, 9: 9} {
+		s := State{Stored: withReplicas("1", 1), Sending: &withReplicas("1", 2).Status, Planned: withReplicas("1", 3)}
+		if s.Sync(time.Time{}, withReplicas("2", observed), false, nil); s.Planned.WorkloadStatus().Replicas != want {
+			t.Errorf("after an event with %d replicas, the next plan starts from %d", observed, s.Planned.WorkloadStatus().Replicas)
+		}
+	}
+}
+
+func TestAnObstacleKeepsWhatTheNextPlanNeeds(t *testing.T) {
+	w := &v1.FleetStatefulSet{ObjectMeta: metav1.ObjectMeta{Generation: 2}, Status: v1.WorkloadStatus{
+		Clusters:   []v1.ClusterStatus{{Name: "a", DesiredReplicas: 3}},
+		Conditions: []metav1.Condition{{Type: v1.ConditionStalled, Status: metav1.ConditionTrue, Reason: v1.StalledOrdinalsUnsafe}},
+	}}
+	status := InternalError("no").StatusOf(w, time.Now())
+	if kinds.Unplanned(status) == nil || status.ObservedGeneration != 2 || len(status.Clusters) != 1 || status.Conditions[0].Reason != v1.StalledOrdinalsUnsafe {
+		t.Errorf("got %+v", status)
 	}
 }

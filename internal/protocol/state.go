@@ -20,7 +20,9 @@ type State struct {
 	// Stored is the host object as it was last seen or written.
 	Stored v1.Workload
 	// Planned is Stored with the status of the last plan, from which the next plan starts.
-	Planned      v1.Workload
+	Planned v1.Workload
+	// Sending is the status that is being stored, while later passes go on. Its event is not someone else's write.
+	Sending      *v1.WorkloadStatus
 	Expectations Expectations
 
 	// provisional is true while the planned status must not be stored, because the stored one knows more.
@@ -40,7 +42,8 @@ func (s *State) Sync(now time.Time, w v1.Workload, restored bool, report func(*W
 		// A planned status that is not stored yet is kept, unless someone else has written the status. A freeze that
 		// is not stored is dropped, because it may come only from this cache being behind another leader's.
 		planned, observed := s.Planned.WorkloadStatus(), w.WorkloadStatus()
-		if planned.Frozen != nil && observed.Frozen == nil || !equalStatus(observed, s.Stored.WorkloadStatus()) {
+		ours := equalStatus(observed, s.Stored.WorkloadStatus()) || s.Sending != nil && equalStatus(observed, s.Sending)
+		if planned.Frozen != nil && observed.Frozen == nil || !ours {
 			planned = observed
 		}
 		s.Stored, s.Planned = w, WithStatus(w, planned)

@@ -148,6 +148,7 @@ var _ = DescribeTable("A FleetStatefulSet refuses", refuses(statefulSet), byChan
 	Entry(nil, entries(`{name: a, firstOrdinal: 5}, {name: b, firstOrdinal: 5}`), "spec.placement.clusters", "same firstOrdinal"),
 	Entry(nil, entries(`{name: "*", firstOrdinal: 0}`), entry+".firstOrdinal", "by name"),
 	Entry(nil, entries(`{selector: {}, firstOrdinal: 0}`), entry+".firstOrdinal", "by name"),
+	Entry(nil, `ordinals: {start: 1.0000000000000002}`, "spec.ordinals.start", "must be a whole number"),
 	Entry(nil, `{ordinals: {start: 1}, `+entries(`{name: a, firstOrdinal: 0}`)+`}`, "spec.ordinals", "remove one"),
 	Entry(nil, `updateStrategy: {rollingUpdate: {maxUnavailable: 2}}`, "spec.updateStrategy.rollingUpdate.maxUnavailable", "must be 1"),
 	Entry(nil, `updateStrategy: {rollingUpdate: {maxUnavailable: 1%}}`, "spec.updateStrategy.rollingUpdate.maxUnavailable", "must be 1"),
@@ -189,6 +190,7 @@ var _ = DescribeTable("A Migration refuses", refuses(migration), byChange,
 	Entry(nil, replicaMove(toWest+`checkpoint: true`), "spec.checkpoint", "only for from.pod"),
 	Entry(nil, replicaMove(toWest+`restoreFrom: /a`), "spec.restoreFrom", "only for from.pod"),
 	Entry(nil, replicaMove(toWest+`replicas: 0`), "spec.replicas", "greater than or equal to 1"),
+	Entry(nil, replicaMove(toWest+`replicas: 1.0000000000000002`), "spec.replicas", "must be a whole number"),
 )
 
 var _ = DescribeTable("A value that would stall the controller's decoder is refused",

@@ -1,4 +1,4 @@
-// Package reader reads the workloads of all three kinds from the host.
+// Package reader reads Shoal's objects from the host, so that one that cannot be decoded hides no other.
 package reader
 
 import (

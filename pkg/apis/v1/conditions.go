@@ -30,6 +30,7 @@ const (
 	MemberThrottled      = "Throttled"
 	MemberDuplicate      = "DuplicateCluster"
 	MemberSyncing        = "Syncing"
+	MemberInvalidSpec    = "InvalidSpec"
 )
 
 // Reasons of a workload's Stalled condition.
@@ -42,6 +43,8 @@ const (
 	StalledInvalidOverride = "InvalidOverride"
 	StalledOrdinalsUnsafe  = "OrdinalsUnsafe"
 	StalledUnavailable     = "Unavailable"
+	StalledInvalidSpec     = "InvalidSpec"
+	StalledInternalError   = "InternalError"
 )
 
 // ShareReason says in one word what decided a member's share.
@@ -77,4 +80,6 @@ const (
 	ReasonFrozen              ShareReason = "Frozen"
 	ReasonInvalidOverride     ShareReason = "InvalidOverride"
 	ReasonRemoved             ShareReason = "Removed"
+	ReasonRejected            ShareReason = "Rejected"
+	ReasonWriteFailed         ShareReason = "WriteFailed"
 )

@@ -22,6 +22,8 @@ const (
 	// AnnotationHostGeneration holds the generation of the host object from which a copy was written, raised by the
 	// highest generation in AnnotationTookOver so that it never falls.
 	AnnotationHostGeneration = "shoal.dev/host-generation"
+	// AnnotationHostVersion holds the resourceVersion of the host object from which a copy was written.
+	AnnotationHostVersion = "shoal.dev/host-version"
 	// AnnotationSerial counts Shoal's writes to a copy. It makes each write a change, which shuts out delayed ones.
 	AnnotationSerial = "shoal.dev/serial"
 	// AnnotationRevision names the revision that a copy runs.
@@ -42,6 +44,8 @@ const (
 const (
 	// LabelRevisionOf holds, on a ControllerRevision, the UID of its workload.
 	LabelRevisionOf = "shoal.dev/revision-of"
+	// LabelDeletedFrom holds, on a ControllerRevision that records a workload's deletion, the workload's namespace.
+	LabelDeletedFrom = "shoal.dev/deleted-from"
 	// AnnotationAdopt, set to "true", takes over unmarked objects of the same name in the members.
 	AnnotationAdopt = "shoal.dev/adopt"
 	// AnnotationOrphan, set to "true", leaves the copies running when the workload is deleted.
@@ -66,3 +70,6 @@ const (
 	// TaintFenced, with effect NoExecute, is the operator's word that the member's nodes are off. It cannot be tolerated.
 	TaintFenced = "shoal.dev/fenced"
 )
+
+// TaintValueForced, as the value of TaintDrained, makes that taint one that cannot be tolerated.
+const TaintValueForced = "forced"

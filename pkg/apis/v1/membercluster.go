@@ -127,6 +127,9 @@ type MemberClusterStatus struct {
 	// drain is present while the member has the taint shoal.dev/drained. It keeps its last value during an outage.
 	// +optional
 	Drain *DrainStatus `json:"drain,omitempty"`
+	// strays is present when the member has copies that belong to no workload of this host, and that Shoal is not removing.
+	// +optional
+	Strays *Strays `json:"strays,omitempty"`
 
 	MemberClocks `json:",inline"`
 
@@ -178,6 +181,26 @@ type RemainingWorkload struct {
 	PodsOnUnreadyNodes int32 `json:"podsOnUnreadyNodes,omitempty"`
 }
 
+// Strays are the objects in a member that have Shoal's marks, but no workload on this host.
+type Strays struct {
+	// count is their number.
+	Count int32 `json:"count"`
+	// objects lists up to 100 of them.
+	// +optional
+	// +listType=atomic
+	Objects []StrayObject `json:"objects,omitempty"`
+}
+
+// StrayObject names one object in a member.
+type StrayObject struct {
+	// kind is Deployment, ReplicaSet or StatefulSet.
+	Kind string `json:"kind"`
+	// namespace is the object's namespace.
+	Namespace string `json:"namespace"`
+	// name is the object's name.
+	Name string `json:"name"`
+}
+
 // MemberClocks are the times that failover and failback count from. They are stored so that a restart keeps them.
 type MemberClocks struct {
 	// silentSince is when the member stopped answering. It is absent while the member answers.
@@ -187,7 +210,7 @@ type MemberClocks struct {
 	// answers, for the host may be the one cut off.
 	// +optional
 	FailoverClockStart *metav1.MicroTime `json:"failoverClockStart,omitempty"`
-	// failoverHeldUntil is set when most regions fell silent together. No failover starts before it.
+	// failoverHeldUntil is set when most regions became unreachable together. No failover starts before it.
 	// +optional
 	FailoverHeldUntil *metav1.MicroTime `json:"failoverHeldUntil,omitempty"`
 	// stableAt is when a member that has returned is trusted again.

@@ -18,7 +18,7 @@ const (
 	PolicyDuplicated Policy = "Duplicated"
 )
 
-// FailoverMode says who decides that a silent member's replicas are replaced.
+// FailoverMode says who decides that an unreachable member's replicas are replaced.
 // +kubebuilder:validation:Enum=Automatic;Manual
 type FailoverMode string
 
@@ -87,11 +87,11 @@ type Placement struct {
 	// +kubebuilder:default="5m"
 	// +kubebuilder:validation:XValidation:rule="!self.matches('^[^1-9]*$')",message="must be longer than 0s, such as 10m"
 	UnavailableAfter *metav1.Duration `json:"unavailableAfter,omitempty"`
-	// failover is Automatic, or Manual to keep a silent member's share until it is drained or fenced. The default is
+	// failover is Automatic, or Manual to keep an unreachable member's share until it is drained or fenced. The default is
 	// Automatic, but Manual for a workload with data: a FleetStatefulSet, or one that mounts a claim.
 	// +optional
 	Failover FailoverMode `json:"failover,omitempty"`
-	// failoverAfter is how long a member may be silent, or a node not Ready, before its replicas are replaced.
+	// failoverAfter is how long a member may be unreachable, or a node not Ready, before its replicas are replaced.
 	// +optional
 	// +kubebuilder:default="30s"
 	FailoverAfter *metav1.Duration `json:"failoverAfter,omitempty"`

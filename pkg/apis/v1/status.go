@@ -120,7 +120,7 @@ type ClusterStatus struct {
 	// keepsClaims is true while the member hands ordinals over, and must not delete their volume claims.
 	// +optional
 	KeepsClaims bool `json:"keepsClaims,omitempty"`
-	// full is present when the member was seen to refuse pods or leave them unscheduled.
+	// full is present when the member was seen to refuse pods or leave them unscheduled, or its copy could not be written.
 	// +optional
 	Full *ObservedLimit `json:"full,omitempty"`
 	// unavailable is present when the member's replicas stayed unavailable for placement.unavailableAfter.
@@ -155,6 +155,9 @@ type ObservedLimit struct {
 	// rejected is true when the member refused the copy itself.
 	// +optional
 	Rejected bool `json:"rejected,omitempty"`
+	// writeFailed is true when writes to the member kept failing, for a reason that may pass.
+	// +optional
+	WriteFailed bool `json:"writeFailed,omitempty"`
 	// attempts counts the times that the member was tried again without success.
 	// +optional
 	Attempts int32 `json:"attempts,omitempty"`
