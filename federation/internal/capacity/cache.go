@@ -37,7 +37,9 @@ type Cache struct {
 
 	workloads map[WorkloadKey]*workloadState
 	// podIndex is nil in a clone until it is needed.
-	podIndex   map[podKey]podRef
+	podIndex map[podKey]podRef
+	// standalone holds the ReplicaSets that are named like a Deployment's, but have none.
+	standalone map[WorkloadKey]bool
 	warnings   map[warningKey]warning
 	rejections map[WorkloadKey]rejection
 
@@ -75,6 +77,7 @@ func NewCache(listener Listener) *Cache {
 		now:             time.Now,
 		seed:            maphash.MakeSeed(),
 		workloads:       map[WorkloadKey]*workloadState{},
+		standalone:      map[WorkloadKey]bool{},
 		warnings:        map[warningKey]warning{},
 		rejections:      map[WorkloadKey]rejection{},
 		nodeIDs:         map[string]nodeID{},

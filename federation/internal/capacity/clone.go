@@ -14,6 +14,7 @@ func (c *Cache) Clone() *Cache {
 	clone.policyVersion, clone.roomVersion, clone.queues.retriedAt = c.policyVersion, c.roomVersion, c.queues.retriedAt
 	clone.columns, clone.requested, clone.clusterUsage = maps.Clone(c.columns), slices.Clone(c.requested), c.clusterUsage.clone()
 	clone.warnings, clone.rejections = maps.Clone(c.warnings), maps.Clone(c.rejections)
+	clone.standalone = maps.Clone(c.standalone)
 	clone.quotas, clone.limitRanges = c.quotas.clone(), c.limitRanges.clone()
 	clone.priorityClasses, clone.runtimeClasses = c.priorityClasses.clone(), c.runtimeClasses.clone()
 	for namespace, quotaUsage := range c.quotaUsage {

@@ -52,14 +52,17 @@ type workloadState struct {
 type podRef struct {
 	workloadState *workloadState
 	position      int32
-	listID        uint32
+	// listID is the low half of the number of the list, which leaves room for controller.
+	listID uint16
+	// controller is a hash of the name of the pod's ReplicaSet. It tells apart those of one Deployment.
+	controller uint16
 }
 
 func (c *Cache) keyOf(namespace, name string) podKey {
 	return podKey(maphash.Comparable(c.seed, [2]string{namespace, name}))
 }
 
-func ownerOf(object *corev1.Pod) WorkloadKey {
+func (c *Cache) ownerOf(object *corev1.Pod) WorkloadKey {
 	ref := metav1.GetControllerOfNoCopy(object)
 	if ref == nil || !strings.HasPrefix(ref.APIVersion, appsv1.GroupName+"/") {
 		return WorkloadKey{Namespace: object.Namespace}
@@ -68,10 +71,11 @@ func ownerOf(object *corev1.Pod) WorkloadKey {
 	case kinds.StatefulSet:
 		return WorkloadKey{kinds.StatefulSet, object.Namespace, ref.Name}
 	case kinds.ReplicaSet:
-		if name, found := strings.CutSuffix(ref.Name, "-"+object.Labels[appsv1.DefaultDeploymentUniqueLabelKey]); found {
-			return WorkloadKey{kinds.Deployment, object.Namespace, name}
+		own := WorkloadKey{kinds.ReplicaSet, object.Namespace, ref.Name}
+		if deployment, found := deploymentOf(own, object.Labels); found && !c.standalone[own] {
+			return deployment
 		}
-		return WorkloadKey{kinds.ReplicaSet, object.Namespace, ref.Name}
+		return own
 	default:
 		return WorkloadKey{Namespace: object.Namespace}
 	}
@@ -105,7 +109,7 @@ func (c *Cache) index() map[podKey]podRef {
 }
 
 func (c *Cache) putPod(object *corev1.Pod) {
-	key, owner := c.keyOf(object.Namespace, object.Name), ownerOf(object)
+	key, owner := c.keyOf(object.Namespace, object.Name), c.ownerOf(object)
 	ref, found := c.index()[key]
 	if phase := object.Status.Phase; phase == corev1.PodSucceeded || phase == corev1.PodFailed {
 		if found && phase == corev1.PodFailed { // A pod that was already Failed when first listed may have failed long ago.
@@ -123,7 +127,10 @@ func (c *Cache) putPod(object *corev1.Pod) {
 		ref = podRef{workloadState: state, position: int32(len(state.pods))}
 		state.pods = append(state.pods, pod{key: key, node: noNode})
 	}
-	ref.listID = c.sources[podSource].listID
+	ref.listID = uint16(c.sources[podSource].listID)
+	if controller := metav1.GetControllerOfNoCopy(object); controller != nil {
+		ref.controller = c.shortHash(controller.Name)
+	}
 	c.podIndex[key] = ref
 
 	state := ref.workloadState
@@ -183,7 +190,7 @@ func (c *Cache) removePod(key podKey) {
 
 func (c *Cache) prunePods() {
 	for key, ref := range c.index() {
-		if ref.listID != c.sources[podSource].listID {
+		if ref.listID != uint16(c.sources[podSource].listID) {
 			c.removePod(key)
 		}
 	}

@@ -87,11 +87,11 @@ func (f *Fleet) newMember(cluster *v1.MemberCluster) *Member {
 	m := &Member{Name: name, fleet: f}
 	m.connectingUntil, m.lastProbe.Clocks = time.Now().Add(firstSyncTimeout), cluster.Status.MemberClocks
 	m.clusterID, m.version = cluster.Status.ClusterID, cluster.Status.Version
-	m.Objects = newObjects(func(key capacity.WorkloadKey, object *protocol.Object) { f.listeners.objectChanged(name, key, object) })
 	m.Capacity = capacity.NewCache(capacity.Listener{
 		PodsChanged: func(key capacity.WorkloadKey) { f.listeners.podsChanged(name, key) },
 		RoomGrew:    func() { f.listeners.roomGrew(name) },
 	})
+	m.Objects = newObjects(m.Capacity, func(key capacity.WorkloadKey, object *protocol.Object) { f.listeners.objectChanged(name, key, object) })
 	return m
 }
 

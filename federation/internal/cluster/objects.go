@@ -14,13 +14,15 @@ import (
 // Objects caches a member's objects of the native kinds, such as Deployments.
 type Objects struct {
 	changed func(capacity.WorkloadKey, *protocol.Object)
+	// pods is told which ReplicaSets have no Deployment.
+	pods *capacity.Cache
 
 	mu    sync.RWMutex
 	kinds map[string]*protocol.Cache[types.NamespacedName]
 }
 
-func newObjects(changed func(capacity.WorkloadKey, *protocol.Object)) *Objects {
-	o := &Objects{changed: changed, kinds: map[string]*protocol.Cache[types.NamespacedName]{}}
+func newObjects(pods *capacity.Cache, changed func(capacity.WorkloadKey, *protocol.Object)) *Objects {
+	o := &Objects{changed: changed, pods: pods, kinds: map[string]*protocol.Cache[types.NamespacedName]{}}
 	for _, kind := range kinds.All {
 		o.kinds[kind.NativeName] = &protocol.Cache[types.NamespacedName]{}
 	}
@@ -75,12 +77,16 @@ func (s objectSink) keyOf(native kinds.Native) capacity.WorkloadKey {
 }
 
 func (s objectSink) Put(native kinds.Native) {
+	key := s.keyOf(native)
 	if s.kind.NativeName == kinds.ReplicaSet {
-		if owner := metav1.GetControllerOfNoCopy(native); owner != nil && owner.Kind == kinds.Deployment {
+		owner := metav1.GetControllerOfNoCopy(native)
+		ofDeployment := owner != nil && owner.Kind == kinds.Deployment
+		s.pods.SetStandalone(key, s.kind.Template(native).Labels, !ofDeployment)
+		if ofDeployment && s.Get(key) == nil {
 			return // A Deployment's ReplicaSets are many, and none of them is a workload's copy.
 		}
 	}
-	key, object := s.keyOf(native), Summarize(s.kind, native)
+	object := Summarize(s.kind, native)
 	s.mu.Lock()
 	changed := s.kinds[s.kind.NativeName].Put(nameOf(key), object)
 	s.mu.Unlock()

@@ -38,6 +38,7 @@ func readAnnotations(o *protocol.Object, annotations map[string]string) {
 	shared := func(key string) string { return unique.Make(annotations[key]).Value() }
 	o.HostUID, o.Revision = shared(v1.AnnotationHostUID), shared(v1.AnnotationRevision)
 	o.Intent, o.Fingerprint = annotations[v1.AnnotationIntent], shared(v1.AnnotationFingerprint)
+	o.HostVersion = shared(v1.AnnotationHostVersion)
 	// An annotation that does not parse reads as zero, and the next write corrects it.
 	o.HostGeneration, _ = strconv.ParseInt(annotations[v1.AnnotationHostGeneration], 10, 64)
 	o.Serial, _ = strconv.ParseInt(annotations[v1.AnnotationSerial], 10, 64)

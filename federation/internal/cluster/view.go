@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/types"
 
+	"shoal.dev/shoal/internal/kinds"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 	"shoal.dev/shoal/scheduler"
 )
@@ -42,6 +43,8 @@ func (m *Member) view(first *Member) View {
 	case first != nil && first != m:
 		v.ClusterID, v.Reason = "", v1.MemberDuplicate
 		v.Problem = fmt.Sprintf("this cluster has already joined as %s; delete this MemberCluster", first.Name)
+	case kinds.WhyInvalid(m.cluster) != "":
+		v.Reason = v1.MemberInvalidSpec
 	case m.reason == v1.MemberAnswering && m.connection != nil:
 		v.Contact, v.Connection = scheduler.Answering, m.connection
 	case m.reason == v1.MemberUnreachable:
