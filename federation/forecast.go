@@ -30,6 +30,8 @@ type Question struct {
 	Lose []string
 	// Drain names members that are taken as drained.
 	Drain []string
+	// ForceDrain makes those drains ones that no workload can tolerate.
+	ForceDrain bool
 }
 
 // Outcome is what would become of one workload.
@@ -116,13 +118,17 @@ func supposing(views []cluster.View, q Question) ([]cluster.View, error) {
 			return nil, fmt.Errorf("there is no member %q", name)
 		}
 	}
+	drain := corev1.Taint{Key: v1.TaintDrained, Effect: corev1.TaintEffectNoExecute}
+	if q.ForceDrain {
+		drain.Value = v1.TaintValueForced
+	}
 	views = slices.Clone(views)
 	for i := range views {
 		view := &views[i]
 		view.Clocks = view.Cluster.Status.MemberClocks
 		if slices.Contains(q.Drain, view.Name) {
 			view.Cluster = view.Cluster.DeepCopy()
-			view.Cluster.Spec.Taints = append(view.Cluster.Spec.Taints, corev1.Taint{Key: v1.TaintDrained, Effect: corev1.TaintEffectNoExecute})
+			view.Cluster.Spec.Taints = append(view.Cluster.Spec.Taints, drain)
 		}
 		if slices.Contains(q.Lose, view.Name) {
 			view.Contact, view.Problem = scheduler.Silent, "supposed dead"
@@ -145,7 +151,9 @@ func withWorkload(all []v1.Workload, asked v1.Workload) []v1.Workload {
 	annotations := map[string]string{}
 	maps.Copy(annotations, all[i].GetAnnotations())
 	maps.Copy(annotations, asked.GetAnnotations())
+	invalid := kinds.WhyInvalid(asked)
 	asked.SetAnnotations(annotations)
+	kinds.MarkInvalid(asked, invalid)
 	asked.SetUID(all[i].GetUID())
 	asked.SetGeneration(all[i].GetGeneration() + 1)
 	*asked.WorkloadStatus() = *all[i].WorkloadStatus()

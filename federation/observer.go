@@ -13,6 +13,7 @@ import (
 
 	"shoal.dev/shoal/federation/internal/cluster"
 	"shoal.dev/shoal/federation/internal/controller/membercluster"
+	"shoal.dev/shoal/internal/kinds/reader"
 	"shoal.dev/shoal/internal/protocol"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 	"shoal.dev/shoal/scheduler"
@@ -39,7 +40,7 @@ type Observer struct {
 // Observe connects to the members through their Secrets. It returns once each is read or has failed to answer, and
 // follows them until ctx ends.
 func Observe(ctx context.Context, host *rest.Config, options ObserveOptions) (*Observer, error) {
-	c, err := client.New(host, client.Options{Scheme: newScheme(), Log: klog.Background()})
+	c, err := reader.NewClient(host, client.Options{Scheme: newScheme(), Log: klog.Background()})
 	if err != nil {
 		return nil, err
 	}

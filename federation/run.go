@@ -4,6 +4,7 @@ package federation
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -17,7 +18,6 @@ import (
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/healthz"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
@@ -28,6 +28,7 @@ import (
 	"shoal.dev/shoal/federation/internal/controller/workload"
 	"shoal.dev/shoal/federation/internal/metrics"
 	"shoal.dev/shoal/internal/kinds"
+	"shoal.dev/shoal/internal/kinds/reader"
 	"shoal.dev/shoal/internal/protocol"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
@@ -70,7 +71,11 @@ func Run(ctx context.Context, host *rest.Config, o Options) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	fleet := cluster.NewFleet(ctx, protocol.Timing{MassFailureHold: o.MassFailureHold, MemberStableAfter: o.MemberStableAfter})
-	members, err := membercluster.Setup(mgr, fleet, o.AllowExecPlugins)
+	live, err := reader.NewClient(mgr.GetConfig(), client.Options{Scheme: mgr.GetScheme(), Mapper: mgr.GetRESTMapper(), HTTPClient: mgr.GetHTTPClient()})
+	if err != nil {
+		return err
+	}
+	members, err := membercluster.Setup(mgr, live, fleet, o.AllowExecPlugins)
 	if err != nil {
 		return fmt.Errorf("setting up the members' controller: %w", err)
 	}
@@ -78,14 +83,15 @@ func Run(ctx context.Context, host *rest.Config, o Options) error {
 		return fmt.Errorf("setting up the metrics: %w", err)
 	}
 	workloads := workload.New(fleet, members, clock.RealClock{})
+	members.Strays = workloads.Strays
 	dependencies, err := dependency.Setup(ctx, mgr, fleet, workloads.Enqueue)
 	if err != nil {
 		return fmt.Errorf("setting up the copying of dependencies: %w", err)
 	}
-	if err := workloads.SetupWithManager(mgr, dependencies); err != nil {
+	if err := workloads.SetupWithManager(mgr, live, dependencies); err != nil {
 		return fmt.Errorf("setting up the workloads' controller: %w", err)
 	}
-	if err := migration.Setup(mgr, fleet); err != nil {
+	if err := migration.Setup(mgr, live, fleet); err != nil {
 		return fmt.Errorf("setting up the Migrations' controller: %w", err)
 	}
 	return mgr.Start(ctx)
@@ -98,10 +104,20 @@ func newManager(host *rest.Config, o Options) (manager.Manager, error) {
 	if err != nil {
 		return nil, err
 	}
+	httpClient, err := rest.HTTPClientFor(host)
+	if err != nil {
+		return nil, err
+	}
+	watches := &hostWatches{}
+	if watches.api, err = reader.NewRESTClient(host, httpClient); err != nil {
+		return nil, err
+	}
 	mgr, err := manager.New(host, manager.Options{
-		Scheme: newScheme(),
-		Logger: o.Logger,
+		Scheme:    newScheme(),
+		Logger:    o.Logger,
+		NewClient: func(c *rest.Config, o client.Options) (client.Client, error) { return reader.NewClient(c, o) },
 		Cache: cache.Options{
+			NewInformer:      watches.newInformer,
 			DefaultTransform: cache.TransformStripManagedFields(),
 			SyncPeriod:       new(time.Duration(0)),
 			ByObject:         map[client.Object]cache.ByObject{&appsv1.ControllerRevision{}: {Label: ours}},
@@ -123,11 +139,8 @@ func newManager(host *rest.Config, o Options) (manager.Manager, error) {
 	})); err != nil {
 		return nil, err
 	}
-	// A standby is ready too, or an upgrade and a disruption budget would wait for ever.
-	if err := mgr.AddReadyzCheck("running", healthz.Ping); err != nil {
-		return nil, err
-	}
-	return mgr, mgr.AddHealthzCheck("running", healthz.Ping)
+	// A standby watches nothing, and so is ready. Otherwise an upgrade and a disruption budget would wait for ever.
+	return mgr, errors.Join(mgr.AddReadyzCheck("host", watches.check), mgr.AddHealthzCheck("host", watches.check))
 }
 
 func newScheme() *runtime.Scheme {

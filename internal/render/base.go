@@ -24,12 +24,6 @@ type Base struct {
 	registries []string
 }
 
-// SharesBase is true when no override changes the copy in this member. One Base serves all such members.
-func SharesBase(rev Revision, member *v1.MemberCluster) bool {
-	overrides, err := overridesFor(rev, member, targetsCopy)
-	return err == nil && len(overrides) == 0
-}
-
 // NewBase renders a revision of the workload for a member. An error names the override at fault.
 func NewBase(w v1.Workload, rev Revision, member *v1.MemberCluster) (*Base, error) {
 	overrides, err := overridesFor(rev, member, targetsCopy)
@@ -46,8 +40,9 @@ func NewBase(w v1.Workload, rev Revision, member *v1.MemberCluster) (*Base, erro
 	content := []any{rev.Name, setFields(object)}
 	base := &Base{kind: kind, object: object}
 	*base.Template() = rev.Template
+	var spent budget
 	for _, override := range overrides {
-		if err := base.apply(override.Override, w.WorkloadSpec().Selector); err != nil {
+		if err := base.apply(override.Override, w.WorkloadSpec().Selector, &spent); err != nil {
 			return nil, override.wrapError(err)
 		}
 		content = append(content, override.index)
@@ -59,8 +54,11 @@ func NewBase(w v1.Workload, rev Revision, member *v1.MemberCluster) (*Base, erro
 // Template returns the pod template after overrides. The caller must not change it.
 func (b *Base) Template() *corev1.PodTemplateSpec { return b.kind.Template(b.object) }
 
-func (b *Base) apply(override v1.Override, selector *metav1.LabelSelector) error {
+func (b *Base) apply(override v1.Override, selector *metav1.LabelSelector, spent *budget) error {
 	if override.ImageRegistry != "" {
+		if err := spent.spend(b.Template().Size() / bytesPerUnit); err != nil {
+			return err
+		}
 		b.object = b.object.DeepCopyObject().(kinds.Native)
 		b.registries = append(b.registries, override.ImageRegistry)
 		setRegistry(&b.Template().Spec, override.ImageRegistry)
@@ -70,7 +68,7 @@ func (b *Base) apply(override v1.Override, selector *metav1.LabelSelector) error
 	if err != nil {
 		return err
 	}
-	_, after, err := applyPatch(before, override, TargetCopy)
+	_, after, err := applyPatch(before, override, TargetCopy, spent)
 	if err != nil {
 		return err
 	}

@@ -16,7 +16,9 @@ import (
 type Marks struct {
 	HostUID        types.UID
 	HostGeneration int64
-	Fingerprint    string
+	// HostVersion is left out if it is empty, as it is in the copies of earlier releases.
+	HostVersion string
+	Fingerprint string
 }
 
 // Intent is a digest of what Copy returns for the step, without the marks and the serial.
@@ -31,6 +33,9 @@ func (b *Base) Copy(step scheduler.Step, marks Marks) Manifest {
 	annotations := jsontree.EnsureMap(m, "metadata", "annotations")
 	annotations[v1.AnnotationHostUID] = string(marks.HostUID)
 	annotations[v1.AnnotationHostGeneration] = strconv.FormatInt(marks.HostGeneration, 10)
+	if marks.HostVersion != "" {
+		annotations[v1.AnnotationHostVersion] = marks.HostVersion
+	}
 	annotations[v1.AnnotationFingerprint] = marks.Fingerprint
 	annotations[v1.AnnotationSerial] = strconv.FormatInt(step.Serial, 10)
 	annotations[v1.AnnotationRevision] = step.Revision

@@ -20,8 +20,9 @@ func Dependency(obj *unstructured.Unstructured, rev Revision, member *v1.MemberC
 		return nil, err
 	}
 	result := Manifest(obj.DeepCopy().Object)
+	var spent budget
 	for _, override := range overrides {
-		if result, err = overrideDependency(result, override.Override); err != nil {
+		if result, err = overrideDependency(result, override.Override, &spent); err != nil {
 			return nil, override.wrapError(fmt.Errorf("%s %s: %w", obj.GetKind(), obj.GetName(), err))
 		}
 	}
@@ -38,11 +39,11 @@ func isTarget(target *v1.ObjectRef, obj *unstructured.Unstructured) bool {
 		schema.FromAPIVersionAndKind(target.APIVersion, target.Kind).Group == obj.GroupVersionKind().Group
 }
 
-func overrideDependency(before Manifest, override v1.Override) (Manifest, error) {
+func overrideDependency(before Manifest, override v1.Override, spent *budget) (Manifest, error) {
 	if override.ImageRegistry != "" {
 		return nil, errors.New("imageRegistry changes only the copy; remove target")
 	}
-	after, typed, err := applyPatch(before, override, TargetDependency)
+	after, typed, err := applyPatch(before, override, TargetDependency, spent)
 	if err != nil {
 		return nil, err
 	}

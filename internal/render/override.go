@@ -3,6 +3,7 @@ package render
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -41,6 +42,20 @@ func overridesFor(rev Revision, member *v1.MemberCluster, wanted func(*v1.Object
 		}
 	}
 	return found, nil
+}
+
+// OverridesIn identifies the overrides that apply in a member. Members for which all is equal have the same Fingerprint,
+// and those for which ofCopy is equal have the same Base.
+func OverridesIn(rev Revision, member *v1.MemberCluster) (all, ofCopy string) {
+	for i, override := range rev.Overrides {
+		if applies, err := appliesIn(override, member); applies || err != nil {
+			all += strconv.Itoa(i) + ","
+			if targetsCopy(override.Target) {
+				ofCopy += strconv.Itoa(i) + ","
+			}
+		}
+	}
+	return all, ofCopy
 }
 
 func appliesIn(override v1.Override, member *v1.MemberCluster) (bool, error) {

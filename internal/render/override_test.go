@@ -31,11 +31,14 @@ containers: [{name: web, image: "first.example/web:1", args: [a]}, {name: log, i
 	}
 }
 
-func TestSharesBase(t *testing.T) {
+func TestOverridesIn(t *testing.T) {
 	w := deployment(`overrides: [{clusters: [east], imageRegistry: r.example}, {clusters: [west], target: {kind: Secret, name: a}, merge: {}}]`)
 	rev := RevisionOf(w)
-	if SharesBase(rev, east) || !SharesBase(rev, west) {
-		t.Errorf("east shares: %t, west shares: %t", SharesBase(rev, east), SharesBase(rev, west))
+	if all, ofCopy := OverridesIn(rev, east); all != "0," || ofCopy != "0," {
+		t.Errorf("east has the overrides %q, and %q of the copy", all, ofCopy)
+	}
+	if all, ofCopy := OverridesIn(rev, west); all != "1," || ofCopy != "" {
+		t.Errorf("west has the overrides %q, and %q of the copy", all, ofCopy)
 	}
 	if base, err := NewBase(w, rev, west); err != nil || base.digest == baseOf(t, w).digest {
 		t.Errorf("error %v, or one digest for different bases", err)
@@ -61,6 +64,9 @@ func TestWithRegistry(t *testing.T) {
 
 func TestBadOverrides(t *testing.T) {
 	for fields, want := range map[string]string{
+		`patch: [{op: test, path: /spec/template/spec/containers, value: [null]}]`:                           "patch[0] (test /spec/template/spec/containers) does not apply",
+		`patch: [{op: add, path: /spec/a, value: 1}, {op: remove, path: /spec/b}, {op: add, path: /spec/c}]`: "patch[1] (remove /spec/b) does not apply: the object has no such path",
+		`merge: {spec: {template: {spec: {overhead: {cpu: "1e999999999"}}}}}`:                                "spec.template.spec.overhead.cpu: the quantity is out of range",
 		`merge: {kind: Pod}`:                                                             "cannot change kind",
 		`merge: {metadata: {name: a}}`:                                                   "cannot change metadata.name",
 		`merge: {metadata: {namespace: null}}`:                                           "cannot change metadata.namespace",

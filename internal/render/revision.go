@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"shoal.dev/shoal/internal/render/jsontree"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
 
@@ -50,7 +51,11 @@ func RevisionFrom(stored *appsv1.ControllerRevision) (Revision, error) {
 	var data struct {
 		Spec *Revision `json:"spec"`
 	}
-	if err := json.Unmarshal(stored.Data.Raw, &data); err != nil {
+	invalid, err := jsontree.Decode(stored.Data.Raw, &data)
+	if len(invalid) > 0 {
+		err = invalid[0]
+	}
+	if err != nil {
 		return Revision{}, fmt.Errorf("reading ControllerRevision %s: %w", stored.Name, err)
 	}
 	if data.Spec == nil {

@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"shoal.dev/shoal/federation/internal/cluster"
+	"shoal.dev/shoal/internal/kinds"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 	"shoal.dev/shoal/scheduler"
 )
@@ -19,6 +20,9 @@ var (
 	workloadPending    = ofWorkload("pending_replicas", "Desired replicas for which no member has room.")
 	workloadStalled    = ofWorkload("stalled", "1 if the workload cannot reach its plan without an operator.")
 	workloadSurvivable = ofWorkload("survivable", "1 if a workload with a spread can lose any one domain.")
+
+	objectInvalid = prometheus.NewDesc("shoal_object_invalid", "1 for an object that cannot be decoded, or on which Shoal has panicked.",
+		[]string{"kind", "namespace", "name"}, nil)
 
 	memberReady      = ofMember("ready", "1 if the member answers and has been read.")
 	memberSilent     = ofMember("silent", "1 if the member's API server does not answer.")
@@ -43,6 +47,14 @@ type share struct{ desired, ready, failedOver float64 }
 
 // scrape takes the gauges of one scrape. What is unknown gets no series, rather than a zero.
 type scrape chan<- prometheus.Metric
+
+// invalid gives a series only for an object that is invalid.
+func (s scrape) invalid(kind string, object metav1.Object, conditions []metav1.Condition) {
+	stalled := meta.FindStatusCondition(conditions, v1.ConditionStalled)
+	if kinds.WhyInvalid(object) != "" || stalled != nil && stalled.Reason == v1.StalledInternalError {
+		s.gauge(objectInvalid, 1, kind, object.GetNamespace(), object.GetName())
+	}
+}
 
 // workload also adds the workload to shares.
 func (s scrape) workload(w v1.Workload, shares map[string]share) {
@@ -73,6 +85,7 @@ func (s scrape) workload(w v1.Workload, shares map[string]share) {
 
 func (s scrape) member(view cluster.View, sum share, tokenExpiry, now time.Time) {
 	name := view.Name
+	s.invalid(v1.KindMemberCluster, view.Cluster, nil)
 	s.gauge(memberDesired, sum.desired, name)
 	s.gauge(memberFailedOver, sum.failedOver, name)
 	s.condition(memberFresh, view.Cluster.Status.Conditions, v1.ConditionCredentialsFresh, name)

@@ -35,8 +35,8 @@ type Metrics struct {
 
 	fleet         *cluster.Fleet
 	tokenExpiries func() map[string]time.Time
-	// workloads holds a store for each kind, and is nil until this process leads and has read them.
-	workloads atomic.Pointer[[]toolscache.Store]
+	// stores holds the workloads of each kind, and the Migrations. It is nil until this process leads and has read them.
+	stores atomic.Pointer[[]toolscache.Store]
 }
 
 // New returns metrics that Add has yet to connect to the fleet.
@@ -77,7 +77,11 @@ func controllerMetrics() ([]*dto.MetricFamily, error) {
 }
 
 func (m *Metrics) lead(ctx context.Context, informers cache.Informers) error {
-	var stores []toolscache.Store
+	migrations, err := informers.GetInformer(ctx, &v1.Migration{})
+	if err != nil {
+		return err
+	}
+	stores := []toolscache.Store{migrations.(toolscache.SharedIndexInformer).GetStore()}
 	for _, registered := range kinds.All {
 		kind := registered.New()
 		informer, err := informers.GetInformer(ctx, kind)
@@ -92,9 +96,9 @@ func (m *Metrics) lead(ctx context.Context, informers cache.Informers) error {
 		}
 		stores = append(stores, informer.(toolscache.SharedIndexInformer).GetStore())
 	}
-	m.workloads.Store(&stores)
+	m.stores.Store(&stores)
 	<-ctx.Done()
-	m.workloads.Store(nil)
+	m.stores.Store(nil)
 	return nil
 }
 
@@ -103,15 +107,21 @@ func (*Metrics) Describe(chan<- *prometheus.Desc) {}
 
 // Collect has a standby say only that it is one: it looks at nothing, and its zeros would read as an outage.
 func (m *Metrics) Collect(out chan<- prometheus.Metric) {
-	stores := m.workloads.Load()
+	stores := m.stores.Load()
 	scrape(out).flag(leader, stores != nil)
 	if stores == nil {
 		return
 	}
 	shares := map[string]share{}
 	for _, store := range *stores {
-		for _, w := range store.List() {
-			scrape(out).workload(w.(v1.Workload), shares)
+		for _, object := range store.List() {
+			switch object := object.(type) {
+			case v1.Workload:
+				scrape(out).invalid(object.WorkloadKind(), object, object.WorkloadStatus().Conditions)
+				scrape(out).workload(object, shares)
+			case *v1.Migration:
+				scrape(out).invalid(v1.KindMigration, object, object.Status.Conditions)
+			}
 		}
 	}
 	now, expiries := time.Now(), m.tokenExpiries()

@@ -17,6 +17,7 @@ import (
 
 	"shoal.dev/shoal/federation/internal/capacity"
 	"shoal.dev/shoal/federation/internal/cluster"
+	"shoal.dev/shoal/federation/internal/fair"
 )
 
 // Controller copies dependencies to the members, and removes them.
@@ -26,6 +27,8 @@ type Controller struct {
 	host            *host
 	enqueueWorkload func(capacity.WorkloadKey)
 	running         sync.WaitGroup
+	// deciding is held while overrides are applied.
+	deciding fair.Locks
 
 	// mu guards the fields below, and everything that they point to. It is never held during a request.
 	mu sync.Mutex

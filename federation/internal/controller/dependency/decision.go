@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"shoal.dev/shoal/federation/internal/capacity"
+	"shoal.dev/shoal/internal/protocol"
 	"shoal.dev/shoal/internal/render"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
@@ -67,6 +68,8 @@ const (
 type result struct {
 	// blocks is true if pods should not start yet.
 	blocks bool
+	// passing is true if the cause is an error that may pass by itself.
+	passing bool
 	// note is about this member, and warning is about all members.
 	note, warning string
 }
@@ -218,7 +221,11 @@ func (d *decision) recordWrite(written objectState) {
 func (d *decision) recordFailure(in *input, err error) {
 	_, answered := statusOf(err)
 	d.retry, d.blocks = true, !in.found.exists()
-	d.inconclusive = !answered || apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) || apierrors.IsTooManyRequests(err)
+	d.inconclusive = !answered || apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err)
+	if d.passing = protocol.OutcomeOf(err) != protocol.Rejected && !d.inconclusive; d.passing {
+		d.note = fmt.Sprintf("%s could not be written: %s", in.ref, explain(in.ref, err))
+		return
+	}
 	if !in.found.exists() {
 		d.note = fmt.Sprintf("%s was refused: %s", in.ref, explain(in.ref, err))
 		return

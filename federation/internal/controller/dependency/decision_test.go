@@ -222,8 +222,10 @@ func TestFailedWrites(t *testing.T) {
 		"a refused change does not":              {true, errForbidden, outcome{Retry: true, Note: outOfDate}, actionWrite},
 		"an invalid creation is tried again":     {false, invalid, outcome{Blocks: true, Retry: true, Note: refused}, actionWrite},
 		"an invalid change is not":               {true, invalid, outcome{Note: outOfDate}, actionRefuse},
-		"a conflict is not reported":             {true, conflict, outcome{Inconclusive: true, Retry: true, Note: outOfDate}, actionWrite},
-		"a timeout is not reported":              {true, errTimeout, outcome{Inconclusive: true, Retry: true, Note: outOfDate}, actionWrite},
+		"an error that may pass is no refusal": {false, apierrors.NewTooManyRequests("slow down", 1),
+			outcome{Blocks: true, Retry: true, Note: "ConfigMap web could not be written: slow down"}, actionWrite},
+		"a conflict is not reported": {true, conflict, outcome{Inconclusive: true, Retry: true, Note: outOfDate}, actionWrite},
+		"a timeout is not reported":  {true, errTimeout, outcome{Inconclusive: true, Retry: true, Note: outOfDate}, actionWrite},
 	} {
 		t.Run(name, func(t *testing.T) {
 			in := newInput(t)

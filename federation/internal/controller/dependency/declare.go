@@ -15,6 +15,7 @@ import (
 type Want struct {
 	Member cluster.View
 	// Revisions are those whose dependencies must be in the member. The one about to be written comes first.
+	// Each has its template as this member gets it.
 	Revisions []render.Revision
 	// Write is false if what the member has must be kept, and nothing may be written.
 	Write bool
@@ -37,6 +38,17 @@ type permissions struct {
 
 // Declare replaces what a workload needs in the reachable members. Unreachable members keep what was declared before.
 func (c *Controller) Declare(key capacity.WorkloadKey, w v1.Workload, wants []Want) Report {
+	d := c.beginDeclaration(key, w, wants)
+	var report Report
+	for _, want := range wants {
+		c.declareIn(d, w, want, &report)
+	}
+	slices.Sort(report.Warnings)
+	report.Warnings = slices.Compact(report.Warnings)
+	return report
+}
+
+func (c *Controller) beginDeclaration(key capacity.WorkloadKey, w v1.Workload, wants []Want) *declaration {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	d := c.declarationFor(key)
@@ -48,18 +60,18 @@ func (c *Controller) Declare(key capacity.WorkloadKey, w v1.Workload, wants []Wa
 		m.removeNeeds()
 		return true
 	})
+	return d
+}
 
-	var report Report
-	for _, want := range wants {
-		if _, joined := c.fleet.View(want.Member.Name); joined {
-			m := d.memberFor(c.workerFor(want.Member.Name))
-			m.update(w, want)
-			m.addTo(&report, want.Member)
-		}
+// declareIn takes the lock for one member, so that a large workload in many members does not hold it for long.
+func (c *Controller) declareIn(d *declaration, w v1.Workload, want Want, report *Report) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if _, joined := c.fleet.View(want.Member.Name); joined {
+		m := d.memberFor(c.workerFor(want.Member.Name))
+		m.update(w, want)
+		m.addTo(report, want.Member)
 	}
-	slices.Sort(report.Warnings)
-	report.Warnings = slices.Compact(report.Warnings)
-	return report
 }
 
 // stillApplies is true if the member has not left the fleet since, and is either wanted or unreachable.

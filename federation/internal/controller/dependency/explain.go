@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -14,6 +15,8 @@ import (
 )
 
 const longestCause = 300
+
+var failedWebhook = regexp.MustCompile(`failed calling webhook "[-.a-z0-9]+"`)
 
 const noRights = "Shoal's account has no right to its kind in this namespace; run shoal join again, or for a further kind " +
 	"label a ClusterRole in the member shoal.dev/aggregate-to-member=true"
@@ -58,6 +61,9 @@ func explain(r ref, err error) string {
 // explainRedacted quotes none of a server's message, because validation and webhooks may quote a Secret's values.
 func explainRedacted(status metav1.Status) string {
 	text := fmt.Sprintf("%d %s", status.Code, http.StatusText(int(status.Code)))
+	if call := failedWebhook.FindString(status.Message); call != "" {
+		return text + ": " + call
+	}
 	for _, known := range []struct{ inMessage, cause string }{
 		{"exceeded quota", "a ResourceQuota is used up"},
 		{"cannot patch resource", noRights},

@@ -3,8 +3,6 @@ package dependency
 import (
 	"fmt"
 
-	corev1 "k8s.io/api/core/v1"
-
 	"shoal.dev/shoal/internal/podspec"
 	"shoal.dev/shoal/internal/render"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
@@ -57,7 +55,7 @@ func needsOf(w v1.Workload, revisions []render.Revision, cluster *v1.MemberClust
 	s := needSet{revisions: make([]revision, 0, len(revisions))}
 	for i, rev := range revisions {
 		add := func(r ref, why reason) { s.add(r, why, i == 0, rev, cluster) }
-		pods := podspec.PodsOf(w, templateIn(cluster, w, rev))
+		pods := podspec.PodsOf(w, &rev.Template)
 		s.revisions = append(s.revisions, revision{rev.Name, pods.Labels})
 
 		for _, object := range w.WorkloadSpec().Dependencies.Local {
@@ -126,16 +124,6 @@ func (s *needSet) warnOfIneffectiveEntries(w v1.Workload, rev render.Revision, c
 				i, refOf(*override.Target)))
 		}
 	}
-}
-
-// templateIn falls back on the template as written where an override fails, which the workload reports itself.
-func templateIn(cluster *v1.MemberCluster, w v1.Workload, rev render.Revision) *corev1.PodTemplateSpec {
-	if !render.SharesBase(rev, cluster) {
-		if base, err := render.NewBase(w, rev, cluster); err == nil {
-			return base.Template()
-		}
-	}
-	return &rev.Template
 }
 
 func targets(override v1.Override, r ref) bool {

@@ -126,6 +126,11 @@ func TestNeeds(t *testing.T) {
 			if c.earlier != "" {
 				revisions = append(revisions, render.RevisionOf(workload(t, c.stateful, c.earlier)))
 			}
+			base, err := render.NewBase(w, revisions[0], east)
+			if err != nil {
+				t.Fatal(err)
+			}
+			revisions[0].Template = *base.Template()
 			s := needsOf(w, revisions, east, lookup)
 			if diff := cmp.Diff(c.want, summary(s)) + cmp.Diff(c.warnings, s.warnings); diff != "" {
 				t.Error(diff)

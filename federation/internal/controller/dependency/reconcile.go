@@ -32,7 +32,7 @@ func (s scope) reconcileObject(ctx context.Context, key objectKey) (done bool) {
 	}
 	o.observeObjects(ctx)
 
-	d := decide(o.in)
+	d := o.decide()
 	if d.manifest != nil {
 		d = o.confirmAndWrite(ctx, d)
 	}
@@ -48,6 +48,12 @@ func (s scope) reconcileObject(ctx context.Context, key objectKey) (done bool) {
 		s.objects.queue.AddAfter(key, d.retryAfter)
 	}
 	return !d.retry
+}
+
+func (o *objectScope) decide() *decision {
+	o.controller.deciding.Lock(o.key.namespace)
+	defer o.controller.deciding.Unlock(o.key.namespace)
+	return decide(o.in)
 }
 
 // observeNeeds starts the input with the workloads that need the object.
@@ -118,7 +124,7 @@ func (o *objectScope) confirmAndWrite(ctx context.Context, fromCache *decision) 
 	}
 	o.in.found = live
 	o.observePermissions()
-	d := decide(o.in)
+	d := o.decide()
 	if d.action != actionWrite {
 		return d
 	}

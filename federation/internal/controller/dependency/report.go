@@ -30,10 +30,14 @@ type Arrival struct {
 	Note string
 	// Refusal is the part of Note that keeps the member from being Ready until someone acts there.
 	Refusal string
+	// Failure is the part of Note that keeps the member from being Ready, but may pass by itself.
+	Failure string
+	// Blocked is true if the member is not Ready for any other reason than that objects are on their way.
+	Blocked bool
 }
 
 func (m *memberDeclaration) addTo(report *Report, view cluster.View) {
-	var notes, late, refusals []string
+	var notes, late, refusals, failures []string
 	var waiting, blocked bool
 	report.Warnings = append(report.Warnings, m.warnings...)
 	for _, n := range m.needs {
@@ -44,7 +48,11 @@ func (m *memberDeclaration) addTo(report *Report, view cluster.View) {
 			notes = append(notes, n.note)
 		}
 		essential := n.current && !podsRunWithout(n.kind)
-		if essential && n.blocks && n.note != "" { // Without a note the cause is on the host, and the same for all members.
+		switch {
+		case !essential || !n.blocks || n.note == "": // Without a note the cause is on the host, and the same for all members.
+		case n.passing:
+			failures = append(failures, n.note)
+		default:
 			refusals = append(refusals, n.note)
 		}
 		switch {
@@ -59,7 +67,8 @@ func (m *memberDeclaration) addTo(report *Report, view cluster.View) {
 		}
 	}
 	if len(late) > 0 {
-		notes = append(notes, "waiting for "+util.JoinList(late, maxNotes))
+		note := "waiting for " + util.JoinList(late, maxNotes)
+		notes, failures = append(notes, note), append(failures, note)
 	}
 	ready := !waiting && !blocked
 	if !ready {
@@ -72,7 +81,8 @@ func (m *memberDeclaration) addTo(report *Report, view cluster.View) {
 	}
 	arrival := Arrival{Ready: ready, Note: util.JoinClauses(notes, maxNotes)}
 	if !ready {
-		arrival.Refusal = util.JoinClauses(refusals, maxNotes)
+		arrival.Refusal, arrival.Failure = util.JoinClauses(refusals, maxNotes), util.JoinClauses(failures, maxNotes)
+		arrival.Blocked = blocked || len(late) > 0
 	}
 	if report.Members == nil {
 		report.Members = map[string]Arrival{}

@@ -13,14 +13,17 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"shoal.dev/shoal/federation/internal/cluster"
+	"shoal.dev/shoal/federation/internal/fair"
 )
 
 const (
-	reconcilesPerMember = 8
-	reconcileTimeout    = 20 * time.Second
-	firstRetry          = 100 * time.Millisecond
-	longestRetry        = 30 * time.Second
+	reconcilesPerMember = 16
+	// reconcileTimeout is longer than an API server waits for an admission webhook, so that the error names the webhook.
+	reconcileTimeout = 40 * time.Second
+	firstRetry       = 100 * time.Millisecond
+	longestRetry     = 30 * time.Second
 
+	collectorsPerMember = 4
 	collectTimeout      = 2 * time.Minute
 	firstCollectRetry   = time.Second
 	longestCollectRetry = 2 * time.Minute
@@ -43,8 +46,10 @@ type clusterWorker struct {
 
 func newClusterWorker(c *Controller, member string) *clusterWorker {
 	w := &clusterWorker{controller: c, member: member, index: map[string]map[schema.GroupKind]*kindIndex{}}
-	w.objects = newReconciler(w, scope.reconcileObject, firstRetry, longestRetry)
-	w.garbage = newReconciler(w, scope.collectGarbage, firstCollectRetry, longestCollectRetry)
+	w.objects = newReconciler(w, scope.reconcileObject, firstRetry, longestRetry,
+		fair.Order[objectKey]{Workers: reconcilesPerMember, NamespaceOf: func(key objectKey) string { return key.namespace }})
+	w.garbage = newReconciler(w, scope.collectGarbage, firstCollectRetry, longestCollectRetry,
+		fair.Order[string]{Workers: collectorsPerMember, NamespaceOf: func(namespace string) string { return namespace }})
 	w.stop = func() {
 		w.objects.queue.ShutDown()
 		w.garbage.queue.ShutDown()
@@ -55,7 +60,7 @@ func newClusterWorker(c *Controller, member string) *clusterWorker {
 func (w *clusterWorker) start(ctx context.Context) {
 	ctx, w.stop = context.WithCancel(ctx)
 	w.controller.running.Go(func() { w.objects.run(ctx, "dependency", reconcilesPerMember, reconcileTimeout) })
-	w.controller.running.Go(func() { w.garbage.run(ctx, "dependency-garbage", 1, collectTimeout) })
+	w.controller.running.Go(func() { w.garbage.run(ctx, "dependency-garbage", collectorsPerMember, collectTimeout) })
 }
 
 // resync enqueues everything in the member.
@@ -78,11 +83,13 @@ type reconciler[K comparable] struct {
 	backoff workqueue.TypedRateLimiter[K]
 }
 
-func newReconciler[K comparable](w *clusterWorker, sync func(scope, context.Context, K) bool, first, longest time.Duration) *reconciler[K] {
+func newReconciler[K comparable](w *clusterWorker, sync func(scope, context.Context, K) bool, first, longest time.Duration,
+	order fair.Order[K],
+) *reconciler[K] {
 	return &reconciler[K]{
 		worker:  w,
 		sync:    sync,
-		queue:   workqueue.NewTypedRateLimitingQueue(workqueue.DefaultTypedControllerRateLimiter[K]()),
+		queue:   fair.NewQueue("", workqueue.DefaultTypedControllerRateLimiter[K](), order),
 		backoff: workqueue.NewTypedItemExponentialFailureRateLimiter[K](first, longest),
 	}
 }

@@ -35,6 +35,9 @@ type queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
 
 // Controller is the controller of MemberClusters.
 type Controller struct {
+	// Strays lists a member's copies that belong to no workload here. It must be set before the manager starts.
+	Strays func(member string) (keys []capacity.WorkloadKey, known bool)
+
 	client      client.Client
 	live        client.Reader
 	secrets     client.Reader
@@ -46,8 +49,8 @@ type Controller struct {
 	states map[string]*memberState
 }
 
-// Setup registers the controller with the manager.
-func Setup(mgr manager.Manager, fleet *cluster.Fleet, allowedExec []string) (*Controller, error) {
+// Setup registers the controller with the manager. live reads the host without a cache.
+func Setup(mgr manager.Manager, live client.Reader, fleet *cluster.Fleet, allowedExec []string) (*Controller, error) {
 	secrets, err := cache.New(mgr.GetConfig(), cache.Options{
 		Scheme: mgr.GetScheme(), Mapper: mgr.GetRESTMapper(), HTTPClient: mgr.GetHTTPClient(),
 		DefaultNamespaces: map[string]cache.Config{v1.SystemNamespace: {}},
@@ -55,7 +58,7 @@ func Setup(mgr manager.Manager, fleet *cluster.Fleet, allowedExec []string) (*Co
 	if err != nil {
 		return nil, err
 	}
-	c := &Controller{client: mgr.GetClient(), live: mgr.GetAPIReader(), secrets: secrets, fleet: fleet, allowedExec: allowedExec,
+	c := &Controller{client: mgr.GetClient(), live: live, secrets: secrets, fleet: fleet, allowedExec: allowedExec,
 		states: map[string]*memberState{}}
 	fleet.Listen(cluster.Listener{
 		MemberChanged: func(name string) {

@@ -10,6 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"shoal.dev/shoal/federation/internal/cluster/credential"
+	"shoal.dev/shoal/internal/kinds"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
 
@@ -20,8 +21,11 @@ func ReadSecret(ctx context.Context, host client.Reader, member *v1.MemberCluste
 	return secret, client.IgnoreNotFound(host.Get(ctx, key, secret))
 }
 
-// ConfigOf returns the member's client configuration. The error says what is wrong with its Secret.
+// ConfigOf returns the member's client configuration. The error says what is wrong with its spec or its Secret.
 func ConfigOf(member *v1.MemberCluster, secret *corev1.Secret, allowedExec []string) (*rest.Config, error) {
+	if why := kinds.WhyInvalid(member); why != "" {
+		return nil, fmt.Errorf("%s; correct the MemberCluster", why)
+	}
 	ref := member.Spec.KubeconfigSecretRef
 	where := fmt.Sprintf("Secret %s/%s", v1.SystemNamespace, ref.Name)
 	if secret.Name == "" {

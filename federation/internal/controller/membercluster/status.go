@@ -29,6 +29,9 @@ func (c *Controller) updateStatus(ctx context.Context, member *v1.MemberCluster,
 	if err := c.setDrainStatus(ctx, next, view); err != nil {
 		return err
 	}
+	if keys, known := c.Strays(member.Name); known {
+		next.Status.Strays = summarizeStrays(keys)
+	}
 	due := next.Status
 	if time.Since(state.reportedAt) < statusInterval {
 		due.Requested = member.Status.Requested

@@ -7,6 +7,8 @@ package migration
 import (
 	"context"
 	"errors"
+	"fmt"
+	"runtime/debug"
 	"sync"
 	"time"
 
@@ -24,6 +26,7 @@ import (
 	"shoal.dev/shoal/federation/internal/cluster"
 	"shoal.dev/shoal/federation/internal/controller/migration/move"
 	"shoal.dev/shoal/federation/internal/controller/podmove"
+	"shoal.dev/shoal/internal/kinds"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
 
@@ -43,8 +46,8 @@ type reconciler struct {
 	fleet  *cluster.Fleet
 	pods   *podmove.Mover
 	queue  queue
-	// starting is held from the last check for conflicting Migrations until the start is recorded.
-	starting sync.Mutex
+	// starting has a namespace from the last check for conflicting Migrations there until the start is recorded.
+	starting sync.Map
 }
 
 func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
@@ -72,6 +75,9 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	if apierrors.IsConflict(err) {
 		return reconcile.Result{RequeueAfter: immediately}, nil
 	}
+	if why := kinds.WhyInvalid(m); why != "" && apierrors.IsInvalid(err) {
+		return reconcile.Result{}, reconcile.TerminalError(fmt.Errorf("%s; delete this Migration, whose status the host refuses to store", why))
+	}
 	return reconcile.Result{RequeueAfter: requeueAfter}, client.IgnoreNotFound(err)
 }
 
@@ -82,7 +88,7 @@ func (r *reconciler) reconcileMigration(ctx context.Context, m *v1.Migration) (r
 		}
 		return r.deleteIfExpired(ctx, m)
 	}
-	if m.DeletionTimestamp == nil {
+	if m.DeletionTimestamp == nil && kinds.WhyInvalid(m) == "" {
 		if err := r.setFinalizer(ctx, m, controllerutil.AddFinalizer); err != nil {
 			return 0, err
 		}
@@ -91,8 +97,10 @@ func (r *reconciler) reconcileMigration(ctx context.Context, m *v1.Migration) (r
 	before := m.DeepCopy()
 	result := r.advance(ctx, m)
 	if result.Step == move.StepChecked {
-		r.starting.Lock()
-		defer r.starting.Unlock()
+		if _, another := r.starting.LoadOrStore(m.Namespace, true); another {
+			return 10 * immediately, nil
+		}
+		defer r.starting.Delete(m.Namespace)
 		waiting, err := waitForTurn(ctx, r.live, m)
 		if err != nil {
 			return 0, err
@@ -115,7 +123,16 @@ func (r *reconciler) reconcileMigration(ctx context.Context, m *v1.Migration) (r
 }
 
 // advance makes one decision and sends its writes.
-func (r *reconciler) advance(ctx context.Context, m *v1.Migration) move.Result {
+func (r *reconciler) advance(ctx context.Context, m *v1.Migration) (result move.Result) {
+	defer func() {
+		if value := recover(); value != nil {
+			log.FromContext(ctx).Error(fmt.Errorf("%v", value), "A move panicked", "stack", string(debug.Stack()))
+			result = retry(fmt.Errorf("an error in Shoal: %v", value))
+			if m.Status.Failure == nil {
+				result = move.Result{Failure: move.Failuref(v1.StalledInternalError, "an error in Shoal, which the controller has logged: %v", value)}
+			}
+		}
+	}()
 	if f := checkInterrupted(m, time.Now()); f != nil {
 		return move.Result{Failure: f}
 	}
@@ -152,10 +169,12 @@ func (r *reconciler) advance(ctx context.Context, m *v1.Migration) move.Result {
 	return result
 }
 
-// checkInterrupted returns a Failure if a running move has been cancelled or has timed out.
+// checkInterrupted returns a Failure if a move is invalid, has been cancelled or has timed out.
 func checkInterrupted(m *v1.Migration, now time.Time) *move.Failure {
 	switch {
 	case m.Status.Failure != nil:
+	case kinds.WhyInvalid(m) != "":
+		return move.Failuref(v1.StalledInvalidSpec, "%s", kinds.WhyInvalid(m))
 	case m.DeletionTimestamp != nil:
 		return move.Failuref(move.ReasonCancelled, "the Migration was deleted")
 	case m.Status.StartTime != nil && !now.Before(move.Deadline(m)):
@@ -175,7 +194,7 @@ func (r *reconciler) updateStatus(ctx context.Context, before, m *v1.Migration) 
 	if equality.Semantic.DeepEqual(before.Status, m.Status) {
 		return nil
 	}
-	if err := r.host.Status().Update(ctx, m); err != nil {
+	if err := r.host.Status().Patch(ctx, m, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{})); err != nil {
 		return err
 	}
 	emit := func(reason, message string, warning bool) {

@@ -9,6 +9,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"shoal.dev/shoal/federation/internal/controller/migration/move"
+	"shoal.dev/shoal/internal/kinds"
 	"shoal.dev/shoal/internal/kinds/reader"
 	"shoal.dev/shoal/internal/util"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
@@ -41,6 +42,9 @@ func checkReplicas(ctx context.Context, host client.Reader, m *v1.Migration, w v
 		if _, err := move.GetMember(ctx, host, name); err != nil {
 			return move.Result{}, err
 		}
+	}
+	if why := kinds.WhyInvalid(w); why != "" {
+		return move.Result{}, move.Failuref(move.ReasonNotMovable, "%s is invalid: %s", m.Status.Subject, why)
 	}
 	if err := move.CheckWorkload(w); err != nil {
 		return move.Result{}, err

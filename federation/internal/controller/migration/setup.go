@@ -17,6 +17,7 @@ import (
 	"shoal.dev/shoal/federation/internal/cluster"
 	"shoal.dev/shoal/federation/internal/controller/migration/move"
 	"shoal.dev/shoal/federation/internal/controller/podmove"
+	"shoal.dev/shoal/federation/internal/fair"
 	"shoal.dev/shoal/internal/kinds"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
@@ -25,15 +26,18 @@ const workers = 64
 
 type queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
 
-// Setup adds the controller to a manager that has not started.
-func Setup(mgr manager.Manager, fleet *cluster.Fleet) error {
-	r := &reconciler{host: mgr.GetClient(), live: mgr.GetAPIReader(), events: mgr.GetEventRecorder(v1.FieldManager), fleet: fleet}
+// Setup adds the controller to a manager that has not started. live reads the host without a cache.
+func Setup(mgr manager.Manager, live client.Reader, fleet *cluster.Fleet) error {
+	r := &reconciler{host: mgr.GetClient(), live: live, events: mgr.GetEventRecorder(v1.FieldManager), fleet: fleet}
 	r.pods = podmove.NewMover(r, r.host, r.live, fleet)
 
 	b := builder.ControllerManagedBy(mgr).Named("migration").
 		WithOptions(controller.Options{
 			MaxConcurrentReconciles: workers,
-			RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](200*time.Millisecond, 5*time.Second),
+			NewQueue: func(name string, _ workqueue.TypedRateLimiter[reconcile.Request]) queue {
+				return fair.NewQueue(name, workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](200*time.Millisecond, 5*time.Second),
+					fair.Order[reconcile.Request]{Workers: workers, NamespaceOf: func(r reconcile.Request) string { return r.Namespace }})
+			},
 		}).
 		WatchesRawSource(source.Func(func(_ context.Context, q queue) error {
 			r.queue = q

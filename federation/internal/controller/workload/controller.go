@@ -14,8 +14,8 @@ import (
 	"k8s.io/client-go/util/workqueue"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
-	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	"sigs.k8s.io/controller-runtime/pkg/source"
@@ -23,6 +23,7 @@ import (
 	"shoal.dev/shoal/federation/internal/capacity"
 	"shoal.dev/shoal/federation/internal/cluster"
 	"shoal.dev/shoal/federation/internal/controller/dependency"
+	"shoal.dev/shoal/federation/internal/fair"
 	"shoal.dev/shoal/federation/internal/updater"
 	"shoal.dev/shoal/internal/kinds"
 	"shoal.dev/shoal/internal/protocol"
@@ -30,7 +31,7 @@ import (
 )
 
 // workers is sized for the passes that wait for the host. Only one pass plans at a time.
-const workers = 32
+const workers = 64
 
 // Dependencies keeps in the members what a workload's pods need.
 type Dependencies interface {
@@ -57,13 +58,16 @@ type Controller struct {
 	deletions    PendingDeletions
 	clock        clock.Clock
 	log          logr.Logger
-	// startedAt is when the host's caches and the list of members were first complete.
+	// started is closed at startedAt, when the host's caches and the list of members are first complete.
+	started   chan struct{}
 	startedAt time.Time
+	health    health
 
-	queue            priorityqueue.PriorityQueue[capacity.WorkloadKey]
+	queue            workQueue
 	statusWriter     *statusWriter
 	roomQueue        *roomQueue
 	garbageCollector *garbageCollector
+	records          *deletionRecords
 	// fleetChanged coalesces the changes after which every workload is planned again.
 	fleetChanged chan struct{}
 
@@ -72,25 +76,27 @@ type Controller struct {
 
 	mu sync.RWMutex
 	// states holds each workload under its own key, and under that of its placeholders.
-	states map[capacity.WorkloadKey]*state
+	states     map[capacity.WorkloadKey]*state
+	namespaces map[string]*namespaceState
 }
 
 // New returns a controller that listens to the fleet, which must have no members yet. SetupWithManager has it run.
 func New(fleet *cluster.Fleet, deletions PendingDeletions, clock clock.Clock) *Controller {
 	c := &Controller{
-		fleet: fleet, deletions: deletions, clock: clock,
-		queue:        priorityqueue.New("workload", func(o *priorityqueue.Opts[capacity.WorkloadKey]) { o.RateLimiter = newRateLimiter() }),
-		fleetChanged: make(chan struct{}, 1), states: map[capacity.WorkloadKey]*state{},
+		fleet: fleet, deletions: deletions, clock: clock, started: make(chan struct{}),
+		fleetChanged: make(chan struct{}, 1), states: map[capacity.WorkloadKey]*state{}, namespaces: map[string]*namespaceState{},
 	}
+	c.queue = fair.NewQueue("workload", newRateLimiter(), fair.Order[capacity.WorkloadKey]{Workers: workers, NamespaceOf: namespaceOf, PriorityOf: c.priorityOf})
 	c.statusWriter, c.roomQueue, c.garbageCollector = newStatusWriter(c), newRoomQueue(c), newGarbageCollector(c)
+	c.records = newDeletionRecords(c)
 	fleet.Listen(cluster.Listener{
 		MemberChanged: func(name string) {
 			signal(c.fleetChanged)
-			c.garbageCollector.queue.Add(name)
+			c.garbageCollector.checkMember(name)
 		},
-		ObjectChanged: func(name string, key capacity.WorkloadKey, object *protocol.Object) {
+		ObjectChanged: func(name string, key capacity.WorkloadKey, _ *protocol.Object) {
 			c.Enqueue(key)
-			c.garbageCollector.objectChanged(name, object)
+			c.garbageCollector.check(name, key)
 		},
 		PodsChanged: func(_ string, key capacity.WorkloadKey) {
 			c.statusWriter.podsChanged(key)
@@ -101,12 +107,13 @@ func New(fleet *cluster.Fleet, deletions PendingDeletions, clock clock.Clock) *C
 	return c
 }
 
-// SetupWithManager has the manager run the controller while this process leads.
-func (c *Controller) SetupWithManager(mgr manager.Manager, dependencies Dependencies) (err error) {
-	if c.host, err = newHost(mgr); err != nil {
+// SetupWithManager has the manager run the controller while this process leads. live reads the host without a cache.
+func (c *Controller) SetupWithManager(mgr manager.Manager, live client.WithWatch, dependencies Dependencies) (err error) {
+	if c.host, err = newHost(mgr, live); err != nil {
 		return err
 	}
 	c.dependencies, c.log = dependencies, mgr.GetLogger().WithName("workload")
+	c.health.elected = mgr.Elected()
 	c.updater.NamespaceLabels, c.updater.OrphanDependencies = c.host.namespaceLabels, dependencies.Orphan
 
 	workloads, err := controller.NewTyped("workload", mgr, c.options(c, c.queue, workers))
@@ -116,17 +123,14 @@ func (c *Controller) SetupWithManager(mgr manager.Manager, dependencies Dependen
 	if _, err := controller.NewTyped("status", mgr, c.options(c.statusWriter, c.statusWriter.queue, statusWorkers)); err != nil {
 		return err
 	}
-	for _, kind := range kinds.All {
-		if err := workloads.Watch(source.TypedKind(mgr.GetCache(), kind.New(), c.hostEventHandler())); err != nil {
-			return err
-		}
-	}
-	// No worker starts before every source has.
-	synced := source.TypedFunc[capacity.WorkloadKey](func(ctx context.Context, _ workQueue) error { return c.waitForCaches(ctx, mgr.GetCache()) })
-	return errors.Join(workloads.Watch(synced), mgr.Add(manager.RunnableFunc(func(ctx context.Context) error {
+	// No worker starts before this source has returned.
+	synced := source.TypedFunc[capacity.WorkloadKey](func(ctx context.Context, _ workQueue) error { return c.startWatches(ctx, mgr.GetCache()) })
+	background := manager.RunnableFunc(func(ctx context.Context) error {
 		c.runBackground(ctx, workloads)
 		return nil
-	})))
+	})
+	return errors.Join(workloads.Watch(synced), mgr.Add(background),
+		mgr.AddHealthzCheck("workloads", c.checkProgress), mgr.AddReadyzCheck("workloads", c.checkServing))
 }
 
 func (c *Controller) options(r reconcile.TypedReconciler[capacity.WorkloadKey], queue workQueue, workers int) controller.TypedOptions[capacity.WorkloadKey] {
@@ -150,10 +154,11 @@ func newRateLimiter() workqueue.TypedRateLimiter[capacity.WorkloadKey] {
 	return workqueue.NewTypedItemExponentialFailureRateLimiter[capacity.WorkloadKey](10*time.Millisecond, 15*time.Second)
 }
 
-// waitForCaches also waits for the list of members, because a plan would take a member that is not listed as removed.
-func (c *Controller) waitForCaches(ctx context.Context, informers cache.Cache) error {
+// startWatches returns once every workload has its state. It also waits for the list of members, because a plan would
+// take a member that is not listed as removed.
+func (c *Controller) startWatches(ctx context.Context, informers cache.Cache) error {
 	for _, kind := range kinds.All {
-		if _, err := informers.GetInformer(ctx, kind.New()); err != nil {
+		if err := c.watchKind(ctx, informers, kind); err != nil {
 			return err
 		}
 	}
@@ -163,6 +168,7 @@ func (c *Controller) waitForCaches(ctx context.Context, informers cache.Cache) e
 	select {
 	case <-c.fleet.Loaded():
 		c.startedAt = c.clock.Now()
+		close(c.started)
 	case <-ctx.Done():
 	}
 	return nil
@@ -171,7 +177,7 @@ func (c *Controller) waitForCaches(ctx context.Context, informers cache.Cache) e
 // runBackground runs the loops that work beside the two queues, until ctx ends.
 func (c *Controller) runBackground(ctx context.Context, workloads reconcile.TypedReconciler[capacity.WorkloadKey]) {
 	select {
-	case <-c.fleet.Loaded():
+	case <-c.started:
 	case <-ctx.Done():
 		return
 	}
@@ -179,5 +185,6 @@ func (c *Controller) runBackground(ctx context.Context, workloads reconcile.Type
 	running.Go(func() { c.enqueueAllOnFleetChange(ctx) })
 	running.Go(func() { c.roomQueue.run(ctx, workloads) })
 	running.Go(func() { c.garbageCollector.run(ctx) })
+	running.Go(func() { c.records.run(ctx) })
 	running.Wait()
 }

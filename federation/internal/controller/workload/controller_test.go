@@ -65,11 +65,22 @@ var _ = Describe("The controller", func() {
 		panicsFor.Store(workload.KeyOf(web), panics)
 		create(web)
 		Eventually(panics.Load).Should(BeNumerically(">", 1))
+		Eventually(webOnHost).Should(HaveField("Status.Conditions", ContainElement(And(HaveField("Type", v1.ConditionStalled),
+			HaveField("Reason", v1.StalledInternalError), HaveField("Message", ContainSubstring("planted by the test"))))))
 		create(framework.Deployment(namespace, "other", 2))
 		Eventually(counts("other")).Should(Equal([]int32{1, 1}))
 
 		panicsFor.Clear()
 		Eventually(counts("web")).Should(Equal([]int32{2, 2}))
+	})
+
+	It("deletes a workload whose passes panic", func() {
+		create(web)
+		Eventually(counts("web")).Should(Equal([]int32{2, 2}))
+		panicsFor.Store(workload.KeyOf(web), &atomic.Int32{})
+		Expect(clusters.Host.Client.Delete(ctx, web)).To(Succeed())
+		Eventually(isGone).Should(BeTrue())
+		Expect(counts("web")()).To(Equal([]int32{-1, -1}))
 	})
 
 	It("lets a deleted workload go while a member is unreachable, and deletes the copy there when it returns", func() {

@@ -28,12 +28,16 @@ func (s *state) addFinalizer(ctx context.Context) error {
 	if slices.Contains(s.Stored.GetFinalizers(), v1.Finalizer) {
 		return nil
 	}
-	s.c.statusWriter.yield() // The workload's first copies wait for this write.
+	s.yieldStatuses() // The workload's first copies wait for this write.
 	return s.setFinalizers(ctx, append(slices.Clone(s.Stored.GetFinalizers()), v1.Finalizer))
 }
 
 func (s *state) setFinalizers(ctx context.Context, finalizers []string) error {
-	version, err := s.c.host.replace(ctx, s.Stored, "/metadata/finalizers", finalizers)
+	w, version := s.Stored, ""
+	err := s.awaitHost(func() (err error) {
+		version, err = s.c.host.replace(ctx, w, "/metadata/finalizers", finalizers)
+		return err
+	})
 	if err != nil {
 		return fmt.Errorf("setting the finalizers: %w", err)
 	}
@@ -42,8 +46,8 @@ func (s *state) setFinalizers(ctx context.Context, finalizers []string) error {
 	return nil
 }
 
-// finalize deletes or orphans the copies, records a pending deletion for each member where that cannot be done now, and
-// then removes the finalizer.
+// finalize deletes or orphans the copies, records the deletion for the members where that cannot be done now and for
+// copies that may reappear, and then removes the finalizer.
 func (p *pass) finalize() error {
 	w := p.Stored
 	if !slices.Contains(w.GetFinalizers(), v1.Finalizer) {
@@ -52,6 +56,10 @@ func (p *pass) finalize() error {
 	orphan, err := p.orphansCopies(p.ctx)
 	if err != nil {
 		return fmt.Errorf("checking whether the copies are to keep running: %w", err)
+	}
+	p.views = p.c.fleet.Views()
+	if p.awaitsStrayCheck() {
+		return nil
 	}
 	in, objects := p.deletionInput(orphan)
 	decision := scheduler.PlanDeletion(in)
@@ -63,7 +71,7 @@ func (p *pass) finalize() error {
 	p.RequeueAt(decision.WakeAt)
 	for _, step := range decision.Steps {
 		slot := protocol.Slot{Member: step.Member, Placeholders: step.Placeholders}
-		p.RequeueAt(p.Expectations.Submit(in.Now, deletionWrite(slot, objects[slot], step.Orphan), p.Send))
+		p.RequeueAt(p.Expectations.Submit(in.Now, protocol.DeletionWrite(step.Member, objects[slot], step.Orphan), p.Send))
 	}
 	if !p.requeueAt.IsZero() {
 		if len(p.events.failures) > 0 {
@@ -71,14 +79,28 @@ func (p *pass) finalize() error {
 		}
 		return nil
 	}
-	for _, member := range decision.Deferred {
-		if err := p.c.deletions.AddPendingDeletion(p.ctx, member, w.GetUID(), orphan); err != nil {
-			return fmt.Errorf("recording the deletion for %s: %w", member, err)
+	if !decision.LeavesCopies {
+		if err := p.awaitHost(func() error { return p.c.recordDeletion(p.ctx, w, orphan, decision.Deferred) }); err != nil {
+			return err
 		}
+	}
+	for _, member := range decision.Deferred {
 		p.events.add(eventDeferred, member)
 	}
 	p.flushEvents(p.ctx)
 	return p.setFinalizers(p.ctx, slices.DeleteFunc(slices.Clone(w.GetFinalizers()), func(f string) bool { return f == v1.Finalizer }))
+}
+
+func (c *Controller) recordDeletion(ctx context.Context, w v1.Workload, orphan bool, deferred []string) error {
+	for _, member := range deferred {
+		if err := c.deletions.AddPendingDeletion(ctx, member, w.GetUID(), orphan); err != nil {
+			return fmt.Errorf("recording the deletion for %s: %w", member, err)
+		}
+	}
+	if err := c.records.add(ctx, w, protocol.NewDeletionRecord(w, orphan)); err != nil {
+		return fmt.Errorf("recording the deletion: %w", err)
+	}
+	return nil
 }
 
 func (s *state) reportSuspendedDeletion(ctx context.Context) {
@@ -97,12 +119,15 @@ func (s *state) orphansCopies(ctx context.Context) (bool, error) {
 		s.deletion.orphan = new(true)
 	}
 	if s.deletion.orphan == nil {
-		ctx, cancel := context.WithTimeout(ctx, hostTimeout)
-		defer cancel()
-		orphan, err := s.c.host.crdIsDeleted(ctx, w)
-		if err == nil && !orphan {
-			orphan, err = s.c.host.wasOrphaned(ctx, w)
-		}
+		var orphan bool
+		err := s.awaitHost(func() (err error) {
+			ctx, cancel := context.WithTimeout(ctx, hostTimeout)
+			defer cancel()
+			if orphan, err = s.c.host.crdIsDeleted(ctx, w); err == nil && !orphan {
+				orphan, err = s.c.host.wasOrphaned(ctx, w)
+			}
+			return err
+		})
 		if err != nil {
 			return false, err
 		}
@@ -122,27 +147,17 @@ func (p *pass) deletionInput(orphan bool) (scheduler.DeletionInput, map[protocol
 		}
 		m := scheduler.DeletionMember{Cluster: view.Cluster, Contact: view.Contact}
 		_, m.OutcomeUnknown = p.Expectations.Pending(protocol.Slot{Member: view.Name})
-		for _, key := range []capacity.WorkloadKey{p.key, p.scope.placeholders} {
+		for _, key := range []capacity.WorkloadKey{p.key, p.placeholders} {
 			slot := protocol.Slot{Member: view.Name, Placeholders: key != p.key}
 			inFlight, _ := p.Expectations.Pending(slot)
 			m.WriteInFlight = m.WriteInFlight || inFlight
 			if o := view.Objects.Get(key); o != nil && o.Managed {
-				pending, _ := view.DeletionPending(o.HostUID)
 				objects[slot] = o
 				m.Objects = append(m.Objects, scheduler.ManagedObject{Placeholders: slot.Placeholders, HostUID: o.HostUID,
-					HostGeneration: o.HostGeneration, Terminating: o.Deleting, OfDeletedWorkload: pending})
+					HostGeneration: o.HostGeneration, Terminating: o.Deleting, OfDeletedWorkload: p.isOfDeletedWorkload(&view, o)})
 			}
 		}
 		in.Members = append(in.Members, m)
 	}
 	return in, objects
-}
-
-// deletionWrite removes an object of a deleted workload. It never orphans placeholders, because they serve no traffic.
-func deletionWrite(slot protocol.Slot, from *protocol.Object, orphan bool) *protocol.Write {
-	w := &protocol.Write{Slot: slot, Condition: protocol.Condition{From: from}, Operation: protocol.Delete, Intent: "finalize"}
-	if orphan && !from.Placeholders {
-		w.Operation = protocol.Orphan
-	}
-	return w
 }

@@ -3,10 +3,12 @@ package workload
 import (
 	"maps"
 	"slices"
+	"time"
 
 	"shoal.dev/shoal/federation/internal/controller/dependency"
 	"shoal.dev/shoal/internal/kinds"
 	"shoal.dev/shoal/internal/render"
+	"shoal.dev/shoal/internal/util"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 	"shoal.dev/shoal/scheduler"
 )
@@ -16,6 +18,17 @@ type dependencyStatus struct {
 	dependency.Report
 	// complete is true once this process knows as much of them as the stored status does.
 	complete bool
+	// failingSince holds, for each member that has a Failure, when that began.
+	failingSince map[string]time.Time
+}
+
+// describeDependencies tells the plan how far the dependencies have come in a member.
+func (s *state) describeDependencies(m *scheduler.Member) {
+	arrival := s.dependencyStatus.Members[m.Cluster.Name]
+	m.Note, m.RefusedDependency, m.DependenciesBlocked = arrival.Note, s.refusedDependency(m), arrival.Blocked
+	if arrival.Failure != "" {
+		m.WriteFailure = &scheduler.WriteFailure{Message: arrival.Failure, Since: s.dependencyStatus.failingSince[m.Cluster.Name]}
+	}
 }
 
 func (p *pass) AwaitsDependencies(member string) bool {
@@ -39,8 +52,8 @@ func (p *pass) declareDependencies(decision *scheduler.Decision) (provisional bo
 	before := p.dependencyStatus.Report
 	after := p.c.dependencies.Declare(p.key, p.Stored, p.wants(decision))
 	edited := p.Stored.WorkloadStatus().ObservedGeneration != p.Stored.GetGeneration()
-	p.dependencyStatus = dependencyStatus{after, p.dependencyStatus.complete || !after.Provisional || edited}
-	changed := !slices.Equal(before.Warnings, after.Warnings) || !maps.Equal(notesOf(before), notesOf(after)) ||
+	p.dependencyStatus = dependencyStatus{after, p.dependencyStatus.complete || !after.Provisional || edited, p.failingSince(after)}
+	changed := !slices.Equal(before.Warnings, after.Warnings) || !maps.Equal(problemsOf(before), problemsOf(after)) ||
 		slices.ContainsFunc(p.snapshot.Members, func(m scheduler.Member) bool {
 			return m.Contact == scheduler.Answering && m.RefusedDependency != p.refusedDependency(&m)
 		})
@@ -48,6 +61,18 @@ func (p *pass) declareDependencies(decision *scheduler.Decision) (provisional bo
 		p.enqueue()
 	}
 	return changed || !p.dependencyStatus.complete
+}
+
+func (p *pass) failingSince(report dependency.Report) (since map[string]time.Time) {
+	for name, member := range report.Members {
+		if member.Failure != "" {
+			if since == nil {
+				since = map[string]time.Time{}
+			}
+			since[name] = util.Earliest(p.dependencyStatus.failingSince[name], p.snapshot.Now)
+		}
+	}
+	return since
 }
 
 func (p *pass) wants(decision *scheduler.Decision) []dependency.Want {
@@ -71,7 +96,7 @@ func (p *pass) wants(decision *scheduler.Decision) []dependency.Want {
 			continue
 		}
 		wants = append(wants, dependency.Want{Member: member.View, Write: writes,
-			Revisions: p.revisionsNamed(planned, running, decision.Status.CurrentRevision)})
+			Revisions: p.revisionsIn(member.Cluster, planned, running, decision.Status.CurrentRevision)})
 	}
 	return wants
 }
@@ -84,28 +109,31 @@ func (s *state) retriesDependencies(member string, status *v1.WorkloadStatus) bo
 		!s.Stored.WorkloadSpec().Suspend
 }
 
-// revisionsNamed gives each revision once, and the spec's own if all are lost.
-func (s *state) revisionsNamed(names ...string) (revisions []render.Revision) {
+// revisionsIn gives each revision once, and the spec's own if all are lost. Each has the template that the member gets,
+// or the one that was written if an override fails.
+func (s *state) revisionsIn(member *v1.MemberCluster, names ...string) (revisions []render.Revision) {
 	cache := &s.scope.revisions
+	add := func(name string) {
+		revision := cache.get(name).Revision
+		if rendered := cache.render(name, member); rendered.usable() {
+			revision.Template = *rendered.base.Template()
+		}
+		revisions = append(revisions, revision)
+	}
 	for i, name := range names {
-		if r := cache.get(name); r != nil && !slices.Contains(names[:i], name) {
-			revisions = append(revisions, r.Revision)
+		if cache.get(name) != nil && !slices.Contains(names[:i], name) {
+			add(name)
 		}
 	}
 	if len(revisions) == 0 {
-		revisions = append(revisions, cache.get(cache.target).Revision)
+		add(cache.target)
 	}
 	return revisions
 }
 
-func notesOf(report dependency.Report) (notes map[string]string) {
-	for name, member := range report.Members {
-		if member.Note != "" {
-			if notes == nil {
-				notes = map[string]string{}
-			}
-			notes[name] = member.Note
-		}
-	}
-	return notes
+// problemsOf leaves out the members that only wait for objects on their way.
+func problemsOf(report dependency.Report) map[string]dependency.Arrival {
+	problems := maps.Clone(report.Members)
+	maps.DeleteFunc(problems, func(_ string, member dependency.Arrival) bool { return member.Note == "" && !member.Blocked })
+	return problems
 }

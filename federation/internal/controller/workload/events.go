@@ -157,19 +157,37 @@ func (e *events) take() []workloadEvent {
 	return all
 }
 
-// flushEvents writes events directly, because client-go's recorder drops them in a burst, and after a few for one object.
+// eventBatch is events that have been taken from a state, so that they can be sent without its lock.
+type eventBatch struct {
+	c        *Controller
+	workload v1.Workload
+	events   []workloadEvent
+}
+
+func (s *state) takeEvents() eventBatch { return eventBatch{s.c, s.Stored, s.events.take()} }
+
+// flushEvents is for a pass.
 func (s *state) flushEvents(ctx context.Context) {
+	batch := s.takeEvents()
+	_ = s.awaitHost(func() error {
+		batch.send(ctx)
+		return nil
+	})
+}
+
+// send writes events directly, because client-go's recorder drops them in a burst, and after a few for one object.
+func (b eventBatch) send(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, hostTimeout)
 	defer cancel()
-	w, now := s.Stored, metav1.NewTime(s.c.clock.Now())
-	for _, e := range s.events.take() {
+	w, now := b.workload, metav1.NewTime(b.c.clock.Now())
+	for _, e := range b.events {
 		kind, verbosity := corev1.EventTypeNormal, 1
 		if e.warning {
 			kind, verbosity = corev1.EventTypeWarning, 0
 		}
 		e.message = util.Truncate(e.message, maxEventLength)
-		s.c.log.V(verbosity).Info(e.message, "reason", e.reason, "kind", w.WorkloadKind(), "namespace", w.GetNamespace(), "name", w.GetName())
-		_, err := s.c.host.kube.CoreV1().Events(w.GetNamespace()).Create(ctx, &corev1.Event{
+		b.c.log.V(verbosity).Info(e.message, "reason", e.reason, "kind", w.WorkloadKind(), "namespace", w.GetNamespace(), "name", w.GetName())
+		_, err := b.c.host.kube.CoreV1().Events(w.GetNamespace()).Create(ctx, &corev1.Event{
 			ObjectMeta: metav1.ObjectMeta{GenerateName: w.GetName() + "-"},
 			InvolvedObject: corev1.ObjectReference{APIVersion: v1.GroupVersion.String(), Kind: w.WorkloadKind(),
 				Namespace: w.GetNamespace(), Name: w.GetName(), UID: w.GetUID()},
@@ -177,7 +195,7 @@ func (s *state) flushEvents(ctx context.Context) {
 			Source: corev1.EventSource{Component: v1.FieldManager},
 		}, metav1.CreateOptions{})
 		if err != nil && !apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) {
-			s.logHostError(ctx, fmt.Errorf("recording event %s: %w", e.reason, err))
+			b.c.logHostError(ctx, KeyOf(w), fmt.Errorf("recording event %s: %w", e.reason, err))
 		}
 	}
 }

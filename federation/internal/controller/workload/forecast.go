@@ -9,6 +9,7 @@ import (
 
 	"shoal.dev/shoal/federation/internal/capacity"
 	"shoal.dev/shoal/federation/internal/cluster"
+	"shoal.dev/shoal/internal/protocol"
 	"shoal.dev/shoal/internal/render"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 	"shoal.dev/shoal/scheduler"
@@ -32,7 +33,10 @@ func Predict(now time.Time, views []cluster.View, workloads []v1.Workload, revis
 		}
 	}
 	observe := func(s *scope) *snapshot {
-		snap := s.observe(now, views, dependencies)
+		snap := s.observe(now, views, dependencies, func(view *cluster.View, o *protocol.Object) bool {
+			pending, _ := view.DeletionPending(o.HostUID)
+			return pending
+		})
 		for i := range snap.observed {
 			snap.observed[i].room = rooms[snap.observed[i].Name]
 		}
@@ -42,25 +46,45 @@ func Predict(now time.Time, views []cluster.View, workloads []v1.Workload, revis
 	// The controller's reservations are rebuilt first, or a workload could be given room that another is about to fill.
 	load := revisionFinder(revisions)
 	scopes, order := make([]scope, len(workloads)), make([]int, len(workloads))
+	predictions := make([]Prediction, len(workloads))
+	// attempt does for a workload that cannot be planned what a pass does.
+	attempt := func(i int, step func(*scope)) {
+		obstacle := protocol.InvalidSpec(workloads[i])
+		defer func() {
+			if value := recover(); value != nil {
+				obstacle = protocol.InternalError(value)
+			}
+			if obstacle != nil {
+				predictions[i] = Prediction{Status: *obstacle.StatusOf(workloads[i], now)}
+			}
+		}()
+		if obstacle == nil {
+			step(&scopes[i])
+		}
+	}
 	for i, w := range workloads {
-		s := &scopes[i]
-		s.revisions.load, order[i] = load, i
-		s.update(w)
-		s.reserveFromStatus(observe(s))
+		scopes[i], order[i] = newScope(w, load), i
+		attempt(i, func(s *scope) {
+			s.update(w)
+			s.reserveFromStatus(observe(s))
+		})
 	}
 
 	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(scopes[b].priority, scopes[a].priority) })
-	predictions := make([]Prediction, len(workloads))
 	for _, i := range order {
-		snap := observe(&scopes[i])
-		predictions[i] = Prediction{Status: scopes[i].plan(snap).Status, Rooms: map[string]scheduler.Room{}}
-		for _, entry := range predictions[i].Status.Clusters {
-			if m, found := snap.Index(entry.Name); found && snap.observed[m].query.Requirements != nil {
-				predictions[i].Rooms[entry.Name] = snap.Members[m].Room
-			}
-		}
+		attempt(i, func(s *scope) { predictions[i] = s.predict(observe(s)) })
 	}
 	return predictions
+}
+
+func (s *scope) predict(snap *snapshot) Prediction {
+	prediction := Prediction{Status: s.plan(snap).Status, Rooms: map[string]scheduler.Room{}}
+	for _, entry := range prediction.Status.Clusters {
+		if m, found := snap.Index(entry.Name); found && snap.observed[m].query.Requirements != nil {
+			prediction.Rooms[entry.Name] = snap.Members[m].Room
+		}
+	}
+	return prediction
 }
 
 // reserveFromStatus reserves the shares in the workload's status, and finds its priority even if it has no share yet.
@@ -78,7 +102,7 @@ func (s *scope) reserveFromStatus(snap *snapshot) {
 	}
 }
 
-func revisionFinder(revisions []appsv1.ControllerRevision) func(namespace, name string) (render.Revision, bool) {
+func revisionFinder(revisions []appsv1.ControllerRevision) revisionLoader {
 	byName := make(map[[2]string]*appsv1.ControllerRevision, len(revisions))
 	for i := range revisions {
 		byName[[2]string{revisions[i].Namespace, revisions[i].Name}] = &revisions[i]

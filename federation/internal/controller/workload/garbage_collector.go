@@ -13,116 +13,181 @@ import (
 	"shoal.dev/shoal/federation/internal/cluster"
 	"shoal.dev/shoal/internal/protocol"
 	"shoal.dev/shoal/internal/util"
+	v1 "shoal.dev/shoal/pkg/apis/v1"
 	"shoal.dev/shoal/scheduler"
 )
 
-// recordGracePeriod is how long a pending deletion stays recorded after its copies have gone, because a delayed
-// creation may still arrive.
-const recordGracePeriod = 5 * time.Second
+const (
+	// collectors is sized for the searches, which wait for the host. A removal only queues a write.
+	collectors = 16
+	// pendingGracePeriod is how long a pending deletion stays in a member's status after its copies have gone, because
+	// a delayed creation may still arrive.
+	pendingGracePeriod = 5 * time.Second
+)
 
-// garbageCollector carries out the pending deletions that were recorded while a member could not be reached.
+// garbageCollector removes the strays of the workloads that this host has deleted, and lists all other strays.
 type garbageCollector struct {
-	c *Controller
-	// queue holds the names of members.
-	queue workqueue.TypedRateLimitingInterface[string]
+	c     *Controller
+	queue workqueue.TypedRateLimitingInterface[location]
+	// listed holds the strays that are not being removed.
+	listed strayList
 
 	mu sync.Mutex
 	// emptySince holds, by member, when each pending deletion was first found to have no copy.
 	emptySince map[string]map[types.UID]time.Time
 }
 
-func newGarbageCollector(c *Controller) *garbageCollector {
-	return &garbageCollector{c: c, emptySince: map[string]map[types.UID]time.Time{},
-		queue: workqueue.NewTypedRateLimitingQueue(workqueue.NewTypedItemExponentialFailureRateLimiter[string](100*time.Millisecond, time.Minute))}
+// location is one object in a member. Without a key it stands for the whole member.
+type location struct {
+	member string
+	key    capacity.WorkloadKey
 }
 
-func (g *garbageCollector) objectChanged(member string, object *protocol.Object) {
-	if view, known := g.c.fleet.View(member); known && object.Managed {
-		if pending, _ := view.DeletionPending(object.HostUID); pending {
-			g.queue.Add(member)
-		}
+func newGarbageCollector(c *Controller) *garbageCollector {
+	return &garbageCollector{c: c, emptySince: map[string]map[types.UID]time.Time{},
+		queue: workqueue.NewTypedRateLimitingQueue(workqueue.NewTypedItemExponentialFailureRateLimiter[location](100*time.Millisecond, time.Minute))}
+}
+
+func (g *garbageCollector) checkMember(member string) { g.queue.Add(location{member: member}) }
+
+// check queues an object if it is a stray, or was one. It is called for every event of a member, and so must be cheap.
+func (g *garbageCollector) check(member string, key capacity.WorkloadKey) {
+	at := location{member, key}
+	if view, known := g.c.fleet.View(member); known && (protocol.IsStray(view.Objects.Get(key), g.c.workloadOf(key)) || g.listed.has(at)) {
+		g.queue.Add(at)
 	}
 }
 
-// run gives each member a goroutine, so that a slow member delays no other.
+// checkWorkload is for a workload that has come or gone.
+func (g *garbageCollector) checkWorkload(w v1.Workload) {
+	key, placeholders := KeyOf(w), placeholdersKeyOf(w)
+	for _, view := range g.c.fleet.Views() {
+		g.check(view.Name, key)
+		g.check(view.Name, placeholders)
+	}
+}
+
+// run must start only once every workload of the host has its state.
 func (g *garbageCollector) run(ctx context.Context) {
 	defer context.AfterFunc(ctx, g.queue.ShutDown)()
 	var running sync.WaitGroup
-	defer running.Wait()
-	for member, shutdown := g.queue.Get(); !shutdown; member, shutdown = g.queue.Get() {
+	for range collectors {
 		running.Go(func() {
-			defer g.queue.Done(member)
-			if g.collect(ctx, member) {
-				g.queue.Forget(member)
-			} else {
-				g.queue.AddRateLimited(member)
+			for at, shutdown := g.queue.Get(); !shutdown; at, shutdown = g.queue.Get() {
+				g.collect(ctx, at)
+				g.queue.Done(at)
 			}
 		})
 	}
+	running.Wait()
 }
 
-// collect returns false if it is to be tried again.
-func (g *garbageCollector) collect(ctx context.Context, member string) (ok bool) {
-	g.mu.Lock()
-	before := g.emptySince[member]
-	delete(g.emptySince, member)
-	g.mu.Unlock()
-
-	view, known := g.c.fleet.View(member)
-	if !known || view.Contact != scheduler.Answering || view.Cluster.Spec.Suspend {
-		return true
+func (g *garbageCollector) collect(ctx context.Context, at location) {
+	switch view, known := g.c.fleet.View(at.member); {
+	case !known || view.Contact != scheduler.Answering: // Its return is an event.
+		g.listed.forget(at.member)
+		g.setEmptySince(at.member, nil)
+		g.queue.Forget(at)
+	case at.key == capacity.WorkloadKey{}:
+		g.scan(ctx, view)
+	default:
+		g.collectObject(ctx, view, at)
 	}
-	records := slices.Concat(view.Cluster.Status.PendingDeletions, view.Cluster.Status.PendingOrphans)
-	if len(records) == 0 {
-		return true
-	}
-	if !g.removeLeftovers(view) {
-		return false
-	}
-
-	now, since := g.c.clock.Now(), make(map[types.UID]time.Time, len(records))
-	for _, uid := range records {
-		since[uid] = util.Earliest(before[uid], now)
-	}
-	g.mu.Lock()
-	g.emptySince[member] = since
-	g.mu.Unlock()
-	g.queue.AddAfter(member, recordGracePeriod)
-	expired := func(uid types.UID) bool {
-		at, found := since[uid]
-		return found && g.c.clock.Since(at) >= recordGracePeriod
-	}
-	return !slices.ContainsFunc(records, expired) || g.c.deletions.RemovePendingDeletions(ctx, member, expired) == nil
 }
 
-// removeLeftovers deletes or orphans the objects of deleted workloads, and waits for the results.
-func (g *garbageCollector) removeLeftovers(view cluster.View) (ok bool) {
-	orphans := map[string]bool{}
-	for _, uid := range view.Cluster.Status.PendingDeletions {
-		orphans[string(uid)] = false
-	}
-	for _, uid := range view.Cluster.Status.PendingOrphans {
-		orphans[string(uid)] = true
-	}
-	leftovers := view.Objects.Select(func(_ capacity.WorkloadKey, object *protocol.Object) bool {
-		_, pending := orphans[object.HostUID]
-		return pending && object.Managed && !object.Deleting
-	})
-	results := make(chan protocol.Result, len(leftovers))
-	for key, object := range leftovers {
-		slot := protocol.Slot{Member: view.Name, Placeholders: object.Placeholders}
-		g.c.updater.Enqueue(deletionWrite(slot, object, orphans[object.HostUID]), view, key, func(result protocol.Result) {
-			g.c.Enqueue(key)
-			results <- result
-		})
-	}
-	ok = true
-	for range leftovers {
-		result := <-results
-		ok = ok && result.Outcome == protocol.Succeeded
-		if result.Outcome == protocol.Rejected {
-			g.c.log.Error(result.Err, "Could not remove the copy of a deleted workload", "member", view.Name)
+// scan queues all of a member's strays.
+func (g *garbageCollector) scan(ctx context.Context, view cluster.View) {
+	var strays, listed []capacity.WorkloadKey
+	hasCopies := map[types.UID]bool{}
+	for key, o := range view.Objects.Select(func(_ capacity.WorkloadKey, o *protocol.Object) bool { return o.Managed && !o.Deleting }) {
+		hasCopies[types.UID(o.HostUID)] = true
+		if w := g.c.workloadOf(key); protocol.IsStray(o, w) {
+			strays = append(strays, key)
+			if g.isListed(&view, location{view.Name, key}, o, w) {
+				listed = append(listed, key)
+			}
 		}
 	}
-	return ok
+	g.listed.begin(view.Name, listed)
+	for _, key := range strays {
+		g.queue.Add(location{view.Name, key})
+	}
+	g.expirePendingDeletions(ctx, view, hasCopies)
+}
+
+// isListed leaves out a stray that has the name of a workload, because that workload's status reports it.
+func (g *garbageCollector) isListed(view *cluster.View, at location, o *protocol.Object, w v1.Workload) bool {
+	deleted, _ := g.c.deletionOf(view, o)
+	return w == nil && (!deleted || view.Cluster.Spec.Suspend || g.queue.NumRequeues(at) > 1)
+}
+
+func (g *garbageCollector) collectObject(ctx context.Context, view cluster.View, at location) {
+	o, w := view.Objects.Get(at.key), g.c.workloadOf(at.key)
+	if !protocol.IsStray(o, w) {
+		g.listed.set(at, false)
+		g.queue.Forget(at)
+		return
+	}
+	if g.c.records.needsSearch(o) {
+		if err := g.c.records.search(ctx, at.key, o); err != nil {
+			g.queue.AddRateLimited(at)
+			return
+		}
+		g.queue.Add(at) // Much may have changed meanwhile.
+		return
+	}
+	g.listed.set(at, g.isListed(&view, at, o, w))
+	deleted, orphan := g.c.deletionOf(&view, o)
+	if !deleted || view.Cluster.Spec.Suspend {
+		g.c.Enqueue(at.key) // A workload of this name may have waited for the search.
+		return
+	}
+	g.c.updater.Enqueue(protocol.DeletionWrite(view.Name, o, orphan), view, at.key, func(result protocol.Result) {
+		log := g.c.logger(&at.key).WithValues("member", view.Name)
+		switch result.Outcome {
+		case protocol.Succeeded:
+			log.Info("Removed the copy of a deleted workload", "leftRunning", orphan)
+			g.queue.Add(at)
+		case protocol.Rejected:
+			log.Error(result.Err, "Could not remove the copy of a deleted workload")
+			fallthrough
+		default:
+			g.queue.AddRateLimited(at)
+		}
+		g.c.Enqueue(at.key)
+	})
+}
+
+// expirePendingDeletions drops from a member's status the deletions that have had no copy for the grace period.
+func (g *garbageCollector) expirePendingDeletions(ctx context.Context, view cluster.View, hasCopies map[types.UID]bool) {
+	pending := slices.Concat(view.Cluster.Status.PendingDeletions, view.Cluster.Status.PendingOrphans)
+	before := g.setEmptySince(view.Name, nil)
+	if len(pending) == 0 || view.Cluster.Spec.Suspend {
+		return
+	}
+	now, since := g.c.clock.Now(), map[types.UID]time.Time{}
+	for _, uid := range pending {
+		if !hasCopies[uid] {
+			since[uid] = util.Earliest(before[uid], now)
+		}
+	}
+	g.setEmptySince(view.Name, since)
+	g.queue.AddAfter(location{member: view.Name}, pendingGracePeriod) // This also retries the request below.
+	expired := func(uid types.UID) bool {
+		at, found := since[uid]
+		return found && now.Sub(at) >= pendingGracePeriod
+	}
+	if slices.ContainsFunc(pending, expired) {
+		_ = g.c.deletions.RemovePendingDeletions(ctx, view.Name, expired)
+	}
+}
+
+func (g *garbageCollector) setEmptySince(member string, since map[types.UID]time.Time) (before map[types.UID]time.Time) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	before = g.emptySince[member]
+	if g.emptySince[member] = since; since == nil {
+		delete(g.emptySince, member)
+	}
+	return before
 }

@@ -15,8 +15,10 @@ import (
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 	toolscache "k8s.io/client-go/tools/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
+	"shoal.dev/shoal/federation/internal/capacity"
 	"shoal.dev/shoal/internal/kinds"
 	"shoal.dev/shoal/internal/render"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
@@ -27,13 +29,14 @@ const hostTimeout = 15 * time.Second
 // host reads and writes the host cluster.
 type host struct {
 	kube kubernetes.Interface
+	live client.WithWatch
 	// metadata patches workloads, and avoids the decoding of whole replies.
 	metadata  metadata.Interface
 	revisions toolscache.Indexer
 }
 
-func newHost(mgr manager.Manager) (*host, error) {
-	h := &host{}
+func newHost(mgr manager.Manager, live client.WithWatch) (*host, error) {
+	h := &host{live: live}
 	config := rest.CopyConfig(mgr.GetConfig())
 	config.ContentType = runtime.ContentTypeProtobuf
 	var err error
@@ -69,9 +72,9 @@ func (h *host) replace(ctx context.Context, w v1.Workload, path string, value an
 }
 
 // logHostError is for a failed write that is not tried again.
-func (s *state) logHostError(ctx context.Context, err error) {
+func (c *Controller) logHostError(ctx context.Context, key capacity.WorkloadKey, err error) {
 	if ctx.Err() == nil && !isOutdated(err) {
-		s.c.logger(&s.key).Error(err, "Could not write to the host")
+		c.logger(&key).Error(err, "Could not write to the host")
 	}
 }
 

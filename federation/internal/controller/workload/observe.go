@@ -17,8 +17,11 @@ type dependencyChecker interface {
 	Lacks(key capacity.WorkloadKey, w v1.Workload, m cluster.View) (missing string, known bool)
 }
 
+// deletionChecker is true for an object that the garbage collector is about to remove.
+type deletionChecker func(*cluster.View, *protocol.Object) bool
+
 // observe reads from the members' caches all that a plan needs, except their room, which scope.plan reads.
-func (s *scope) observe(now time.Time, views []cluster.View, dependencies dependencyChecker) *snapshot {
+func (s *scope) observe(now time.Time, views []cluster.View, dependencies dependencyChecker, isDeleted deletionChecker) *snapshot {
 	snap := newSnapshot(len(views))
 	snap.Now, snap.Workload, snap.Revision = now, s.workload, s.revisions.target
 	isCandidate := kinds.Candidates(s.workload)
@@ -36,8 +39,12 @@ func (s *scope) observe(now time.Time, views []cluster.View, dependencies depend
 			continue
 		}
 		candidate := isCandidate(view.Cluster)
-		snap.Objects[i] = s.observeObjects(m, view, candidate)
-		if !candidate || m.Contact != scheduler.Answering {
+		named := view.Objects.Get(s.key)
+		if named != nil && isDeleted(view, named) {
+			m.Contact, m.Problem = scheduler.Unreadable, "the copy of a deleted workload of this name is still being removed"
+			continue
+		}
+		if snap.Objects[i] = s.observeObjects(m, view, named, candidate); !candidate {
 			continue
 		}
 		if err := s.revisions.render(s.revisions.target, view.Cluster).err; err != nil {
@@ -54,14 +61,7 @@ func (s *scope) observe(now time.Time, views []cluster.View, dependencies depend
 	return snap
 }
 
-func (s *scope) observeObjects(m *scheduler.Member, view *cluster.View, candidate bool) protocol.MemberObjects {
-	named := view.Objects.Get(s.key)
-	if named != nil {
-		if pending, _ := view.DeletionPending(named.HostUID); pending {
-			m.Contact, m.Problem = scheduler.Unreadable, "the copy of a deleted workload of this name is still being removed"
-			return protocol.MemberObjects{}
-		}
-	}
+func (s *scope) observeObjects(m *scheduler.Member, view *cluster.View, named *protocol.Object, candidate bool) protocol.MemberObjects {
 	objects := protocol.ObserveObjects(m, s.workload, candidate, named, view.Objects.Get(s.placeholders), func(ofPlaceholders bool) scheduler.Pods {
 		if ofPlaceholders {
 			return view.Capacity.Pods(s.placeholders)

@@ -11,6 +11,9 @@ import (
 	"shoal.dev/shoal/scheduler"
 )
 
+// maxStatusWait is how long after its start a pass waits for a status update.
+const maxStatusWait = time.Second
+
 // pass is the protocol.Environment of one call of Reconcile. Its methods for dependencies and drift are in their files.
 type pass struct {
 	*state
@@ -24,7 +27,7 @@ type pass struct {
 }
 
 func (p *pass) Observe() *protocol.Snapshot {
-	p.snapshot = p.scope.observe(p.c.clock.Now(), p.views, p.c.dependencies)
+	p.snapshot = p.scope.observe(p.c.clock.Now(), p.views, p.c.dependencies, p.isOfDeletedWorkload)
 	p.snapshot.Warnings = p.dependencyStatus.Warnings
 	for i := range p.snapshot.Members {
 		m := &p.snapshot.Members[i]
@@ -32,7 +35,7 @@ func (p *pass) Observe() *protocol.Snapshot {
 			continue
 		}
 		name := m.Cluster.Name
-		m.Note, m.RefusedDependency = p.dependencyStatus.Members[name].Note, p.refusedDependency(m)
+		p.describeDependencies(m)
 		if p.snapshot.Objects[i].Copy == nil {
 			delete(p.copies, name)
 		} else {
@@ -71,25 +74,51 @@ func (p *pass) Render(revision string, member *v1.MemberCluster) protocol.Render
 func (p *pass) Send(w *protocol.Write) {
 	s, key := p.state, p.key // The callback outlives the pass.
 	if w.Placeholders {
-		key = p.scope.placeholders
+		key = p.placeholders
 	}
 	member, _ := cluster.Find(p.views, w.Member)
 	s.lastWrite.Store(s.c.clock.Now().UnixNano())
-	s.c.statusWriter.yield()
+	s.yieldStatuses()
 	s.c.updater.Enqueue(w, member, key, func(result protocol.Result) {
 		w.Finish(result)
-		s.c.statusWriter.yield()
+		s.yieldStatuses()
 		s.enqueue()
+		s.c.garbageCollector.check(w.Member, key) // The workload may have gone meanwhile.
 	})
 }
 
+// StoreStatus waits for the host only briefly, so that a request that hangs does not hold up the workload's next pass.
 func (p *pass) StoreStatus() bool {
-	p.err = p.storeStatus(p.ctx)
+	if p.storing != nil && !p.awaitUpdate(p.storing) {
+		return false
+	}
+	update := p.beginUpdate()
+	if update == nil {
+		return true
+	}
+	go p.finishUpdate(p.ctx, update)
+	if !p.awaitUpdate(update) {
+		return false
+	}
+	p.err = update.err
 	return p.err == nil
 }
 
+// awaitUpdate reports whether the update has ended. If not, its end leads to another pass.
+func (p *pass) awaitUpdate(update *statusUpdate) (ended bool) {
+	_ = p.awaitHost(func() error {
+		select {
+		case <-update.done:
+		case <-p.c.clock.After(maxStatusWait - p.c.clock.Since(update.startedAt)):
+		}
+		return nil
+	})
+	update.awaited = !isClosed(update.done)
+	return !update.awaited
+}
+
 func (p *pass) StoreStatusLater() {
-	p.unreportedSince = util.Earliest(p.unreportedSince, p.snapshot.Now)
+	p.unreportedSince = util.Earliest(p.unreportedSince, p.c.clock.Now())
 	p.c.statusWriter.queue.Add(p.key)
 }
 

@@ -5,8 +5,6 @@ import (
 	"context"
 	"slices"
 
-	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
-
 	"shoal.dev/shoal/federation/internal/capacity"
 )
 
@@ -17,12 +15,17 @@ func (c *Controller) Enqueue(key capacity.WorkloadKey) {
 	}
 }
 
-func (s *state) enqueue() {
-	s.c.queue.AddWithOpts(priorityqueue.AddOpts{Priority: s.queuePriority()}, s.key)
-}
+func (s *state) enqueue() { s.c.queue.Add(s.key) }
 
-// queuePriority is the priority of the workload's pods, because workloads compete for room.
-func (s *state) queuePriority() *int { return new(int(s.priority.Load())) }
+func namespaceOf(key capacity.WorkloadKey) string { return key.Namespace }
+
+// priorityOf is the priority of the workload's pods, because workloads compete for room.
+func (c *Controller) priorityOf(key capacity.WorkloadKey) int32 {
+	if s := c.state(key); s != nil {
+		return s.priority.Load()
+	}
+	return 0
+}
 
 func (c *Controller) enqueueAllOnFleetChange(ctx context.Context) {
 	for {
@@ -39,19 +42,19 @@ func (c *Controller) enqueueAllOnFleetChange(ctx context.Context) {
 func (c *Controller) enqueueAll() {
 	type item struct {
 		key      capacity.WorkloadKey
-		priority *int
+		priority int32
 	}
 	var all []item
 	c.mu.RLock()
 	for key, s := range c.states {
 		if key == s.key {
-			all = append(all, item{key, s.queuePriority()})
+			all = append(all, item{key, s.priority.Load()})
 		}
 	}
 	c.mu.RUnlock()
-	slices.SortFunc(all, func(a, b item) int { return cmp.Compare(*b.priority, *a.priority) })
+	slices.SortFunc(all, func(a, b item) int { return cmp.Compare(b.priority, a.priority) })
 	for _, w := range all {
-		c.queue.AddWithOpts(priorityqueue.AddOpts{Priority: w.priority}, w.key)
+		c.queue.Add(w.key)
 	}
 }
 

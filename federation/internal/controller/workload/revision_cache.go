@@ -17,18 +17,31 @@ type revisionCache struct {
 	// target names the revision that the workload's spec describes.
 	target string
 	byName map[string]*cachedRevision
-	// load finds a revision on the host.
-	load func(namespace, name string) (render.Revision, bool)
+
+	namespace string
+	load      revisionLoader
+}
+
+// revisionLoader finds a revision on the host.
+type revisionLoader func(namespace, name string) (render.Revision, bool)
+
+func newRevisionCache(namespace string, load revisionLoader) revisionCache {
+	return revisionCache{namespace: namespace, load: load, byName: map[string]*cachedRevision{}}
 }
 
 // cachedRevision is one revision, with what has been rendered of it.
 type cachedRevision struct {
 	render.Revision
-	// plain serves every member whose copy no override changes.
-	plain *renderedManifest
-	// common serves every member if the revision has no overrides. Otherwise each has its own in byMember.
-	common   *memberRevision
-	byMember map[string]*memberRevision
+	// byOverrides and manifests are keyed by the two results of render.OverridesIn.
+	byOverrides map[string]*memberRevision
+	manifests   map[string]*renderedManifest
+	// byMember saves matching the overrides again while a member's labels stay the same.
+	byMember map[string]memberMatch
+}
+
+type memberMatch struct {
+	labels map[string]string
+	*memberRevision
 }
 
 // memberRevision is one revision as one member gets it. It is a protocol.Renderer, and is never modified.
@@ -36,8 +49,6 @@ type memberRevision struct {
 	*renderedManifest
 	// fingerprint also covers the overrides of dependencies, so it may differ between members that share a manifest.
 	fingerprint string
-	// labels are the member's, by which the overrides were chosen.
-	labels map[string]string
 }
 
 type renderedManifest struct {
@@ -50,19 +61,16 @@ type renderedManifest struct {
 // update discards all that is rendered when the workload changes, because a copy also takes fields from outside its revision.
 func (c *revisionCache) update(w v1.Workload) {
 	old := c.workload
-	c.workload = w // This lets the older version be freed, even where nothing has changed.
 	if old != nil && old.GetGeneration() == w.GetGeneration() && maps.Equal(old.GetLabels(), w.GetLabels()) &&
 		maps.Equal(old.GetAnnotations(), w.GetAnnotations()) {
+		c.workload = w // This lets the older version be freed.
 		return
-	}
-	if c.byName == nil {
-		c.byName = map[string]*cachedRevision{}
 	}
 	for _, r := range c.byName {
 		*r = cachedRevision{Revision: r.Revision}
 	}
 	revision := render.RevisionOf(w)
-	c.target = revision.Name
+	c.workload, c.target = w, revision.Name
 	c.byName[revision.Name] = &cachedRevision{Revision: revision}
 }
 
@@ -71,7 +79,7 @@ func (c *revisionCache) get(name string) *cachedRevision {
 	if r := c.byName[name]; r != nil || name == "" {
 		return r
 	}
-	if revision, found := c.load(c.workload.GetNamespace(), name); found {
+	if revision, found := c.load(c.namespace, name); found {
 		c.byName[name] = &cachedRevision{Revision: revision}
 	}
 	return c.byName[name]
@@ -84,31 +92,33 @@ func (c *revisionCache) render(name string, member *v1.MemberCluster) *memberRev
 		return nil
 	}
 	if len(r.Overrides) == 0 {
-		if r.common == nil {
-			r.common = c.newMemberRevision(r, member)
+		return c.renderOnce(r, member)
+	}
+	match, found := r.byMember[member.Name]
+	if !found || !maps.Equal(match.labels, member.Labels) {
+		match = memberMatch{member.Labels, c.renderOnce(r, member)}
+		if r.byMember == nil {
+			r.byMember = map[string]memberMatch{}
 		}
-		return r.common
+		r.byMember[member.Name] = match
 	}
-	if r.byMember == nil {
-		r.byMember = map[string]*memberRevision{}
-	}
-	if cached := r.byMember[member.Name]; cached == nil || !maps.Equal(cached.labels, member.Labels) {
-		r.byMember[member.Name] = c.newMemberRevision(r, member)
-	}
-	return r.byMember[member.Name]
+	return match.memberRevision
 }
 
-func (c *revisionCache) newMemberRevision(r *cachedRevision, member *v1.MemberCluster) *memberRevision {
-	rendered := &memberRevision{fingerprint: render.Fingerprint(r.Revision, member), labels: member.Labels}
-	if !render.SharesBase(r.Revision, member) {
-		rendered.renderedManifest = c.newManifest(r.Revision, member)
+// renderOnce renders for the first member that has a set of overrides.
+func (c *revisionCache) renderOnce(r *cachedRevision, member *v1.MemberCluster) *memberRevision {
+	all, ofCopy := render.OverridesIn(r.Revision, member)
+	if rendered := r.byOverrides[all]; rendered != nil {
 		return rendered
 	}
-	if r.plain == nil {
-		r.plain = c.newManifest(r.Revision, member)
+	if r.byOverrides == nil {
+		r.byOverrides, r.manifests = map[string]*memberRevision{}, map[string]*renderedManifest{}
 	}
-	rendered.renderedManifest = r.plain
-	return rendered
+	if r.manifests[ofCopy] == nil {
+		r.manifests[ofCopy] = c.newManifest(r.Revision, member)
+	}
+	r.byOverrides[all] = &memberRevision{r.manifests[ofCopy], render.Fingerprint(r.Revision, member)}
+	return r.byOverrides[all]
 }
 
 func (c *revisionCache) newManifest(revision render.Revision, member *v1.MemberCluster) *renderedManifest {
@@ -137,5 +147,6 @@ func (r *memberRevision) Manifest(w *protocol.Write) render.Manifest {
 	if w.Placeholders {
 		return render.Placeholders(w.Workload, r.base, w.Step.Placeholders)
 	}
-	return r.base.Copy(w.Step, render.Marks{HostUID: w.Workload.GetUID(), HostGeneration: w.HostGeneration, Fingerprint: r.fingerprint})
+	return r.base.Copy(w.Step, render.Marks{HostUID: w.Workload.GetUID(), HostGeneration: w.HostGeneration,
+		HostVersion: w.Workload.GetResourceVersion(), Fingerprint: r.fingerprint})
 }

@@ -16,7 +16,7 @@ func TestMembersShareAManifestUntilAnOverrideChangesTheirCopy(t *testing.T) {
 		{ClusterSelector: &metav1.LabelSelector{MatchLabels: far}, ImageRegistry: "mirror.example"},
 		{Clusters: []string{"b"}, Target: &v1.ObjectRef{Kind: "ServiceAccount", Name: "web"}},
 	}
-	var c revisionCache
+	c := newRevisionCache("shop", nil)
 	c.update(web)
 	renderIn := func(name string, labels map[string]string) *memberRevision {
 		return c.render(c.target, &v1.MemberCluster{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: labels}})
@@ -36,6 +36,9 @@ func TestMembersShareAManifestUntilAnOverrideChangesTheirCopy(t *testing.T) {
 	}
 	if a.fingerprint == b.fingerprint {
 		t.Error("the override of a dependency is missing from the fingerprint")
+	}
+	if renderIn("d", far) != renderIn("c", far) {
+		t.Error("two members with the same overrides are rendered twice")
 	}
 	wantImage("a member that has gained the label", renderIn("a", far), "mirror.example/web:1")
 	wantImage("a member that has lost it", renderIn("c", nil), framework.Image)

@@ -33,7 +33,7 @@ func (h *host) watchRevisions(ctx context.Context, informers cache.Informers) er
 	return informer.AddIndexers(toolscache.Indexers{byWorkload: func(object any) ([]string, error) {
 		revision := object.(*appsv1.ControllerRevision)
 		return []string{revision.Namespace + "/" + revision.Labels[v1.LabelRevisionOf]}, nil
-	}})
+	}, byDeletedUID: deletedUIDs, byDeletedFrom: deletedFrom})
 }
 
 func (h *host) revision(namespace, name string) (render.Revision, bool) {
@@ -76,37 +76,70 @@ func revisionsInUse(status *v1.WorkloadStatus) []string {
 	return append(names, status.UpdateRevision)
 }
 
-// storeRevisions puts on the host every revision that a status is about to refer to, and prunes the history.
-func (s *state) storeRevisions(ctx context.Context, status *v1.WorkloadStatus) error {
-	ctx, cancel := context.WithTimeout(ctx, hostTimeout)
-	defer cancel()
+// historyChanges puts on the host every revision that a status is about to refer to, and prunes the history.
+type historyChanges struct {
+	store []numberedRevision
+	prune []*appsv1.ControllerRevision
+	// newest names the revision that the spec describes, and lastNumber is the highest number afterward.
+	newest     string
+	lastNumber int64
+}
+
+type numberedRevision struct {
+	render.Revision
+	number int64
+}
+
+// planHistory returns the changes for the planned status.
+func (s *state) planHistory() historyChanges {
+	status := s.Planned.WorkloadStatus()
 	history, used := s.c.host.history(s.Stored), revisionsInUse(status)
+	changes := historyChanges{newest: status.UpdateRevision, lastNumber: s.lastNumber}
 	if len(history) > 0 {
-		s.lastNumber = max(s.lastNumber, history[len(history)-1].Revision)
+		changes.lastNumber = max(changes.lastNumber, history[len(history)-1].Revision)
 	}
 	for _, name := range used {
 		i := slices.IndexFunc(history, func(r *appsv1.ControllerRevision) bool { return r.Name == name })
-		newest := name == status.UpdateRevision
-		stored := s.storedRevision == name || i >= 0 && (!newest || history[i].Revision == s.lastNumber)
+		stored := s.storedRevision == name || i >= 0 && (name != changes.newest || history[i].Revision == changes.lastNumber)
 		if r := s.scope.revisions.get(name); r != nil && !stored {
-			if err := s.c.host.storeRevision(ctx, s.Stored, r.Revision, s.lastNumber+1, newest); err != nil {
-				return fmt.Errorf("storing revision %s: %w", name, err)
-			}
-			s.lastNumber++
+			changes.lastNumber++
+			changes.store = append(changes.store, numberedRevision{r.Revision, changes.lastNumber})
 		}
 	}
-	s.storedRevision = status.UpdateRevision
 	s.scope.revisions.keepOnly(used)
 
 	old := slices.DeleteFunc(history, func(r *appsv1.ControllerRevision) bool { return slices.Contains(used, r.Name) })
 	limit := int(ptr.Deref(s.Stored.WorkloadSpec().RevisionHistoryLimit, defaultHistoryLimit))
-	for _, r := range old[:max(0, len(old)-limit)] {
-		err := s.c.host.kube.AppsV1().ControllerRevisions(r.Namespace).Delete(ctx, r.Name, *metav1.NewRVDeletionPrecondition(r.ResourceVersion))
-		if err != nil && !isOutdated(err) {
+	changes.prune = old[:max(0, len(old)-limit)]
+	return changes
+}
+
+func (s *state) recordHistory(changes historyChanges) {
+	s.storedRevision, s.lastNumber = changes.newest, changes.lastNumber
+}
+
+func (h *host) changeHistory(ctx context.Context, w v1.Workload, changes historyChanges) error {
+	ctx, cancel := context.WithTimeout(ctx, hostTimeout)
+	defer cancel()
+	for _, r := range changes.store {
+		if err := h.storeRevision(ctx, w, r.Revision, r.number, r.Name == changes.newest); err != nil {
+			return fmt.Errorf("storing revision %s: %w", r.Name, err)
+		}
+	}
+	for _, r := range changes.prune {
+		if err := h.deleteRevision(ctx, r); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func (h *host) deleteRevision(ctx context.Context, r *appsv1.ControllerRevision) error {
+	err := h.kube.AppsV1().ControllerRevisions(r.Namespace).Delete(ctx, r.Name, *metav1.NewRVDeletionPrecondition(r.ResourceVersion))
+	if isOutdated(err) {
+		return nil
+	}
+	return err
 }
 
 func (h *host) storeRevision(ctx context.Context, w v1.Workload, revision render.Revision, number int64, newest bool) error {

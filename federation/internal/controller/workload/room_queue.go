@@ -7,13 +7,16 @@ import (
 	"sync"
 	"time"
 
-	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"shoal.dev/shoal/federation/internal/capacity"
 	"shoal.dev/shoal/scheduler"
 )
+
+// maxRoomWait is how long one namespace can delay the others in a round. A pass takes that long only if it waits for
+// the host, or for heavy passes in its namespace.
+const maxRoomWait = 250 * time.Millisecond
 
 // roomQueue holds the workloads that are short of room in a member, and plans them again when that room grows. It is
 // like kube-scheduler's pool of unschedulable pods.
@@ -82,9 +85,14 @@ func (q *roomQueue) run(ctx context.Context, workloads reconcile.TypedReconciler
 		case <-q.changed:
 		}
 		began := q.c.clock.Now()
+		slow := map[string]bool{}
 		for _, r := range q.takeGrown() {
-			if room := r.cache.Room(r.query); room.Known != r.planned.Known || room.Held+room.Free > r.planned.Held+r.planned.Free {
-				q.reconcile(ctx, workloads, r.query.WorkloadKey)
+			switch key, room := r.query.WorkloadKey, r.cache.Room(r.query); {
+			case room.Known == r.planned.Known && room.Held+room.Free <= r.planned.Held+r.planned.Free:
+			case slow[key.Namespace]:
+				q.c.queue.Add(key)
+			default:
+				slow[key.Namespace] = !q.reconcile(ctx, workloads, key)
 			}
 		}
 		// A pause as long as the round keeps a member whose pods come and go from using a whole core.
@@ -95,11 +103,24 @@ func (q *roomQueue) run(ctx context.Context, workloads reconcile.TypedReconciler
 	}
 }
 
-// reconcile leaves any further pass to the main queue, whose worker also logs an error that persists.
-func (q *roomQueue) reconcile(ctx context.Context, workloads reconcile.TypedReconciler[capacity.WorkloadKey], key capacity.WorkloadKey) {
-	result, err := workloads.Reconcile(log.IntoContext(ctx, q.c.logger(&key)), key)
-	if err != nil || !result.IsZero() {
-		q.c.queue.AddWithOpts(priorityqueue.AddOpts{After: result.RequeueAfter, RateLimited: result.RequeueAfter == 0, Priority: result.Priority}, key)
+// reconcile reports whether the pass has ended within maxRoomWait. It leaves any further pass to the main queue, whose
+// worker also logs an error that persists.
+func (q *roomQueue) reconcile(ctx context.Context, workloads reconcile.TypedReconciler[capacity.WorkloadKey], key capacity.WorkloadKey) (ended bool) {
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		switch result, err := workloads.Reconcile(log.IntoContext(ctx, q.c.logger(&key)), key); {
+		case result.RequeueAfter > 0:
+			q.c.queue.AddAfter(key, result.RequeueAfter)
+		case err != nil || !result.IsZero():
+			q.c.queue.AddRateLimited(key)
+		}
+	}()
+	select {
+	case <-done:
+		return true
+	case <-q.c.clock.After(maxRoomWait):
+		return false
 	}
 }
 

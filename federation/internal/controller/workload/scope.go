@@ -20,10 +20,12 @@ type scope struct {
 	priority int32
 }
 
+// newScope returns a scope that update has yet to give its workload.
+func newScope(w v1.Workload, load revisionLoader) scope {
+	return scope{key: KeyOf(w), placeholders: placeholdersKeyOf(w), revisions: newRevisionCache(w.GetNamespace(), load)}
+}
+
 func (s *scope) update(w v1.Workload) {
-	if s.workload == nil {
-		s.key, s.placeholders = KeyOf(w), placeholdersKeyOf(w)
-	}
 	s.workload = w
 	s.revisions.update(w)
 }

@@ -11,17 +11,28 @@ import (
 
 // state is all that the process holds for one workload's name. Losing it loses nothing that is needed for safety.
 type state struct {
-	c         *Controller
-	key       capacity.WorkloadKey
-	lastEvent hostEvent
+	c                 *Controller
+	namespace         *namespaceState
+	key, placeholders capacity.WorkloadKey
+	lastEvent         hostEvent
 	// priority is that of the workload's pods, as of the last plan.
 	priority atomic.Int32
 	// lastWrite is when a write to a member was last queued, in Unix nanoseconds.
 	lastWrite atomic.Int64
 
-	// mu is held through a pass or a status write, and guards objectState.
-	mu sync.Mutex
+	// The namespace's lock guards the rest. awaitsHost is true while a pass has released it.
+	awaitsHost bool
 	objectState
+}
+
+// namespaceState is what the workloads of one namespace share.
+type namespaceState struct {
+	// Mutex is held while a pass or the status writer computes, and never during a request. So a namespace uses at most
+	// one core, and has at most one pass that waits for Controller.planning.
+	sync.Mutex
+	statusGate
+	// workloads counts the states that point here. Controller.mu guards it.
+	workloads int
 }
 
 // objectState is the part of a state that belongs to one UID, and ends with that host object.
@@ -32,9 +43,13 @@ type objectState struct {
 	dependencyStatus dependencyStatus
 	deletion         deletionState
 	events           events
+	// obstacle is the last that was logged.
+	obstacle protocol.Obstacle
 	// unreportedSince is the time of the first plan since the status writer last ran.
 	unreportedSince time.Time
 	statusStoredAt  time.Time
+	// storing is the status update that is under way.
+	storing *statusUpdate
 	// storedRevision is the newest revision that is known to be on the host, and lastNumber the highest number there.
 	storedRevision string
 	lastNumber     int64
@@ -45,6 +60,31 @@ func (c *Controller) state(key capacity.WorkloadKey) *state {
 	c.mu.RLock()
 	defer c.mu.RUnlock()
 	return c.states[key]
+}
+
+// newState needs c.mu.
+func (c *Controller) newState(key, placeholders capacity.WorkloadKey) *state {
+	if c.namespaces[key.Namespace] == nil {
+		c.namespaces[key.Namespace] = &namespaceState{}
+	}
+	s := &state{c: c, namespace: c.namespaces[key.Namespace], key: key, placeholders: placeholders}
+	s.namespace.workloads++
+	c.states[key] = s
+	if c.states[placeholders] == nil {
+		c.states[placeholders] = s
+	}
+	return s
+}
+
+// awaitHost releases the lock while a pass sends requests to the host. requests must not use the state.
+func (s *state) awaitHost(requests func() error) error {
+	s.awaitsHost = true
+	s.namespace.Unlock()
+	defer func() {
+		s.namespace.Lock()
+		s.awaitsHost = false
+	}()
+	return requests()
 }
 
 // sync takes in the newest host object, and the results of the writes since the last pass.
@@ -58,10 +98,9 @@ func (s *state) sync() (exists bool) {
 		return false
 	}
 	if s.Stored == nil {
-		s.scope.revisions.load = s.c.host.revision
+		s.scope = newScope(w, s.c.host.revision)
 	}
 	s.Sync(s.c.clock.Now(), w, s.lastEvent.takeRestored(), s.recordResult)
-	s.scope.update(s.Planned)
 	return true
 }
 
@@ -91,11 +130,14 @@ func (s *state) releaseRoom() {
 func (c *Controller) forget(s *state) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if w, deleted := s.lastEvent.get(); deleted {
-		for _, key := range []capacity.WorkloadKey{s.key, placeholdersKeyOf(w)} {
-			if c.states[key] == s {
-				delete(c.states, key)
-			}
-		}
+	if _, deleted := s.lastEvent.get(); !deleted || c.states[s.key] != s {
+		return
+	}
+	delete(c.states, s.key)
+	if c.states[s.placeholders] == s {
+		delete(c.states, s.placeholders)
+	}
+	if s.namespace.workloads--; s.namespace.workloads == 0 {
+		delete(c.namespaces, s.key.Namespace)
 	}
 }

@@ -2,23 +2,22 @@ package workload
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/util/workqueue"
+	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"shoal.dev/shoal/federation/internal/capacity"
+	"shoal.dev/shoal/federation/internal/fair"
 	"shoal.dev/shoal/internal/util"
 )
 
 const (
-	statusWorkers = 8
+	statusWorkers = 16
 	// quietPeriod is how long no copy must have been written before statuses are written at full speed.
 	quietPeriod = 100 * time.Millisecond
 	// podStartWindow is how long after a write the changes of the workload's pods count as part of that write.
@@ -36,25 +35,27 @@ const (
 type statusWriter struct {
 	c     *Controller
 	queue workQueue
+}
 
-	// lastBusy is when yield was last called, in Unix nanoseconds.
+// statusGate slows the status updates of a namespace down while its copies are being written.
+type statusGate struct {
+	// lastBusy is when yieldStatuses was last called, in Unix nanoseconds.
 	lastBusy atomic.Int64
 	// waiting is held by the one worker that waits for a quiet period.
 	waiting sync.Mutex
 }
 
 func newStatusWriter(c *Controller) *statusWriter {
-	return &statusWriter{c: c, queue: workqueue.NewTypedRateLimitingQueueWithConfig(newRateLimiter(),
-		workqueue.TypedRateLimitingQueueConfig[capacity.WorkloadKey]{Name: "status"})}
+	return &statusWriter{c, fair.NewQueue("status", newRateLimiter(), fair.Order[capacity.WorkloadKey]{Workers: statusWorkers, NamespaceOf: namespaceOf})}
 }
 
-// yield slows status writes down for a quiet period, because copies are being written.
-func (w *statusWriter) yield() { w.lastBusy.Store(w.c.clock.Now().UnixNano()) }
+// yieldStatuses slows the namespace's status updates down for a quiet period.
+func (s *state) yieldStatuses() { s.namespace.lastBusy.Store(s.c.clock.Now().UnixNano()) }
 
 // podsChanged yields while the pods of a recent write start, because each would make another status out of date.
 func (w *statusWriter) podsChanged(key capacity.WorkloadKey) {
 	if s := w.c.state(key); s != nil && s.sinceLastWrite() < podStartWindow {
-		w.yield()
+		s.yieldStatuses()
 	}
 }
 
@@ -73,46 +74,63 @@ func (w *statusWriter) Reconcile(ctx context.Context, key capacity.WorkloadKey) 
 		return reconcile.Result{}, nil
 	}
 	if w.c.clock.Since(since) < maxStatusDelay {
-		w.waitForQuiet(ctx)
+		s.namespace.waitForQuiet(ctx, w.c.clock)
 	}
 
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if !s.canReport() {
-		return reconcile.Result{}, nil
-	}
-	if delay := s.batchDelay(); delay > 0 {
+	update, delay := s.beginBatch()
+	if delay > 0 {
 		return reconcile.Result{RequeueAfter: delay}, nil
 	}
-	if err := s.storeStatus(ctx); err != nil {
-		return retry(ctx, err)
+	if update != nil {
+		if s.finishUpdate(ctx, update); update.err != nil {
+			return retry(ctx, update.err)
+		}
 	}
-	s.flushEvents(ctx)
-	s.unreportedSince = time.Time{}
+	s.namespace.Lock()
+	batch := s.takeEvents()
+	s.namespace.Unlock()
+	batch.send(ctx)
 	return reconcile.Result{}, nil
 }
 
+// beginBatch returns the update to send, or how long to wait first, or neither if there is nothing to store.
+func (s *state) beginBatch() (update *statusUpdate, delay time.Duration) {
+	s.namespace.Lock()
+	defer s.namespace.Unlock()
+	switch {
+	case !s.canReport():
+		return nil, 0
+	case s.storing != nil || s.awaitsHost:
+		return nil, batchPeriod
+	}
+	if delay = s.batchDelay(); delay > 0 {
+		return nil, delay
+	}
+	s.unreportedSince = time.Time{}
+	return s.beginUpdate(), 0
+}
+
 // waitForQuiet lets one caller through in each busyInterval at least.
-func (w *statusWriter) waitForQuiet(ctx context.Context) {
-	w.waiting.Lock()
-	defer w.waiting.Unlock()
-	for deadline := w.c.clock.Now().Add(busyInterval); ; {
-		wait := util.Earliest(deadline, time.Unix(0, w.lastBusy.Load()).Add(quietPeriod)).Sub(w.c.clock.Now())
+func (g *statusGate) waitForQuiet(ctx context.Context, clock clock.Clock) {
+	g.waiting.Lock()
+	defer g.waiting.Unlock()
+	for deadline := clock.Now().Add(busyInterval); ; {
+		wait := util.Earliest(deadline, time.Unix(0, g.lastBusy.Load()).Add(quietPeriod)).Sub(clock.Now())
 		if wait <= 0 {
 			return
 		}
 		select {
 		case <-ctx.Done():
 			return
-		case <-w.c.clock.After(wait):
+		case <-clock.After(wait):
 		}
 	}
 }
 
 // pendingReport tells whether there is a status, a revision or an event to store, and since when.
 func (s *state) pendingReport() (since time.Time, pending bool) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
+	s.namespace.Lock()
+	defer s.namespace.Unlock()
 	if !s.canReport() || s.events.empty() && s.StatusIsStored() && (s.storedRevision != "" || len(s.c.host.history(s.Stored)) > 0) {
 		s.unreportedSince = time.Time{}
 		return time.Time{}, false
@@ -134,27 +152,4 @@ func (s *state) batchDelay() (delay time.Duration) {
 		delay = max(delay, batchPeriod-s.c.clock.Since(s.statusStoredAt))
 	}
 	return delay
-}
-
-// storeStatus writes the planned status by compare-and-swap, after the revisions that it names.
-func (s *state) storeStatus(ctx context.Context) error {
-	status := s.Planned.WorkloadStatus()
-	if err := s.storeRevisions(ctx, status); err != nil {
-		if !apierrors.IsForbidden(err) {
-			return err
-		}
-		// A quota, or a namespace that is being deleted, must not stop scaling and failover.
-		s.logHostError(ctx, err)
-	}
-	if s.StatusIsStored() {
-		return nil
-	}
-	version, err := s.c.host.replace(ctx, s.Stored, "/status", status, "status")
-	if err != nil {
-		return fmt.Errorf("storing the status: %w", err)
-	}
-	s.events.addStatusChanges(s.Stored.WorkloadStatus(), status)
-	s.RecordHostWrite(version, status)
-	s.statusStoredAt = s.c.clock.Now()
-	return nil
 }

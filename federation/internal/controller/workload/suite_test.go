@@ -87,12 +87,13 @@ var _ = BeforeSuite(func() {
 	Expect(err).NotTo(HaveOccurred())
 	running, stop := context.WithCancel(ctx)
 	fleet := cluster.NewFleet(running, protocol.Timing{})
-	members, err := membercluster.Setup(mgr, fleet, nil)
+	members, err := membercluster.Setup(mgr, clusters.Host.Client, fleet, nil)
 	Expect(err).NotTo(HaveOccurred())
 	controller = workload.New(fleet, members, &now)
+	members.Strays = controller.Strays
 	dependencies, err := dependency.Setup(running, mgr, fleet, controller.Enqueue)
 	Expect(err).NotTo(HaveOccurred())
-	Expect(controller.SetupWithManager(mgr, panickingDependencies{dependencies})).To(Succeed())
+	Expect(controller.SetupWithManager(mgr, clusters.Host.Client, panickingDependencies{dependencies})).To(Succeed())
 	stopped := make(chan error, 1)
 	go func() { stopped <- mgr.Start(running) }()
 	DeferCleanup(func() {
