@@ -23,6 +23,7 @@ import (
 func newDrainCommand(env *environment) *cobra.Command {
 	var (
 		dryRun  dryRunMode
+		force   bool
 		timeout time.Duration
 		observe observeFlags
 	)
@@ -30,14 +31,18 @@ func newDrainCommand(env *environment) *cobra.Command {
 		Use:   "drain MEMBER",
 		Short: "Move a member's replicas to the others, and follow that",
 		Long: "Drain gives a member the taint " + v1.TaintDrained + ", and waits until its replicas have left and their pods have\n" +
-			"stopped. They go only as their replacements become available. Workloads that have data, tolerate the taint, or\n" +
-			"are suspended or frozen stay, and are listed. If replicas have nowhere to go they keep running, and the command\n" +
-			"exits with 1. For a member that cannot be reached it ends once the replacements are available, with a warning.\n\n" +
+			"stopped. They go only as their replacements become available. Workloads that have data, or are suspended or\n" +
+			"frozen, stay, and are listed. So do those that tolerate the taint, unless you give --force. If replicas have\n" +
+			"nowhere to go they keep running, and the command exits with 1. For a member that cannot be reached it ends once\n" +
+			"the replacements are available, with a warning.\n\n" +
 			"The controller does the work, so a drain goes on after a timeout or Ctrl-C, until 'shoal undrain'.",
 		Example: `  shoal drain east --dry-run
   shoal drain east --timeout 30m`,
 	}, func(ctx context.Context, member *v1.MemberCluster) error {
-		d := drainer{env: env, member: member, observe: observe, printed: lastPrinted{}}
+		d := drainer{env: env, member: member, taint: maintenance.Drain, observe: observe, printed: lastPrinted{}}
+		if force {
+			d.taint = d.taint.Forced()
+		}
 		switch {
 		case member.Spec.Suspend:
 			return fmt.Errorf("%s is suspended, so nothing can leave it\nSet its spec.suspend to false first", member.Name)
@@ -47,6 +52,7 @@ func newDrainCommand(env *environment) *cobra.Command {
 		return d.run(ctx, timeout)
 	})
 	dryRun.addFlag(cmd, "Show where the replicas would go, and change nothing")
+	cmd.Flags().BoolVar(&force, "force", false, "Also move the workloads that tolerate the drain. Those with data still stay")
 	cmd.Flags().DurationVar(&timeout, "timeout", 0, "How long to wait; 0 is for ever")
 	observe.addFlags(cmd)
 	return cmd
@@ -55,6 +61,7 @@ func newDrainCommand(env *environment) *cobra.Command {
 type drainer struct {
 	env     *environment
 	member  *v1.MemberCluster
+	taint   maintenance.Taint
 	observe observeFlags
 	// printed has a key for each workload that the drain affects.
 	printed lastPrinted
@@ -84,7 +91,7 @@ func (d *drainer) run(ctx context.Context, timeout time.Duration) error {
 			d.printed[status.Key(w)] = ""
 		}
 	}
-	changed, err := maintenance.Drain.Add(ctx, host, d.member)
+	changed, err := d.taint.Add(ctx, host, d.member)
 	if err != nil {
 		return err
 	}
@@ -174,6 +181,7 @@ func (d *drainer) preview(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	d.taint.PutOn(d.member)
 	outcomes, err := d.forecast(ctx, fleet)
 	if err != nil {
 		return err
@@ -208,12 +216,12 @@ func (d *drainer) forecast(ctx context.Context, fleet status.Snapshot) ([]federa
 		for _, warning := range plan.UnreadWarnings(observer, []string{d.member.Name}) {
 			d.env.warnf("%s", warning)
 		}
-		return observer.Forecast(ctx, federation.Question{Drain: []string{d.member.Name}})
+		return observer.Forecast(ctx, federation.Question{Drain: []string{d.member.Name}, ForceDrain: maintenance.Drain.Forced().On(d.member)})
 	}
 	d.env.warnf("this is from status alone, and assumes that the other members have room: %v", err)
 	for i := range fleet.Members {
 		if m := &fleet.Members[i]; m.Name == d.member.Name {
-			m.Spec.Taints = append(m.Spec.Taints, maintenance.Drain.Spec())
+			d.taint.PutOn(m)
 		}
 	}
 	return plan.FromStatus(fleet.Members, fleet.Workloads), nil

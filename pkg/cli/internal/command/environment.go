@@ -18,7 +18,9 @@ import (
 	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"shoal.dev/shoal/internal/kinds/reader"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
+	"shoal.dev/shoal/pkg/cli/internal/printer"
 )
 
 // environment is what all commands share: the streams, kubectl's flags and the host's client.
@@ -85,14 +87,14 @@ func (e *environment) clientAndNamespace() (client.WithWatch, string, error) {
 	return host, namespace, err
 }
 
-// printf writes to standard output.
+// printf writes text to standard output. All text goes through it or warnf, which take out control characters.
 func (e *environment) printf(format string, args ...any) {
-	_, _ = fmt.Fprintf(e.Out, format, args...)
+	_, _ = fmt.Fprint(e.Out, printer.Lines(fmt.Sprintf(format, args...)))
 }
 
 // warnf writes one warning line to standard error.
 func (e *environment) warnf(format string, args ...any) {
-	_, _ = fmt.Fprintf(e.ErrOut, "Warning: "+format+"\n", args...)
+	_, _ = fmt.Fprintln(e.ErrOut, "Warning:", printer.Lines(fmt.Sprintf(format, args...)))
 }
 
 // scheme knows the built-in kinds, CRDs and Shoal's kinds.
@@ -106,7 +108,7 @@ var scheme = sync.OnceValue(func() *runtime.Scheme {
 
 func newClient(config *rest.Config) (client.WithWatch, error) {
 	// Without a logger, controller-runtime prints a stack trace in a command that has run for half a minute.
-	return client.NewWithWatch(config, client.Options{Scheme: scheme(), Log: klog.Background()})
+	return reader.NewClient(config, client.Options{Scheme: scheme(), Log: klog.Background()})
 }
 
 // confirmed reads the answer to a yes-or-no question from standard input.

@@ -13,6 +13,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 
 	v1 "shoal.dev/shoal/pkg/apis/v1"
+	"shoal.dev/shoal/pkg/cli/internal/printer"
 )
 
 const exitInterrupted = 130
@@ -49,7 +50,7 @@ func printError(ctx context.Context, out io.Writer, err error) int {
 	} else if ctx.Err() != nil && (errors.Is(err, context.Canceled) || errors.Is(err, context.Cause(ctx))) {
 		code, err = exitInterrupted, errors.New("interrupted")
 	}
-	_, _ = fmt.Fprintf(out, "error: %s\n", userMessage(err))
+	_, _ = fmt.Fprintf(out, "error: %s\n", printer.Lines(userMessage(err)))
 	return code
 }
 

@@ -1,15 +1,20 @@
 package command
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 	"sigs.k8s.io/yaml"
 )
+
+// unescapedControls are the characters that can control a terminal, and that Go's JSON encoder leaves as they are.
+var unescapedControls = regexp.MustCompile(`[\x{7f}-\x{9f}]`)
 
 // outputFormat is the value of -o.
 type outputFormat struct {
@@ -41,15 +46,20 @@ func (o *outputFormat) isData() bool { return o.name == "json" || o.name == "yam
 
 // encode writes data as JSON or YAML.
 func (o *outputFormat) encode(out io.Writer, data any) error {
-	if o.name == "yaml" {
-		text, err := yaml.Marshal(data)
-		if err == nil {
-			_, err = out.Write(text)
-		}
-		return err
-	}
-	encoder := json.NewEncoder(out)
+	var text bytes.Buffer
+	encoder := json.NewEncoder(&text)
 	encoder.SetIndent("", "  ")
 	encoder.SetEscapeHTML(false)
-	return encoder.Encode(data)
+	if err := encoder.Encode(data); err != nil {
+		return err
+	}
+	encoded := unescapedControls.ReplaceAllFunc(text.Bytes(), func(control []byte) []byte { return fmt.Appendf(nil, `\u%04x`, bytes.Runes(control)[0]) })
+	if o.name == "yaml" {
+		var err error
+		if encoded, err = yaml.JSONToYAML(encoded); err != nil {
+			return err
+		}
+	}
+	_, err := out.Write(encoded)
+	return err
 }

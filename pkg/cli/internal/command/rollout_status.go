@@ -88,7 +88,7 @@ func (o *rolloutStatusOptions) checkRevision(ctx context.Context, w v1.Workload)
 // print puts the summary before the members' lines while the rollout goes on, and after them at its end.
 func (o *rolloutStatusOptions) print(progress rollout.Progress) {
 	if !progress.Done && progress.Err == nil && o.printed.update("", progress.Summary) {
-		o.env.printf("%s\n", progress.Summary)
+		o.env.printf("%s\n", printer.Line(progress.Summary))
 	}
 	for _, m := range progress.Members {
 		if o.printed.update(m.Name, m.Text) {
@@ -96,6 +96,6 @@ func (o *rolloutStatusOptions) print(progress rollout.Progress) {
 		}
 	}
 	if progress.Done {
-		o.env.printf("%s\n", progress.Summary)
+		o.env.printf("%s\n", printer.Line(progress.Summary))
 	}
 }

@@ -3,6 +3,7 @@ package command
 import (
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 	"time"
 
@@ -64,7 +65,8 @@ func (o *statusOptions) run(ctx context.Context, env *environment, ref string) e
 				return false, nil
 			}
 		}
-		env.printf("%s%s", o.separator(env, last == nil, view.Now), text)
+		_, _ = fmt.Fprint(env.Out, o.separator(env, last == nil, view.Now))
+		env.printf("%s", text)
 		last = &snapshot
 		return !o.watch, nil
 	})

@@ -7,6 +7,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"shoal.dev/shoal/internal/kinds"
+	"shoal.dev/shoal/internal/kinds/reader"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 	"shoal.dev/shoal/pkg/cli/internal/status"
 )
@@ -36,7 +37,7 @@ func (k kind) newObject() client.Object { return k.object.DeepCopyObject().(clie
 
 func (k kind) newList() client.ObjectList { return k.list.DeepCopyObject().(client.ObjectList) }
 
-func (k kind) resource() string { return strings.ToLower(k.name) + "s" }
+func (k kind) resource() string { return reader.ResourceOf(k.object) }
 
 // in names the kind's objects in a namespace, for a message.
 func (k kind) in(namespace string) string {

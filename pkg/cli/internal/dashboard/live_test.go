@@ -35,6 +35,21 @@ var _ = Describe("The stream", func() {
 		Eventually(page.workloads).ShouldNot(HaveKey(key))
 	})
 
+	It("shows all rows, and answers all requests, beside a workload that cannot be decoded", func(ctx context.Context) {
+		const field = "terminationGracePeriodSeconds"
+		watching := serve(optionsFor(host.LinkConfig)).stream()
+		w := deployment("default", "new")
+		Expect(host.Client.Create(ctx, w)).To(Succeed())
+		DeferCleanup(func() { Expect(host.Kubectl("delete", "fleetdeployment/new")).Error().NotTo(HaveOccurred()) })
+		Expect(host.Kubectl("patch", "fleetdeployment/new", "--type=merge", "-p", `{"spec":{"template":{"spec":{"`+field+`":30.000000000000004}}}}`)).
+			Error().NotTo(HaveOccurred())
+		Eventually(watching.workloads).Should(HaveKeyWithValue(key, ContainSubstring(field)))
+
+		server := serve(optionsFor(host.LinkConfig))
+		Expect(server.stream().workloads()).To(And(HaveLen(4), HaveKeyWithValue(key, ContainSubstring(v1.StalledInvalidSpec))))
+		Expect(server.call("GET /api/v1/workloads", "").Items).To(HaveLen(4))
+	})
+
 	DescribeTable("says that the host is away, keeps what it last saw, and catches up",
 		func(ctx context.Context, fail func(), words string) {
 			gone := temporary(ctx, deployment("default", "gone"))

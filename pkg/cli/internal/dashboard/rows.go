@@ -7,6 +7,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"shoal.dev/shoal/internal/kinds"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
 
@@ -25,8 +26,8 @@ func rowOf(object any) json.RawMessage {
 		return encode(memberRowOf(object))
 	case *v1.Migration:
 		return encode(migrationRow{Namespace: object.Namespace, Name: object.Name, Created: object.CreationTimestamp,
-			Spec: object.Spec, Phase: cmp.Or(object.Status.Phase, v1.MigrationPending), Message: object.Status.Message,
-			Steps: object.Status.Steps})
+			Spec: object.Spec, Phase: cmp.Or(object.Status.Phase, v1.MigrationPending),
+			Message: cmp.Or(object.Status.Message, kinds.WhyInvalid(object)), Steps: object.Status.Steps})
 	case v1.Workload:
 		return encode(workloadRowOf(object))
 	}

@@ -54,6 +54,9 @@ func memberRowOf(member *v1.MemberCluster) memberRow {
 			row.Warnings = append(row.Warnings, cmp.Or(condition.Message, condition.Reason))
 		}
 	}
+	if memberStatus.Strays != nil {
+		row.Warnings = append(row.Warnings, status.DescribeStrays(memberStatus.Strays))
+	}
 	if row.Health == healthGood && memberStatus.ReadyNodes == 0 && meta.IsStatusConditionFalse(memberStatus.Conditions, v1.ConditionNodesReady) {
 		row.healthStatus = healthStatus{Health: healthWarning, Reason: "NoNodeReady"}
 	}

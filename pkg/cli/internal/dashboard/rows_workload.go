@@ -83,6 +83,8 @@ func workloadHealth(workload v1.Workload) healthStatus {
 	switch ready := meta.FindStatusCondition(workloadStatus.Conditions, v1.ConditionReady); {
 	case workload.GetDeletionTimestamp() != nil:
 		return healthStatus{healthBusy, "Deleting", "waiting for its copies in the members to be deleted or orphaned"}
+	case kinds.WhyInvalid(workload) != "":
+		return healthStatus{healthBad, v1.StalledInvalidSpec, kinds.WhyInvalid(workload)}
 	case ready == nil:
 		return notObserved
 	case meta.IsStatusConditionTrue(workloadStatus.Conditions, v1.ConditionStalled):

@@ -23,6 +23,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
+	"shoal.dev/shoal/internal/kinds/reader"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 	"shoal.dev/shoal/pkg/cli/internal/plan"
 	"shoal.dev/shoal/test/framework/sandbox"
@@ -111,7 +112,7 @@ func grant(ctx context.Context, user, namespace, verbs, resources string) {
 
 func optionsFor(config *rest.Config, namespaces ...string) Options {
 	GinkgoHelper()
-	c, err := client.New(config, client.Options{Scheme: host.Client.Scheme()})
+	c, err := reader.NewClient(config, client.Options{Scheme: host.Client.Scheme()})
 	Expect(err).NotTo(HaveOccurred())
 	return Options{Config: config, Client: c, HostName: "host", Namespaces: namespaces, OwnNamespace: "shop"}
 }

@@ -8,12 +8,11 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/runtime/serializer"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	v1 "shoal.dev/shoal/pkg/apis/v1"
+	"shoal.dev/shoal/internal/kinds/reader"
 	"shoal.dev/shoal/pkg/cli/internal/status"
 )
 
@@ -34,11 +33,13 @@ type watcher struct {
 
 func newWatcher(options Options, scope scope, store *store) (*watcher, error) {
 	config := rest.CopyConfig(options.Config)
-	config.APIPath, config.GroupVersion = "/apis", &v1.GroupVersion
-	config.NegotiatedSerializer = serializer.NewCodecFactory(options.Client.Scheme()).WithoutConversion()
 	// A timeout would also cut the watches.
 	config.Timeout = 0
-	api, err := rest.RESTClientFor(config)
+	httpClient, err := rest.HTTPClientFor(config)
+	if err != nil {
+		return nil, err
+	}
+	api, err := reader.NewRESTClient(config, httpClient)
 	return &watcher{api: api, host: options.Client, scope: scope, store: store}, err
 }
 

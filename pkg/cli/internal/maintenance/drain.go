@@ -4,9 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
-	"k8s.io/klog/v2"
 
 	"shoal.dev/shoal/internal/kinds"
 	"shoal.dev/shoal/internal/ownership"
@@ -134,22 +132,25 @@ func (d DrainTracker) Preview(w v1.Workload, after *v1.WorkloadStatus) Progress 
 func (d DrainTracker) finalState(w v1.Workload, now, after v1.ClusterStatus) (Progress, bool) {
 	count := max(now.Replicas, now.DesiredReplicas)
 	taint := Drain.Spec()
+	if Drain.Forced().On(d.Member) {
+		taint = Drain.Forced().Spec()
+	}
 	var why string
 	switch {
 	case count == 0:
 		return Progress{Gone, "moved"}, true
+	case kinds.Unplanned(w.WorkloadStatus()) != nil:
+		why = "the workload cannot be planned; see 'shoal status'"
 	case ownership.IsFrozen(w):
 		why = "the workload is frozen until 'shoal adopt'"
 	case w.WorkloadSpec().Suspend:
 		why = "the workload is suspended"
 	case after.DesiredReplicas == 0:
 		return Progress{}, false
-	case slices.ContainsFunc(w.WorkloadSpec().Placement.Tolerations, func(t corev1.Toleration) bool {
-		return t.ToleratesTaint(klog.Logger{}, &taint, false)
-	}):
-		why = "the workload tolerates " + v1.TaintDrained
 	case kinds.HasData(w):
 		why = "replicas with data move only by 'shoal move' or a fence"
+	case kinds.Tolerates(w.WorkloadSpec().Placement.Tolerations, &taint):
+		why = "the workload tolerates " + v1.TaintDrained + "; --force moves it too"
 	default:
 		return Progress{}, false
 	}

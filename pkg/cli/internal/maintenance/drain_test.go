@@ -58,7 +58,7 @@ func TestProgress(t *testing.T) {
 		"silent, replaced": {"False", "", "clusters: [" + leaving + "]",
 			Progress{Gone, "replaced elsewhere; its pods in a stop when that member is reachable"}},
 		"tolerant": {"True", "placement: {tolerations: [{operator: Exists}]}", "clusters: [" + unaware + "]",
-			Progress{Staying, left + "the workload tolerates shoal.dev/drained"}},
+			Progress{Staying, left + "the workload tolerates shoal.dev/drained; --force moves it too"}},
 		"with data": {"True", "template: {spec: {volumes: [{persistentVolumeClaim: {}}]}}", "clusters: [" + unaware + "]",
 			Progress{Staying, left + "replicas with data move only by 'shoal move' or a fence"}},
 		"suspended": {"True", "suspend: true", "clusters: [" + leaving + "]", Progress{Staying, left + "the workload is suspended"}},

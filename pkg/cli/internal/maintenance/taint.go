@@ -21,36 +21,48 @@ type Taint struct {
 	Verb   string
 	key    string
 	effect corev1.TaintEffect
+	value  string
 }
 
 // These are Shoal's taints, from the least to the most disruptive.
 var (
-	Cordon = Taint{"cordon", v1.TaintCordoned, corev1.TaintEffectNoSchedule}
-	Drain  = Taint{"drain", v1.TaintDrained, corev1.TaintEffectNoExecute}
-	Fence  = Taint{"fence", v1.TaintFenced, corev1.TaintEffectNoExecute}
+	Cordon = Taint{"cordon", v1.TaintCordoned, corev1.TaintEffectNoSchedule, ""}
+	Drain  = Taint{"drain", v1.TaintDrained, corev1.TaintEffectNoExecute, ""}
+	Fence  = Taint{"fence", v1.TaintFenced, corev1.TaintEffectNoExecute, ""}
 	Taints = []Taint{Cordon, Drain, Fence}
 )
+
+// Forced returns the taint in the form that no workload can tolerate.
+func (t Taint) Forced() Taint {
+	t.value = v1.TaintValueForced
+	return t
+}
 
 // String is the state that the taint stands for, such as "cordoned".
 func (t Taint) String() string { return strings.TrimPrefix(t.key, v1.GroupVersion.Group+"/") }
 
 // Spec is the taint as a MemberCluster holds it.
-func (t Taint) Spec() corev1.Taint { return corev1.Taint{Key: t.key, Effect: t.effect} }
+func (t Taint) Spec() corev1.Taint { return corev1.Taint{Key: t.key, Value: t.value, Effect: t.effect} }
 
-// On reports whether the member has the taint.
+// On reports whether the member has the taint. A forced taint counts as the plain one too.
 func (t Taint) On(member *v1.MemberCluster) bool {
-	return slices.ContainsFunc(member.Spec.Taints, func(has corev1.Taint) bool { return has.Key == t.key && has.Effect == t.effect })
+	return slices.ContainsFunc(member.Spec.Taints, func(has corev1.Taint) bool {
+		return has.Key == t.key && has.Effect == t.effect && (t.value == "" || has.Value == t.value)
+	})
 }
 
 // Add gives the member the taint, and brings member up to date.
 func (t Taint) Add(ctx context.Context, host client.Client, member *v1.MemberCluster) (changed bool, err error) {
-	return editTaints(ctx, host, member, func() {
-		if !t.On(member) {
-			taint := t.Spec()
-			taint.TimeAdded = new(metav1.Now())
-			member.Spec.Taints = append(t.without(member.Spec.Taints), taint)
-		}
-	})
+	return editTaints(ctx, host, member, func() { t.PutOn(member) })
+}
+
+// PutOn is Add for an object in memory.
+func (t Taint) PutOn(member *v1.MemberCluster) {
+	if !t.On(member) {
+		taint := t.Spec()
+		taint.TimeAdded = new(metav1.Now())
+		member.Spec.Taints = append(t.without(member.Spec.Taints), taint)
+	}
 }
 
 // Remove takes the taint off the member, whatever its effect, and brings member up to date.

@@ -56,7 +56,7 @@ type Shortfall struct {
 // Cause says in one word why replicas would not run.
 type Cause string
 
-// The causes of a shortfall. The last four keep a share on a lost member.
+// The causes of a shortfall. The last five keep a share on a lost member.
 const (
 	CausePending        Cause = "Pending"
 	CauseUnplaced       Cause = "Unplaced"
@@ -64,6 +64,7 @@ const (
 	CauseHoldsData      Cause = "HoldsData"
 	CauseSuspended      Cause = "Suspended"
 	CauseFrozen         Cause = "Frozen"
+	CauseInvalid        Cause = "Invalid"
 )
 
 // Survivable is the condition of that name.

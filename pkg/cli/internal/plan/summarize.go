@@ -74,7 +74,7 @@ func shortfall(o *federation.Outcome, clusters []Cluster, lose []string) (short 
 			continue
 		}
 		held := c.DesiredReplicas
-		if cause == CauseSuspended || cause == CauseFrozen {
+		if cause == CauseSuspended || cause == CauseFrozen || cause == CauseInvalid {
 			held = max(held, c.Replicas) // Nothing is written, so the replicas stay even if the share moves.
 		}
 		if held > 0 {
@@ -96,6 +96,8 @@ func shortfall(o *federation.Outcome, clusters []Cluster, lose []string) (short 
 // shortfallCause says why replicas that stay on a lost member would not fail over.
 func shortfallCause(o *federation.Outcome) (Cause, string) {
 	switch {
+	case kinds.Unplanned(&o.After) != nil:
+		return CauseInvalid, "the workload cannot be planned"
 	case o.After.Frozen != nil:
 		return CauseFrozen, "the workload is frozen"
 	case o.Workload.WorkloadSpec().Suspend:

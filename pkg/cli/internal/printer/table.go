@@ -25,7 +25,7 @@ type row struct {
 func (t *Table) Row(cells ...any) {
 	r := row{last: fmt.Sprint(cells[len(cells)-1])}
 	for _, cell := range cells[:len(cells)-1] {
-		r.columns += sanitize(fmt.Sprint(cell)) + "\t"
+		r.columns += Line(fmt.Sprint(cell)) + "\t"
 	}
 	t.rows = append(t.rows, r)
 }

@@ -18,7 +18,7 @@ const (
 func Wrap(prefix, text string) string {
 	width := max(minTextWidth, Width-length(prefix))
 	lines := []string{""}
-	for clause := range strings.SplitAfterSeq(sanitize(text), "; ") {
+	for clause := range strings.SplitAfterSeq(Line(text), "; ") {
 		pieces := []string{strings.TrimSpace(clause)}
 		if length(pieces[0]) > width {
 			pieces = strings.Fields(clause)
@@ -37,10 +37,15 @@ func Wrap(prefix, text string) string {
 	return strings.TrimRight(prefix+strings.Join(lines, "\n"+strings.Repeat(" ", length(prefix))), " ") + "\n"
 }
 
-// sanitize replaces control characters, so that a message from a member cannot break a line or control the terminal.
-func sanitize(text string) string {
+// Line replaces control characters, so that text from a member or a user cannot break a line or control the terminal.
+func Line(text string) string { return withoutControls(text, "") }
+
+// Lines is Line for a text that has several lines, which may be indented.
+func Lines(text string) string { return withoutControls(text, "\n\t") }
+
+func withoutControls(text, allowed string) string {
 	return strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) {
+		if (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) && !strings.ContainsRune(allowed, r) {
 			return ' '
 		}
 		return r

@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"shoal.dev/shoal/internal/render"
 	"shoal.dev/shoal/internal/util"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 	"shoal.dev/shoal/pkg/cli/internal/printer"
@@ -47,16 +48,11 @@ func ReadHistory(ctx context.Context, host client.Reader, w v1.Workload) (Histor
 	}
 	h := History{Workload: w, Revisions: make([]Revision, len(stored.Items))}
 	for i, item := range stored.Items {
-		data := struct {
-			Spec *Revision `json:"spec"`
-		}{&h.Revisions[i]}
-		if err := json.Unmarshal(item.Data.Raw, &data); err != nil {
-			return History{}, fmt.Errorf("reading ControllerRevision %s: %w", item.Name, err)
+		revision, err := render.RevisionFrom(&item)
+		if err != nil {
+			return History{}, fmt.Errorf("%w; delete it", err)
 		}
-		r := &h.Revisions[i]
-		r.Number = item.Revision
-		r.Name = item.Name
-		r.ChangeCause = item.Annotations[annotationChangeCause]
+		h.Revisions[i] = Revision{item.Revision, item.Name, item.Annotations[annotationChangeCause], revision.Template, revision.Overrides}
 	}
 	slices.SortFunc(h.Revisions, func(a, b Revision) int { return cmp.Compare(a.Number, b.Number) })
 	return h, nil

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"shoal.dev/shoal/internal/kinds"
 	"shoal.dev/shoal/internal/util"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 	"shoal.dev/shoal/pkg/cli/internal/printer"
@@ -91,6 +92,8 @@ func phase(w v1.Workload) string {
 	switch ready := meta.FindStatusCondition(w.WorkloadStatus().Conditions, v1.ConditionReady); {
 	case w.GetDeletionTimestamp() != nil:
 		return "Deleting"
+	case kinds.WhyInvalid(w) != "":
+		return v1.StalledInvalidSpec
 	case ready == nil:
 		return "New"
 	case !Current(w):
@@ -130,7 +133,7 @@ func sharesText(status *v1.WorkloadStatus) string {
 
 // reasonsListedAtZero are the reasons for which the overview lists a member that has no replicas.
 var reasonsListedAtZero = []v1.ShareReason{v1.ReasonLost, v1.ReasonSettling, v1.ReasonNoRoom, v1.ReasonUnavailable, v1.ReasonStandby,
-	v1.ReasonTainted, v1.ReasonFenced, v1.ReasonConflict, v1.ReasonMissingDependency}
+	v1.ReasonTainted, v1.ReasonFenced, v1.ReasonConflict, v1.ReasonMissingDependency, v1.ReasonRejected, v1.ReasonWriteFailed}
 
 // outageNotes describes the replicas that have failed over from unreachable members, and those that still wait there.
 func outageNotes(status *v1.WorkloadStatus, now time.Time) (notes []string) {
@@ -164,6 +167,8 @@ func workloadNotes(w v1.Workload) (notes []string) {
 	switch {
 	case w.GetDeletionTimestamp() != nil:
 		return []string{"being deleted; waiting for its copies in the members to be deleted or orphaned"}
+	case kinds.WhyInvalid(w) != "" && !Current(w):
+		return []string{kinds.WhyInvalid(w)}
 	case status.ObservedGeneration <= 0:
 		add("", "no controller has seen it yet")
 	case !Current(w):

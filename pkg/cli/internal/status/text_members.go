@@ -156,10 +156,27 @@ func memberNotes(m *v1.MemberCluster, now time.Time) (notes []string) {
 	if n := len(s.PendingDeletions) + len(s.PendingOrphans); n > 0 {
 		notes = append(notes, fmt.Sprintf("the copies of %s will be cleaned up when it is reachable", util.Pluralize(n, "deleted workload")))
 	}
+	if s.Strays != nil {
+		notes = append(notes, DescribeStrays(s.Strays))
+	}
 	if s.ObservedGeneration > 0 && s.ObservedGeneration < m.Generation {
 		notes = append(notes, "stale: the controller has not seen its last change yet")
 	}
 	return notes
+}
+
+// DescribeStrays names a member's copies that belong to no workload, and says what to do about them.
+func DescribeStrays(strays *v1.Strays) string {
+	const maxNamed = 10
+	var names []string
+	for _, o := range strays.Objects[:min(len(strays.Objects), maxNamed)] {
+		names = append(names, fmt.Sprintf("%s %s/%s", o.Kind, o.Namespace, o.Name))
+	}
+	text := "managed by Shoal, but of no workload on this host: " + strings.Join(names, ", ")
+	if more := int(strays.Count) - len(names); more > 0 {
+		text += fmt.Sprintf(" and %d more", more)
+	}
+	return text + "; unless another host manages them, take them over with 'shoal adopt', or delete them in the member"
 }
 
 // formatTimeWithAge formats a time with its distance from now, as in "2026-03-02 11:48:00 UTC (12m ago)".
