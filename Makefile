@@ -56,6 +56,10 @@ programs: ## Fetch the local fleet's programs, and print their folder
 soak: ## Simulate HISTORIES histories from SEED on, on all cores. SAVE=folder stores those that fail
 	go test -v -timeout 0 -run 'TestHistories$$' ./test/simulation -histories $(HISTORIES) -seed $(SEED) -save "$(abspath $(SAVE))"
 
+.PHONY: fuzz
+fuzz: programs ## Give the controller generated objects from SEED on, for FOR (20m)
+	go test -count 1 -v -timeout 0 ./test/fuzz -for $(or $(FOR),20m) -seed $(SEED)
+
 .PHONY: screenshot
 screenshot: ## Take docs/images/dashboard.png on a local fleet
 	go run ./test/cmd/screenshot docs/images/dashboard.png
