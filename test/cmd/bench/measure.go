@@ -24,7 +24,7 @@ const namespace = "default"
 
 // threeMembers starts a fleet. Without pods its members have only an API server.
 func threeMembers(ctx context.Context, nodes int, pods bool, flags ...string) (*framework.Framework, error) {
-	options := framework.Options{AllowNamespaces: namespace, ControllerFlags: flags}
+	options := framework.Options{AllowNamespaces: namespace + "," + noisyNamespace, ControllerFlags: flags}
 	for _, name := range []string{"a", "b", "c"} {
 		options.Members = append(options.Members, sandbox.ClusterOptions{Name: name, Nodes: nodes, APIOnly: !pods})
 	}
@@ -106,7 +106,7 @@ func watchCounts(ctx context.Context, members []*sandbox.Cluster) (*counts, erro
 func watchDeployments(ctx context.Context, members []*sandbox.Cluster, see func(member string, d *appsv1.Deployment)) error {
 	for _, member := range members {
 		take := func(d any) { see(member.Name, d.(*appsv1.Deployment)) }
-		informer := informers.NewSharedInformerFactory(member.Clientset, 0).Apps().V1().Deployments().Informer()
+		informer := informers.NewSharedInformerFactoryWithOptions(member.Clientset, 0, informers.WithNamespace(namespace)).Apps().V1().Deployments().Informer()
 		if _, err := informer.AddEventHandler(cache.ResourceEventHandlerFuncs{AddFunc: take, UpdateFunc: func(_, d any) { take(d) }}); err != nil {
 			return err
 		}
