@@ -21,6 +21,25 @@ func TestMoves(t *testing.T) {
 	stopFirst, undo := aToB, aToB
 	stopFirst.StopFirst, undo.Undo = true, true
 	sequences{
+		"a set is scaled down while its ordinals pass from one member to the next": func(t *testing.T) {
+			for policy, then := range map[string]int32{"Parallel": 2, "OrderedReady": 3} {
+				f := newFleet(t, roomy, roomy, roomy).start(statefulSet("replicas: 4, podManagementPolicy: " + policy + ", " + deletesClaims +
+					", placement: {clusters: [{name: a, weight: 2}, {name: b}, {name: c}]}"))
+				f.rangesAfter(0, "0-1/2/3")
+				f.b.RejectWrites(minute)
+				f.Move(v1.MoveRequest{ID: "1", From: "b", To: "c", Replicas: 1})
+				f.Run(second)
+				f.b.Taint(v1.TaintCordoned)
+				f.a.Taint(v1.TaintFenced)
+				f.Run(second)
+				f.Scale(2)
+				f.Run(second)
+				f.Scale(then)
+				f.Run(10 * minute)
+				f.says("Ready", "True")
+				f.want("ordinals", f.ordinals(anyPod)(), "["+"012"[:then]+"]")
+			}
+		},
 		"start first, once only": func(t *testing.T) {
 			f := newFleet(t, roomy, roomy).start(deployment(kept))
 			f.Move(aToB)

@@ -33,6 +33,30 @@ func (p *pacing) moveRanges() {
 		}
 		m.target = m.targetRange.size()
 	}
+	for _, m := range highestFirst {
+		if p.surplusBlocksOrdinals(m) {
+			m.targetRange, m.target, m.handsOver, m.waits = ordinalRange{}, 0, true, wait{}
+		}
+	}
+}
+
+// surplusBlocksOrdinals is true for a member that must stop its surplus before it can start its own ordinals, because
+// another member keeps an ordinal between the two and a range has no holes. For example, it runs 3 and is to run 0-1,
+// while another keeps 2. Each surplus would otherwise wait for ever for 0-1 to be available. Only a move that a
+// scale-down has interrupted leaves ranges like that, and this is the stop with which that move begins.
+func (p *pacing) surplusBlocksOrdinals(m *pacedMember) bool {
+	between := ordinalRange{m.ordinals.end, m.running().start}
+	if m.waits.reason != growAfterOrdinalsStop || m.targetRange != m.running() || between.empty() || p.waitToShrink(m).waiting() {
+		return false
+	}
+	var blocked bool
+	for _, other := range p.members {
+		if other != m && !other.askedFor().intersect(m.ordinals).empty() {
+			return false // They could not start yet anyway.
+		}
+		blocked = blocked || other.writable && !other.targetRange.intersect(between).empty()
+	}
+	return blocked
 }
 
 // scaleRangeDown returns how much of the disruption budget it has used.

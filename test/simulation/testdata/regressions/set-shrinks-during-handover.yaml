@@ -1,9 +1,4 @@
 rule: a StatefulSet that is scaled down during a handover converges
-failure:
-  promise: killed at any moment, carry on
-  detail: "w0 does not become Ready"
-  cause: >-
-    b keeps ordinal 2, which is no longer wanted, until the lower ordinals are available, while c does not start those until ordinal 2 has stopped in b.
 history:
   seed: 9595682
   setup:
