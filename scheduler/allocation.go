@@ -153,10 +153,11 @@ func (p *allocation) duplicate() {
 	}
 }
 
-// isBack is true for a member that no longer counts as lost. One whose nodes were lost shows that by having room.
+// isBack is true for a member that no longer counts as lost. One whose nodes were lost shows that by having room, or a
+// node again: other workloads may have filled it first.
 func (m *allocatedMember) isBack() bool {
 	wasUnreachable := m.last.Reason == v1.ReasonLost || m.last.Reason == v1.ReasonSettling
-	return m.Conflict != "" || m.writable && (m.capacity > 0 || wasUnreachable && m.lostPods == 0)
+	return m.Conflict != "" || m.writable && (m.capacity > 0 || m.lostPods == 0 && (wasUnreachable || !m.NoUsableNode))
 }
 
 // overfull is true when the member must give up replicas that it cannot run, even during a rollout.

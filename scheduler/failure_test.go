@@ -180,6 +180,28 @@ func TestFailureAndReturn(t *testing.T) {
 			f.want("counts", f.phases(10*minute, f.Counts), "6/6/6")
 			f.says("Survivable", "True")
 		},
+		"a member whose nodes return is lost no more, although they are full": func(t *testing.T) {
+			f := newFleet(t, roomy, 2, roomy).start(deployment("replicas: 4, placement: {spread: {}}"))
+			f.b.NodesDown(1, 10*minute)
+			other := deployment("replicas: 2, placement: {clusters: [{name: b}], failover: Manual}")
+			other.Name = "other"
+			f.Run(5 * minute)
+			f.says("Survivable", "False DomainLost: member b is lost")
+			f.b.StalePods(6 * minute) // The other workload's pods have the room by the time that it is seen.
+			f.Apply(other)
+			f.countsAfter(10*minute, "4/0/4")
+			f.says("Survivable", "True")
+		},
+		"the count is raised while a shrink is on its way": func(t *testing.T) {
+			f := newFleet(t, roomy).start(deployment("replicas: 6"))
+			pods := f.podsIn("a")
+			f.a.FailWrites(simulation.WriteFault{Delay: 2 * second}) // It arrives before its sender gives up.
+			f.Scale(1)
+			f.Run(second)
+			f.Scale(6)
+			f.want("counts", f.phases(minute, f.Counts), "6")
+			f.want("a's pods", f.podsIn("a"), pods)
+		},
 		"a recorded shrink that has not landed is paid for again": func(t *testing.T) {
 			f := newFleet(t, roomy, roomy).start(deployment("replicas: 6, placement: {clusters: [{name: a}, {name: b, weight: 0, minReplicas: 3}]}"))
 			f.a.Startup = time.Hour

@@ -49,6 +49,9 @@ type Member struct {
 	Conflict string
 	Pods     Pods
 	Room     Room
+	// NoUsableNode is true when no node that the pods may use is Ready. It need be set only if there is no room, where
+	// it tells a member that has lost its nodes from one that is full.
+	NoUsableNode bool
 	// Placeholders are the workload's Warm standby pods.
 	Placeholders Placeholders
 

@@ -56,11 +56,15 @@ func reportStatus(paced *pacing) *report {
 }
 
 // changesNextInput is true when the next plan will act on this status although no event comes. Room is predicted for
-// another template once a rollout stops, and pods are known to be stuck once they are recorded as pending.
+// another template once a rollout stops, pods are known to be stuck once they are recorded as pending, and a spread
+// gets its extras again once no member is recorded as lost.
 func (p *report) changesNextInput() bool {
 	otherTemplate := kinds.RolloutStopped(p.rollout) != kinds.RolloutStopped(p.last.Rollout) ||
 		p.spec.Paused && p.lastGood != p.last.CurrentRevision
-	return otherTemplate || slices.ContainsFunc(p.members, func(m *reportedMember) bool { return m.readable && m.pending != int(m.last.PendingReplicas) })
+	return otherTemplate || slices.ContainsFunc(p.members, func(m *reportedMember) bool {
+		returnedFull := m.last.LostAt != nil && m.lostSince == nil && m.capacity == 0
+		return m.readable && m.pending != int(m.last.PendingReplicas) || returnedFull
+	})
 }
 
 func (p *report) rolloutStatus() *v1.RolloutStatus {

@@ -33,6 +33,7 @@ type view struct {
 	// small and big are the room for either size of pod, before reservations.
 	small, big scheduler.Room
 	reserved   int32
+	noNode     bool
 }
 
 // probeSoon has the controller find out about the member, and a little later about all others.
@@ -179,6 +180,7 @@ func (v *view) readPods(l *local) {
 	slices.SortFunc(pods.Ordinals, func(a, b scheduler.OrdinalPod) int { return cmp.Compare(a.Ordinal, b.Ordinal) })
 	v.pods, v.placeholderPods = pods, l.placeholderPods
 	v.small, v.big = l.room(1), l.room(3)
+	v.noNode = !slices.ContainsFunc(l.member.nodes, func(n node) bool { return n.outages == 0 })
 }
 
 // room counts as held the pods that are at least as large, and the slots of the workload's other pods as free.

@@ -98,7 +98,7 @@ func (c *controller) observe(wl *workload) (snapshot *protocol.Snapshot, seenAt 
 		switch l.contact {
 		case scheduler.Answering:
 			objects = l.observeObjects(member, wl, candidate(member.Cluster))
-			member.Room = l.roomFor(wl.app.index, c.roomRevision(wl, i))
+			member.Room, member.NoUsableNode = l.roomFor(wl.app.index, c.roomRevision(wl, i)), l.views[wl.app.index].noNode
 			if member.Copy != nil {
 				member.Copy.Unaffected = member.Copy.Revision == s.Revision
 			}

@@ -54,6 +54,19 @@ func (c *Cache) Room(q Query) scheduler.Room {
 	return room
 }
 
+// HasUsableNode is true when some node would take the owner's pods if it had room. A member that adds nodes has one.
+func (c *Cache) HasUsableNode(q Query) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	matcher := c.matcherFor(c.resolve(q).filter)
+	for id := range c.nodes {
+		if matcher.of(nodeID(id)) == usable {
+			return true
+		}
+	}
+	return q.Autoscaling != nil
+}
+
 // resolvedQuery is a Query whose pod has been through the member's admission.
 type resolvedQuery struct {
 	*admittedPod

@@ -226,6 +226,21 @@ func TestUnknownRoom(t *testing.T) {
 	}
 }
 
+func TestHasUsableNode(t *testing.T) {
+	for name, c := range map[string]struct {
+		given []metav1.Object
+		want  bool
+	}{
+		"no node":          {},
+		"one is not Ready": {given: objects(newNode("a", "cpu=1", downSince(noon)))},
+		"one is full":      {objects(newNode("a", "cpu=1"), newPod(api, "a", "a", "cpu=1")), true},
+	} {
+		if got := newSyncedCache(Listener{}, c.given...).HasUsableNode(queryFor(web, "cpu=1")); got != c.want {
+			t.Errorf("%s: got %t, want %t", name, got, c.want)
+		}
+	}
+}
+
 func TestTotals(t *testing.T) {
 	cache := newSyncedCache(Listener{}, newNode("a", "cpu=4 memory=8Gi"), newNode("b", "cpu=2", downSince(noon)),
 		newPod(web, "a", "a", "cpu=500m memory=1Gi"), newPod(web, "b", "a", "cpu=1", terminating), newPod(web, "c", "", "cpu=1"))

@@ -39,6 +39,14 @@ type roomRequest struct {
 	query    capacity.Query
 	// planned is the room with which the workload was last planned.
 	planned scheduler.Room
+	// noUsableNode is from that plan too. A node that returns ends the member's loss, even if it is full at once.
+	noUsableNode bool
+}
+
+func (r roomRequest) hasGrown() bool {
+	room := r.cache.Room(r.query)
+	return room.Known != r.planned.Known || room.Held+room.Free > r.planned.Held+r.planned.Free ||
+		r.noUsableNode && r.cache.HasUsableNode(r.query)
 }
 
 func newRoomQueue(c *Controller) *roomQueue {
@@ -63,7 +71,7 @@ func (q *roomQueue) set(key capacity.WorkloadKey, priority int32, snap *snapshot
 		if q.byMember[r.Member] == nil {
 			q.byMember[r.Member] = map[capacity.WorkloadKey]roomRequest{}
 		}
-		q.byMember[r.Member][key] = roomRequest{priority, m.room, m.query, room}
+		q.byMember[r.Member][key] = roomRequest{priority, m.room, m.query, room, snap.Members[i].NoUsableNode}
 		q.members[key] = append(q.members[key], r.Member)
 	}
 }
@@ -87,8 +95,8 @@ func (q *roomQueue) run(ctx context.Context, workloads reconcile.TypedReconciler
 		began := q.c.clock.Now()
 		slow := map[string]bool{}
 		for _, r := range q.takeGrown() {
-			switch key, room := r.query.WorkloadKey, r.cache.Room(r.query); {
-			case room.Known == r.planned.Known && room.Held+room.Free <= r.planned.Held+r.planned.Free:
+			switch key := r.query.WorkloadKey; {
+			case !r.hasGrown():
 			case slow[key.Namespace]:
 				q.c.queue.Add(key)
 			default:

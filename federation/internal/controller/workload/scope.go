@@ -34,7 +34,8 @@ func (s *scope) update(w v1.Workload) {
 func (s *scope) plan(snap *snapshot) scheduler.Decision {
 	for i := range snap.observed {
 		if m := &snap.observed[i]; m.query.Requirements != nil {
-			snap.Members[i].Room = m.room.Room(m.query)
+			room := m.room.Room(m.query)
+			snap.Members[i].Room, snap.Members[i].NoUsableNode = room, room.Known && room.Free == 0 && !m.room.HasUsableNode(m.query)
 		}
 	}
 	decision := scheduler.Plan(snap.Input)

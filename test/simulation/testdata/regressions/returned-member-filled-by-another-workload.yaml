@@ -1,9 +1,4 @@
 rule: a member whose nodes return is lost no more, even if another workload fills them
-failure:
-  promise: killed at any moment, carry on
-  detail: "a ends with 4 replicas of w1, where a new workload would get 2"
-  cause: >-
-    When b's nodes return, w0's pods fill them, and w1's status goes on counting b as lost because it has no room there.
 history:
   seed: 3737739
   setup:
