@@ -195,7 +195,8 @@ func TestFailureAndReturn(t *testing.T) {
 		"the count is raised while a shrink is on its way": func(t *testing.T) {
 			f := newFleet(t, roomy).start(deployment("replicas: 6"))
 			pods := f.podsIn("a")
-			f.a.FailWrites(simulation.WriteFault{Delay: 2 * second}) // It arrives before its sender gives up.
+			// The shrink arrives before its sender gives up, and after a write that does not wait for it.
+			f.a.FailWrites(simulation.WriteFault{Delay: 2 * second}, simulation.WriteFault{Delay: second / 2})
 			f.Scale(1)
 			f.Run(second)
 			f.Scale(6)

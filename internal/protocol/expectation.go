@@ -41,6 +41,14 @@ func (e *expectation) expired(now time.Time) bool {
 	return !e.planned && e.unknown == nil && !now.Before(e.retryAt)
 }
 
+// abandonShrinkBelow stops waiting for a shrink in flight if the next write has a higher count. That write keeps the
+// shrink from taking effect only by arriving first, so it must not wait for the shrink's timeout.
+func (e *expectation) abandonShrinkBelow(next *Write) {
+	if w := e.inFlight; w != nil && w.Step.Shrinks && !w.Placeholders && next.Replicas() > w.Replicas() {
+		e.unknown, e.inFlight = larger(e.unknown, w), nil
+	}
+}
+
 // finish takes in the result of the write in flight, and tells whether the user should hear of it.
 func (e *expectation) finish(now time.Time, result Result) (report bool) {
 	w := e.inFlight

@@ -90,6 +90,7 @@ func (s *State) dispatch(env Environment, snapshot *Snapshot, writes []*Write) (
 	for _, w := range writes {
 		e := s.Expectations.of(w.Slot)
 		e.planned = true
+		e.abandonShrinkBelow(w)
 		if !w.needsStoredStatus() {
 			requeueAt = util.Earliest(requeueAt, s.Expectations.Submit(snapshot.Now, w, env.Send))
 		} else if e.inFlight == nil {

@@ -97,6 +97,20 @@ func TestEveryUnansweredWriteMayLand(t *testing.T) {
 	}
 }
 
+func TestOnlyAHigherCountIsSentPastAShrinkInFlight(t *testing.T) {
+	for replicas, want := range map[int32]int{1: 1, 2: 1, 3: 2} {
+		p, shrink, next := newPasses(), scaleTo(2), scaleTo(replicas)
+		shrink.Step.Shrinks, next.Step.AfterStatus = true, true
+		p.pass(shrink)
+		if p.pass(next); len(p.sent) != want {
+			t.Errorf("after a shrink to 2 and a write of %d, %d writes were sent, want %d", replicas, len(p.sent), want)
+		}
+		if _, unknown := p.Expectations.Pending(Slot{Member: "east"}); unknown != (want == 2) {
+			t.Errorf("after a write of %d, the shrink's outcome is unknown: %t", replicas, unknown)
+		}
+	}
+}
+
 func TestRepeatedWritesBackOff(t *testing.T) {
 	for name, test := range map[string]struct {
 		outcome   Outcome

@@ -1,9 +1,4 @@
 rule: a delayed shrink causes no dip in availability that Shoal could have prevented
-failure:
-  promise: never make it worse
-  detail: "a write to c took w0 from 13 available to 3, with 4 desired"
-  cause: >-
-    A shrink of c is delayed by 8 s; meanwhile a new placement empties a and b and the replica count is raised, and the old shrink still lands.
 history:
   seed: 500071094
   setup:
