@@ -99,6 +99,16 @@ func (r *request) plannedBeforeLoss() bool {
 	})
 }
 
+// lowerDesiredInFlight holds the writes on their way to the lowest count that has been desired since they were sent.
+// Other members may rightly have shrunk to that count, and a write that has left cannot be called back.
+func (a *App) lowerDesiredInFlight(desired int32) {
+	for _, m := range a.world.members {
+		for _, r := range m.locals[a.index].inFlight {
+			r.desired = min(r.desired, desired)
+		}
+	}
+}
+
 // checkAvailability follows a write. What an excused one costs, later plans may not know of either.
 func (r *request) checkAvailability(before int32, excused bool) {
 	a, world := r.local.app, r.sender.world

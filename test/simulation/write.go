@@ -53,7 +53,7 @@ type request struct {
 	object         v1.Workload
 	hostGeneration int64
 	keepsClaims    bool
-	// desired is the plan's, and minReplicas the lowest replica count that the workload has had since.
+	// desired and minReplicas are the lowest desiredReplicas and replica count that the workload has had since the plan.
 	desired, minReplicas int32
 	// seenAt is the time up to which the plan was informed.
 	seenAt time.Duration
