@@ -55,6 +55,8 @@ type allocatedMember struct {
 	ordinals, occupied ordinalRange
 	// keepsClaims is true while the member's volume claims must outlast its pods.
 	keepsClaims bool
+	// restored is true in the first plan that sees the member's ordinals as they were in a backup.
+	restored bool
 }
 
 func allocate(measured *capacities) *allocation {
@@ -83,7 +85,7 @@ func allocate(measured *capacities) *allocation {
 			m.full = nil // It is due for a retry, and none is needed.
 		}
 		p.addStandby(m)
-		m.keepsClaims = m.last.KeepsClaims && !m.handedOver()
+		m.keepsClaims = m.restored || m.last.KeepsClaims && !m.handedOver()
 	}
 	p.layout.assignOrdinals(p)
 	p.chooseTrial()

@@ -10,9 +10,12 @@ import (
 
 // readOrdinals finds which ordinals each member was given, and which may be running there.
 func (p *allocation) readOrdinals() {
-	outdated := p.recordOutdated()
 	for _, m := range p.members {
 		m.ordinals, m.occupied = rangeOf(m.last.Ordinals), m.mayRun()
+		m.restored = p.wasRestored(m)
+	}
+	outdated := p.recordOutdated()
+	for _, m := range p.members {
 		if outdated && m.readable {
 			if m.Conflict == "" {
 				m.ordinals = m.running()
@@ -52,14 +55,14 @@ func (p *allocation) holders() []*allocatedMember {
 
 // recordOutdated is true when the ranges must be read from the members, and not from the status. This host records
 // every ordinal before it starts it. So one that is not recorded was started by another host, or after the backup from
-// which this host was restored.
+// which this host was restored, unless it is the member that was restored.
 func (p *allocation) recordOutdated() bool {
 	anyOrdinals := func(m *allocatedMember) bool { return m.last.ClaimedOrdinals != nil || m.replicas > 0 }
 	if p.frozen != nil || p.last.Frozen != nil || p.ordinalsWereUnsafe() && slices.ContainsFunc(p.members, anyOrdinals) {
 		return true
 	}
 	return slices.ContainsFunc(p.members, func(m *allocatedMember) bool {
-		explained := m.Copy == nil || m.Copy.DriftBy != "" || m.fenced
+		explained := m.Copy == nil || m.Copy.DriftBy != "" || m.fenced || m.restored
 		return !explained && !rangeOf(m.last.ClaimedOrdinals).holds(m.running()) && !p.leftFromFence(m)
 	})
 }

@@ -51,7 +51,7 @@ type Step struct {
 	Partition    int32
 	KeepClaims   bool
 	// DeletePod is a StatefulSet's pod that its controller would wait for without end. It is to be deleted once the
-	// copy is as the step describes.
+	// copy is as the step describes, unless it was not Ready and has become so.
 	DeletePod *OrdinalPod
 }
 

@@ -45,6 +45,7 @@ func reportStatus(paced *pacing) *report {
 		LastRollout:        p.lastRollout,
 		Move:               p.moveStatus(),
 		RebalancedFor:      p.rebalanceRequest(),
+		HighestSerial:      p.highestSerial(),
 		Frozen:             p.frozen,
 	}
 	p.addMembers()

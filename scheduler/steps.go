@@ -95,6 +95,7 @@ func (p *pacing) stepFor(m *pacedMember) Step {
 	startsPods := m.Copy == nil || m.target > m.replicas || step.Revision != m.Copy.Revision
 	step.AfterDependencies = startsPods && !step.Shrinks
 	if p.set != nil {
+		step.Serial = max(step.Serial, p.serialFloor(m))
 		p.addOrdinals(m, &step)
 	}
 	p.recordFirst(m, &step)

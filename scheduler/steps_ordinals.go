@@ -8,17 +8,23 @@ import (
 // moveRanges moves each copy's range toward the ordinals that the member was given. A range first gives up what it has
 // to, and grows only into ordinals that no other member may be running.
 func (p *pacing) moveRanges() {
-	budget := p.disruptionBudget()
+	// The pods of a restored member may be about to stop, so they stand in for no others.
+	budget := p.disruptionBudget() - sum(p.members, func(m *pacedMember) int { return when(m.restored, p.availableAfterWrites(m)) })
 	highestFirst := slices.Clone(p.members)
 	slices.SortStableFunc(highestFirst, func(a, b *pacedMember) int { return cmp.Compare(b.occupied.end, a.occupied.end) })
 	for _, m := range highestFirst {
 		if !m.writable {
 			continue
 		}
-		have, want := m.running(), m.ordinals
+		have, want, doubled := m.running(), m.ordinals, p.doubled(m)
 		switch {
 		case m.fenced:
 			m.targetRange, m.handsOver = ordinalRange{}, true
+		case !doubled.empty():
+			m.targetRange, m.handsOver = have.intersect(want), true
+			if own := m.targetRange.intersect(doubled); !own.empty() {
+				m.targetRange = m.targetRange.without(own) // They are moving here, and have yet to stop in the other member.
+			}
 		case want.holds(have):
 			p.extendRange(m, want)
 		case !want.holds(have.intersect(p.allOrdinals())) || have.start < p.set.Start:

@@ -1,6 +1,9 @@
 package scheduler
 
-import "slices"
+import (
+	"cmp"
+	"slices"
+)
 
 // A StatefulSet's controller waits for ever for some pods that are not Ready. Shoal deletes such a pod.
 
@@ -21,7 +24,20 @@ func (p *pacing) stuckPod(m *pacedMember) *OrdinalPod {
 			stuck = c.blockerOfShrink(pods)
 		}
 	}
+	if c != nil && c.Observed && p.set.Ordered {
+		return cmp.Or(p.doubledPod(m), stuck)
+	}
 	return stuck
+}
+
+// doubledPod returns a pod outside the copy's range whose ordinal another member runs, as after a member's restore. An
+// OrderedReady set would stop such pods one by one, and only once all that stay are Ready.
+func (p *pacing) doubledPod(m *pacedMember) *OrdinalPod {
+	return firstPod(m.Pods.Ordinals, func(pod OrdinalPod) bool {
+		return !pod.Terminating && !m.Copy.covers(pod) && slices.ContainsFunc(p.members, func(other *pacedMember) bool {
+			return other != m && other.askedFor().has(int(pod.Ordinal))
+		})
+	})
 }
 
 func (p OrdinalPod) unready() bool { return !p.Ready && !p.Terminating }

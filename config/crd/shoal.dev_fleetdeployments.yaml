@@ -5577,6 +5577,12 @@ spec:
                 required:
                 - message
                 type: object
+              highestSerial:
+                description: |-
+                  highestSerial is the highest shoal.dev/serial known of a StatefulSet's copies. It tells a member that was restored
+                  from a backup from a host that was.
+                format: int64
+                type: integer
               lastRollout:
                 description: lastRollout is the latest rollout that has ended well.
                 properties:

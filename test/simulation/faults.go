@@ -38,6 +38,17 @@ var memberFaults = map[string]func(*Member, time.Duration){
 	"failPodStarts":   (*Member).FailStarts,
 	"crashPods":       (*Member).CrashPods,
 
+	// These take a backup at once, and restore it when the time is over.
+	"backUpAndRestore": func(m *Member, d time.Duration) {
+		m.Backup()
+		m.world.after(d, m.Restore)
+	},
+	"backUpAndRestoreWhileCutOff": func(m *Member, d time.Duration) {
+		m.Backup()
+		m.world.after(d, func() { m.Cut(time.Minute) })
+		m.world.after(d+10*time.Second, m.Restore)
+	},
+
 	// These affect the next write to the member, or the next two.
 	"delayWrite":              func(m *Member, d time.Duration) { m.FailWrites(WriteFault{Delay: d}) },
 	"delayWriteAndLoseNext":   func(m *Member, d time.Duration) { m.FailWrites(WriteFault{Delay: d}, WriteFault{Lost: true}) },

@@ -26,7 +26,8 @@ type App struct {
 	// minReplicas is the lowest replica count that the spec has had, and scaledDown whether it has ever fallen.
 	minReplicas int32
 	scaledDown  bool
-	moved       bool
+	// moved is true once a move or a member's restore has given its ordinals a reason to stop before they start.
+	moved bool
 	// lastLossAt is when its availability last fell for a reason other than a checked write.
 	lastLossAt time.Duration
 }
@@ -213,7 +214,7 @@ func (w *World) replaceHost(replace func()) {
 			return
 		}
 	}
-	if w.hostFaults == (hostFaults{}) {
+	if w.hostFaults == (hostFaults{}) && len(w.restores) == 0 {
 		w.tracef("the host is replaced")
 		w.trackLosses(replace)
 		w.runUntil(w.now + 2*time.Second)

@@ -39,6 +39,8 @@ type Member struct {
 	writeFaults []WriteFault
 	// held are the writes that wait for a partition to end.
 	held []*request
+	// backup has an entry for each workload that existed when it was taken.
+	backup []local
 }
 
 type node struct {

@@ -76,6 +76,11 @@ func TestDeliberateFaultsAreCaught(t *testing.T) {
 		"a change of ordinals is sent before it is recorded": {want: simulation.Identity, from: 6000, plan: eachStep(func(s *scheduler.Step, _ *v1.ClusterStatus) {
 			s.AfterStatus = false
 		})},
+		"a restored member overrules the host's record": {want: simulation.Identity, plan: func(in scheduler.Input) scheduler.Decision {
+			decision := scheduler.Plan(in)
+			decision.Status.HighestSerial = 0
+			return decision
+		}},
 		"timers are lost": {want: simulation.CarryOn, plan: func(in scheduler.Input) scheduler.Decision {
 			decision := scheduler.Plan(in)
 			decision.WakeAt = time.Time{}

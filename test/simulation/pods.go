@@ -32,6 +32,8 @@ type local struct {
 	next     timer
 	// lastReadyAt is when a pod last became Ready.
 	lastReadyAt time.Duration
+	// backsOffUntil is the latest time at which a write that failed is sent again.
+	backsOffUntil time.Duration
 }
 
 type pod struct {
@@ -217,7 +219,7 @@ func (l *local) createPod(revision string, ordinal int32) bool {
 	l.pods = append(l.pods, pod{id: w.nextID(), owner: l.copy.uid, foreign: l.copy.hostUID == "",
 		slots: slotsOf(revision), node: noNode, revision: revision, ordinal: ordinal, since: w.now})
 	if l.isSet() {
-		l.checkIdentity(ordinal)
+		l.checkIdentity(l.pods[len(l.pods)-1])
 	}
 	return true
 }

@@ -74,14 +74,15 @@ func (c *controller) checkSent(r *request) {
 	}
 }
 
-func (l *local) checkIdentity(ordinal int32) {
-	if l.member.fenced || l.copy.hostUID == "" {
+func (l *local) checkIdentity(created pod) {
+	if l.member.fenced || created.foreign || l.awaitsCorrection() {
 		return
 	}
 	for _, m := range l.member.world.members {
-		if p := m.locals[l.app.index].podAt(ordinal); p != nil && !p.foreign && m != l.member && !m.fenced {
+		other := m.locals[l.app.index]
+		if p := other.podAt(created.ordinal); p != nil && !p.foreign && other != l && !m.fenced && !other.awaitsCorrection() {
 			m.world.violate(Identity, "ordinal %d of %s runs in %s and in %s",
-				ordinal, l.app.stored.object.GetName(), m.object.Name, l.member.object.Name)
+				p.ordinal, l.app.stored.object.GetName(), m.object.Name, l.member.object.Name)
 		}
 	}
 }
@@ -126,6 +127,7 @@ func (c *controller) checkDecision(wl *workload, decision *scheduler.Decision) {
 	if last.ObservedGeneration != status.ObservedGeneration || status.Move != nil || last.Frozen != nil {
 		return
 	}
+	c.checkRecordKept(wl.Planned, status)
 	for i, l := range c.links {
 		cluster := c.clusters[i]
 		if l.contact == scheduler.Answering || cluster == nil || len(cluster.Spec.Taints) > 0 || c.mayBeLost(wl.Stored, l) {

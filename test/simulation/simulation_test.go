@@ -28,12 +28,16 @@ var (
 	saveDir   = flag.String("save", "", "a folder in which to store each failed history, shrunk")
 )
 
-// historyOf has pods that cannot run in one history of three.
+// historyOf has pods that cannot run in one history of three, and a restored member in one of four.
 func historyOf(seed uint64) simulation.History {
+	h := simulation.Draw(seed)
 	if seed%3 == 0 {
-		return simulation.Draw(seed).WithPodFaults()
+		h = h.WithPodFaults()
 	}
-	return simulation.Draw(seed)
+	if seed%4 == 1 {
+		h = h.WithRestoredMember()
+	}
+	return h
 }
 
 func TestHistories(t *testing.T) {

@@ -44,6 +44,8 @@ type World struct {
 	// lastChangeAt is when a member last changed or any workload last lost availability.
 	lastChangeAt time.Duration
 	shrinks      ShrinkCounts
+	// restores are those whose doubled ordinals are still excused.
+	restores []*restore
 }
 
 // New returns a world with a running controller, and no members yet.
@@ -79,6 +81,7 @@ func (w *World) runUntil(end time.Duration) {
 		heap.Pop(&w.events)
 		w.now = next.at
 		next.do()
+		w.followRestores()
 	}
 }
 

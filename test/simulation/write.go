@@ -48,6 +48,8 @@ type request struct {
 	workload *workload
 	local    *local
 	ended    bool
+	// dropped is true once a restore has ended the write's connection.
+	dropped bool
 
 	step           scheduler.Step
 	object         v1.Workload
@@ -108,6 +110,9 @@ func (r *request) end(result protocol.Result) {
 		return
 	}
 	r.ended = true
+	if result.Outcome == protocol.Rejected || result.Outcome == protocol.Unknown {
+		r.local.backsOffUntil = r.sender.world.now + longestBackOff
+	}
 	r.sender.links[r.local.member.index].objects.RecordWrite(r.key(), r.write.Condition, result)
 	r.write.Finish(result)
 	r.sender.enqueue(r.workload)
@@ -125,6 +130,9 @@ func (l *local) growthInFlight() bool {
 // well have been a retry.
 func (r *request) arrive() {
 	l, m := r.local, r.local.member
+	if r.dropped {
+		return
+	}
 	if m.cuts > 0 {
 		m.held = append(m.held, r)
 		r.sender.after(writeTimeout, r.timeOut)
@@ -175,7 +183,7 @@ func (r *request) deleteStuckPod() error {
 	if p == nil {
 		return errNotFound
 	}
-	if strconv.Itoa(p.owner) == string(r.write.From.UID) && p.revision == r.step.DeletePod.Revision && !p.ready {
+	if strconv.Itoa(p.owner) == string(r.write.From.UID) && p.revision == r.step.DeletePod.Revision && (!p.ready || r.step.DeletePod.Ready) {
 		r.local.deletePod(p)
 		r.local.member.resync()
 	}

@@ -86,7 +86,8 @@ func (r *request) deletePod() error {
 		return err
 	}
 	owner := metav1.GetControllerOfNoCopy(pod)
-	if owner == nil || owner.UID != r.From.UID || pod.Labels[appsv1.StatefulSetRevisionLabel] != stuck.Revision || podspec.IsReady(pod) {
+	if owner == nil || owner.UID != r.From.UID || pod.Labels[appsv1.StatefulSetRevisionLabel] != stuck.Revision ||
+		podspec.IsReady(pod) && !stuck.Ready {
 		return nil
 	}
 	return pods.Delete(r.ctx, pod.Name, metav1.DeleteOptions{

@@ -57,6 +57,10 @@ type WorkloadStatus struct {
 	// rebalancedFor is the last value of the annotation shoal.dev/rebalance that was acted on.
 	// +optional
 	RebalancedFor string `json:"rebalancedFor,omitempty"`
+	// highestSerial is the highest shoal.dev/serial known of a StatefulSet's copies. It tells a member that was restored
+	// from a backup from a host that was.
+	// +optional
+	HighestSerial int64 `json:"highestSerial,omitempty"`
 	// frozen is present once a copy was seen that another host object wrote. Only `shoal adopt` ends it.
 	// +optional
 	Frozen *Freeze `json:"frozen,omitempty"`

@@ -1,0 +1,42 @@
+package simulation
+
+import (
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	v1 "shoal.dev/shoal/pkg/apis/v1"
+)
+
+// extraGenerator draws further actions for the history's fleet. Each kind has its own stream, so that the rest of the
+// history stays as its seed gave it.
+func (h History) extraGenerator(stream uint64) *generator {
+	g := &generator{Rand: rand.New(rand.NewPCG(h.Seed, stream))}
+	for _, a := range h.setup {
+		switch {
+		case a.Join != nil:
+			g.members = append(g.members, a.Join.Member)
+		case a.Apply != nil:
+			g.workloads = append(g.workloads, a.Apply.Workload)
+		}
+	}
+	return g
+}
+
+// WithRestoredMember adds a member's backup and its restore. Replicas often leave the member in between.
+func (h History) WithRestoredMember() History {
+	g := h.extraGenerator(0xe7cd)
+	order, at := g.Perm(len(g.members)), g.IntN(len(h.actions))
+	member, soon := g.members[order[0]], duration(pick(g, 0, time.Second, 10*time.Second))
+	kind := pick(g, "backUpAndRestoreWhileCutOff", "backUpAndRestoreWhileCutOff", "backUpAndRestore")
+	added := []action{{After: duration(pick(g, 0, time.Minute)), MemberFault: &memberFault{kind, member, g.duration()}}}
+	switch g.IntN(3) {
+	case 0:
+		request := v1.MoveRequest{ID: "restore", From: member, To: g.members[order[1]], Replicas: 1 + g.Int32N(2)}
+		added = append(added, action{After: soon, Move: &move{Workload: pick(g, g.workloads...).GetName(), MoveRequest: request}})
+	case 1:
+		added = append(added, action{After: soon, Taint: &taint{member, v1.TaintFenced, duration(pick(g, 8*time.Second, 45*time.Second))}})
+	}
+	h.actions = slices.Insert(slices.Clone(h.actions), at, added...)
+	return h
+}
