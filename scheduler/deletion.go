@@ -86,7 +86,7 @@ func PlanDeletion(in DeletionInput) (decision DeletionDecision) {
 	if soonest := in.StartedAt.Add(firstReadTimeout); deadline.Before(soonest) {
 		deadline = soonest
 	}
-	overdue, candidate := in.Now.After(deadline), kinds.Candidates(w)
+	overdue, candidate := !in.Now.Before(deadline), kinds.Candidates(w)
 	for _, m := range in.Members {
 		name := m.Cluster.Name
 		var waits, unfinished bool

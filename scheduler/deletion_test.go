@@ -37,6 +37,10 @@ func TestPlanDeletion(t *testing.T) {
 			deletedAgo(in, minute)
 			in.StartedAt = now.Add(-minute)
 		}, decision{Deferred: inA}},
+		"the deadline itself, for which the last plan asked": {func(in *input, _ *scheduler.DeletionMember) {
+			deletedAgo(in, 45*second)
+			in.StartedAt = now.Add(-minute)
+		}, decision{Deferred: inA}},
 		"an old deletion after a restart": {func(in *input, _ *scheduler.DeletionMember) { deletedAgo(in, time.Hour) },
 			decision{WakeAt: now.Add(10 * second), Steps: []scheduler.DeletionStep{{Member: "a"}}}},
 	} {
