@@ -22,13 +22,14 @@ type action struct {
 	DeleteLag *duration `json:"deleteLag,omitempty"`
 
 	// A user edits a workload.
-	Scale        *scale        `json:"scale,omitempty"`
-	SetImage     *setImage     `json:"setImage,omitempty"`
-	SetPlacement *setPlacement `json:"setPlacement,omitempty"`
-	SetPartition *setPartition `json:"setPartition,omitempty"`
-	Pause        *pause        `json:"pause,omitempty"`
-	Annotate     *annotate     `json:"annotate,omitempty"`
-	Move         *move         `json:"move,omitempty"`
+	Scale        *scale          `json:"scale,omitempty"`
+	SetImage     *setImage       `json:"setImage,omitempty"`
+	SetPlacement *setPlacement   `json:"setPlacement,omitempty"`
+	SetPartition *setPartition   `json:"setPartition,omitempty"`
+	Pause        *pause          `json:"pause,omitempty"`
+	Annotate     *annotate       `json:"annotate,omitempty"`
+	Move         *move           `json:"move,omitempty"`
+	Delete       *deleteWorkload `json:"delete,omitempty"`
 
 	// An operator edits a MemberCluster.
 	SuspendMember *suspendMember `json:"suspendMember,omitempty"`
@@ -93,6 +94,13 @@ type move struct {
 	UndoAfter duration `json:"undoAfter,omitzero"`
 }
 
+type deleteWorkload struct {
+	Workload string `json:"workload"`
+	Orphan   bool   `json:"orphan,omitempty"`
+	// RecreateAfter is zero if no new workload takes the name.
+	RecreateAfter duration `json:"recreateAfter,omitzero"`
+}
+
 type suspendMember struct {
 	Member  string `json:"member"`
 	Suspend bool   `json:"suspend"`
@@ -136,6 +144,8 @@ func (a action) run(w *World) {
 		w.app(a.Annotate.Workload).Annotate(a.Annotate.Key, a.Annotate.Value)
 	case a.Move != nil:
 		w.app(a.Move.Workload).migrate(a.Move.MoveRequest, time.Duration(a.Move.UndoAfter))
+	case a.Delete != nil:
+		a.Delete.run(w.app(a.Delete.Workload))
 
 	case a.SuspendMember != nil:
 		w.member(a.SuspendMember.Member).Edit(func(c *v1.MemberCluster) { c.Spec.Suspend = a.SuspendMember.Suspend })

@@ -34,6 +34,8 @@ type view struct {
 	small, big scheduler.Room
 	reserved   int32
 	noNode     bool
+	// forgetDeletions runs when the pending deletions that have nothing left in the member are dropped.
+	forgetDeletions timer
 }
 
 // probeSoon has the controller find out about the member, and a little later about all others.

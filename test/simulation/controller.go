@@ -35,11 +35,15 @@ type controller struct {
 type workload struct {
 	protocol.State
 	app *App
-	// watched is the host object from the watch.
-	watched         v1.Workload
-	watchedVersion  int
-	queued, requeue timer
-	statusWrite     timer
+	// deletions is from the cache of the host, and removals follows the garbage collector's writes.
+	deletions         deletions
+	removals          protocol.Expectations
+	deletionStartedAt time.Time
+	// watched is the host object from the watch, or nil if there is none.
+	watched                     v1.Workload
+	watchedVersion, incarnation int
+	queued, requeue             timer
+	statusWrite                 timer
 }
 
 func (w *World) start() {
@@ -121,11 +125,24 @@ func (c *controller) readHost() {
 		}
 	}
 	for _, wl := range c.workloads {
-		if now := wl.app.stored; now.version != wl.watchedVersion {
-			wl.watched, wl.watchedVersion = now.served(), now.version
-			c.enqueue(wl)
-		}
+		c.readWorkload(wl)
 	}
+}
+
+func (c *controller) readWorkload(wl *workload) {
+	now := wl.app.stored
+	if now.version == wl.watchedVersion && slices.Equal(wl.deletions.pending, wl.app.deletions.pending) {
+		return
+	}
+	if wl.watched != nil && (now.absent || now.object.GetUID() != wl.watched.GetUID()) {
+		wl.State, wl.watched, wl.deletionStartedAt = protocol.State{}, nil, time.Time{}
+		c.reserve(wl, &scheduler.Decision{})
+	}
+	if !now.absent {
+		wl.watched, wl.incarnation = now.served(), now.incarnation
+	}
+	wl.watchedVersion, wl.deletions = now.version, wl.app.deletions
+	c.enqueue(wl)
 }
 
 func (c *controller) enqueueAll() {

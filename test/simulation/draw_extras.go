@@ -40,3 +40,34 @@ func (h History) WithRestoredMember() History {
 	h.actions = slices.Insert(slices.Clone(h.actions), at, added...)
 	return h
 }
+
+// WithDeletion adds the deletion of a workload, often just after another action, so that writes are in flight. A new
+// workload may take its name, and a member or the host may have a backup from before.
+func (h History) WithDeletion() History {
+	g := h.extraGenerator(0xde1e)
+	h.actions = slices.Clone(h.actions)
+	for range pick(g, 1, 1, 2) {
+		var added []action
+		switch g.IntN(8) {
+		case 0, 1:
+			added = append(added, g.memberFault())
+		case 2, 3:
+			added = append(added, action{MemberFault: &memberFault{"backUpAndRestoreWhileCutOff", pick(g, g.members...), g.duration()}})
+		case 4:
+			added = append(added, action{HostFault: &hostFault{"backUpAndRestore", g.duration()}})
+		}
+		soon := func() duration {
+			return duration(pick(g, 0, 15*time.Millisecond, 25*time.Millisecond, time.Second, 10*time.Second))
+		}
+		recreateAfter := duration(pick(g, 0, time.Millisecond, time.Second, time.Minute))
+		added = append(added, action{After: soon(), Delete: &deleteWorkload{pick(g, g.workloads...).GetName(), g.oneIn(3), recreateAfter}})
+		switch g.IntN(8) {
+		case 0, 1:
+			added = append(added, action{After: soon(), HostFault: &hostFault{"killController", duration(time.Second)}})
+		case 2:
+			added = append(added, action{After: soon(), HostFault: &hostFault{Kind: "rebuildEmpty"}})
+		}
+		h.actions = slices.Insert(h.actions, g.IntN(len(h.actions)+1), added...)
+	}
+	return h
+}

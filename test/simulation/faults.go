@@ -81,5 +81,6 @@ var hostFaultStarters = map[string]func(*World, time.Duration){
 		w.Backup()
 		w.after(d, func() { w.replaceHost(w.Restore) })
 	},
-	"rebuild": func(w *World, _ time.Duration) { w.replaceHost(w.Rebuild) },
+	"rebuild":      func(w *World, _ time.Duration) { w.replaceHost(w.Rebuild) },
+	"rebuildEmpty": func(w *World, _ time.Duration) { w.replaceHost(w.RebuildEmpty) },
 }

@@ -26,14 +26,20 @@ func (h History) Run(plan func(scheduler.Input) scheduler.Decision, trace io.Wri
 }
 
 // RunAndCount is Run, and also says how many writes were checked for their effect on availability.
-func (h History) RunAndCount(plan func(scheduler.Input) scheduler.Decision, trace io.Writer) (broken *Violation, shrinks ShrinkCounts) {
+func (h History) RunAndCount(plan func(scheduler.Input) scheduler.Decision, trace io.Writer) (*Violation, ShrinkCounts) {
 	w := New()
+	w.Plan, w.Trace = plan, trace
+	broken := h.RunIn(w)
+	return broken, w.shrinks
+}
+
+// RunIn is Run in a new world that the caller has set up.
+func (h History) RunIn(w *World) (broken *Violation) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			broken = &Violation{Promise: CarryOn, At: w.now, Detail: fmt.Sprintf("panic: %v\n%s", cause, debug.Stack())}
 		}
 	}()
-	w.Plan, w.Trace = plan, trace
 	for _, a := range slices.Concat(h.setup, h.actions) {
 		wait := time.Duration(a.After)
 		if w.Run(wait); wait >= longWait && w.quietFor(wait) {
@@ -43,7 +49,7 @@ func (h History) RunAndCount(plan func(scheduler.Input) scheduler.Decision, trac
 		if w.Broken != nil {
 			break
 		}
-		if trace != nil {
+		if w.Trace != nil {
 			w.tracef("* %s", a)
 		}
 		a.run(w)
@@ -51,12 +57,12 @@ func (h History) RunAndCount(plan func(scheduler.Input) scheduler.Decision, trac
 	if w.Broken == nil {
 		w.repairAndCheck()
 	}
-	if trace != nil {
+	if w.Trace != nil {
 		for _, a := range w.apps {
-			fmt.Fprint(trace, a.Describe())
+			fmt.Fprint(w.Trace, a.Describe())
 		}
 	}
-	return w.Broken, w.shrinks
+	return w.Broken
 }
 
 // quietFor is true when nothing is about to happen, and no fault began or ended in the last minutes.

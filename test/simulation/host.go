@@ -23,6 +23,8 @@ type App struct {
 	index  int
 	stored stored
 	backup *stored
+	// deletions is in force, and backedUpDeletions goes with the backup.
+	deletions, backedUpDeletions deletions
 	// minReplicas is the lowest replica count that the spec has had, and scaledDown whether it has ever fallen.
 	minReplicas int32
 	scaledDown  bool
@@ -37,6 +39,10 @@ type stored struct {
 	object  v1.Workload
 	status  *v1.WorkloadStatus
 	version int
+	// absent is true while the host has no workload of this name. The object is then the last that it had.
+	absent bool
+	// incarnation tells the workloads of one name apart. Unlike the UID, it outlasts a rebuilt host.
+	incarnation int
 }
 
 // served is the object as the host serves it.
@@ -83,7 +89,7 @@ func (a *App) create(object v1.Workload) {
 	object = clone(object)
 	object.SetUID(types.UID("uid-" + strconv.Itoa(a.world.nextID())))
 	object.SetGeneration(1)
-	a.stored = stored{object: object, status: &v1.WorkloadStatus{ObservedGeneration: -1}}
+	a.stored = stored{object: object, status: &v1.WorkloadStatus{ObservedGeneration: -1}, incarnation: a.stored.incarnation}
 	a.changed()
 }
 
@@ -106,6 +112,9 @@ func (a *App) Status() *v1.WorkloadStatus { return a.stored.status }
 
 // Edit changes the spec.
 func (a *App) Edit(change func(v1.Workload)) {
+	if a.stored.absent {
+		return
+	}
 	object := clone(a.stored.object)
 	change(object)
 	object.SetGeneration(object.GetGeneration() + 1)
@@ -131,6 +140,9 @@ func (a *App) SetImage(image string) {
 
 // Annotate sets an annotation, which leaves the generation as it is.
 func (a *App) Annotate(key, value string) {
+	if a.stored.absent {
+		return
+	}
 	object := clone(a.stored.object)
 	meta := metav1.ObjectMeta{Annotations: object.GetAnnotations()}
 	metav1.SetMetaDataAnnotation(&meta, key, value)
@@ -157,7 +169,7 @@ func (a *App) Adopt() {
 // Backup saves the workloads for Restore.
 func (w *World) Backup() {
 	for _, a := range w.apps {
-		a.backup = new(a.stored)
+		a.backup, a.backedUpDeletions = new(a.stored), a.deletions
 	}
 }
 
@@ -168,7 +180,7 @@ func (w *World) Restore() {
 	for _, a := range w.apps {
 		if a.backup != nil {
 			a.scaledDown = true
-			a.stored = *a.backup
+			a.stored, a.deletions = *a.backup, a.backedUpDeletions
 			a.changed()
 		}
 	}
@@ -176,11 +188,21 @@ func (w *World) Restore() {
 }
 
 // Rebuild applies the same manifests to a new host.
-func (w *World) Rebuild() {
+func (w *World) Rebuild() { w.rebuild(true) }
+
+// RebuildEmpty starts a new host that has the members, and no workload.
+func (w *World) RebuildEmpty() { w.rebuild(false) }
+
+func (w *World) rebuild(apply bool) {
 	w.replaced = true
 	w.Kill()
 	for _, a := range w.apps {
-		a.create(a.stored.object)
+		if a.deletions = (deletions{}); apply && a.live() {
+			a.create(a.stored.object)
+		} else {
+			a.stored.absent, a.stored.status = true, &v1.WorkloadStatus{}
+			a.changed()
+		}
 	}
 	w.start()
 }
@@ -214,7 +236,7 @@ func (w *World) replaceHost(replace func()) {
 			return
 		}
 	}
-	if w.hostFaults == (hostFaults{}) && len(w.restores) == 0 {
+	if w.hostFaults == (hostFaults{}) && len(w.restores) == 0 && !slices.ContainsFunc(w.apps, (*App).hasStrayCopy) {
 		w.tracef("the host is replaced")
 		w.trackLosses(replace)
 		w.runUntil(w.now + 2*time.Second)

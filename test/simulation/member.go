@@ -122,6 +122,9 @@ func (m *Member) zeroed() bool {
 func (m *Member) SetJoined(joined bool) {
 	if m.joined && !joined {
 		m.removedAt = m.world.now
+		for _, a := range m.world.apps {
+			a.dropPending(func(p pendingDeletion) bool { return p.member == m.object.Name })
+		}
 	}
 	m.world.trackLosses(func() { m.joined = joined })
 	m.Edit(func(*v1.MemberCluster) {})

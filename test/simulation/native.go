@@ -16,6 +16,7 @@ type native struct {
 	uid, generation        int
 	hostUID                string
 	hostGeneration, serial int64
+	incarnation            int
 	spec
 	// intent is what Shoal last wrote.
 	intent  string

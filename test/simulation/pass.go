@@ -25,7 +25,14 @@ func (c *controller) reconcile(wl *workload) {
 	if c.dead {
 		return
 	}
+	if c.collectGarbage(wl); wl.watched == nil {
+		return
+	}
 	wl.Sync(c.world.Now(), wl.watched, false, func(*protocol.Write, protocol.Result) {})
+	if wl.Stored.GetDeletionTimestamp() != nil {
+		c.finalize(wl)
+		return
+	}
 	wl.Reconcile(&pass{c: c, wl: wl}, c.startedAt)
 }
 
@@ -55,7 +62,7 @@ func (p *pass) Send(write *protocol.Write) {
 	members, status := p.c.world.members, p.wl.Planned.WorkloadStatus()
 	m := members[slices.IndexFunc(members, func(m *Member) bool { return m.object.Name == write.Member })]
 	r := &request{write: write, sender: p.c, workload: p.wl, local: m.locals[p.wl.app.index],
-		step: write.Step, object: write.Workload, hostGeneration: write.HostGeneration, seenAt: p.seenAt,
+		step: write.Step, object: write.Workload, hostGeneration: write.HostGeneration, seenAt: p.seenAt, incarnation: p.wl.incarnation,
 		desired: status.DesiredReplicas, minReplicas: replicasOf(write.Workload), keepsClaims: entryOf(status, write.Member).KeepsClaims}
 	r.enqueue()
 }
@@ -95,15 +102,18 @@ func (c *controller) observe(wl *workload) (snapshot *protocol.Snapshot, seenAt 
 		s.Members = append(s.Members, scheduler.Member{Cluster: c.clusters[i], Contact: l.contact, Clocks: l.probe.Clocks})
 		member := &s.Members[len(s.Members)-1]
 		var objects protocol.MemberObjects
-		switch l.contact {
-		case scheduler.Answering:
+		stray, _ := wl.isOfDeletedWorkload(member.Cluster.Name, l.objects.Get(key{app: wl.app.index}))
+		switch {
+		case l.contact == scheduler.Answering && stray:
+			member.Contact, member.Problem = scheduler.Unreadable, "the copy of a deleted workload of this name is still being removed"
+		case l.contact == scheduler.Answering:
 			objects = l.observeObjects(member, wl, candidate(member.Cluster))
 			member.Room, member.NoUsableNode = l.roomFor(wl.app.index, c.roomRevision(wl, i)), l.views[wl.app.index].noNode
 			if member.Copy != nil {
 				member.Copy.Unaffected = member.Copy.Revision == s.Revision
 			}
 			seenAt = min(seenAt, l.behindSince)
-		case scheduler.Connecting:
+		case l.contact == scheduler.Connecting:
 			member.Problem = "connecting"
 		default:
 			member.Problem = "the probe failed"

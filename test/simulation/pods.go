@@ -38,6 +38,7 @@ type local struct {
 
 type pod struct {
 	id, owner, slots, node int
+	incarnation            int
 	revision               string
 	ordinal                int32
 	ready, foreign         bool
@@ -216,7 +217,7 @@ func (l *local) createPod(revision string, ordinal int32) bool {
 	if l.member.refusesPods > 0 {
 		return false
 	}
-	l.pods = append(l.pods, pod{id: w.nextID(), owner: l.copy.uid, foreign: l.copy.hostUID == "",
+	l.pods = append(l.pods, pod{id: w.nextID(), owner: l.copy.uid, incarnation: l.copy.incarnation, foreign: l.copy.hostUID == "",
 		slots: slotsOf(revision), node: noNode, revision: revision, ordinal: ordinal, since: w.now})
 	if l.isSet() {
 		l.checkIdentity(l.pods[len(l.pods)-1])

@@ -31,6 +31,7 @@ const (
 	SayWhy    Promise = "say why"
 	NoDelay   Promise = "a slow or dead member delays no other"
 	KeepsData Promise = "a handover deletes no claim"
+	NoStrays  Promise = "a deleted workload leaves nothing behind"
 	Truth     Promise = "status tells the truth"
 )
 
@@ -66,7 +67,7 @@ func (r *request) checkOwner() {
 
 func (c *controller) checkSent(r *request) {
 	i := r.local.member.index
-	if cluster := c.clusters[i]; r.object.WorkloadSpec().Suspend || cluster == nil || cluster.Spec.Suspend {
+	if cluster := c.clusters[i]; r.object.WorkloadSpec().Suspend && !r.removal || cluster == nil || cluster.Spec.Suspend {
 		c.world.violate(OnlyOurs, "%s in %s was written while suspended or removed", r.object.GetName(), r.step.Member)
 	}
 	if c.links[i].contact != scheduler.Answering {
@@ -80,7 +81,10 @@ func (l *local) checkIdentity(created pod) {
 	}
 	for _, m := range l.member.world.members {
 		other := m.locals[l.app.index]
-		if p := other.podAt(created.ordinal); p != nil && !p.foreign && other != l && !m.fenced && !other.awaitsCorrection() {
+		if other == l || m.fenced || other.awaitsCorrection() {
+			continue
+		}
+		if p := other.podAt(created.ordinal); p != nil && !p.foreign && p.incarnation == created.incarnation {
 			m.world.violate(Identity, "ordinal %d of %s runs in %s and in %s",
 				p.ordinal, l.app.stored.object.GetName(), m.object.Name, l.member.object.Name)
 		}

@@ -53,7 +53,8 @@ func (w *World) checkUndelayed() {
 	}
 	for _, a := range w.apps {
 		status := a.Status()
-		if status.Rollout != nil || status.Frozen != nil || status.Move != nil || a.stored.object.WorkloadSpec().Suspend {
+		if status.Rollout != nil || status.Frozen != nil || status.Move != nil || a.stored.object.WorkloadSpec().Suspend ||
+			!a.live() || a.hasStrayCopy() {
 			continue
 		}
 		var shares, counts int32
@@ -84,6 +85,9 @@ func (w *World) checkFailuresHandled() {
 		return
 	}
 	for _, a := range w.apps {
+		if !a.live() || a.hasStrayCopy() {
+			continue
+		}
 		status := a.Status()
 		var unhandled string
 		var awaited bool
@@ -134,7 +138,9 @@ func (w *World) repairAndCheck() {
 	}
 	w.CheckRest()
 	for _, a := range w.apps {
-		a.checkPlanReached()
+		if a.checkNothingLeft(); a.live() {
+			a.checkPlanReached()
+		}
 	}
 }
 
@@ -147,6 +153,11 @@ func (w *World) intervene() (acted bool) {
 	for _, a := range w.apps {
 		status := a.Status()
 		switch {
+		case !a.Exists() && w.replaced && a.hasUnknownCopy():
+			w.tracef("the operator applies the manifest that the host lacks")
+			a.Recreate()
+		case !a.Exists():
+			continue
 		case status.Frozen != nil:
 			w.tracef("the operator adopts")
 			a.Adopt()

@@ -103,7 +103,7 @@ func (w *World) followRestores() {
 // canBeCorrected is true when Shoal can read the fleet and write to the member, and the member can stop pods.
 func (l *local) canBeCorrected() bool {
 	m, w := l.member, l.member.world
-	hostWorks := w.hostFaults == (hostFaults{}) && len(w.controllers) == 1 && !l.app.stored.object.WorkloadSpec().Suspend
+	hostWorks := w.hostFaults == (hostFaults{}) && len(w.controllers) == 1 && l.app.live() && !l.app.stored.object.WorkloadSpec().Suspend
 	writable := m.reachable() && m.joined && !m.object.Spec.Suspend && m.rejectsWrites == 0 &&
 		!slices.ContainsFunc(l.inFlight, func(r *request) bool { return r.Delay > 0 })
 	stopsPods := m.stopped == 0 && !slices.ContainsFunc(l.pods, l.stranded)

@@ -28,7 +28,7 @@ var (
 	saveDir   = flag.String("save", "", "a folder in which to store each failed history, shrunk")
 )
 
-// historyOf has pods that cannot run in one history of three, and a restored member in one of four.
+// historyOf has pods that cannot run in one history of three, a restored member in one of four, and a deletion in one of five.
 func historyOf(seed uint64) simulation.History {
 	h := simulation.Draw(seed)
 	if seed%3 == 0 {
@@ -36,6 +36,9 @@ func historyOf(seed uint64) simulation.History {
 	}
 	if seed%4 == 1 {
 		h = h.WithRestoredMember()
+	}
+	if seed%5 == 2 {
+		h = h.WithDeletion()
 	}
 	return h
 }

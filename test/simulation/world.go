@@ -21,6 +21,8 @@ const never = time.Duration(1 << 62)
 type World struct {
 	// Plan is scheduler.Plan, unless a test wraps it.
 	Plan func(scheduler.Input) scheduler.Decision
+	// PlanDeletion is scheduler.PlanDeletion, likewise.
+	PlanDeletion func(scheduler.DeletionInput) scheduler.DeletionDecision
 	// Trace, if set, is told of every write.
 	Trace io.Writer
 	// Broken is the first promise that was broken. The world stops there.
@@ -50,7 +52,7 @@ type World struct {
 
 // New returns a world with a running controller, and no members yet.
 func New() *World {
-	w := &World{Plan: scheduler.Plan, lastChangeAt: -1, intents: map[spec]string{}}
+	w := &World{Plan: scheduler.Plan, PlanDeletion: scheduler.PlanDeletion, lastChangeAt: -1, intents: map[spec]string{}}
 	w.start()
 	return w
 }

@@ -50,10 +50,13 @@ type request struct {
 	ended    bool
 	// dropped is true once a restore has ended the write's connection.
 	dropped bool
+	// removal is true for a write that deletes or orphans an object of a deleted workload.
+	removal bool
 
 	step           scheduler.Step
 	object         v1.Workload
 	hostGeneration int64
+	incarnation    int
 	keepsClaims    bool
 	// desired and minReplicas are the lowest desiredReplicas and replica count that the workload has had since the plan.
 	desired, minReplicas int32
@@ -172,6 +175,8 @@ func (r *request) apply(version string) (*protocol.Object, error) {
 		return nil, errConflict
 	case m.rejectsWrites > 0:
 		return nil, errDenied
+	case r.removal:
+		return r.removeObject(), nil
 	case r.write.Placeholders:
 		return r.setPlaceholders(), nil
 	}
@@ -210,8 +215,10 @@ func (r *request) setCopy() *protocol.Object {
 	l := r.local
 	r.checkOwner()
 	newTemplate := l.copy != nil && l.copy.revision != r.step.Revision
-	defer r.checkReplacedFirst(l.strandedPods())
-	defer r.checkAvailability(l.app.availability().committed, newTemplate || r.becameReadyUnreported())
+	if a := l.app; a.live() && r.incarnation == a.stored.incarnation {
+		defer r.checkReplacedFirst(l.strandedPods())
+		defer r.checkAvailability(a.availability().committed, newTemplate || r.becameReadyUnreported())
+	}
 
 	if r.step.Remove {
 		if len(l.member.world.controllers) > 1 {
@@ -227,7 +234,7 @@ func (r *request) setCopy() *protocol.Object {
 	if c.spec != next || r.object.WorkloadKind() == v1.KindFleetDeployment { // Its annotations count too.
 		c.generation++
 	}
-	c.spec, c.intent, c.driftBy = next, r.write.Intent, ""
+	c.spec, c.intent, c.driftBy, c.incarnation = next, r.write.Intent, "", r.incarnation
 	c.hostUID, c.hostGeneration, c.serial = string(r.object.GetUID()), r.hostGeneration, r.step.Serial
 	l.update(c)
 	return c.stored
