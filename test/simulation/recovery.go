@@ -171,7 +171,9 @@ func (w *World) intervene() (acted bool) {
 			w.tracef("the operator deletes an object that is in the way")
 		case !acted && w.needsRoom(a):
 			w.tracef("the operator adds nodes")
-			w.CheckRest()
+			if !slices.ContainsFunc(w.apps, (*App).neverRan) {
+				w.CheckRest()
+			}
 			w.addNodes()
 		case isBad(revisionOf(a.stored.object)):
 			w.tracef("the operator sets a good image")
@@ -187,6 +189,10 @@ func (w *World) intervene() (acted bool) {
 	}
 	return acted
 }
+
+// neverRan is true for a workload that has no good revision to fall back on. Shoal tries it in other members, with
+// back-off, until the operator corrects it.
+func (a *App) neverRan() bool { return isBad(a.Status().CurrentRevision) }
 
 // deleteConflictingObject deletes an object that has taken the place of a copy that had ordinals.
 func (a *App) deleteConflictingObject() bool {
