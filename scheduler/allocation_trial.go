@@ -21,8 +21,10 @@ func (p *allocation) faultUnknown() bool {
 // mayYetRun is true for a member whose own replicas will soon show whether the revision runs.
 func (p *allocation) mayYetRun(m *allocatedMember) bool {
 	waitsForLowerOrdinals := m.replicas == 0 && p.set != nil && p.set.Ordered
+	// A set's evicted pod is not replaced until its node returns.
+	hasDeadNode := len(m.Pods.Stranded) > 0 || slices.ContainsFunc(m.Pods.Ordinals, func(pod OrdinalPod) bool { return pod.Stranded })
 	return m.writable && m.failing == 0 && m.share > m.pending && m.revision == p.lastGood && !m.midUpdate() &&
-		len(m.Pods.Stranded) == 0 && !waitsForLowerOrdinals
+		!hasDeadNode && !waitsForLowerOrdinals
 }
 
 // chooseTrial picks the member for a trial, if one is needed. A set gets none, because an ordinal is an identity.
@@ -55,12 +57,4 @@ func (p *allocation) dropUnneededLimits() {
 			m.unavailable = nil
 		}
 	}
-}
-
-// awaitsEvidence is true while a member that has not failed before may yet show that the revision runs.
-func (p *allocation) awaitsEvidence() bool {
-	failed := count(p.members, func(m *allocatedMember) bool { return m.failing > 0 || m.unavailable != nil })
-	return slices.ContainsFunc(p.members, func(m *allocatedMember) bool {
-		return m.unavailable == nil && (p.mayYetRun(m) || m.trial && failed < enoughFailures)
-	})
 }

@@ -101,3 +101,13 @@ func (p *report) explainUnavailable() string {
 	})
 	return fmt.Sprintf("replicas have been unavailable for %s: %s. %s", p.unavailableAfter, causes, advice)
 }
+
+// awaitsEvidence is true while a member that has not failed before may yet show that the revision runs. One that is
+// held at zero, as while the workload is suspended, shows nothing.
+func (p *report) awaitsEvidence() bool {
+	failed := count(p.members, func(m *reportedMember) bool { return m.failing > 0 || m.unavailable != nil })
+	return slices.ContainsFunc(p.members, func(m *reportedMember) bool {
+		startsPods := m.target > 0 || m.startsEmpty || m.waits.reason == growAfterPlaceholders
+		return m.unavailable == nil && (startsPods && p.mayYetRun(m.allocatedMember) || m.trial && failed < enoughFailures)
+	})
+}
