@@ -74,7 +74,9 @@ func (p *pacing) untilReplaced(m *pacedMember, missing int) int {
 		pods += when(!failedTrial, m.failing)
 	}
 	kept := min(pods, missing)
-	return when(kept > 0, min(m.replicas, int(m.Pods.Bound)-(pods-kept)))
+	// The cache of pods may lack some that the copy counts. Those would stay, and the unavailable ones go.
+	bound := max(int(m.Pods.Bound), when(p.set == nil, int(m.Copy.Total)-len(m.Pods.Unschedulable)))
+	return when(kept > 0, min(m.replicas, bound-(pods-kept)))
 }
 
 // disruptionBudget is how many available replicas may go while the workload keeps those that it desires. It is
