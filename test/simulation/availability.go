@@ -152,7 +152,9 @@ func (l *local) strandedPods() int32 {
 func (r *request) checkReplacedFirst(before int32) {
 	a, world := r.local.app, r.sender.world
 	left := a.availability().withStranded
-	if r.local.strandedPods() < before && left < min(r.minReplicas, r.desired) && !r.plannedBeforeLoss() && !r.stopsFirst() {
+	// A node that fails under unready pods costs no availability, and so is not recorded as a loss.
+	unseen := slices.ContainsFunc(r.local.member.nodes, func(n node) bool { return n.outages > 0 && n.downSince >= r.seenAt })
+	if r.local.strandedPods() < before && left < min(r.minReplicas, r.desired) && !r.plannedBeforeLoss() && !r.stopsFirst() && !unseen {
 		world.violate(NoWorse, "a write to %s removed pods of %s from nodes that are not Ready before their replacements were available",
 			r.step.Member, r.object.GetName())
 	}
