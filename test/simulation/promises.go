@@ -131,7 +131,7 @@ func (c *controller) checkDecision(wl *workload, decision *scheduler.Decision) {
 	if last.ObservedGeneration != status.ObservedGeneration || status.Move != nil || last.Frozen != nil {
 		return
 	}
-	c.checkRecordKept(wl.Planned, status)
+	c.checkRecordKept(wl, status)
 	for i, l := range c.links {
 		cluster := c.clusters[i]
 		if l.contact == scheduler.Answering || cluster == nil || len(cluster.Spec.Taints) > 0 || c.mayBeLost(wl.Stored, l) {

@@ -2,6 +2,7 @@ package simulation
 
 import (
 	"slices"
+	"strconv"
 	"time"
 
 	v1 "shoal.dev/shoal/pkg/apis/v1"
@@ -112,8 +113,10 @@ func (l *local) canBeCorrected() bool {
 
 // checkRecordKept is for a plan that follows no edit and no move. The only host there has been must then take no ordinal
 // from a member, whatever the members run, except by a fence or a conflict.
-func (c *controller) checkRecordKept(object v1.Workload, status *v1.WorkloadStatus) {
-	if c.world.replaced || hasBlocks(object) || status.Frozen != nil { // A leader whose cache is behind stores no freeze.
+func (c *controller) checkRecordKept(wl *workload, status *v1.WorkloadStatus) {
+	// A leader whose cache of the host is behind cannot store what it plans.
+	object, behind := wl.Planned, wl.Stored.GetResourceVersion() != strconv.Itoa(wl.app.stored.version)
+	if c.world.replaced || hasBlocks(object) || behind {
 		return
 	}
 	for i := range object.WorkloadStatus().Clusters {
