@@ -14,35 +14,17 @@ import (
 	"shoal.dev/shoal/test/simulation"
 )
 
-const (
-	// regressionsDir holds histories that each show a rule without which a promise breaks, too seldom for
-	// TestHistories to notice.
-	regressionsDir = "testdata/regressions"
-	// knownFailuresDir holds histories that break a promise today.
-	knownFailuresDir = "testdata/known-failures"
-)
+// regressionsDir holds histories that each show a rule without which a promise breaks, too seldom for TestHistories to
+// notice.
+const regressionsDir = "testdata/regressions"
 
-// storedCase is one file in either folder. It holds the history itself, and so does not depend on what Draw returns.
+// storedCase is one file in that folder. It holds the history itself, and so does not depend on what Draw returns.
 type storedCase struct {
 	// Rule is what Shoal has to do in this history.
-	Rule string `json:"rule"`
-	// Failure is set for a known failure only.
-	Failure *failure           `json:"failure"`
+	Rule    string             `json:"rule"`
 	History simulation.History `json:"history"`
 
 	path string
-}
-
-// failure says exactly how a history fails.
-type failure struct {
-	Promise simulation.Promise `json:"promise"`
-	Detail  string             `json:"detail"`
-	// Cause is one sentence for whoever fixes it.
-	Cause string `json:"cause"`
-}
-
-func (f *failure) matches(broken *simulation.Violation) bool {
-	return broken != nil && broken.Promise == f.Promise && broken.Detail == f.Detail
 }
 
 func (c storedCase) name() string { return strings.TrimSuffix(filepath.Base(c.path), ".yaml") }
@@ -72,10 +54,9 @@ func loadAll(t *testing.T, dir string) (cases []storedCase) {
 	return cases
 }
 
-// save stores a failing history in dir, in the form of a known failure whose rule and cause are still to be written.
+// save stores a failing history in dir, as a regression whose rule is still to be written.
 func save(t *testing.T, dir string, h simulation.History) {
-	broken := h.Run(scheduler.Plan, nil)
-	text := fmt.Sprintf("rule:\nfailure:\n  promise: %s\n  detail: %q\n  cause:\n%s", broken.Promise, broken.Detail, h)
+	text := fmt.Sprintf("rule:\n%s", h)
 	path := filepath.Join(dir, fmt.Sprintf("seed-%d.yaml", h.Seed))
 	if err := errors.Join(os.MkdirAll(dir, 0o755), os.WriteFile(path, []byte(text), 0o644)); err != nil {
 		t.Error(err)
@@ -91,31 +72,11 @@ func TestRegressions(t *testing.T) {
 	}
 	for _, c := range cases {
 		t.Run(c.name(), func(t *testing.T) {
-			if c.Rule == "" || c.Failure != nil {
-				t.Errorf("%s must have a rule and no failure", c.path)
+			if c.Rule == "" {
+				t.Errorf("%s must have a rule", c.path)
 			}
 			if broken := c.History.Run(scheduler.Plan, nil); broken != nil {
 				t.Errorf("%s\n%s", c.Rule, c.History.Explain(scheduler.Plan, broken.Promise))
-			}
-		})
-	}
-}
-
-// With -v, TestKnownFailures prints what happens in each history.
-func TestKnownFailures(t *testing.T) {
-	for _, c := range loadAll(t, knownFailuresDir) {
-		t.Run(c.name(), func(t *testing.T) {
-			if c.Rule == "" || c.Failure == nil || c.Failure.Cause == "" {
-				t.Fatalf("%s must have a rule, and a failure with its cause", c.path)
-			}
-			var trace strings.Builder
-			broken := c.History.Run(scheduler.Plan, &trace)
-			t.Logf("%s\n%s", c.Failure.Cause, &trace)
-			switch {
-			case broken == nil:
-				t.Errorf("%s passes now: delete its failure field, and move it to %s", c.path, regressionsDir)
-			case !c.Failure.matches(broken):
-				t.Errorf("%s fails in another way: %v\nwant %q: %s", c.path, broken, c.Failure.Promise, c.Failure.Detail)
 			}
 		})
 	}
