@@ -75,6 +75,11 @@ func (a *App) Describe() string {
 	var b strings.Builder
 	fmt.Fprintf(&b, "%s: counts %s, revisions %s, available %s\n", a.stored.object.GetName(), a.Counts(), a.Revisions(),
 		a.each(func(l *local) string { return strconv.Itoa(int(l.count(l.serves))) }))
+	if a.stored.object.WorkloadKind() == v1.KindFleetStatefulSet {
+		for _, p := range a.Pods() {
+			fmt.Fprintf(&b, "  ordinal %d in %s: %s, available %t\n", p.Ordinal, p.Member, p.Revision, p.Available)
+		}
+	}
 	for _, entry := range a.Status().Clusters {
 		fmt.Fprintf(&b, "  %s: %d, %s: %s\n", entry.Name, entry.DesiredReplicas, entry.Reason, entry.Message)
 	}
