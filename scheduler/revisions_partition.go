@@ -32,9 +32,13 @@ func (p *revisions) waitsForOtherMembers(m *observedMember, c copyRevision) bool
 		(p.spec.Paused || p.waitToReplaceOrdinal().waiting())
 }
 
-func (p *revisions) waitToReplaceOrdinal() wait {
+func (p *revisions) waitToReplaceOrdinal() wait { return p.waitForOrdinalsExcept("") }
+
+// waitForOrdinalsExcept waits for every ordinal to be available, other than those of the named member.
+func (p *revisions) waitForOrdinalsExcept(member string) wait {
 	for _, m := range p.members {
 		switch {
+		case m.name == member:
 		case m.Contact == Connecting && p.connecting, !m.readable && !m.fenced && m.lastShare > 0 && m.lostAt == nil:
 			return wait{reason: rolloutAfterUnknownOrdinals, member: m.name}
 		case m.readable && !m.fenced && (m.available < m.replicasHigh || !m.readyFrom(0)):

@@ -21,12 +21,32 @@ func (p *rolloutStep) lowerPartition(m *rolledMember, proceed bool) {
 	case !proceed || m.partition <= lowest:
 	case m.nextPodFails():
 		m.partition = max(lowest, m.firstUnready(m.partition))
-	case m.partitionDone() && !p.waitToReplaceOrdinal().waiting():
+	case m.partitionDone() && !p.waitToReplaceOrdinal().waiting(), p.leadsToRepair(m, lowest):
 		m.partition = min(m.partition, m.replicas) - 1
 		if p.Now.Sub(m.update.StartedAt.Time) > p.rolloutTimeout/100 { // Each pod gets the whole timeout.
 			m.update.StartedAt = *util.MicroStamp(p.Now)
 		}
 	}
+}
+
+// leadsToRepair is true when an update goes on to its next pod although a lower one fails, because only the update can
+// repair that one. The next pod must have the revision already, or else no pod may have failed since the update began.
+func (p *rolloutStep) leadsToRepair(m *rolledMember, lowest int) bool {
+	c := m.Copy
+	if !m.podsAtFault() || m.Pods.Failure == "" || m.partition > m.replicas {
+		return false
+	}
+	among := func(from, to int, matches func(OrdinalPod) bool) int {
+		part := ordinalRange{m.running().start + from, m.running().start + to}
+		return count(m.Pods.Ordinals, func(pod OrdinalPod) bool { return part.has(int(pod.Ordinal)) && matches(pod) })
+	}
+	updatedFrom := func(from int) bool {
+		return among(from, m.replicas, func(pod OrdinalPod) bool { return pod.Ready && pod.Revision == c.UpdatePodRevision }) == m.replicas-from
+	}
+	if !updatedFrom(m.partition) || among(lowest, m.partition, OrdinalPod.unready) == 0 {
+		return false
+	}
+	return updatedFrom(m.partition-1) || m.available >= int(m.update.AvailableBefore) && !p.waitForOrdinalsExcept(m.name).waiting()
 }
 
 // needsRepair is true for a set that is updated without waiting for the fleet's health, because the update may be
