@@ -239,6 +239,7 @@ func (w *World) replaceHost(replace func()) {
 	if w.hostFaults == (hostFaults{}) && len(w.restores) == 0 && !slices.ContainsFunc(w.apps, (*App).hasStrayCopy) {
 		w.tracef("the host is replaced")
 		w.trackLosses(replace)
-		w.runUntil(w.now + 2*time.Second)
+		w.firstReadUntil = w.now + 2*time.Second
+		w.runUntil(w.firstReadUntil)
 	}
 }

@@ -168,6 +168,10 @@ func (m *Member) Cut(d time.Duration) { m.disconnect(&m.cuts, d) }
 func (m *Member) RefuseCredentials(d time.Duration) { m.disconnect(&m.badCredentials, d) }
 
 func (m *Member) disconnect(faults *int, d time.Duration) {
+	if w := m.world; w.now < w.firstReadUntil {
+		w.after(w.firstReadUntil-w.now, func() { m.disconnect(faults, d) })
+		return
+	}
 	m.world.trackLosses(func() { m.world.during(faults, d, m.linkChanged) })
 }
 

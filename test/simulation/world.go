@@ -43,6 +43,8 @@ type World struct {
 	restarted bool
 	// replaced is true once the host has been restored or rebuilt.
 	replaced bool
+	// firstReadUntil is when a host that has just been replaced has read every member. None is cut off before that.
+	firstReadUntil time.Duration
 	// lastChangeAt is when a member last changed or any workload last lost availability.
 	lastChangeAt time.Duration
 	shrinks      ShrinkCounts
