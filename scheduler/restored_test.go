@@ -102,6 +102,18 @@ func TestRestoredMember(t *testing.T) {
 			f.Run(5 * second)
 			f.want("ordinals", f.ordinals(anyPod)(), "[0123]")
 		},
+		"the host is down, and the controller is killed before it can record the restore": func(t *testing.T) {
+			f := newFleet(t, roomy, roomy).start(statefulSet("replicas: 4, " + deletesClaims + ", placement: {" + twoBlocks + "}"))
+			f.b.Backup()
+			f.edit("placement: {clusters: [{name: a, firstOrdinal: 0}, {name: b, firstOrdinal: 10, weight: 0}]}")
+			f.rangesAfter(minute, "0-3/none")
+			f.a.CrashPods(5 * minute) // b keeps its pods meanwhile.
+			f.HostDown(minute)
+			f.b.Restore()
+			f.Run(30 * second)
+			f.Restart(minute)
+			f.rangesAfter(10*minute, "0-3/none")
+		},
 		"a Deployment gets its count and its template back": func(t *testing.T) {
 			f := newFleet(t, roomy, roomy).start(deployment("replicas: 8"))
 			f.b.Backup()

@@ -171,8 +171,8 @@ func (p *pacing) addOrdinals(m *pacedMember, step *Step) {
 	// An empty set is removed only once its pods are gone. A fenced member keeps it, as proof that it was scaled to zero.
 	step.Remove = step.Remove && m.replicas == 0 && m.nextOccupied.empty() && !m.fenced
 	// The pods of a deleted set may be all that tells of its ordinals, so they are recorded before any write.
-	// So are those of a restored member, because a write raises the serial that shows the restore.
-	step.AfterStatus = step.AfterStatus || m.Copy == nil && !m.nextOccupied.empty() || m.restored
+	// So are those of a restored member, which keeps its claims, because a write raises the serial that shows the restore.
+	step.AfterStatus = step.AfterStatus || m.Copy == nil && !m.nextOccupied.empty() || m.keepsClaims
 }
 
 // stillSparesClaims is true while pods may still be stopping under a policy that keeps their volume claims. The status
