@@ -65,10 +65,9 @@ func (p *capacities) limitUnavailable(m *measuredMember) {
 	if m.unavailable == nil {
 		return
 	}
-	// A rollout would take the failure of a retry for its own.
-	if retryAt := m.unavailable.RetryAt; retryAt != nil && !p.rolling() {
+	if retryAt := m.unavailable.RetryAt; retryAt != nil {
 		p.replanAt(retryAt.Time)
-		m.retrying = p.passed(retryAt.Time)
+		m.retrying = p.passed(retryAt.Time) && !p.rolling() // A rollout would take the failure of a retry for its own.
 	}
 	limit := int(m.unavailable.Replicas) + when(m.retrying, 1)
 	m.capacity = min(m.capacity, limit)
