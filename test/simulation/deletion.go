@@ -146,7 +146,8 @@ func (r *request) checkDeletionRequested(n *native) {
 	case !found:
 		a.world.violate(OnlyOurs, "%s in %s was removed, though this host did not delete its workload", a.stored.object.GetName(), r.write.Member)
 	case (r.write.Operation == protocol.Orphan) != (request.orphan && !r.write.Placeholders):
-		a.world.violate(OnlyOurs, "%s in %s was not treated as its deletion asked, with orphan %t", a.stored.object.GetName(), r.write.Member, request.orphan)
+		a.world.violate(OnlyOurs, "%s in %s was not treated as its deletion asked, with orphan %t",
+			a.stored.object.GetName(), r.write.Member, request.orphan)
 	}
 }
 

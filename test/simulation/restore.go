@@ -26,7 +26,8 @@ type restore struct {
 func (m *Member) Backup() {
 	m.backup = nil
 	for _, l := range m.locals {
-		m.backup = append(m.backup, local{copy: l.copy.clone(), standby: l.standby.clone(), pods: slices.Clone(l.pods), placeholderPods: l.placeholderPods})
+		saved := local{copy: l.copy.clone(), standby: l.standby.clone(), pods: slices.Clone(l.pods), placeholderPods: l.placeholderPods}
+		m.backup = append(m.backup, saved)
 	}
 }
 
