@@ -145,7 +145,9 @@ func (r *request) arrive() {
 	result := r.write.Try(r.apply, r.read)
 	if m.world.Trace != nil {
 		outcome := [...]string{protocol.Succeeded: "done", protocol.Stale: "stale", protocol.Rejected: "rejected"}[result.Outcome]
-		m.world.tracef("write of %s (%s): %+v: %s", r.object.GetName(), r.write.Intent, r.step, outcome)
+		step := r.step
+		step.DeletePod = nil // The intent names the pod, and its address would differ between runs.
+		m.world.tracef("write of %s (%s): %+v: %s", r.object.GetName(), r.write.Intent, step, outcome)
 	}
 	if r.PartitionsFor > 0 {
 		m.Cut(r.PartitionsFor)
