@@ -35,13 +35,15 @@ func NewDeletionRecord(w v1.Workload, orphan bool) *DeletionRecord {
 func RecordOfRacedDeletion(w v1.Workload, now time.Time) *DeletionRecord {
 	skippedFinalizer := w.GetDeletionTimestamp() == nil && slices.Contains(w.GetFinalizers(), v1.Finalizer)
 	isNew := w.WorkloadStatus().ObservedGeneration <= 0 || now.Sub(w.GetCreationTimestamp().Time) < newWorkloadAge
-	if !skippedFinalizer || !isNew || ownership.IsFrozen(w) {
+	orphan := w.GetAnnotations()[v1.AnnotationOrphan] == "true"
+	if !skippedFinalizer || !isNew || ownership.IsFrozen(w) || w.WorkloadSpec().Suspend && !orphan {
 		return nil
 	}
-	return NewDeletionRecord(w, w.GetAnnotations()[v1.AnnotationOrphan] == "true")
+	return NewDeletionRecord(w, orphan)
 }
 
-// Covers is true for an object that the deleted workload owned. The record may be nil.
+// Covers is true if the deleted workload owned an object, which must have its name or that of its placeholders. The
+// record may be nil.
 func (r *DeletionRecord) Covers(o *Object) bool {
 	if r == nil || !o.Managed {
 		return false

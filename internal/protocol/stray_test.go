@@ -60,6 +60,7 @@ func TestRecordOfRacedDeletion(t *testing.T) {
 		"old, and lost from storage":     {func(w *v1.FleetDeployment) { w.CreationTimestamp.Reset() }, false, false},
 		"its finalizer was removed":      {func(w *v1.FleetDeployment) { w.Finalizers = nil }, false, false},
 		"its finalizer did hold it back": {func(w *v1.FleetDeployment) { w.DeletionTimestamp = &metav1.Time{Time: now} }, false, false},
+		"suspended":                      {func(w *v1.FleetDeployment) { w.Spec.Suspend = true }, false, false},
 		"frozen":                         {func(w *v1.FleetDeployment) { w.Status.Frozen = &v1.Freeze{TookOver: "old/5"} }, false, false},
 	} {
 		w := successor()

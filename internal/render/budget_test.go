@@ -56,6 +56,8 @@ var costlyOverrides = map[string]struct {
 		slices.Repeat([]v1.PatchOperation{{Op: "copy", From: annotation + "a", Path: annotation + "b"}}, 99)...)}), "budget"},
 	"copies that double a list": {heavy(10, 1, v1.Override{Patch: slices.Repeat([]v1.PatchOperation{
 		{Op: "copy", From: "/spec/template/spec/containers", Path: "/spec/template/spec/containers/-"}}, 100)}), "budget"},
+	"copies that are removed again": {heavy(0, 100, v1.Override{Patch: slices.Concat([]v1.PatchOperation{adding("/spec/x", "[1]")},
+		slices.Repeat([]v1.PatchOperation{{Op: "copy", From: "/spec/x", Path: "/spec/x/-"}}, 16), []v1.PatchOperation{{Op: "remove", Path: "/spec/x"}})}), "budget"},
 	"deep nesting": {heavy(0, 1, v1.Override{Patch: []v1.PatchOperation{
 		adding("/spec/deep", strings.Repeat("[", 5000)+strings.Repeat("]", 5000))}}), "budget"},
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"sort"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
@@ -121,6 +122,9 @@ func applyOperations(data []byte, operations []v1.PatchOperation, b *budget) ([]
 		return nil, errors.New("a value of the patch is not JSON")
 	}
 	_, cost := measure(encoded)
+	if slices.ContainsFunc(operations, func(o v1.PatchOperation) bool { return o.Op == "copy" }) {
+		cost += maxCopiedBytes / bytesPerUnit // The library does not say how much it has copied.
+	}
 	if err := b.spend(cost); err != nil {
 		return nil, err
 	}

@@ -3,6 +3,7 @@ package e2e_test
 import (
 	"fmt"
 	"net/http"
+	"strings"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -90,6 +91,21 @@ var _ = Describe("An object that the API server accepts", func() {
 			{Op: "test", Path: "/spec/template/spec/containers", Value: &apiextensionsv1.JSON{Raw: []byte("[null]")}}}}}
 		create(web)
 		Eventually(statusOf(web)).Should(haveCondition(v1.ConditionStalled, true, v1.StalledInvalidOverride, "patch[0]"))
+	})
+
+	It("harms only itself if it is nested as deeply as the API server allows", func() {
+		web := framework.Deployment(namespace, "web", 3)
+		create(web, framework.Deployment(namespace, "deep", 0))
+		DeferCleanup(func() { kubectl("delete", "fleetdeployment/deep", "--timeout=1m") })
+		// With the six levels above the value, the object has the 10,000 that Go's decoder allows. A list has more.
+		value := strings.Repeat("[", 9994) + strings.Repeat("]", 9994)
+		kubectl("patch", "fleetdeployment/deep", "--type=merge", "-p",
+			`{"spec":{"overrides":[{"clusterSelector":{},"patch":[{"op":"add","path":"/spec/x","value":`+value+`}]}]}}`)
+		Eventually(conditionOf("fleetdeployment/deep", v1.ConditionStalled)).Should(And(HavePrefix("True InvalidSpec"), ContainSubstring("nested")))
+		restartController()
+		scale(web, 6)
+		settle(web, "2/2/2")
+		Expect(shoal("status")).To(MatchRegexp(`deep +\S+ +InvalidSpec`))
 	})
 
 	It("takes only itself out of use if it is a member", func() {

@@ -133,6 +133,14 @@ var _ = Describe("A copy without a workload", func() {
 		stray := v1.StrayObject{Kind: "Deployment", Namespace: namespace, Name: "web"}
 		Eventually(memberStatus("a")).Should(HaveField("Strays", HaveValue(HaveField("Objects", ContainElement(stray)))))
 		Expect(shoal("status")).To(MatchRegexp(`of no workload on this host:\s+Deployment\s+` + namespace + `/web`))
+
+		By("deleting a workload of another name that claims to have taken the copies over")
+		claimant := framework.Deployment(namespace, "claimant", 0)
+		claimant.Annotations = map[string]string{v1.AnnotationTookOver: string(web.UID) + "/999"}
+		create(claimant)
+		Eventually(statusOf(claimant)).Should(haveCondition(v1.ConditionReady, true))
+		kubectl("delete", "fleetdeployment/claimant", "--timeout=1m")
+		restartController()
 		Consistently(writes, 2*time.Second).Should(BeEmpty())
 
 		Expect(fleet.Member("a").Client.Delete(ctx, plainDeployment("web", 0))).To(Succeed())

@@ -1,6 +1,7 @@
 package reader
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"strings"
@@ -39,7 +40,9 @@ func NewRESTClient(config *rest.Config, httpClient *http.Client) (rest.Interface
 	config = rest.CopyConfig(config)
 	config.APIPath, config.GroupVersion, config.ContentType = "/apis", &v1.GroupVersion, runtime.ContentTypeJSON
 	config.NegotiatedSerializer = tolerantSerializer{serializer.NewCodecFactory(ownKinds).WithoutConversion(), ownKinds}
-	return rest.RESTClientForConfigAndClient(config, httpClient)
+	limited := *httpClient
+	limited.Transport = depthLimiter{cmp.Or(httpClient.Transport, http.DefaultTransport)}
+	return rest.RESTClientForConfigAndClient(config, &limited)
 }
 
 // NewClient is controller-runtime's client, which has no way to replace its decoder. This one gets, lists, watches and

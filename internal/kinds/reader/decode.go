@@ -1,7 +1,9 @@
 package reader
 
 import (
+	"bytes"
 	"encoding/json"
+	"fmt"
 	"reflect"
 
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -67,6 +69,9 @@ func Decode(data []byte, into client.Object) error {
 	causes := make([]string, len(invalid))
 	for i, problem := range invalid {
 		causes[i] = util.Truncate(problem.Error(), maxCauseLength)
+	}
+	if bytes.Contains(data, []byte(tooDeep)) {
+		causes = append(causes, fmt.Sprintf("spec.overrides: a value is nested more than %d levels deep", maxDepth))
 	}
 	kinds.MarkInvalid(into, util.JoinClauses(causes, maxInvalidFields))
 	into.GetObjectKind().SetGroupVersionKind(schema.GroupVersionKind{}) // The usual decoder clears it too.

@@ -83,6 +83,18 @@ var _ = Describe("The controller", func() {
 		Expect(counts("web")()).To(Equal([]int32{-1, -1}))
 	})
 
+	It("deletes the copy in a member that returns while another finalizer still holds the workload", func() {
+		web.Finalizers = []string{"example.com/hold"}
+		create(web)
+		Eventually(counts("web")).Should(Equal([]int32{2, 2}))
+		clusters.Member("b").Link.Refuse()
+		Eventually(webOnHost).Should(HaveField("Status.Clusters", ContainElement(HaveField("Reason", v1.ReasonUnknown))))
+		Expect(clusters.Host.Client.Delete(ctx, web)).To(Succeed())
+		Eventually(webOnHost).Should(HaveField("Finalizers", ConsistOf("example.com/hold")))
+		clusters.Member("b").Link.Heal()
+		Eventually(counts("web")).Should(Equal([]int32{-1, -1}))
+	})
+
 	It("lets a deleted workload go while a member is unreachable, and deletes the copy there when it returns", func() {
 		create(web)
 		Eventually(counts("web")).Should(Equal([]int32{2, 2}))

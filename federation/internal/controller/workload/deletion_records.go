@@ -17,6 +17,7 @@ import (
 	"k8s.io/client-go/util/workqueue"
 	"k8s.io/utils/lru"
 
+	"shoal.dev/shoal/federation/internal/capacity"
 	"shoal.dev/shoal/internal/protocol"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
@@ -28,21 +29,44 @@ const (
 	maxRecordsPerNamespace = 1000
 	pruneInterval          = time.Minute
 	// recentRecords is how many records and searches are remembered beside the host's cache.
-	recentRecords = 10_000
+	recentRecords = 100_000
+	// maxTookOverBytes is ample for the hosts that a workload has really taken over from. A tenant can list any number.
+	maxTookOverBytes = 4096
 
-	byDeletedUID  = "deletedUID"
+	byDeletedCopy = "deletedCopy"
 	byDeletedFrom = "deletedFrom"
 )
 
 // deletionRecords keeps a protocol.DeletionRecord of each deleted workload, as a ControllerRevision in shoal-system.
-// There no tenant can forge it, it outlasts the workload's namespace, and it is in the same backups as the workloads.
+// There no tenant can write it, it outlasts the workload's namespace, and it is in the same backups as the workloads.
 type deletionRecords struct {
 	c *Controller
-	// recent holds, by UID, the records that the host's cache may not have yet. It holds a nil record for a UID whose
-	// deletion was searched for in vain.
+	// recent holds, by copyID, the records that the host's cache may not have yet. It holds a nil record for a copy
+	// whose workload's deletion was searched for in vain.
 	recent *lru.Cache
 	// unstored holds the records of workloads that are already gone.
 	unstored workqueue.TypedRateLimitingInterface[*appsv1.ControllerRevision]
+}
+
+// storedRecord limits a record to the names of its workload's copy and placeholders. Otherwise a tenant could have any
+// stray deleted, by listing its UID in shoal.dev/took-over.
+type storedRecord struct {
+	protocol.DeletionRecord
+	Objects []v1.StrayObject `json:"objects"`
+}
+
+// copyID identifies the objects of one name that one host object has written.
+func copyID(key capacity.WorkloadKey, hostUID string) string {
+	return key.Kind + "/" + key.Namespace + "/" + key.Name + "/" + hostUID
+}
+
+func (r *storedRecord) copyIDs() (ids []string) {
+	for uid := range r.Generations {
+		for _, object := range r.Objects {
+			ids = append(ids, copyID(capacity.WorkloadKey(object), uid))
+		}
+	}
+	return ids
 }
 
 func newDeletionRecords(c *Controller) *deletionRecords {
@@ -51,13 +75,13 @@ func newDeletionRecords(c *Controller) *deletionRecords {
 }
 
 // covering returns the record that covers an object, or nil. A record that orphans it wins.
-func (r *deletionRecords) covering(o *protocol.Object) (found *protocol.DeletionRecord) {
-	recent, _ := r.recent.Get(o.HostUID)
+func (r *deletionRecords) covering(key capacity.WorkloadKey, o *protocol.Object) (found *protocol.DeletionRecord) {
+	recent, _ := r.recent.Get(copyID(key, o.HostUID))
 	record, _ := recent.(*protocol.DeletionRecord)
 	candidates := []*protocol.DeletionRecord{record}
-	stored, _ := r.c.host.revisions.ByIndex(byDeletedUID, o.HostUID)
+	stored, _ := r.c.host.revisions.ByIndex(byDeletedCopy, copyID(key, o.HostUID))
 	for _, object := range stored {
-		candidates = append(candidates, recordIn(object.(*appsv1.ControllerRevision)))
+		candidates = append(candidates, &recordIn(object.(*appsv1.ControllerRevision)).DeletionRecord)
 	}
 	for _, record := range candidates {
 		if record.Covers(o) && (found == nil || record.Orphan) {
@@ -81,14 +105,18 @@ func (r *deletionRecords) addIfRaced(w v1.Workload) {
 
 // remember returns the record in the form in which it is stored.
 func (r *deletionRecords) remember(w v1.Workload, record *protocol.DeletionRecord) *appsv1.ControllerRevision {
-	for uid := range record.Generations {
-		r.recent.Add(uid, record)
+	if len(w.GetAnnotations()[v1.AnnotationTookOver]) > maxTookOverBytes {
+		maps.DeleteFunc(record.Generations, func(uid string, _ int64) bool { return uid != string(w.GetUID()) })
+	}
+	stored := storedRecord{*record, []v1.StrayObject{v1.StrayObject(KeyOf(w)), v1.StrayObject(placeholdersKeyOf(w))}}
+	for _, id := range stored.copyIDs() {
+		r.recent.Add(id, record)
 	}
 	name := "deleted-"
 	if record.Orphan {
 		name = "orphaned-"
 	}
-	data, _ := json.Marshal(record) // It has only strings, numbers and a boolean.
+	data, _ := json.Marshal(stored) // It has only strings, numbers and a boolean.
 	return &appsv1.ControllerRevision{Data: runtime.RawExtension{Raw: data}, ObjectMeta: metav1.ObjectMeta{
 		Namespace: v1.SystemNamespace, Name: name + string(w.GetUID()),
 		Labels:      map[string]string{v1.LabelRevisionOf: string(w.GetUID()), v1.LabelDeletedFrom: w.GetNamespace()},
@@ -142,17 +170,17 @@ func (r *deletionRecords) prune(ctx context.Context) {
 }
 
 // recordIn returns nil for a ControllerRevision that is no record.
-func recordIn(stored *appsv1.ControllerRevision) *protocol.DeletionRecord {
-	record := &protocol.DeletionRecord{}
+func recordIn(stored *appsv1.ControllerRevision) *storedRecord {
+	record := &storedRecord{}
 	if stored.Namespace != v1.SystemNamespace || stored.Labels[v1.LabelDeletedFrom] == "" || json.Unmarshal(stored.Data.Raw, record) != nil {
 		return nil
 	}
 	return record
 }
 
-func deletedUIDs(object any) ([]string, error) {
+func deletedCopies(object any) ([]string, error) {
 	if record := recordIn(object.(*appsv1.ControllerRevision)); record != nil {
-		return slices.Collect(maps.Keys(record.Generations)), nil
+		return record.copyIDs(), nil
 	}
 	return nil, nil
 }

@@ -19,9 +19,9 @@ import (
 // one finds a stray without a record. It asks the host to repeat the workload's events since the stray was written.
 
 // needsSearch is true for a stray that no record covers, until the host's events have been searched for its deletion.
-func (r *deletionRecords) needsSearch(o *protocol.Object) bool {
-	_, searched := r.recent.Get(o.HostUID)
-	return o.HostVersion != "" && !searched && r.covering(o) == nil
+func (r *deletionRecords) needsSearch(key capacity.WorkloadKey, o *protocol.Object) bool {
+	_, searched := r.recent.Get(copyID(key, o.HostUID))
+	return o.HostVersion != "" && !searched && r.covering(key, o) == nil
 }
 
 // search adds a record if the host still has the event of a raced deletion.
@@ -33,8 +33,8 @@ func (r *deletionRecords) search(ctx context.Context, key capacity.WorkloadKey, 
 	if last != nil {
 		r.addIfRaced(last)
 	}
-	if _, known := r.recent.Get(o.HostUID); !known {
-		r.recent.Add(o.HostUID, (*protocol.DeletionRecord)(nil))
+	if _, known := r.recent.Get(copyID(key, o.HostUID)); !known {
+		r.recent.Add(copyID(key, o.HostUID), (*protocol.DeletionRecord)(nil))
 	}
 	return nil
 }

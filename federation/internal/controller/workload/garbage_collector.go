@@ -117,7 +117,7 @@ func (g *garbageCollector) scan(ctx context.Context, view cluster.View) {
 
 // isListed leaves out a stray that has the name of a workload, because that workload's status reports it.
 func (g *garbageCollector) isListed(view *cluster.View, at location, o *protocol.Object, w v1.Workload) bool {
-	deleted, _ := g.c.deletionOf(view, o)
+	deleted, _ := g.c.deletionOf(view, at.key, o)
 	return w == nil && (!deleted || view.Cluster.Spec.Suspend || g.queue.NumRequeues(at) > 1)
 }
 
@@ -128,16 +128,16 @@ func (g *garbageCollector) collectObject(ctx context.Context, view cluster.View,
 		g.queue.Forget(at)
 		return
 	}
-	if g.c.records.needsSearch(o) {
+	if g.c.records.needsSearch(at.key, o) {
 		if err := g.c.records.search(ctx, at.key, o); err != nil {
 			g.queue.AddRateLimited(at)
 			return
 		}
-		g.queue.Add(at) // Much may have changed meanwhile.
+		g.collect(ctx, at) // Much may have changed meanwhile.
 		return
 	}
 	g.listed.set(at, g.isListed(&view, at, o, w))
-	deleted, orphan := g.c.deletionOf(&view, o)
+	deleted, orphan := g.c.deletionOf(&view, at.key, o)
 	if !deleted || view.Cluster.Spec.Suspend {
 		g.c.Enqueue(at.key) // A workload of this name may have waited for the search.
 		return

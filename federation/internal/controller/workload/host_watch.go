@@ -2,6 +2,7 @@ package workload
 
 import (
 	"context"
+	"slices"
 	"sync"
 
 	"k8s.io/apimachinery/pkg/util/resourceversion"
@@ -44,7 +45,7 @@ func (c *Controller) onHostDeletion(object any) {
 func (c *Controller) onHostEvent(w v1.Workload, deleted bool) {
 	s, before := c.recordHostEvent(w, deleted)
 	s.enqueue()
-	if deleted || before == nil || before.GetUID() != w.GetUID() {
+	if deleted || isFinalized(w) || before == nil || before.GetUID() != w.GetUID() {
 		c.garbageCollector.checkWorkload(w)
 	}
 }
@@ -65,11 +66,16 @@ func (c *Controller) recordHostEvent(w v1.Workload, deleted bool) (s *state, bef
 // workloadOf returns the host's workload whose copy or placeholders have this key, or nil.
 func (c *Controller) workloadOf(key capacity.WorkloadKey) v1.Workload {
 	if s := c.state(key); s != nil {
-		if w, deleted := s.lastEvent.get(); !deleted {
+		if w, deleted := s.lastEvent.get(); !deleted && !isFinalized(w) {
 			return w
 		}
 	}
 	return nil
+}
+
+// isFinalized is true for a deleted workload that only the finalizers of others keep on the host.
+func isFinalized(w v1.Workload) bool {
+	return w.GetDeletionTimestamp() != nil && !slices.Contains(w.GetFinalizers(), v1.Finalizer)
 }
 
 // hostEvent is the newest event of one host object. It has a lock of its own, so that the watch never waits for a pass.

@@ -33,7 +33,7 @@ func (h *host) watchRevisions(ctx context.Context, informers cache.Informers) er
 	return informer.AddIndexers(toolscache.Indexers{byWorkload: func(object any) ([]string, error) {
 		revision := object.(*appsv1.ControllerRevision)
 		return []string{revision.Namespace + "/" + revision.Labels[v1.LabelRevisionOf]}, nil
-	}, byDeletedUID: deletedUIDs, byDeletedFrom: deletedFrom})
+	}, byDeletedCopy: deletedCopies, byDeletedFrom: deletedFrom})
 }
 
 func (h *host) revision(namespace, name string) (render.Revision, bool) {

@@ -12,18 +12,22 @@ import (
 )
 
 // deletionOf tells whether this host has deleted the workload of a stray, and if the stray is to keep running.
-func (c *Controller) deletionOf(view *cluster.View, stray *protocol.Object) (deleted, orphan bool) {
-	if record := c.records.covering(stray); record != nil {
+func (c *Controller) deletionOf(view *cluster.View, key capacity.WorkloadKey, stray *protocol.Object) (deleted, orphan bool) {
+	if record := c.records.covering(key, stray); record != nil {
 		return true, record.Orphan
 	}
 	return view.DeletionPending(stray.HostUID)
 }
 
 func (s *state) isOfDeletedWorkload(view *cluster.View, o *protocol.Object) bool {
-	if !protocol.IsStray(o, s.Stored) && !(o.Managed && o.Deleting) {
+	if !o.Managed || !o.Deleting && !protocol.IsStray(o, s.Stored) {
 		return false
 	}
-	deleted, _ := s.c.deletionOf(view, o)
+	key := s.key
+	if o.Placeholders {
+		key = s.placeholders
+	}
+	deleted, _ := s.c.deletionOf(view, key, o)
 	return deleted
 }
 
@@ -32,7 +36,7 @@ func (s *state) isOfDeletedWorkload(view *cluster.View, o *protocol.Object) bool
 func (p *pass) awaitsStrayCheck() (waits bool) {
 	for i := range p.views {
 		view := &p.views[i]
-		if o := view.Objects.Get(p.key); view.Contact == scheduler.Answering && protocol.IsStray(o, p.Stored) && p.c.records.needsSearch(o) {
+		if o := view.Objects.Get(p.key); view.Contact == scheduler.Answering && protocol.IsStray(o, p.Stored) && p.c.records.needsSearch(p.key, o) {
 			p.c.garbageCollector.check(view.Name, p.key)
 			waits = true
 		}
