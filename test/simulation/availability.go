@@ -150,6 +150,9 @@ func (l *local) strandedPods() int32 {
 
 // checkReplacedFirst follows a write that may have removed pods from nodes that are not Ready.
 func (r *request) checkReplacedFirst(before int32) {
+	if r.sawFence { // The plan had the operator's word that those nodes are off.
+		return
+	}
 	a, world := r.local.app, r.sender.world
 	left := a.availability().withStranded
 	// A node that fails under unready pods costs no availability, and so is not recorded as a loss.

@@ -107,8 +107,10 @@ func (m *Member) Untaint(key string) {
 	})
 }
 
-func (m *Member) tainted(key string) bool {
-	return slices.ContainsFunc(m.object.Spec.Taints, func(t corev1.Taint) bool { return t.Key == key })
+func (m *Member) tainted(key string) bool { return isTainted(m.object, key) }
+
+func isTainted(cluster *v1.MemberCluster, key string) bool {
+	return slices.ContainsFunc(cluster.Spec.Taints, func(t corev1.Taint) bool { return t.Key == key })
 }
 
 func (m *Member) zeroed() bool {

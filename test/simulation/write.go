@@ -62,6 +62,8 @@ type request struct {
 	desired, minReplicas int32
 	// seenAt is the time up to which the plan was informed.
 	seenAt time.Duration
+	// sawFence is true if the member was fenced in the plan's cache of the host.
+	sawFence bool
 }
 
 func (r *request) key() key { return key{r.local.app.index, r.write.Placeholders} }
