@@ -51,10 +51,15 @@ func (p *rolloutStep) leadsToRepair(m *rolledMember, lowest int) bool {
 
 // needsRepair is true for a set that is updated without waiting for the fleet's health, because the update may be
 // what restores it. That is so if its highest pods fail, or if it is short of replicas part of the way through an
-// update that was given up or was never recorded here.
+// update that was given up or was never recorded here. Pods that outlived a scale to zero are such an update.
 func (p *rolloutStep) needsRepair(m *rolledMember) bool {
-	partlyUpdated := m.revision != p.lastGood && m.revision != p.goal || m.partition > p.lowestPartition(m.observedMember)
+	partlyUpdated := m.revision != p.lastGood && m.revision != p.goal || m.partition > p.lowestPartition(m.observedMember) ||
+		m.partition == 0 && m.hasOutdatedPod()
 	return m.highestPodsFail() || m.available < m.replicas && partlyUpdated
+}
+
+func (m *observedMember) hasOutdatedPod() bool {
+	return m.Copy.Observed && slices.ContainsFunc(m.Pods.Ordinals, func(pod OrdinalPod) bool { return pod.Revision != m.Copy.UpdatePodRevision })
 }
 
 // highestPodsFail is also true for a member that has no Ready pod. A new template can do such pods no harm.
