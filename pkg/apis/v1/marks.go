@@ -71,5 +71,5 @@ const (
 	TaintFenced = "shoal.dev/fenced"
 )
 
-// TaintValueForced, as the value of TaintDrained, makes that taint one that cannot be tolerated.
+// TaintValueForced is the value that makes TaintDrained a taint that cannot be tolerated.
 const TaintValueForced = "forced"
