@@ -205,7 +205,7 @@ var _ = Describe("Monitoring", Ordered, ContinueOnFailure, func() {
 		refused.Spec.Template.Spec.Containers[0].VolumeMounts = []corev1.VolumeMount{{Name: "undeclared", MountPath: "/data"}}
 		create(web, huge, nowhere, refused, framework.Deployment(namespace, "invalid", 0))
 		kubectl("patch", "fleetdeployment/invalid", "--type=merge", "-p", `{"spec":{"template":{"spec":{"overhead":{"cpu":"1e999"}}}}}`)
-		DeferCleanup(func() { kubectl("delete", "fleetdeployment/invalid") })
+		DeferCleanup(func() { kubectl("delete", "fleetdeployment/invalid", "--ignore-not-found") })
 		Eventually(controller.metrics).Should(And(have("shoal_leader", 1),
 			have(of("desired_replicas", web), 6), have(of("ready_replicas", web), 6), have(of("survivable", web), 1), have(of("stalled", web), 0),
 			have(of("pending_replicas", huge), 2), have(of("ready_replicas", huge), 0), Not(HaveKey(of("survivable", huge))),
@@ -246,6 +246,7 @@ var _ = Describe("Monitoring", Ordered, ContinueOnFailure, func() {
 		for _, w := range []client.Object{web, huge, nowhere, refused} {
 			Expect(fleet.Host.Client.Delete(ctx, w)).To(Succeed())
 		}
+		kubectl("delete", "fleetdeployment/invalid")
 		Eventually(controller.metrics).ShouldNot(mention(namespace))
 	})
 
