@@ -108,5 +108,7 @@ func (c *Controller) memberChanged(name string) {
 	case m.Connection != nil:
 		// Keys are dropped while a member is unreachable, and what Shoal may do there can have changed.
 		c.workerFor(name).resync()
+	case w != nil:
+		w.withdrawWrites()
 	}
 }

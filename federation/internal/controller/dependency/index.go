@@ -91,3 +91,17 @@ func (w *clusterWorker) removeNeed(n *need) {
 	w.garbage.backoff.Forget(workload.Namespace)
 	w.garbage.queue.AddAfter(workload.Namespace, gracePeriod)
 }
+
+// withdrawWrites stops writing until each workload has declared again. Another host may take a workload over while the
+// member cannot be read, even if the connection lasts.
+func (w *clusterWorker) withdrawWrites() {
+	for _, byKind := range w.index {
+		for _, index := range byKind {
+			for _, e := range index.entries {
+				for _, n := range e.needs {
+					n.owner.connection = nil
+				}
+			}
+		}
+	}
+}
