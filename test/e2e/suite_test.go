@@ -38,7 +38,7 @@ func TestE2E(t *testing.T) {
 
 var _ = BeforeSuite(func() {
 	options := framework.Options{
-		Host: sandbox.ClusterOptions{ExtraControllers: []string{"horizontal-pod-autoscaler-controller"},
+		Host: sandbox.ClusterOptions{AggregatedAPIs: true, ExtraControllers: []string{"horizontal-pod-autoscaler-controller"},
 			ControllerFlags: []string{"--horizontal-pod-autoscaler-sync-period=200ms"}},
 		// The wait doubles with each outage, to at most 16 times this.
 		ControllerFlags: []string{"--member-stable-after=100ms", "--v=1"},

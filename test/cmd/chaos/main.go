@@ -60,6 +60,13 @@ func run(ctx context.Context, length time.Duration, seed uint64) error {
 		return err
 	}
 	s := &storm{fleet: fleet, random: rand.New(rand.NewPCG(seed, 0)), tally: map[string]int{}}
+	last := members[len(members)-1]
+	if s.gateway, err = fleet.Member(last).StartGateway(); err != nil {
+		return err
+	}
+	if err := fleet.Join(ctx, last, "--member-server", s.gateway.URL); err != nil {
+		return err
+	}
 	if err := s.populate(ctx); err != nil {
 		return err
 	}

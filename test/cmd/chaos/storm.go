@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"net/http"
 	"os/exec"
 	"strings"
 	"time"
@@ -19,7 +20,9 @@ import (
 
 // storm does the damage.
 type storm struct {
-	fleet    *framework.Framework
+	fleet *framework.Framework
+	// gateway stands before the last member.
+	gateway  *sandbox.Gateway
 	random   *rand.Rand
 	subjects []*subject
 	// asks are what the subjects have been since the last rest.
@@ -76,7 +79,7 @@ func (s *storm) note(kind, detail string) {
 
 func (s *storm) strike(ctx context.Context) error {
 	member := s.fleet.Members[s.random.IntN(len(members))]
-	switch draw := s.random.IntN(100); {
+	switch draw := s.random.IntN(118); {
 	case draw < 10:
 		s.note("kill", "")
 		return s.fleet.RestartController()
@@ -94,6 +97,7 @@ func (s *storm) strike(ctx context.Context) error {
 	case draw < 52:
 		s.note("heal", member.Name)
 		member.Link.Heal()
+		s.gateway.Heal()
 		s.release()
 	case draw < 54:
 		s.note("restart-api", member.Name)
@@ -103,10 +107,40 @@ func (s *storm) strike(ctx context.Context) error {
 		return s.fleet.Host.RestartAPIServer(ctx)
 	case draw < 61:
 		return s.setDrained(ctx, member.Name, s.random.IntN(2) == 0)
+	case draw < 65:
+		s.note("stall", member.Name)
+		member.Link.Stall()
+	case draw < 69:
+		s.note("slow", member.Name)
+		member.Link.Shape(150*time.Millisecond, 2_000_000)
+	case draw < 79:
+		s.failGateway()
 	default:
 		return s.edit(ctx, s.subjects[s.random.IntN(len(s.subjects))])
 	}
 	return nil
+}
+
+func (s *storm) failGateway() {
+	resource := []string{"pods", "deployments", "statefulsets", "nodes"}[s.random.IntN(4)]
+	switch s.random.IntN(4) {
+	case 0:
+		s.note("stop-watch", resource)
+		s.gateway.StopWatches(resource)
+	case 1:
+		s.note("reset-watch", resource)
+		s.gateway.ResetWatches(resource)
+	default:
+		code := []int{http.StatusUnauthorized, http.StatusInternalServerError, http.StatusServiceUnavailable}[s.random.IntN(3)]
+		suffix := []string{"", "/readyz", resource}[s.random.IntN(3)]
+		s.note("gateway-error", fmt.Sprint(code, " ", suffix))
+		s.gateway.Answer(func(r *http.Request) int {
+			if strings.HasSuffix(r.URL.Path, suffix) {
+				return code
+			}
+			return 0
+		})
+	}
 }
 
 // toggleRival starts or kills a second controller that also believes that it leads.
@@ -152,8 +186,10 @@ func (s *storm) mend(ctx context.Context) error {
 	s.note("mend", "")
 	s.release()
 	s.killRival()
+	s.gateway.Heal()
 	for _, member := range s.fleet.Members {
 		member.Link.Heal()
+		member.Link.Shape(0, 0)
 		if err := s.setDrained(ctx, member.Name, false); err != nil {
 			return err
 		}

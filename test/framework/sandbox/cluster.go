@@ -44,6 +44,9 @@ type Cluster struct {
 	options     ClusterOptions
 	runsPods    bool
 	address     string
+	routingFlag string
+	// rebuilds counts how often the cluster has lost its storage.
+	rebuilds    int
 	apiServer   *Process
 	controllers []*Process
 }
@@ -52,6 +55,21 @@ func (c *Cluster) boot(ctx context.Context) (err error) {
 	if err := c.connect(); err != nil {
 		return err
 	}
+	if c.routingFlag, err = c.serviceRoutingFlag(); err != nil {
+		return err
+	}
+	return c.start(ctx)
+}
+
+// Rebuild replaces the cluster by a new, empty one at the same address.
+func (c *Cluster) Rebuild(ctx context.Context) error {
+	c.StopControllers()
+	c.StopAPIServer()
+	c.rebuilds++
+	return c.start(ctx)
+}
+
+func (c *Cluster) start(ctx context.Context) error {
 	if err := c.StartAPIServer(ctx); err != nil {
 		return err
 	}

@@ -83,7 +83,7 @@ func (c *Cluster) apiServerFlags() []string {
 		disabledAdmission += ",ServiceAccount"
 	}
 	return slices.Concat(c.fleet.credentials.APIServerFlags(c.Name, c.path("tokens.csv")), []string{
-		"--etcd-servers=" + c.fleet.etcdURL, "--etcd-prefix=/" + c.Name,
+		"--etcd-servers=" + c.fleet.etcdURL, fmt.Sprintf("--etcd-prefix=/%s-%d", c.Name, c.rebuilds), c.routingFlag,
 		"--bind-address=" + host, "--advertise-address=" + host, "--secure-port=" + port,
 		"--endpoint-reconciler-type=none", "--service-cluster-ip-range=10.96.0.0/16",
 		"--authorization-mode=RBAC", "--disable-admission-plugins=" + disabledAdmission,

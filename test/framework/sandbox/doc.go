@@ -18,8 +18,9 @@
 // always reach the API server, and their writes are not recorded.
 //
 // The program under test gets [Cluster.LinkKubeconfig] or [Cluster.LinkConfig], or a service account of its own from
-// [Cluster.ServiceAccountKubeconfig]. These pass through [Cluster.Link], which can be cut, and their writes show in
-// [Cluster.Writes]. [Fleet.Run] starts such a program, and ends it with the fleet.
+// [Cluster.ServiceAccountKubeconfig]. These pass through [Cluster.Link], which can be cut or slowed, and their
+// writes show in [Cluster.Writes]. [Cluster.StartGateway] and [Fleet.StartProxy] put more in the way.
+// [Fleet.Run] starts such a program, and ends it with the fleet.
 //
 // # Pods
 //
@@ -33,8 +34,9 @@
 //
 // # Aggregated APIs
 //
-// To stand in for an API such as external metrics, serve it over TLS on loopback, and register an APIService with
-// insecureSkipTLSVerify and that port, whose Service is of type ExternalName and names localhost.
+// To stand in for an API such as external metrics, serve it over TLS on loopback, in a cluster that has
+// [ClusterOptions.AggregatedAPIs]. Register an APIService with insecureSkipTLSVerify and that port, whose Service is of
+// type ExternalName and names localhost.
 //
 // # Logs
 //

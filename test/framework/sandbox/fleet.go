@@ -38,6 +38,8 @@ type ClusterOptions struct {
 	NodeCPU int
 	// APIOnly starts nothing but the API server, so no pod is made and no garbage is collected.
 	APIOnly bool
+	// AggregatedAPIs lets the API server call a Service of type ExternalName that names localhost.
+	AggregatedAPIs bool
 	// ExtraControllers are run besides the usual ones, such as "horizontal-pod-autoscaler-controller".
 	ExtraControllers []string
 	// APIServerFlags and ControllerFlags are added to those of kube-apiserver and kube-controller-manager.

@@ -13,6 +13,7 @@ const longestPause = time.Second
 
 // Link is the network between a program under test and one API server: a TCP relay that can fail.
 type Link struct {
+	shaper
 	address, target string
 
 	mu       sync.Mutex
@@ -31,7 +32,7 @@ type relay struct {
 	hold chan struct{}
 }
 
-// chunk is what one read from a client gave.
+// chunk is what one read gave.
 type chunk struct {
 	data []byte
 	at   time.Time
@@ -67,8 +68,9 @@ func (l *Link) Refuse() {
 	}
 }
 
-// Heal ends Cut and Refuse. It closes the connections that lost bytes, so what was swallowed never arrives.
+// Heal ends Cut, Refuse and Stall. It closes the connections that lost bytes, so what was swallowed never arrives.
 func (l *Link) Heal() {
+	l.endStall()
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.cut = false
@@ -98,6 +100,7 @@ func (l *Link) close() {
 	l.closed = true
 	l.mu.Unlock()
 	l.Refuse()
+	l.endStall()
 }
 
 func (l *Link) mustListen() {
@@ -129,6 +132,9 @@ func (l *Link) listen() error {
 
 func (l *Link) serve(client net.Conn) {
 	r := &relay{client: client}
+	// TCP's handshake takes a round trip.
+	l.cross(time.Now())
+	l.cross(time.Now())
 	server, err := net.Dial("tcp", l.target)
 
 	l.mu.Lock()
@@ -141,10 +147,11 @@ func (l *Link) serve(client net.Conn) {
 	case err != nil:
 		r.broken = true
 	default:
-		chunks := make(chan chunk, 4096)
-		go l.readClient(r, chunks)
-		go l.writeServer(r, chunks)
-		go l.answerClient(r)
+		requests, answers := make(chan chunk, 4096), make(chan chunk, 64)
+		go l.readClient(r, requests)
+		go l.writeServer(r, requests)
+		go l.readServer(r, answers)
+		go l.writeClient(r, answers)
 	}
 }
 
@@ -174,24 +181,34 @@ func (l *Link) writeServer(r *relay, chunks <-chan chunk) {
 		} else if previous.hold != nil {
 			time.Sleep(min(c.at.Sub(previous.at), longestPause))
 		}
-		_, _ = r.server.Write(c.data) // answerClient sees a failure too
+		l.cross(c.at)
+		_, _ = r.server.Write(c.data) // readServer sees a failure too
 		previous = c
 	}
 	l.hangUp(r)
 }
 
-func (l *Link) answerClient(r *relay) {
+func (l *Link) readServer(r *relay, chunks chan<- chunk) {
+	defer close(chunks)
 	buffer := make([]byte, 32<<10)
 	for {
 		n, err := r.server.Read(buffer)
 		if n > 0 && l.passes(r) {
-			_, _ = r.client.Write(buffer[:n]) // the client may be gone while its bytes are still held
+			l.send(n)
+			chunks <- chunk{data: bytes.Clone(buffer[:n]), at: time.Now()}
 		}
 		if err != nil {
-			l.hangUp(r)
 			return
 		}
 	}
+}
+
+func (l *Link) writeClient(r *relay, chunks <-chan chunk) {
+	for c := range chunks {
+		l.cross(c.at)
+		_, _ = r.client.Write(c.data) // the client may be gone while its bytes are still held
+	}
+	l.hangUp(r)
 }
 
 // passes reports whether something may cross now. If not, the connection has lost it.

@@ -101,6 +101,28 @@ var _ = Describe("A link", func() {
 		works(dial())
 	})
 
+	It("loses nothing in a stall", func() {
+		client, server := dial()
+		works(client, server)
+		link.Stall()
+		send(client, "up")
+		send(server, "down")
+		isSilent(server)
+		isSilent(client)
+		link.Heal()
+		Expect(read(server, time.Minute)).To(Equal("up"))
+		Expect(read(client, time.Minute)).To(Equal("down"))
+	})
+
+	It("takes at least the round trip and the time that its bandwidth needs", func() {
+		client, server := dial()
+		link.Shape(200*time.Millisecond, 4*8*10) // "pong" takes a tenth of a second.
+		began := time.Now()
+		works(client, server)
+		Expect(time.Since(began)).To(BeNumerically(">=", 300*time.Millisecond))
+		Expect(link.Received()).To(BeEquivalentTo(4))
+	})
+
 	It("closes and refuses connections until healed", func() {
 		client, server := dial()
 		works(client, server)
