@@ -23,8 +23,10 @@ func (p *allocation) mayYetRun(m *allocatedMember) bool {
 	waitsForLowerOrdinals := m.replicas == 0 && p.set != nil && p.set.Ordered
 	// A set's evicted pod is not replaced until its node returns.
 	hasDeadNode := len(m.Pods.Stranded) > 0 || slices.ContainsFunc(m.Pods.Ordinals, func(pod OrdinalPod) bool { return pod.Stranded })
+	// Old pods can take all the room in a member whose update ended while it had no pods.
+	keepsOldPods := m.Copy != nil && p.hasOldPods(m.Copy)
 	return m.writable && m.failing == 0 && m.share > m.pending && m.revision == p.lastGood && !m.midUpdate() &&
-		!hasDeadNode && !waitsForLowerOrdinals
+		!hasDeadNode && !waitsForLowerOrdinals && !keepsOldPods
 }
 
 // chooseTrial picks the member for a trial, if one is needed. A set gets none, because an ordinal is an identity.
