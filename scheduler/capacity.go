@@ -76,8 +76,12 @@ func (p *capacities) measureRoom(m *measuredMember) {
 	if m.last != &noEntry {
 		granted = min(granted, lastFit)
 	}
-	if p.restarting() && m.last.Reason == v1.ReasonNoRoom {
+	switch {
+	case m.last.Reason != v1.ReasonNoRoom:
+	case p.restarting():
 		m.capacity = min(m.capacity, lastFit) // Other workloads have yet to reserve their room again.
+	case m.roomUnreadable() && m.last.Full == nil:
+		m.capacity = max(lastFit, int(m.Pods.Bound)) // It was predicted to be full, and nothing has shown otherwise.
 	}
 	seen := p.detectFull(m)
 	if seen == nil && !m.podsGrow() {
@@ -114,6 +118,11 @@ func (p *capacities) subtractLostPods(m *measuredMember) {
 	m.capacity = max(0, min(m.capacity, m.replicas)-lost)
 	m.stuck += lost
 	m.nodesLost = m.capacity == 0
+}
+
+// roomUnreadable is false where the room was not asked for.
+func (m *observedMember) roomUnreadable() bool {
+	return m.readable && !m.Room.Known && m.Room.Bound != ""
 }
 
 // podsGrow is true when the running pods are smaller than those of the new template, so that their room says nothing.

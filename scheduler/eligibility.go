@@ -25,6 +25,8 @@ type eligibleMember struct {
 	// writable is true when the member is readable, and may be written too.
 	writable bool
 	fenced   bool
+	// onlyDrained members keep their copy at zero, and with it its Services, whose addresses would otherwise be lost.
+	onlyDrained bool
 	// lostAt is when the member's replicas were given up.
 	lostAt *metav1.Time
 	// justReturned is true until a member that was unreachable has been stable for a while.
@@ -37,7 +39,7 @@ type scheduling struct {
 	// reason and message explain any state but schedulable.
 	reason  v1.ShareReason
 	message string
-	// unwanted is true when the member should not even keep a copy.
+	// unwanted is true when the operator has ruled the member out. It then keeps no copy either, unless it is only drained.
 	unwanted bool
 	// counted is true when the member's replicas are part of the fleet's total.
 	counted bool
@@ -99,6 +101,7 @@ func (p *eligibility) checkPlacement(m *eligibleMember) {
 	case taint.Key == v1.TaintDrained && p.hasData && m.lastShare > 0:
 		m.set(pinned, v1.ReasonHoldsData, "drained, but replicas with data move only by a Migration or a fence")
 	default:
+		m.onlyDrained = taint.Key == v1.TaintDrained
 		m.set(ineligible, v1.ReasonTainted, describeTaint(taint))
 	}
 	m.unwanted = m.state == ineligible
@@ -165,8 +168,11 @@ func (p *eligibility) checkUnreadable(m *eligibleMember) {
 	case !clockRuns:
 		m.set(pinned, v1.ReasonUnknown, since+"; failover waits until another member answers")
 	case m.Clocks.FailoverHeldUntil != nil:
-		m.set(pinned, v1.ReasonUnknown, since+"; most regions became unreachable together, so failover is held until "+
-			util.FormatTime(at)+", unless it is drained")
+		cause := "most regions became unreachable together"
+		if m.ProxyUnreachable {
+			cause = "only its proxy may be down"
+		}
+		m.set(pinned, v1.ReasonUnknown, since+"; "+cause+", so failover is held until "+util.FormatTime(at)+", unless it is drained")
 		p.replanAt(at)
 	default:
 		m.set(pinned, v1.ReasonUnknown, since+"; fails over at "+util.FormatTime(at))

@@ -45,7 +45,7 @@ func TestFailureAndReturn(t *testing.T) {
 			f.a.Taint(v1.TaintDrained)
 			f.countsAfter(50*second, "4/6")
 			f.countsAfter(minute, "2/8")
-			f.countsAfter(minute, "-/8")
+			f.countsAfter(minute, "0/8")
 		},
 		"a cordon stops growth and moves nothing": func(t *testing.T) {
 			f := newFleet(t, roomy, roomy).start(deployment("replicas: 4"))
@@ -228,7 +228,7 @@ func TestFailureAndReturn(t *testing.T) {
 			f.Run(5 * second)
 			f.a.Taint(v1.TaintDrained)
 			f.countsAfter(5*minute, "3/3")
-			f.countsAfter(10*minute, "-/3")
+			f.countsAfter(10*minute, "0/3")
 		},
 		"a restart moves no pending replica": func(t *testing.T) {
 			f := newFleet(t, 6, 2, 3).start(deployment("replicas: 12, placement: {policy: Capacity}"))

@@ -34,14 +34,16 @@ const (
 	Silent
 )
 
-// Member is what is known of one member, for one workload. Only Cluster, Contact, Problem and Clocks mean anything
-// unless the member is Answering.
+// Member is what is known of one member, for one workload. Only the first group of fields means anything unless the
+// member is Answering.
 type Member struct {
 	Cluster *v1.MemberCluster
 	Contact Contact
 	// Problem says why the member is not Answering.
 	Problem string
 	Clocks  v1.MemberClocks
+	// ProxyUnreachable is true for a Silent member whose proxy does not answer either.
+	ProxyUnreachable bool
 
 	// Copy is nil where the member has none.
 	Copy *Copy

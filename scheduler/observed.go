@@ -143,7 +143,7 @@ func (p *observation) readCopy(m *observedMember) {
 	m.recordedWrite, m.regrowth = m.last.Write, m.last.Regrowth
 	m.readable = m.Contact == Answering
 	if !m.readable {
-		m.Member = &Member{Cluster: m.Cluster, Contact: m.Contact, Problem: m.Problem, Clocks: m.Clocks}
+		m.Member = &Member{Cluster: m.Cluster, Contact: m.Contact, Problem: m.Problem, Clocks: m.Clocks, ProxyUnreachable: m.ProxyUnreachable}
 		return
 	}
 	if m.Conflict != "" {

@@ -151,7 +151,7 @@ func TestRollouts(t *testing.T) {
 			f.Run(second)
 			f.c.Taint(v1.TaintDrained)
 			f.countsAfter(9*minute, "2/2/2")
-			f.countsAfter(5*minute, "2/4/-")
+			f.countsAfter(5*minute, "2/4/0")
 		},
 		"a halted workload can be scaled to zero": func(t *testing.T) {
 			f := newFleet(t, roomy, roomy).start(deployment("replicas: 4"))

@@ -62,6 +62,8 @@ func (p *report) explainShare(m *reportedMember, tiers tierWeights) (v1.ShareRea
 			return v1.ReasonRejected, p.describeCapacity(m.allocatedMember)
 		}
 		return v1.ReasonWriteFailed, p.describeCapacity(m.allocatedMember)
+	case m.lostPods > 0 && m.roomUnreadable() && m.wantsRoom: // NoRoom would limit it until its room is known.
+		return v1.ReasonUnavailable, p.describeCapacity(m.allocatedMember)
 	case m.pending > 0:
 		return v1.ReasonNoRoom, fmt.Sprintf("%d pending, as no member has room; %s", m.pending, p.describeCapacity(m.allocatedMember))
 	case share >= m.maxReplicas:
@@ -116,6 +118,8 @@ func (p *allocation) describeCapacity(m *allocatedMember) string {
 		return fmt.Sprintf("room for %d; %s", m.capacity, m.full.Message)
 	case m.full != nil && !p.retryDue(m.full):
 		return fmt.Sprintf("room for %d; tried again at %s; %s", m.capacity, util.FormatTime(m.full.RetryAt.Time), m.full.Message)
+	case m.roomUnreadable() && m.full == nil:
+		return fmt.Sprintf("room for %d when it was last known", m.capacity)
 	case m.Room.Bound != "":
 		return fmt.Sprintf("room for %d: %s", m.capacity, m.Room.Bound)
 	}
@@ -172,7 +176,7 @@ func (p *report) addDetail(m *reportedMember, explanation string) (message, deta
 		detail = p.describeCapacity(m.allocatedMember)
 	}
 	var unknownRoom, drift, cause string
-	if m.readable && !m.Room.Known && m.Room.Bound != "" {
+	if m.roomUnreadable() {
 		unknownRoom = "room is unknown: " + m.Room.Bound
 	}
 	if m.drift != nil && m.drift.Count > 1 {

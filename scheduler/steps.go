@@ -81,7 +81,7 @@ func (p *pacing) stepFor(m *pacedMember) Step {
 		step.QuotaRetry, retry = p.retryAfterQuota(m)
 		step.Serial = max(step.Serial, c.Serial)
 		step.Force = step.Force || retry || c.DriftBy != "" || c.Adopting || p.inherited(c)
-		step.Remove = m.unwanted && m.target == 0 && !c.Adopting
+		step.Remove = m.unwanted && !m.onlyDrained && m.target == 0 && !c.Adopting
 		step.AfterStatus = m.update != nil && c.Revision != m.revision
 	} else if m.unwanted && !m.outcomeUnknown {
 		step.Remove = true // Only placeholders are left.

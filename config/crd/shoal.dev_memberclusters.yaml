@@ -296,8 +296,9 @@ spec:
                 format: date-time
                 type: string
               failoverHeldUntil:
-                description: failoverHeldUntil is set when most regions became unreachable
-                  together. No failover starts before it.
+                description: |-
+                  failoverHeldUntil is set when most regions became unreachable together, or the member's proxy did. No failover
+                  starts before it.
                 format: date-time
                 type: string
               flaps:

@@ -33,6 +33,8 @@ type ProbeResult struct {
 	ProbedAt time.Time
 	// Answers is that probe's result. A refusal of credentials is an answer.
 	Answers bool
+	// ProxyUnreachable is true when the probe did not even reach the member's proxy, and so says nothing of the member.
+	ProxyUnreachable bool
 	// Since is when the first probe with this result began.
 	Since  time.Time
 	Clocks v1.MemberClocks
@@ -59,7 +61,7 @@ func SetClocks(now time.Time, results []ProbeResult, timing Timing) {
 	}
 	for i := range results {
 		if p := &results[i]; !p.Answers {
-			p.Clocks = whileUnreachable(p.Clocks, others, results, timing)
+			p.Clocks = whileUnreachable(p, others, results, timing)
 		}
 	}
 }
@@ -68,7 +70,8 @@ func SetClocks(now time.Time, results []ProbeResult, timing Timing) {
 type answering struct{ since, probedAt time.Time }
 
 // whileUnreachable starts, stops or holds the failover clock of an unreachable member.
-func whileUnreachable(c v1.MemberClocks, others answering, results []ProbeResult, timing Timing) v1.MemberClocks {
+func whileUnreachable(p *ProbeResult, others answering, results []ProbeResult, timing Timing) v1.MemberClocks {
+	c := p.Clocks
 	if others.since.IsZero() {
 		c.FailoverClockStart, c.FailoverHeldUntil = nil, nil
 		return c
@@ -87,7 +90,8 @@ func whileUnreachable(c v1.MemberClocks, others answering, results []ProbeResult
 		c.FailoverClockStart = c.SilentSince
 	}
 	if c.FailoverHeldUntil == nil {
-		if unreachable, all := unreachableRegions(results, c.SilentSince.Time); all >= minRegionsForHold && 2*unreachable > all {
+		unreachable, all := unreachableRegions(results, c.SilentSince.Time)
+		if p.ProxyUnreachable || all >= minRegionsForHold && 2*unreachable > all {
 			c.FailoverHeldUntil = util.MicroStamp(c.FailoverClockStart.Add(timing.MassFailureHold))
 		}
 	}

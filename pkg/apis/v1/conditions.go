@@ -24,13 +24,14 @@ const (
 
 // Reasons of a MemberCluster's Ready condition.
 const (
-	MemberAnswering      = "Answering"
-	MemberUnreachable    = "Unreachable"
-	MemberBadCredentials = "BadCredentials"
-	MemberThrottled      = "Throttled"
-	MemberDuplicate      = "DuplicateCluster"
-	MemberSyncing        = "Syncing"
-	MemberInvalidSpec    = "InvalidSpec"
+	MemberAnswering        = "Answering"
+	MemberUnreachable      = "Unreachable"
+	MemberProxyUnreachable = "ProxyUnreachable"
+	MemberBadCredentials   = "BadCredentials"
+	MemberThrottled        = "Throttled"
+	MemberDuplicate        = "DuplicateCluster"
+	MemberSyncing          = "Syncing"
+	MemberInvalidSpec      = "InvalidSpec"
 )
 
 // Reasons of a workload's Stalled condition.

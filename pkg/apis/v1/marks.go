@@ -38,6 +38,10 @@ const (
 	AnnotationOverriddenBy = "shoal.dev/overridden-by"
 	// AnnotationIncluded is "true" on a dependency that a workload has listed in dependencies.include.
 	AnnotationIncluded = "shoal.dev/included"
+	// AnnotationPullSecrets lists, as JSON, those of a ServiceAccount's pull secrets that came from the host.
+	AnnotationPullSecrets = "shoal.dev/pull-secrets"
+	// AnnotationWholeBudget holds, as JSON, the limit that a divided PodDisruptionBudget has on the host.
+	AnnotationWholeBudget = "shoal.dev/whole-budget"
 )
 
 // Marks on the host.
@@ -59,6 +63,11 @@ const (
 	AnnotationRetryRollout = "shoal.dev/retry-rollout"
 	// AnnotationMove holds, as a MoveRequest in JSON, the move that a Migration asks of the workload.
 	AnnotationMove = "shoal.dev/move"
+	// AnnotationRestartedAt is set on a pod template by `shoal rollout restart`. No override can remove it.
+	AnnotationRestartedAt = "shoal.dev/restarted-at"
+	// AnnotationRolesAllowed is "true" on a MemberCluster in which `shoal join` has let Shoal grant any right in the allowed
+	// namespaces.
+	AnnotationRolesAllowed = "shoal.dev/roles-allowed"
 )
 
 // Keys of the taints that Shoal's commands put on a MemberCluster.

@@ -210,7 +210,8 @@ type MemberClocks struct {
 	// answers, for the host may be the one cut off.
 	// +optional
 	FailoverClockStart *metav1.MicroTime `json:"failoverClockStart,omitempty"`
-	// failoverHeldUntil is set when most regions became unreachable together. No failover starts before it.
+	// failoverHeldUntil is set when most regions became unreachable together, or the member's proxy did. No failover
+	// starts before it.
 	// +optional
 	FailoverHeldUntil *metav1.MicroTime `json:"failoverHeldUntil,omitempty"`
 	// stableAt is when a member that has returned is trusted again.
