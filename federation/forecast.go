@@ -42,6 +42,9 @@ type Outcome struct {
 	After v1.WorkloadStatus
 	// Rooms holds, by name, each member's room as the plan saw it.
 	Rooms map[string]scheduler.Room
+	// Missing names, for each member that would take over replicas, the objects that their pods need, and that neither the
+	// host nor that member has. It is set only if the Question loses or drains a member.
+	Missing map[string][]string
 }
 
 // Forecast plans every workload of the host, higher priority first, against the same room. It first
@@ -77,6 +80,13 @@ func (o *Observer) Forecast(ctx context.Context, q Question) ([]Outcome, error) 
 	outcomes := make([]Outcome, len(workloads))
 	for i, prediction := range workload.Predict(time.Now(), views, workloads, revisions.Items, locals) {
 		outcomes[i] = Outcome{Workload: workloads[i], After: prediction.Status, Rooms: prediction.Rooms}
+		// The objects that a workload from a file needs may be about to be applied with it.
+		fromFile := slices.ContainsFunc(q.Workloads, func(w v1.Workload) bool { return w.GetUID() == "" && workload.KeyOf(w) == workload.KeyOf(workloads[i]) })
+		if len(q.Lose)+len(q.Drain) > 0 && !fromFile {
+			if outcomes[i].Missing, err = o.findMissing(ctx, views, workloads[i].GetNamespace(), prediction.Required); err != nil {
+				return nil, err
+			}
+		}
 	}
 	return outcomes, nil
 }

@@ -1,5 +1,13 @@
 package kinds
 
+import (
+	"slices"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	v1 "shoal.dev/shoal/pkg/apis/v1"
+)
+
 // The kinds, other than the native workload kinds, that Shoal puts in members without a further grant.
 const (
 	Namespace             = "Namespace"
@@ -25,3 +33,15 @@ var APIVersions = func() map[string]string {
 	}
 	return versions
 }()
+
+// NeverCopied is true of the kinds that Shoal reads or writes for its own work. They cannot be dependencies, and its
+// rights to them are not a grant.
+func NeverCopied(kind schema.GroupKind) bool {
+	switch kind.Group {
+	case v1.GroupVersion.Group, "apps", "coordination.k8s.io", "events.k8s.io":
+		return true
+	case "":
+		return slices.Contains([]string{"Pod", "ReplicationController", "Event", Namespace, "Node"}, kind.Kind)
+	}
+	return false
+}

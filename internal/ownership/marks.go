@@ -14,7 +14,10 @@ var (
 	}
 	// DependencyAnnotations are the annotations that Shoal puts on a dependency in a member. It may also set
 	// shoal.dev/orphan there, which is not listed because users set that key too.
-	DependencyAnnotations = []string{v1.AnnotationHostCluster, v1.AnnotationIntent, v1.AnnotationOverriddenBy, v1.AnnotationIncluded}
+	DependencyAnnotations = []string{
+		v1.AnnotationHostCluster, v1.AnnotationIntent, v1.AnnotationOverriddenBy, v1.AnnotationIncluded, v1.AnnotationPullSecrets,
+		v1.AnnotationWholeBudget,
+	}
 )
 
 // IsMark reports whether a label or annotation is one by which Shoal recognizes its objects in a member.

@@ -72,3 +72,16 @@ func (s ServiceSelector) Selects(labels map[string]string) bool {
 	}
 	return len(s) > 0
 }
+
+// Required returns the objects without which the pods of a template do not start, and that Shoal copies from the host.
+// Pull secrets are not among them, because a public image needs none.
+func Required(w v1.Workload, template corev1.PodTemplateSpec) (required []Reference) {
+	template.Spec.ImagePullSecrets = nil
+	for _, r := range PodsOf(w, &template).References {
+		isLocal := slices.ContainsFunc(w.WorkloadSpec().Dependencies.Local, func(o v1.ObjectRef) bool { return o.Kind == r.Kind && o.Name == r.Name })
+		if r.Group == "" && !r.Optional && r.GroupKind != serviceKind && !isLocal && !CreatedByKubernetes(r.GroupKind, r.Name) && !slices.Contains(required, r) {
+			required = append(required, r)
+		}
+	}
+	return required
+}

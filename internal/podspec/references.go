@@ -26,6 +26,8 @@ type Reference struct {
 	Optional bool
 }
 
+func (r Reference) String() string { return r.Kind + " " + r.Name }
+
 // References returns the objects that a pod names. An object appears once for each place that names it.
 func References(spec *corev1.PodSpec) []Reference {
 	var refs referenceList

@@ -23,12 +23,28 @@ type Object struct {
 	Placeholders bool
 
 	Intent, Fingerprint, HostVersion string
-	// Fields is the set of fields that Shoal owns, in the form of managedFields. Most copies have the same.
-	Fields unique.Handle[string]
+	// Fields is the set of fields that Shoal owns, in the form of managedFields. Most copies have the same. It
+	// leaves out kubectl's restart annotation, for which there is OwnsRestart.
+	Fields      unique.Handle[string]
+	OwnsRestart bool
+	// Dropped names the fields of the pod template that the member has dropped.
+	Dropped string
 	// Editor names the other field manager that is most likely to have changed the object.
 	Editor string
 	// Scaled is true when the editor set the replica count through the scale subresource.
 	Scaled bool
+}
+
+// note says what is wrong with an object, which may be nil, although the member has accepted it.
+func (o *Object) note() string {
+	switch {
+	case o == nil:
+	case o.Placeholders && o.Refusal != "":
+		return "the member refuses the placeholders' pods: " + o.Refusal
+	case !o.Placeholders && o.Dropped != "":
+		return "the member dropped " + o.Dropped + "; check its version and its feature gates"
+	}
+	return ""
 }
 
 // sameSpec is true when nothing but the status can have changed between two versions of an object.

@@ -4,6 +4,7 @@
 package protocol
 
 import (
+	"strings"
 	"time"
 
 	"shoal.dev/shoal/internal/util"
@@ -75,6 +76,11 @@ func (s *State) addExpectationsAndDrift(env Environment, snapshot *Snapshot) {
 		m, objects := &snapshot.Members[i], snapshot.Objects[i]
 		if m.Contact != scheduler.Answering {
 			continue
+		}
+		for _, note := range [...]string{objects.Copy.note(), objects.Placeholders.note()} {
+			if note != "" {
+				m.Note = strings.TrimPrefix(m.Note+"; "+note, "; ")
+			}
 		}
 		s.Expectations.describe(m, objects.Named)
 		if objects.Copy != nil && objects.Copy.Managed && m.Unsettled == nil {

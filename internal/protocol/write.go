@@ -45,6 +45,8 @@ type Write struct {
 	Intent string
 	// KeepDependents makes Delete leave what the object owns, such as an empty StatefulSet's volume claims.
 	KeepDependents bool
+	// LeaveRestart keeps the restart annotation that the copy was given in the member.
+	LeaveRestart bool
 
 	// Step, Workload and HostGeneration are from the plan. They are zero in the writes for a deleted workload.
 	Step           scheduler.Step
@@ -156,12 +158,16 @@ func (s *State) placeholdersWrite(step scheduler.Step, from *Object, renderer Re
 	if step.Placeholders == 0 || renderer == nil {
 		return nil
 	}
+	// Placeholders of the first release are as good as new ones, unless the member refuses their pods.
+	has := func(intent string) bool {
+		return from.Intent == intent || from.Refusal == "" && from.Intent+render.IntentSuffix == intent
+	}
 	switch intent := renderer.PlaceholdersIntent(s.Stored, step.Placeholders); {
 	case from == nil:
 		return write(Create, intent)
-	case from.Intent == intent:
+	case has(intent):
 		return nil
-	case from.Intent != renderer.PlaceholdersIntent(s.Stored, from.Replicas):
+	case !has(renderer.PlaceholdersIntent(s.Stored, from.Replicas)):
 		return write(Delete, "remove")
 	default:
 		return write(Update, intent)

@@ -47,6 +47,10 @@ func NewBase(w v1.Workload, rev Revision, member *v1.MemberCluster) (*Base, erro
 		}
 		content = append(content, override.index)
 	}
+	if at := rev.Template.Annotations[v1.AnnotationRestartedAt]; at != "" && base.Template().Annotations[v1.AnnotationRestartedAt] != at {
+		// An override has replaced the annotations, and the restart would not reach this member.
+		metav1.SetMetaDataAnnotation(&base.Template().ObjectMeta, v1.AnnotationRestartedAt, at)
+	}
 	base.digest = Digest(content...)
 	return base, nil
 }

@@ -11,8 +11,8 @@ import (
 // Covers is true when a managedFields set still holds every field of the manifest. Whoever changes or removes a field
 // takes it out of Shoal's set, so this finds drift without a schema, and ignores defaults and what others add.
 func Covers(fieldsV1 []byte, m Manifest) bool {
-	var owned map[string]any
-	if utiljson.Unmarshal(fieldsV1, &owned) != nil {
+	owned := parseFields(fieldsV1)
+	if owned == nil {
 		return false
 	}
 	for name, value := range m {

@@ -9,6 +9,10 @@ import (
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
 
+// IntentSuffix ends the intent of placeholders and dependencies, unless the first release wrote them. That release gave
+// placeholders a fixed user, and copied what the host had filled in. Its objects stay as they are while they work.
+const IntentSuffix = ".2"
+
 // Manifest is the body of a server-side apply: JSON values, with only the fields that Shoal is to own.
 type Manifest map[string]any
 

@@ -9,6 +9,9 @@ import (
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
 
+// instanceLabel is the label by which Argo CD tracked its objects before version 3.
+const instanceLabel = "app.kubernetes.io/instance"
+
 // CopiedLabels returns those of a host object's labels that its copies carry.
 func CopiedLabels(labels map[string]string) map[string]string { return withoutTrackingKeys(labels) }
 
@@ -27,8 +30,7 @@ func isTrackingKey(key, value string) bool {
 		return value == "Helm"
 	case "helm.sh/chart":
 		return false
-	case "app.kubernetes.io/instance", // Argo CD's default before version 3.
-		"deployment.kubernetes.io/revision", "config.k8s.io/owning-inventory":
+	case instanceLabel, "deployment.kubernetes.io/revision", "config.k8s.io/owning-inventory":
 		return true
 	}
 	return InDomain(key, v1.GroupVersion.Group, "kubectl.kubernetes.io", "applyset.kubernetes.io", "helm.sh",

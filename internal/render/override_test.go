@@ -103,7 +103,8 @@ const (
 )
 
 func dependency(object, override string) (*unstructured.Unstructured, error) {
-	return Dependency(decoded[unstructured.Unstructured]("{"+object+"}"), RevisionOf(deployment(inEast(override))), east)
+	source := decoded[unstructured.Unstructured]("{" + object + "}")
+	return Dependency(Source{source, source}, RevisionOf(deployment(inEast(override))), east)
 }
 
 func TestDependency(t *testing.T) {

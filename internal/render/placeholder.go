@@ -17,7 +17,8 @@ import (
 
 const (
 	pauseImage = "registry.k8s.io/pause:3.10"
-	pauseUser  = 65535
+	// pauseUser is the image's own user. The pods do not ask for it, because OpenShift refuses a fixed user.
+	pauseUser = 65535
 )
 
 // PlaceholderName names the ReplicaSet of a workload's placeholders.
@@ -47,7 +48,9 @@ func Placeholders(w v1.Workload, base *Base, replicas int32) Manifest {
 			Template: corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: selector.MatchLabels}, Spec: pod},
 		},
 	}))
-	jsontree.EnsureMap(m, "metadata", "annotations")[v1.AnnotationIntent] = Digest(m)
+	// The digest includes the user, so that it is the one that the first release wrote for the same placeholders.
+	jsontree.EnsureMap(m, "metadata", "annotations")[v1.AnnotationIntent] = Digest(m) + IntentSuffix
+	delete(jsontree.EnsureMap(m, "spec", "template", "spec", "securityContext"), "runAsUser")
 	return m
 }
 

@@ -24,7 +24,7 @@ spec:
     metadata: {labels: {shoal.dev/standby-for: u1}}
     spec: {`+placed+`, affinity: {`+nodes+`, `+apartFrom("shoal.dev/standby-for: u1")+`},
       priorityClassName: shoal-standby, automountServiceAccountToken: false, enableServiceLinks: false, terminationGracePeriodSeconds: 0,
-      securityContext: {runAsNonRoot: true, runAsUser: 65535, seccompProfile: {type: RuntimeDefault}},
+      securityContext: {runAsNonRoot: true, seccompProfile: {type: RuntimeDefault}},
       containers: [{name: placeholder, image: "r.example/pause:3.10",
         securityContext: {allowPrivilegeEscalation: false, readOnlyRootFilesystem: true, capabilities: {drop: [ALL]}}}]}`)
 	if m.Intent() == Placeholders(w, baseOf(t, w), 1).Intent() {

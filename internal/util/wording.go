@@ -1,4 +1,5 @@
-// Package util holds the wording and the arithmetic of times that statuses, events and commands share.
+// Package util holds the wording, the arithmetic of times and the addresses of proxies, which the controller and the
+// commands share.
 package util
 
 import (

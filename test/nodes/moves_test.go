@@ -10,7 +10,11 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
 
+	v1 "shoal.dev/shoal/pkg/apis/v1"
 	"shoal.dev/shoal/test/framework"
 )
 
@@ -29,6 +33,23 @@ var _ = Describe("Moves", func() {
 		Expect(routesTo(old)).To(BeEmpty())
 		Eventually(calls.answering).Should(Equal("0/4/0"))
 		Expect(slices.Min(readyCounts())).To(Equal(4))
+		Expect(calls.failed(inAB...)).To(BeEmpty())
+	})
+
+	It("lets kubectl drain a node under a budget that was written for the whole workload", func() {
+		web := deployment("web", 6, inABC)
+		web.Spec.Dependencies.Include = []v1.ObjectRef{{Kind: "PodDisruptionBudget", Name: "web"}}
+		create(&policyv1.PodDisruptionBudget{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "web"},
+			Spec: policyv1.PodDisruptionBudgetSpec{MinAvailable: new(intstr.FromInt32(4)), Selector: web.Spec.Selector}}, web)
+		settle(web, "2/2/2")
+		calls, readyCounts, c := startTraffic(web), recordReady(web), fleet.Member("c")
+		node := podsIn(web, "c")[0].Spec.NodeName
+
+		DeferCleanup(func() { Expect(c.Kubectl(ctx, "uncordon", node)).Error().NotTo(HaveOccurred()) })
+		Expect(c.Kubectl(ctx, "drain", node, "--pod-selector=app=web", "--timeout=2m")).To(ContainSubstring("drained"))
+		settle(web, "2/2/2")
+		Expect(podsIn(web, "c")).To(HaveEach(HaveField("Spec.NodeName", Not(Equal(node)))))
+		Expect(slices.Min(readyCounts())).To(BeNumerically(">=", 5))
 		Expect(calls.failed(inAB...)).To(BeEmpty())
 	})
 

@@ -22,7 +22,11 @@ import (
 	"shoal.dev/shoal/test/framework/sandbox"
 )
 
-const namespace = "shop"
+const (
+	namespace           = "shop"
+	defaultIngressClass = `{apiVersion: networking.k8s.io/v1, kind: IngressClass, spec: {controller: example.com/alb},
+metadata: {name: alb, annotations: {ingressclass.kubernetes.io/is-default-class: "true"}}}`
+)
 
 var (
 	ctx   = context.Background()
@@ -68,6 +72,9 @@ var _ = BeforeSuite(func() {
 
 	By("using every kind")
 	Expect(fleet.Host.Kubectl("create", "namespace", namespace)).Error().NotTo(HaveOccurred())
+	Expect(fleet.Host.KubectlWithInput(defaultIngressClass, "create", "-f", "-")).Error().NotTo(HaveOccurred())
+	Eventually(fleet.Host.Kubectl).WithArguments("create", "ingress", "probe", "--default-backend=web:80", "--dry-run=server", "-o", "yaml").
+		Should(ContainSubstring("ingressClassName"))
 	Expect(framework.DependOn("testdata")).To(Succeed())
 	created, err := fleet.Host.Kubectl("apply", "-n", namespace, "-f", "testdata", "-o", "json")
 	Expect(err).NotTo(HaveOccurred())
@@ -115,6 +122,12 @@ var _ = Describe("An upgrade", func() {
 
 	It("keeps the Services' addresses and ports", func() {
 		Expect(before.copies.changesIn(after.copies, "Service", "spec")).To(BeEmpty())
+	})
+
+	It("keeps the class that the host filled in for an Ingress, also through a later change", func() {
+		Expect(fleet.Host.Kubectl("label", "-n", namespace, "ingress/web", "edited=yes")).Error().NotTo(HaveOccurred())
+		Eventually(fleet.Member("a").Kubectl).
+			WithArguments("get", "-n", namespace, "ingress/web", "-o", "jsonpath={.metadata.labels.edited} {.spec.ingressClassName}").Should(Equal("yes alb"))
 	})
 
 	It("keeps the revisions' names", func() {

@@ -20,6 +20,9 @@ type Sink[T any] interface {
 	Relist() (done func())
 	// Unreadable makes the resource unknown.
 	Unreadable(reason string)
+	// Readable makes it known again without a list, for a watch that has resumed.
+	Readable()
+	Known() bool
 }
 
 type sourceID int
@@ -77,6 +80,14 @@ func (s sink[T]) Relist() func() {
 
 func (s sink[T]) Unreadable(reason string) {
 	s.cache.update(func() { s.cache.setKnown(s.id, false, reason) })
+}
+
+func (s sink[T]) Readable() { s.cache.update(func() { s.cache.setKnown(s.id, true, "") }) }
+
+func (s sink[T]) Known() bool {
+	s.cache.mu.Lock()
+	defer s.cache.mu.Unlock()
+	return s.cache.sources[s.id].known
 }
 
 func (c *Cache) setKnown(id sourceID, known bool, reason string) {

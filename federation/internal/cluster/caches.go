@@ -6,21 +6,23 @@ import (
 	"sync"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/tools/cache"
 
 	"shoal.dev/shoal/federation/internal/capacity"
 	"shoal.dev/shoal/federation/internal/cluster/reflector"
 	"shoal.dev/shoal/internal/kinds"
+	"shoal.dev/shoal/internal/util"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
 
-const podKind = "Pod"
+const (
+	podKind = "Pod"
+	// lastKnownCapacityFor is how long the last known capacity holds while one of its resources cannot be read.
+	lastKnownCapacityFor = time.Minute
+)
 
 // requiredKinds are the kinds that must be in sync before the member counts as Answering.
 var requiredKinds = func() (names []string) {
@@ -30,15 +32,19 @@ var requiredKinds = func() (names []string) {
 	return append(names, podKind)
 }()
 
-// nativeSource lists and watches any native kind as typed objects.
-type nativeSource struct{ *cache.ListWatch }
-
-func (s nativeSource) List(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
-	return s.ListWithContext(ctx, options)
+// reflectors fill the caches from one cluster. They outlast a connection, so that the next one need not list again.
+type reflectors struct {
+	clusterID  string
+	byResource map[string]*reflector.Reflector
 }
 
-func (s nativeSource) Watch(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
-	return s.WatchWithContext(ctx, options)
+// reflectorOf returns the member's reflector of a resource, and creates it if there is none.
+func reflectorOf[T runtime.Object](m *Member, resource string, sink reflector.Sink[T]) *reflector.Reflector {
+	if m.reflectors.byResource[resource] == nil {
+		m.reflectors.byResource[resource] = reflector.New(sink)
+		m.reflectors.byResource[resource].IdleTimeout = m.fleet.watchIdleTimeout
+	}
+	return m.reflectors.byResource[resource]
 }
 
 // markCachesUnsynced marks every required cache as out of sync, until its reflector reports otherwise.
@@ -68,84 +74,104 @@ func (m *Member) updateReadiness() {
 	}
 }
 
-// diagnoseRead is diagnose for a member whose probe succeeds. Such a member is never Unreachable.
-func diagnoseRead(err error) (reason, message string) {
-	if reason, message = diagnose(err); reason == v1.MemberUnreachable {
-		return v1.MemberSyncing, "it is up, but its objects cannot be read: " + message
+// reportFor returns the function that records whether the cache of a required kind is up to date.
+func (m *Member) reportFor(c *Connection, kind string) func(error) {
+	return func(err error) {
+		m.fleet.updateIf(c.ctx, func() bool {
+			if m.connection != c || err == nil && m.unsynced[kind] == nil {
+				return false
+			}
+			if err != nil {
+				m.unsynced[kind] = err
+			} else {
+				delete(m.unsynced, kind)
+			}
+			m.updateReadiness()
+			return true
+		})
 	}
-	return reason, message
 }
 
 // startReflectors fills the caches for as long as the connection lasts.
-func (m *Member) startReflectors(c *Connection, reflectors *sync.WaitGroup) {
-	reportFor := func(kind string) func(error) {
-		return func(err error) {
-			m.fleet.update(c.ctx, func() {
-				if m.connection != c {
-					return
-				}
-				if err != nil {
-					m.unsynced[kind] = err
-				} else {
-					delete(m.unsynced, kind)
-				}
-				m.updateReadiness()
-			})
-		}
+func (m *Member) startReflectors(c *Connection, running *sync.WaitGroup) {
+	if m.reflectors == nil || m.reflectors.clusterID != c.ClusterID {
+		m.reflectors = &reflectors{c.ClusterID, map[string]*reflector.Reflector{}}
+	}
+	start := func(r *reflector.Reflector, source reflector.Source, report func(error)) {
+		running.Go(func() { r.Run(c.ctx, source, report) })
 	}
 	for _, kind := range kinds.All {
-		source := nativeSource{cache.NewListWatchFromClient(c.Kube.AppsV1().RESTClient(), kind.NativeResource().Resource, "", fields.Everything())}
-		reflectors.Go(func() {
-			reflector.Run(c.ctx, source, metav1.ListOptions{}, objectSink{m.Objects, kind}, reportFor(kind.NativeName))
-		})
+		resource := kind.NativeResource().Resource
+		source := cache.NewListWatchFromClient(c.Kube.AppsV1().RESTClient(), resource, "", fields.Everything())
+		start(reflectorOf(m, resource, objectSink{m.Objects, kind}), source, m.reportFor(c, kind.NativeName))
 	}
-	core := c.Kube.CoreV1()
 
-	// Pods go last, so that the member does not become Answering before its capacity has been listed or has failed to be.
-	var attempted sync.WaitGroup
-	startCapacityReflector(c, reflectors, &attempted, core.Nodes(), m.Capacity.NodeSink())
-	startCapacityReflector(c, reflectors, &attempted, core.ResourceQuotas(""), m.Capacity.QuotaSink())
-	startCapacityReflector(c, reflectors, &attempted, core.LimitRanges(""), m.Capacity.LimitRangeSink())
-	startCapacityReflector(c, reflectors, &attempted, c.Kube.SchedulingV1().PriorityClasses(), m.Capacity.PriorityClassSink())
-	startCapacityReflector(c, reflectors, &attempted, c.Kube.NodeV1().RuntimeClasses(), m.Capacity.RuntimeClassSink())
-	startWarningReflector(c, reflectors, &attempted, m.Capacity.WarningSink())
-	reflectors.Go(func() {
-		attempted.Wait()
-		// Only a Failed pod says that a kubelet has rejected it.
-		reflector.Run(c.ctx, core.Pods(""), metav1.ListOptions{FieldSelector: "status.phase!=Succeeded"}, m.Capacity.PodSink(), reportFor(podKind))
+	// The member does not become Answering before its capacity has been read, or has failed to be.
+	attempts := &firstAttempts{ctx: c.ctx}
+	core, room := c.Kube.CoreV1(), m.Capacity
+	start(reflectorOf(m, "nodes", room.NodeSink()), reflector.SourceOf(core.Nodes(), ""), attempts.of(reportTo(room.NodeSink())))
+	start(reflectorOf(m, "resourcequotas", room.QuotaSink()), reflector.SourceOf(core.ResourceQuotas(""), ""),
+		attempts.of(reportTo(room.QuotaSink())))
+	start(reflectorOf(m, "limitranges", room.LimitRangeSink()), reflector.SourceOf(core.LimitRanges(""), ""),
+		attempts.of(reportTo(room.LimitRangeSink())))
+	start(reflectorOf(m, "priorityclasses", room.PriorityClassSink()), reflector.SourceOf(c.Kube.SchedulingV1().PriorityClasses(), ""),
+		attempts.of(reportTo(room.PriorityClassSink())))
+	start(reflectorOf(m, "runtimeclasses", room.RuntimeClassSink()), reflector.SourceOf(c.Kube.NodeV1().RuntimeClasses(), ""),
+		attempts.of(reportTo(room.RuntimeClassSink())))
+
+	// Warnings only add detail to status messages, so the member waits for them for at most a second. That keeps those
+	// messages from changing when the controller restarts.
+	reportWarnings := attempts.of(func(err error) {
+		if apierrors.IsForbidden(err) {
+			room.WarningSink().Unreadable("run shoal join again to grant that right")
+		} else if err == nil {
+			room.WarningSink().Readable()
+		}
+	})
+	time.AfterFunc(time.Second, func() { reportWarnings(reflector.ErrListing) })
+	start(reflectorOf(m, "events", room.WarningSink()), reflector.SourceOf(core.Events(""), "type=Warning,involvedObject.kind=Pod"), reportWarnings)
+
+	// Only a Failed pod says that a kubelet has rejected it.
+	reportPods := m.reportFor(c, podKind)
+	start(reflectorOf(m, "pods", room.PodSink()), reflector.SourceOf(core.Pods(""), "status.phase!=Succeeded"), func(err error) {
+		if err == nil {
+			attempts.Wait()
+		}
+		reportPods(err)
 	})
 }
 
-// startWarningReflector watches the events that say why pods are not Ready. They only add detail to status messages, so
-// the member waits for them for at most a second. That keeps those messages from changing when the controller restarts.
-func startWarningReflector(c *Connection, reflectors, attempted *sync.WaitGroup, sink capacity.Sink[*corev1.Event]) {
-	attempted.Add(1)
-	done := sync.OnceFunc(attempted.Done)
-	time.AfterFunc(time.Second, done)
-	reflectors.Go(func() {
-		aboutPods := metav1.ListOptions{FieldSelector: "type=Warning,involvedObject.kind=Pod"}
-		reflector.Run(c.ctx, c.Kube.CoreV1().Events(""), aboutPods, sink, func(err error) {
-			if apierrors.IsForbidden(err) {
-				sink.Unreadable("run shoal join again to grant that right")
-			}
-			done()
-		})
-	})
+// firstAttempts waits until each of some reflectors has reported once, or ctx has ended.
+type firstAttempts struct {
+	sync.WaitGroup
+	ctx context.Context
 }
 
-// startCapacityReflector watches a resource that capacity depends on. If it cannot be read, the member's room is unknown,
-// but the member can still be used.
-func startCapacityReflector[T, L runtime.Object](c *Connection, reflectors, attempted *sync.WaitGroup, source reflector.Source[L], sink capacity.Sink[T]) {
-	attempted.Add(1)
-	reflectors.Go(func() {
-		done := sync.OnceFunc(attempted.Done)
-		defer done()
-		reflector.Run(c.ctx, source, metav1.ListOptions{}, sink, func(err error) {
-			if err != nil && !errors.Is(err, reflector.ErrListing) {
+func (a *firstAttempts) of(report func(error)) func(error) {
+	a.Add(1)
+	done := sync.OnceFunc(a.Done)
+	context.AfterFunc(a.ctx, done)
+	return func(err error) {
+		report(err)
+		done()
+	}
+}
+
+// reportTo is for a resource that capacity depends on. If it cannot be read, the member's room is unknown, but the
+// member can still be used.
+func reportTo[T runtime.Object](sink capacity.Sink[T]) func(error) {
+	var failingSince time.Time
+	return func(err error) {
+		switch {
+		case err == nil:
+			failingSince = time.Time{}
+			sink.Readable()
+		case !errors.Is(err, reflector.ErrListing):
+			failingSince = util.Earliest(failingSince, time.Now())
+			if !sink.Known() || apierrors.IsForbidden(err) || time.Since(failingSince) > lastKnownCapacityFor {
 				_, message := diagnose(err)
 				sink.Unreadable(message)
 			}
-			done()
-		})
-	})
+		}
+	}
 }

@@ -2,13 +2,9 @@ package cluster
 
 import (
 	"context"
-	"crypto/tls"
 	"encoding/json"
-	"errors"
-	"fmt"
 	"net"
 	"net/http"
-	"strings"
 	"sync/atomic"
 	"time"
 
@@ -16,6 +12,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/version"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
@@ -36,6 +33,8 @@ type Connection struct {
 	HTTP    *http.Client
 	Kube    kubernetes.Interface
 	Dynamic dynamic.Interface
+	// ClusterID is the UID of kube-system. It is set before the connection is in any View.
+	ClusterID string
 
 	ctx   context.Context
 	close func()
@@ -101,24 +100,24 @@ func (c *Connection) probe(ctx context.Context) error {
 	return c.Kube.Discovery().RESTClient().Get().AbsPath(probePath).MaxRetries(0).Do(ctx).Error()
 }
 
-// identify returns the UID of kube-system, which identifies the cluster, and the Kubernetes version.
-func (c *Connection) identify() (clusterID, version string, err error) {
+// readClusterID returns the UID of kube-system. It is the cheapest request that needs the member's storage.
+func (c *Connection) readClusterID(ctx context.Context) (string, error) {
+	system := &corev1.Namespace{}
+	err := c.Kube.CoreV1().RESTClient().Get().Resource("namespaces").Name(metav1.NamespaceSystem).MaxRetries(0).Do(ctx).Into(system)
+	return string(system.UID), err
+}
+
+func (c *Connection) readVersion() (string, error) {
 	ctx, cancel := context.WithTimeout(c.ctx, probeTimeout)
 	defer cancel()
-	system := &corev1.Namespace{}
-	err = c.Kube.CoreV1().RESTClient().Get().Resource("namespaces").Name(metav1.NamespaceSystem).MaxRetries(0).Do(ctx).Into(system)
-	if err != nil {
-		return "", "", err
-	}
-	var info struct {
-		GitVersion string `json:"gitVersion"`
-	}
 	result := c.Kube.Discovery().RESTClient().Get().AbsPath("/version").MaxRetries(0).Do(ctx)
-	if err = result.Error(); err == nil { // Raw's own error does not hold the server's Status.
-		body, _ := result.Raw()
-		err = json.Unmarshal(body, &info)
+	if err := result.Error(); err != nil { // Raw's own error does not hold the server's Status.
+		return "", err
 	}
-	return string(system.UID), info.GitVersion, err
+	body, _ := result.Raw()
+	var info version.Info
+	err := json.Unmarshal(body, &info)
+	return info.GitVersion, err
 }
 
 // CreateNamespace makes sure that a namespace exists. One that does is left as it is.
@@ -129,38 +128,4 @@ func (c *Connection) CreateNamespace(ctx context.Context, name string, labels ma
 		return nil
 	}
 	return err
-}
-
-// diagnose turns an error into the reason and message of a member's Ready condition. The message stays the same for as
-// long as the cause does.
-func diagnose(err error) (reason, message string) {
-	var badCertificate *tls.CertificateVerificationError
-	var netErr *net.OpError
-	var status apierrors.APIStatus
-	var starting startingError
-	switch {
-	case errors.As(err, &starting):
-		return v1.MemberSyncing, starting.Error()
-	case refusalCode(err) != 0 && fromGateway(err):
-		return v1.MemberUnreachable, fmt.Sprintf("a gateway answers %d in place of the API server", refusalCode(err))
-	case apierrors.IsUnauthorized(err):
-		return v1.MemberBadCredentials, "the member refuses Shoal's credentials (401 Unauthorized); run shoal join again"
-	case apierrors.IsForbidden(err):
-		return v1.MemberBadCredentials, fmt.Sprintf("Shoal's account lacks rights; run shoal join again: %v", err)
-	case apierrors.IsTooManyRequests(err):
-		return v1.MemberThrottled, "the member throttles Shoal's requests (429 Too Many Requests)"
-	case errors.As(err, &badCertificate):
-		return v1.MemberBadCredentials, fmt.Sprintf("the kubeconfig does not trust the member's certificate: %v", badCertificate.Err)
-	case errors.As(err, &netErr) && netErr.Op == "remote error":
-		return v1.MemberBadCredentials, fmt.Sprintf("the member refuses Shoal's certificate: %v", netErr.Err)
-	case strings.Contains(err.Error(), "getting credentials"): // client-go gives an exec plugin's failure no type.
-		return v1.MemberBadCredentials, "the kubeconfig's exec plugin failed"
-	case errors.Is(err, context.DeadlineExceeded), netErr != nil && netErr.Timeout():
-		return v1.MemberUnreachable, fmt.Sprintf("no answer within %s", probeTimeout)
-	case netErr != nil:
-		return v1.MemberUnreachable, "cannot connect: " + strings.TrimPrefix(netErr.Err.Error(), "connect: ")
-	case errors.As(err, &status):
-		return v1.MemberUnreachable, fmt.Sprintf("the API server is not ready (status %d)", status.Status().Code)
-	}
-	return v1.MemberUnreachable, err.Error()
 }

@@ -15,6 +15,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"shoal.dev/shoal/federation/internal/capacity"
+	"shoal.dev/shoal/federation/internal/cluster/reflector"
 	"shoal.dev/shoal/internal/protocol"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
@@ -28,6 +29,7 @@ type Fleet struct {
 	loaded    chan struct{}
 	// serverStartTimeout is how long an API server that is starting may refuse good credentials.
 	serverStartTimeout time.Duration
+	watchIdleTimeout   time.Duration
 
 	mu      sync.Mutex
 	members map[string]*Member
@@ -35,7 +37,8 @@ type Fleet struct {
 
 // NewFleet returns a fleet without members, whose connections end with ctx.
 func NewFleet(ctx context.Context, timing protocol.Timing) *Fleet {
-	f := &Fleet{ctx: ctx, timing: timing, members: map[string]*Member{}, loaded: make(chan struct{}), serverStartTimeout: 30 * time.Second}
+	f := &Fleet{ctx: ctx, timing: timing, members: map[string]*Member{}, loaded: make(chan struct{}),
+		serverStartTimeout: 30 * time.Second, watchIdleTimeout: reflector.DefaultIdleTimeout}
 	f.views.Store(&[]View{})
 	return f
 }
@@ -188,6 +191,7 @@ func (f *Fleet) setClocks(members []*Member, firstByID map[string]*Member) {
 		unusable := m.config == nil || m.reason == v1.MemberBadCredentials && m.lastProbe.ProbedAt.IsZero()
 		if first := firstByID[m.clusterID]; !unusable && (first == nil || first == m) {
 			m.lastProbe.Name, m.lastProbe.Region = m.Name, m.cluster.Labels[corev1.LabelTopologyRegion]
+			m.lastProbe.ProxyUnreachable = m.reason == v1.MemberProxyUnreachable
 			probed, results = append(probed, m), append(results, m.lastProbe)
 		}
 	}

@@ -8,6 +8,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 
 	"shoal.dev/shoal/federation/internal/capacity"
@@ -26,8 +28,9 @@ type Member struct {
 
 	fleet *Fleet
 	token atomic.Pointer[string]
-	// refusedSince is when the current series of refused probes began. Only the member's loop uses it.
+	// Only the member's loop uses these two. refusedSince is when the current series of refused probes began.
 	refusedSince time.Time
+	reflectors   *reflectors
 
 	// The rest is guarded by the fleet's lock.
 	cluster *v1.MemberCluster
@@ -45,7 +48,8 @@ type health struct {
 	reason, message string
 	clusterID       string
 	version         string
-	connection      *Connection
+	// connection is set while the member answers, whether or not its caches are up to date.
+	connection *Connection
 	// unsynced holds the required kinds whose caches are out of date, each with the cause.
 	unsynced map[string]error
 }
@@ -57,7 +61,7 @@ func (m *Member) reconfigure(config *rest.Config, problem error) {
 		m.token.Store(&token)
 		config = rest.CopyConfig(config)
 		config.BearerToken = ""
-		if m.config != nil && reflect.DeepEqual(config, m.config) {
+		if m.config != nil && sameConfig(*config, *m.config) {
 			return
 		}
 	}
@@ -82,6 +86,23 @@ func (m *Member) reconfigure(config *rest.Config, problem error) {
 	}()
 }
 
+// sameConfig compares proxies by their URLs, because functions are never equal.
+func sameConfig(a, b rest.Config) bool {
+	sameProxy := reflect.DeepEqual(proxyOf(&a), proxyOf(&b))
+	a.Proxy, b.Proxy = nil, nil
+	return sameProxy && reflect.DeepEqual(a, b)
+}
+
+// Client returns a client of a member that answers, even if its objects cannot be read yet. Otherwise it returns nil.
+func (m *Member) Client() kubernetes.Interface {
+	m.fleet.mu.Lock()
+	defer m.fleet.mu.Unlock()
+	if m.connection == nil {
+		return nil
+	}
+	return m.connection.Kube
+}
+
 func (m *Member) disconnect() {
 	if m.stop != nil {
 		m.stop()
@@ -93,8 +114,7 @@ func (m *Member) setReason(reason, message string) {
 	m.reason, m.message, m.connectingUntil = reason, message, time.Time{}
 }
 
-// run makes one connection after another. Each starts with a full list, because a watch that was interrupted cannot
-// tell when it has caught up.
+// run makes one connection after another. A new one gets through sooner than one on which TCP has backed off.
 func (m *Member) run(ctx context.Context, config *rest.Config) {
 	m.refusedSince = time.Time{}
 	for ctx.Err() == nil {
@@ -115,67 +135,85 @@ func (m *Member) waitForNextProbe(ctx context.Context, since time.Time) {
 	}
 }
 
-// runConnection probes the member and keeps its caches filled, until it fails to answer or refuses the credentials.
+// runConnection checks the member and keeps its caches filled, until it fails to answer or refuses the credentials.
 func (m *Member) runConnection(c *Connection) {
-	var reflectors sync.WaitGroup
-	defer reflectors.Wait()
+	var running sync.WaitGroup
+	defer running.Wait()
 	defer c.close()
-	for identified := false; c.ctx.Err() == nil; {
-		began := time.Now()
-		err := m.checkedProbe(c)
-		if err == nil && !identified {
-			identified = m.identify(c, began, &reflectors)
-		} else if !m.recordProbe(c, began, err) {
-			return
+	for c.ctx.Err() == nil {
+		began, identified := time.Now(), c.ClusterID != ""
+		result := m.check(c, !identified)
+		switch {
+		case identified && result.clusterID != "" && result.clusterID != c.ClusterID:
+			return // Another cluster has taken the address.
+		case result.err != nil || identified:
+			if !m.recordCheck(c, began, result.err) {
+				return
+			}
+		case m.identify(c, began, result):
+			m.startReflectors(c, &running)
 		}
 		m.waitForNextProbe(c.ctx, began)
 	}
 }
 
-func (m *Member) identify(c *Connection, began time.Time, reflectors *sync.WaitGroup) bool {
-	clusterID, version, err := c.identify()
+// identify takes a check of a new connection that has not failed, and reports whether the member can be read.
+func (m *Member) identify(c *Connection, began time.Time, result checkResult) bool {
+	var version string
+	err := result.readErr
+	if err == nil {
+		version, err = c.readVersion()
+	}
 	m.fleet.update(c.ctx, func() {
+		// A good probe alone does not end an outage. A gateway may answer it for a member that is gone.
+		if inOutage := m.lastProbe.Clocks.SilentSince != nil; inOutage && unanswered(result.readErr) {
+			m.recordUnreachable(began, result.readErr)
+			return
+		}
 		m.setProbeResult(began, true)
+		m.connection = c
 		if err != nil {
 			m.setReason(diagnoseRead(err))
 			return
 		}
-		m.clusterID, m.version, m.connection = clusterID, version, c
+		c.ClusterID, m.clusterID, m.version = result.clusterID, result.clusterID, version
 		m.markCachesUnsynced()
 	})
-	if err == nil {
-		m.startReflectors(c, reflectors)
-	}
-	return err == nil
+	return c.ClusterID != ""
 }
 
-// recordProbe updates the member's health, and reports whether to keep the connection.
-func (m *Member) recordProbe(c *Connection, began time.Time, err error) (keep bool) {
-	reason, message := v1.MemberAnswering, ""
-	if err != nil {
-		reason, message = diagnose(err)
-	}
-	keep = reason == v1.MemberAnswering || reason == v1.MemberThrottled
+// recordCheck updates the member's health, and reports whether to keep the connection.
+func (m *Member) recordCheck(c *Connection, began time.Time, err error) (keep bool) {
+	keep = err == nil || apierrors.IsTooManyRequests(err)
 	m.fleet.afterProbe(c.ctx, m, func() {
-		if errors.As(err, &startingError{}) {
-			// A starting server neither ends an outage nor begins one. The clocks tell which state the member was in,
-			// even if the controller has restarted since.
-			m.setProbeResult(began, m.lastProbe.Clocks.SilentSince == nil)
-		} else {
-			m.setProbeResult(began, reason != v1.MemberUnreachable)
+		if m.connection = nil; keep {
+			m.connection = c
 		}
 		switch {
 		case err == nil:
+			m.setProbeResult(began, true)
 			m.updateReadiness()
-		case reason == v1.MemberUnreachable && m.reason == reason: // The first cause stays, so that the status does not churn.
+		case unanswered(err):
+			m.recordUnreachable(began, err)
+		case errors.As(err, &startingError{}):
+			// A starting server neither ends an outage nor begins one. The clocks tell which state the member was in,
+			// even if the controller has restarted since.
+			m.setProbeResult(began, m.lastProbe.Clocks.SilentSince == nil)
+			m.setReason(diagnose(err))
 		default:
-			m.setReason(reason, message)
-		}
-		if !keep {
-			m.connection = nil
+			m.setProbeResult(began, true)
+			m.setReason(diagnose(err))
 		}
 	})
 	return keep
+}
+
+// recordUnreachable keeps the first message of an outage, so that the status does not change with each probe.
+func (m *Member) recordUnreachable(began time.Time, err error) {
+	m.setProbeResult(began, false)
+	if reason, message := diagnose(err); reason != m.reason {
+		m.setReason(reason, message)
+	}
 }
 
 func (m *Member) setProbeResult(began time.Time, answers bool) {

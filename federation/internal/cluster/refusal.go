@@ -37,9 +37,9 @@ func fromGateway(err error) bool { return apierrors.IsUnexpectedServerError(err)
 // checkedProbe is probe, but returns a startingError for a refusal that may be due to the server's start. A refusal
 // that outlasts serverStartTimeout counts as real, because many clusters never tell an anonymous caller that they are
 // ready.
-func (m *Member) checkedProbe(c *Connection) error {
+func (m *Member) checkedProbe(ctx context.Context, c *Connection) error {
 	refused := func(err error) bool { return refusalCode(err) != 0 && !fromGateway(err) }
-	err := c.probe(c.ctx)
+	err := c.probe(ctx)
 	if refused(err) {
 		if m.refusedSince.IsZero() {
 			m.refusedSince = time.Now()
@@ -47,10 +47,10 @@ func (m *Member) checkedProbe(c *Connection) error {
 		if time.Since(m.refusedSince) >= m.fleet.serverStartTimeout {
 			return err
 		}
-		if c.probe(context.WithValue(c.ctx, anonymousKey{}, true)) != nil {
+		if c.probe(context.WithValue(ctx, anonymousKey{}, true)) != nil {
 			return startingError{refusalCode(err)}
 		}
-		err = c.probe(c.ctx) // The server may have become ready only since the refusal.
+		err = c.probe(ctx) // The server may have become ready only since the refusal.
 	}
 	if !refused(err) {
 		m.refusedSince = time.Time{}
@@ -71,9 +71,13 @@ func (r refusalChecker) RoundTrip(request *http.Request) (*http.Response, error)
 		strings.HasSuffix(request.URL.Path, probePath) {
 		return response, err
 	}
-	if err := r.connection.probe(request.Context()); err == nil || apierrors.IsTooManyRequests(err) {
+	err = r.connection.probe(request.Context())
+	if err == nil || apierrors.IsTooManyRequests(err) {
 		return response, nil
 	}
 	_ = response.Body.Close()
+	if refusalCode(err) != 0 && fromGateway(err) {
+		return nil, fmt.Errorf("a gateway answers %d in place of the API server", response.StatusCode)
+	}
 	return nil, startingError{response.StatusCode}
 }

@@ -9,8 +9,12 @@ import (
 
 	"shoal.dev/shoal/internal/kinds"
 	"shoal.dev/shoal/internal/protocol"
+	"shoal.dev/shoal/internal/render"
+	"shoal.dev/shoal/internal/util"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
+
+const maxDroppedFields = 4
 
 // Summarize reduces a native object to what Shoal keeps of it.
 func Summarize(kind *kinds.Kind, native kinds.Native) *protocol.Object {
@@ -25,6 +29,7 @@ func Summarize(kind *kinds.Kind, native kinds.Native) *protocol.Object {
 	if o.Managed {
 		readAnnotations(o, native.GetAnnotations())
 		readManagers(o, native.GetManagedFields())
+		o.Dropped = util.JoinList(render.DroppedFields([]byte(o.Fields.Value()), &kind.Template(native).Spec), maxDroppedFields)
 	}
 	s := kind.State(native)
 	o.Replicas, o.FirstOrdinal, o.Partition, o.KeepsClaims = s.Replicas, s.FirstOrdinal, s.Partition, s.KeepsClaims
@@ -53,7 +58,8 @@ func readManagers(o *protocol.Object, entries []metav1.ManagedFieldsEntry) {
 		}
 		fields := entry.FieldsV1.GetRawBytes()
 		switch {
-		case entry.Manager == v1.FieldManager && entry.Operation == metav1.ManagedFieldsOperationApply:
+		case render.IsShoalsApply(entry):
+			fields, o.OwnsRestart = render.WithoutRestart(entry)
 			o.Fields = unique.Make(string(fields))
 		case entry.Manager == v1.FieldManager, o.Scaled:
 		case entry.Subresource == "scale" && bytes.Contains(fields, []byte(`"f:replicas"`)):

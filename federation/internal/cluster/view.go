@@ -47,7 +47,7 @@ func (m *Member) view(first *Member) View {
 		v.Reason = v1.MemberInvalidSpec
 	case m.reason == v1.MemberAnswering && m.connection != nil:
 		v.Contact, v.Connection = scheduler.Answering, m.connection
-	case m.reason == v1.MemberUnreachable:
+	case isUnreachable(m.reason):
 		v.Contact = scheduler.Silent
 	case !m.connectingUntil.IsZero():
 		v.Contact = scheduler.Connecting

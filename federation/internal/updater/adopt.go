@@ -14,7 +14,7 @@ import (
 
 // adopt applies the manifest to an object that is not Shoal's yet. It refuses if that would restart a pod.
 func (r *request) adopt(resourceVersion string) (kinds.Native, error) {
-	live, err := r.get()
+	live, err := r.Get()
 	if err != nil {
 		return nil, err
 	}

@@ -5,6 +5,7 @@ import (
 	"strconv"
 
 	appsv1 "k8s.io/api/apps/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"shoal.dev/shoal/internal/kinds"
@@ -20,7 +21,7 @@ func (r *request) attempt(resourceVersion string) (*protocol.Object, error) {
 	case protocol.Create:
 		return r.summarize(protocol.ApplyIfUnchanged(r, r.Renderer.Manifest(r.Write), "", resourceVersion))
 	case protocol.Update:
-		return r.summarize(protocol.ApplyIfUnchanged(r, r.Renderer.Manifest(r.Write), r.From.UID, resourceVersion))
+		return r.summarize(r.update(resourceVersion))
 	case protocol.Adopt:
 		return r.summarize(r.adopt(resourceVersion))
 	case protocol.Scale:
@@ -33,6 +34,26 @@ func (r *request) attempt(resourceVersion string) (*protocol.Object, error) {
 		return r.From, r.deletePod()
 	}
 	return nil, protocol.Refusal{Err: fmt.Errorf("unknown operation %d", r.Operation)}
+}
+
+// update changes only the count if the member refuses the rest, so that a repair that fails does not block scaling. It
+// does not do that for a new revision, because the plan counts on that revision's pods.
+func (r *request) update(resourceVersion string) (kinds.Native, error) {
+	r.patchedVersion = resourceVersion
+	written, err := protocol.ApplyAndRepair(r, r.Renderer.Manifest(r.Write), r.From.UID, resourceVersion)
+	from, step := r.From, r.Step
+	scales := step.Replicas != from.Replicas || step.FirstOrdinal != from.FirstOrdinal
+	if !refused(err) || r.Placeholders || !scales || step.Revision != from.Revision || step.Partition != from.Partition {
+		return written, err
+	}
+	if scaled, err := r.scale(r.patchedVersion); !refused(err) {
+		return scaled, err
+	}
+	return written, err
+}
+
+func refused(err error) bool {
+	return err != nil && protocol.OutcomeOf(err) == protocol.Rejected && !apierrors.IsConflict(err) && !apierrors.IsNotFound(err)
 }
 
 func (r *request) scale(resourceVersion string) (kinds.Native, error) {

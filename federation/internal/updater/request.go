@@ -32,6 +32,8 @@ type request struct {
 	done    func(protocol.Result)
 	// ctx is set by run. It ends with the timeout or with the member's connection.
 	ctx context.Context
+	// patchedVersion is the object's version after the last patch that succeeded.
+	patchedVersion string
 }
 
 func (r *request) run() (result protocol.Result) {
@@ -49,7 +51,7 @@ func (r *request) run() (result protocol.Result) {
 	var cancel context.CancelFunc
 	r.ctx, cancel = context.WithTimeout(connection, writeTimeout)
 	defer cancel()
-	result = r.Try(r.attempt, func() (*protocol.Object, error) { return r.summarize(r.get()) })
+	result = r.Try(r.attempt, func() (*protocol.Object, error) { return r.summarize(r.Get()) })
 	r.member.Objects.RecordWrite(r.key, r.Condition, result)
 	return result
 }
@@ -71,7 +73,11 @@ func (r *request) MergePatch(patch map[string]any) (kinds.Native, error) {
 	if err != nil {
 		return nil, protocol.Refusal{Err: err}
 	}
-	return r.decode(r.do(r.apps().Patch(types.MergePatchType).Param("fieldManager", v1.FieldManager).Body(body)))
+	patched, err := r.decode(r.do(r.apps().Patch(types.MergePatchType).Param("fieldManager", v1.FieldManager).Body(body)))
+	if err == nil {
+		r.patchedVersion = patched.GetResourceVersion()
+	}
+	return patched, err
 }
 
 func (r *request) CreateNamespace() error {
@@ -82,7 +88,7 @@ func (r *request) CreateNamespace() error {
 	return r.member.Connection.CreateNamespace(r.ctx, r.key.Namespace, labels)
 }
 
-func (r *request) get() (kinds.Native, error) { return r.decode(r.do(r.apps().Get())) }
+func (r *request) Get() (kinds.Native, error) { return r.decode(r.do(r.apps().Get())) }
 
 func (r *request) apps() rest.Interface { return r.member.Connection.Kube.AppsV1().RESTClient() }
 

@@ -35,6 +35,7 @@ var scenarios = map[string]scenario{
 	"failover": {failover, 50},
 	"rollout":  {rollout, 5},
 	"crowd":    {crowd, 30000},
+	"distant":  {distant, 50000},
 	"tenant":   {tenant, 200},
 	"churn":    {churn, 1000},
 	"scale":    {scale, 10000},

@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"shoal.dev/shoal/test/framework"
+	"shoal.dev/shoal/test/framework/sandbox"
 )
 
 func readyIn(pods []framework.Pod, members ...string) (ready int) {
@@ -130,6 +131,18 @@ func rollout(ctx context.Context, size int) (figures, error) {
 	return figures{"member_own_s": median(own), "added_per_member_s": median(added)}, nil
 }
 
+// createOtherPod creates a bound pod that is not Shoal's, with 20 settings of its own.
+func createOtherPod(ctx context.Context, member *sandbox.Cluster, i, node int) error {
+	template := framework.Spec(fmt.Sprint("other-", i%500), 1).Template
+	pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: fmt.Sprint("other-", i), Labels: template.Labels}, Spec: template.Spec}
+	pod.Spec.NodeName = fmt.Sprint(member.Name, "-", node)
+	for k := range 20 {
+		pod.Spec.Containers[0].Env = append(pod.Spec.Containers[0].Env,
+			corev1.EnvVar{Name: fmt.Sprint("SETTING_", k), Value: strings.Repeat(fmt.Sprint(i, "-", k), 4)})
+	}
+	return member.Client.Create(ctx, pod)
+}
+
 // crowd measures memory while the members run many pods of other owners.
 func crowd(ctx context.Context, size int) (figures, error) {
 	fleet, err := threeMembers(ctx, 100, false)
@@ -139,14 +152,7 @@ func crowd(ctx context.Context, size int) (figures, error) {
 	defer fleet.Stop()
 	fleet.Controller.Kill()
 	if err := inParallel(size, func(i int) error {
-		member, template := fleet.Members[i%3], framework.Spec(fmt.Sprint("other-", i%500), 1).Template
-		pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: fmt.Sprint("other-", i), Labels: template.Labels}, Spec: template.Spec}
-		pod.Spec.NodeName = fmt.Sprint(member.Name, "-", i/3%100)
-		for k := range 20 {
-			pod.Spec.Containers[0].Env = append(pod.Spec.Containers[0].Env,
-				corev1.EnvVar{Name: fmt.Sprint("SETTING_", k), Value: strings.Repeat(fmt.Sprint(i, "-", k), 4)})
-		}
-		return member.Client.Create(ctx, pod)
+		return createOtherPod(ctx, fleet.Members[i%3], i, i/3%100)
 	}); err != nil {
 		return nil, err
 	}

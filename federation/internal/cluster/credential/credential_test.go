@@ -39,7 +39,7 @@ func TestParseRefuses(t *testing.T) {
 		"unknown user":        {strings.Replace(good, "user: s3cret", "user: s3cret2", 1), "a user that it lacks"},
 		"no server":           {kubeconfig("", "token: s3cret"), "not a URL"},
 		"password in server":  {kubeconfig(`server: "https://me:s3cret@127.0.0.1"`, ""), "holds a user"},
-		"bad proxy":           {kubeconfig(server+`, proxy-url: "ftp://s3cret"`, ""), "incomplete"},
+		"bad proxy":           {kubeconfig(server+`, proxy-url: "ftp://s3cret"`, ""), "proxy-url"},
 		"bad CA":              {kubeconfig(server+", certificate-authority-data: czNjcmV0", ""), "certificates"},
 		"CA file":             {kubeconfig(server+", certificate-authority: s3cret", ""), "file in certificate-authority"},
 		"certificate file":    {kubeconfig(server, "client-certificate: s3cret"), "file in client-certificate"},

@@ -12,6 +12,8 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+
+	"shoal.dev/shoal/internal/util"
 )
 
 const rejoin = "run 'shoal join' to replace it"
@@ -139,6 +141,9 @@ func checkAddresses(cluster *clientcmdapi.Cluster) error {
 	}
 	if server.User != nil || server.RawQuery != "" {
 		return errors.New("the kubeconfig's server holds a user or a query; put credentials under users, or " + rejoin)
+	}
+	if _, valid := util.ParseProxy(cluster.ProxyURL); !valid {
+		return errors.New("the kubeconfig's proxy-url is not an http, https or socks5 URL; correct it, or " + rejoin)
 	}
 	return nil
 }

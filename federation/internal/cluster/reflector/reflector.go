@@ -6,36 +6,50 @@ package reflector
 
 import (
 	"context"
-	"errors"
+	"sync"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/tools/cache"
 )
 
 const (
-	pageSize        = 250
-	pageTimeout     = time.Minute
-	minWatchTimeout = 5 * time.Minute
-	// minWatchDuration is how long a watch must have lasted for the next one to resume from it.
+	// DefaultIdleTimeout is well above the minute between an API server's bookmarks.
+	DefaultIdleTimeout = 150 * time.Second
+	// longestResumableOutage is shorter than it takes to restore a cluster from a backup. A restored cluster gives out
+	// the same resource versions again, and would accept a watch from one of them without telling what was undone.
+	longestResumableOutage = time.Minute
+	// minWatchDuration is how long a watch must have lasted for its end to be no error.
 	minWatchDuration = time.Second
-	// staleAfter is how long a list may take before what the sink holds counts as out of date.
-	staleAfter     = 10 * time.Second
-	initialBackOff = 100 * time.Millisecond
-	maxBackOff     = 5 * time.Second
+	initialBackOff   = 100 * time.Millisecond
+	maxBackOff       = 5 * time.Second
 )
 
-// ErrListing is reported while a list takes long.
-var ErrListing = errors.New("still listing")
+// Source lists and watches one resource.
+type Source = cache.ListerWatcherWithContext
 
-// Source is a typed or dynamic client of one resource, whose lists are of type L.
-type Source[L runtime.Object] interface {
+// Client is a typed or dynamic client of one resource, whose lists are of type L.
+type Client[L runtime.Object] interface {
 	List(context.Context, metav1.ListOptions) (L, error)
 	Watch(context.Context, metav1.ListOptions) (watch.Interface, error)
+}
+
+// SourceOf gives the client's objects that match a field selector, which may be empty.
+func SourceOf[L runtime.Object](client Client[L], fieldSelector string) Source {
+	return &cache.ListWatch{
+		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+			options.FieldSelector = fieldSelector
+			return client.List(ctx, options)
+		},
+		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
+			options.FieldSelector = fieldSelector
+			return client.Watch(ctx, options)
+		},
+	}
 }
 
 // Sink takes the objects of one resource.
@@ -46,26 +60,59 @@ type Sink[T runtime.Object] interface {
 	Relist() (done func())
 }
 
+// Reflector fills one sink. It remembers how far it has read, so each Run goes on where the last one stopped.
+type Reflector struct {
+	// IdleTimeout is how long a watch may deliver nothing before it is reopened. A gateway can stop forwarding a watch
+	// without closing it, and only the server enforces a watch's own timeout.
+	IdleTimeout time.Duration
+
+	put, remove func(runtime.Object)
+	relist      func() (done func())
+
+	// running is held by Run, and guards the position.
+	running sync.Mutex
+	position
+}
+
+// position says how far a resource has been read. The zero value is before its list.
+type position struct {
+	// nextPage and finishList are set while a list is under way.
+	nextPage   string
+	finishList func()
+	// resourceVersion is set once the list has ended.
+	resourceVersion string
+	// readAt is when the cluster was last known to have this position.
+	readAt time.Time
+}
+
+// New returns a reflector that has read nothing yet.
+func New[T runtime.Object](sink Sink[T]) *Reflector {
+	return &Reflector{
+		IdleTimeout: DefaultIdleTimeout,
+		put:         func(object runtime.Object) { sink.Put(object.(T)) },
+		remove:      func(object runtime.Object) { sink.Remove(object.(T)) },
+		relist:      sink.Relist,
+	}
+}
+
 // Run keeps the sink up to date until ctx ends. It reports nil whenever the sink has caught up, and an error
-// whenever it may have fallen behind. Only the selectors of the options are used.
-func Run[T, L runtime.Object](ctx context.Context, source Source[L], options metav1.ListOptions, sink Sink[T], report func(error)) {
+// whenever it may have fallen behind. It first waits for an earlier Run to return.
+func (r *Reflector) Run(ctx context.Context, source Source, report func(error)) {
+	r.running.Lock()
+	defer r.running.Unlock()
 	for backOff := initialBackOff; ctx.Err() == nil; {
-		began := time.Now()
-		resourceVersion, err := list(ctx, source, options, sink, report)
-		if err == nil {
-			report(nil)
+		watchedFor, err := r.listAndWatch(ctx, source, report)
+		expired := apierrors.IsResourceExpired(err) || apierrors.IsGone(err)
+		if expired {
+			r.position = position{}
 		}
-		for err == nil {
-			resourceVersion, err = watchOnce(ctx, source, options, sink, resourceVersion)
-		}
-		if ctx.Err() != nil {
-			return
-		}
-		if !apierrors.IsResourceExpired(err) && !apierrors.IsGone(err) && !errors.Is(err, errShortWatch) {
-			report(err)
-		}
-		if time.Since(began) > maxBackOff {
+		if watchedFor >= minWatchDuration || ctx.Err() != nil {
+			// Servers and gateways end watches all the time. That is an error only if the watch cannot be resumed.
 			backOff = initialBackOff
+			continue
+		}
+		if !expired {
+			report(err)
 		}
 		select {
 		case <-ctx.Done():
@@ -75,70 +122,25 @@ func Run[T, L runtime.Object](ctx context.Context, source Source[L], options met
 	}
 }
 
-// list hands each page to the sink as it comes, so that only one is ever in memory. client-go's pager would hold two,
-// because it fetches the next page meanwhile.
-func list[T, L runtime.Object](ctx context.Context, source Source[L], options metav1.ListOptions, sink Sink[T], report func(error)) (resourceVersion string, err error) {
-	began, done := time.Now(), sink.Relist()
-	options.Limit = pageSize
-	for {
-		pageCtx, cancel := context.WithTimeout(ctx, pageTimeout)
-		page, err := source.List(pageCtx, options)
-		cancel()
+// listAndWatch lists only if it cannot resume, and returns when one watch has ended. Its error is never nil.
+func (r *Reflector) listAndWatch(ctx context.Context, source Source, report func(error)) (watchedFor time.Duration, err error) {
+	if time.Since(r.readAt) > longestResumableOutage {
+		r.position = position{}
+	}
+	if r.resourceVersion != "" {
+		latest, err := latestVersion(ctx, source)
 		if err != nil {
-			return "", err
+			return 0, err
 		}
-		if err := meta.EachListItem(page, func(item runtime.Object) error {
-			sink.Put(item.(T))
-			return nil
-		}); err != nil {
-			return "", err
+		if !older(latest, r.resourceVersion) {
+			return r.watch(ctx, source, latest, func() { report(nil) })
 		}
-		listMeta, err := meta.ListAccessor(page)
-		if err != nil {
-			return "", err
-		}
-		options.Continue = listMeta.GetContinue()
-		if options.Continue == "" {
-			done()
-			return listMeta.GetResourceVersion(), nil
-		}
-		if time.Since(began) > staleAfter {
-			report(ErrListing)
-		}
+		r.position = position{} // The cluster was restored.
+		report(ErrListing)
 	}
-}
-
-// errShortWatch is a watch that ended at once. client-go returns such a watch for some network errors, which the next
-// list then reports.
-var errShortWatch = errors.New("the watch ended at once")
-
-// watchOnce runs one watch to its end, and returns the resource version from which the next resumes.
-func watchOnce[T, L runtime.Object](ctx context.Context, source Source[L], options metav1.ListOptions, sink Sink[T], resourceVersion string) (string, error) {
-	began, seconds := time.Now(), int64(wait.Jitter(minWatchTimeout, 1).Seconds())
-	options.ResourceVersion, options.AllowWatchBookmarks, options.TimeoutSeconds = resourceVersion, true, &seconds
-	watcher, err := source.Watch(ctx, options)
-	if err != nil {
-		return "", err
+	if err := r.list(ctx, source, report); err != nil {
+		return 0, err
 	}
-	defer watcher.Stop()
-
-	for event := range watcher.ResultChan() {
-		if event.Type == watch.Error {
-			return "", apierrors.FromObject(event.Object)
-		}
-		if err := ctx.Err(); err != nil {
-			return "", err
-		}
-		switch event.Type {
-		case watch.Added, watch.Modified:
-			sink.Put(event.Object.(T))
-		case watch.Deleted:
-			sink.Remove(event.Object.(T))
-		}
-		resourceVersion = event.Object.(metav1.Object).GetResourceVersion()
-	}
-	if time.Since(began) < minWatchDuration {
-		return "", errShortWatch
-	}
-	return resourceVersion, ctx.Err()
+	report(nil)
+	return r.watch(ctx, source, r.resourceVersion, func() {})
 }

@@ -1,12 +1,13 @@
 package reflector
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
-	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
+	"sync"
 	"testing"
 	"time"
 
@@ -26,9 +27,11 @@ type fixture struct {
 	*WithT
 	requests chan *request
 	// calls receives the calls of the sink and of the report function, in order.
-	calls   chan string
-	stop    context.CancelFunc
-	stopped chan struct{}
+	calls     chan string
+	reflector *Reflector
+	source    Source
+	// stop ends the current Run, and returns when it has.
+	stop func()
 }
 
 // request is a list or a watch that waits for its answer. Closing the channel ends the response.
@@ -37,21 +40,31 @@ type request struct {
 	answer chan func(http.ResponseWriter)
 }
 
-func start(t *testing.T) *fixture {
+func start(t *testing.T, configure ...func(*Reflector)) *fixture {
 	t.Parallel()
-	ctx, stop := context.WithCancel(t.Context())
-	f := &fixture{NewWithT(t), make(chan *request, 10), make(chan string, 100), stop, make(chan struct{})}
+	f := &fixture{WithT: NewWithT(t), requests: make(chan *request, 10), calls: make(chan string, 100)}
 	server := httptest.NewServer(http.HandlerFunc(f.serve))
-	pods := kubernetes.NewForConfigOrDie(&rest.Config{Host: server.URL, QPS: -1}).CoreV1().Pods("")
-	go func() {
-		defer close(f.stopped)
-		Run(ctx, pods, metav1.ListOptions{FieldSelector: "spec.nodeName=n1"}, f, f.report)
-	}()
+	f.source = SourceOf(kubernetes.NewForConfigOrDie(&rest.Config{Host: server.URL, QPS: -1}).CoreV1().Pods(""), "spec.nodeName=n1")
+	f.reflector = New(f)
+	for _, change := range configure {
+		change(f.reflector)
+	}
+	f.run()
 	t.Cleanup(func() {
-		<-f.stopped
+		f.stop()
 		server.Close()
 	})
 	return f
+}
+
+func (f *fixture) run() {
+	ctx, cancel := context.WithCancel(context.Background())
+	var running sync.WaitGroup
+	running.Go(func() { f.reflector.Run(ctx, f.source, f.report) })
+	f.stop = func() {
+		cancel()
+		running.Wait()
+	}
 }
 
 func (f *fixture) serve(w http.ResponseWriter, r *http.Request) {
@@ -84,7 +97,7 @@ func (f *fixture) report(err error) {
 	if err == nil {
 		f.calls <- "synced"
 	} else {
-		f.calls <- fmt.Sprint("error ", apierrors.ReasonForError(err))
+		f.calls <- "error " + cmp.Or(string(apierrors.ReasonForError(err)), err.Error())
 	}
 }
 
@@ -107,6 +120,18 @@ func (f *fixture) expectRequest(want ...string) (r *request) {
 func (f *fixture) expectList(token string) *request    { return f.expectRequest("", "", token) }
 func (f *fixture) expectWatch(version string) *request { return f.expectRequest("true", version, "") }
 
+// expectResume answers the request for the latest version, and returns the watch that follows.
+func (f *fixture) expectResume(from, latest string) *request {
+	f.answerLatest(latest)
+	return f.expectWatch(from)
+}
+
+func (f *fixture) answerLatest(version string) {
+	r := f.expectList("")
+	f.ExpectWithOffset(1, r.Get("limit")).To(Equal("1"))
+	r.page(version, "more", "ignored")
+}
+
 // sync answers the first list with pod a at version 10, and returns the watch that follows.
 func (f *fixture) sync() *request {
 	f.expectList("").page("10", "", "a")
@@ -116,6 +141,10 @@ func (f *fixture) sync() *request {
 
 func (r *request) write(body any) {
 	r.answer <- func(w http.ResponseWriter) { _ = json.NewEncoder(w).Encode(body) }
+}
+
+func (r *request) open() {
+	r.answer <- func(w http.ResponseWriter) { w.WriteHeader(http.StatusOK) }
 }
 
 func (r *request) page(version, token string, names ...string) {
@@ -169,12 +198,82 @@ func TestAWatchResumesFromItsLastEventOrBookmark(t *testing.T) {
 	f.Consistently(f.requests, minWatchDuration).ShouldNot(Receive())
 	close(w.answer)
 
-	w = f.expectWatch("13")
+	w = f.expectResume("13", "20")
 	w.event(watch.Bookmark, newPod("", "20"))
+	f.expectCalls("synced")
 	f.Consistently(f.requests, minWatchDuration).ShouldNot(Receive())
-	close(w.answer)
-	f.expectWatch("20")
+	w.answer <- func(http.ResponseWriter) { panic(http.ErrAbortHandler) }
+	f.expectResume("20", "20")
 	f.Expect(f.calls).To(BeEmpty())
+}
+
+func TestAnotherRunResumesAndCatchesUpBeforeItReportsSo(t *testing.T) {
+	f := start(t)
+	f.sync()
+	f.stop()
+	f.run()
+	w := f.expectResume("10", "15")
+	f.Consistently(f.calls, 2*catchUpPause).ShouldNot(Receive())
+	w.event(watch.Deleted, newPod("a", "12"))
+	f.expectCalls("remove a", "synced")
+}
+
+func TestAWatchThatDeliversNothingIsReopened(t *testing.T) {
+	f := start(t, func(r *Reflector) { r.IdleTimeout = minWatchDuration })
+	f.sync().open()
+	f.expectResume("10", "11").event(watch.Deleted, newPod("a", "11"))
+	f.expectCalls("remove a", "synced")
+	f.Expect(DefaultIdleTimeout + 2*requestTimeout).To(BeNumerically("<=", 3*time.Minute))
+}
+
+func TestWatchesThatEndAtOnceAreAnError(t *testing.T) {
+	f := start(t)
+	close(f.sync().answer)
+	f.expectCalls("error " + errWatchEnded.Error())
+	f.expectResume("10", "10").open()
+	f.expectCalls("synced")
+}
+
+func TestAClusterWhoseVersionHasGoneBackIsListedAgain(t *testing.T) {
+	f := start(t)
+	f.sync()
+	f.stop()
+	f.run()
+	f.answerLatest("7")
+	f.expectList("").page("7", "", "b")
+	f.expectCalls("error still listing", "relist", "put b", "done", "synced")
+}
+
+func TestAClusterThatMayHaveBeenRestoredMeanwhileIsListedAgain(t *testing.T) {
+	f := start(t)
+	f.sync()
+	f.stop()
+	f.reflector.readAt = time.Now().Add(-longestResumableOutage - time.Second)
+	f.run()
+	f.sync()
+}
+
+func TestAnInterruptedListContinues(t *testing.T) {
+	f := start(t)
+	f.expectList("").page("10", "second", "a")
+	f.expectList("second").refuse(http.StatusServiceUnavailable, metav1.StatusReasonServiceUnavailable)
+	f.expectList("second").page("10", "third", "b")
+	f.expectList("third")
+	f.stop()
+	f.run()
+	f.expectList("third").page("10", "", "c")
+	f.expectCalls("relist", "put a", "error ServiceUnavailable", "put b", "put c", "done", "synced")
+}
+
+func TestPagesGrowWhereRequestsAreSlow(t *testing.T) {
+	f := start(t)
+	first := f.expectList("")
+	f.Consistently(f.requests, slowPage).ShouldNot(Receive())
+	first.page("10", "second", "a")
+	second := f.expectList("second")
+	f.Expect(second.Get("limit")).To(Equal("2000"))
+	second.refuse(http.StatusGatewayTimeout, metav1.StatusReasonTimeout)
+	f.Expect(f.expectList("second").Get("limit")).To(Equal("250"))
 }
 
 func TestAWatchThatCannotResumeLeadsToANewListAndNoError(t *testing.T) {
@@ -200,15 +299,16 @@ func TestAnExpiredPageRestartsTheListWithoutFinishingIt(t *testing.T) {
 	f.expectCalls("relist", "put a", "relist", "put b", "done", "synced")
 }
 
-func TestErrorsAreReportedUntilAListSucceeds(t *testing.T) {
+func TestErrorsAreReportedUntilTheWatchResumes(t *testing.T) {
 	f := start(t)
 	f.sync().event(watch.Error, newStatus(http.StatusInternalServerError, metav1.StatusReasonInternalError))
 	f.expectCalls("error InternalError")
 	f.expectList("").refuse(http.StatusForbidden, metav1.StatusReasonForbidden)
-	f.expectCalls("relist", "error Forbidden")
-	f.sync().refuse(http.StatusUnauthorized, metav1.StatusReasonUnauthorized)
+	f.expectCalls("error Forbidden")
+	f.expectResume("10", "10").refuse(http.StatusUnauthorized, metav1.StatusReasonUnauthorized)
 	f.expectCalls("error Unauthorized")
-	f.sync()
+	f.expectResume("10", "10").open()
+	f.expectCalls("synced")
 }
 
 func TestCancellingReportsNoError(t *testing.T) {
@@ -216,6 +316,5 @@ func TestCancellingReportsNoError(t *testing.T) {
 	f.sync().event(watch.Added, newPod("b", "11"))
 	f.expectCalls("put b")
 	f.stop()
-	f.Eventually(f.stopped, timeout).Should(BeClosed())
 	f.Expect(f.calls).To(BeEmpty())
 }

@@ -23,20 +23,28 @@ func (o *objectScope) client() dynamic.ResourceInterface {
 // write applies the manifest only over the object that was found, at this version, or only where there is none.
 func (o *objectScope) write(ctx context.Context, manifest render.Manifest, version string) (*unstructured.Unstructured, error) {
 	found := o.in.found
+	if found.exists() && o.key.kind == accountKind {
+		live, err := applier{ctx, o}.Get()
+		if err != nil {
+			return nil, err
+		}
+		keepMembersPullSecrets(manifest, live)
+	}
 	if found.exists() && !found.managed {
 		return protocol.ApplyAndAdopt(applier{ctx, o}, manifest, found.uid, version, nil)
 	}
+	if o.key.kind != configMapKind && o.key.kind != secretKind {
+		return protocol.ApplyAndRepair(applier{ctx, o}, manifest, found.uid, version)
+	}
+	// Only these kinds can be replaced. A new Service would lose its addresses, and a new volume claim its data.
 	written, err := protocol.ApplyIfUnchanged(applier{ctx, o}, manifest, found.uid, version)
-	if found.managed && needsReplacing(o.key.ref, err) {
+	switch {
+	case !found.managed || !apierrors.IsInvalid(err):
+		return written, err
+	case strings.Contains(err.Error(), "field is immutable"):
 		return o.replace(ctx, manifest, version)
 	}
-	return written, err
-}
-
-// needsReplacing is true if only a new object can take a change, and creating one loses nothing. A new Service would
-// lose its addresses, and a new volume claim its data.
-func needsReplacing(r ref, err error) bool {
-	return (r.kind == configMapKind || r.kind == secretKind) && apierrors.IsInvalid(err) && strings.Contains(err.Error(), "field is immutable")
+	return protocol.ApplyAndRepair(applier{ctx, o}, manifest, found.uid, version)
 }
 
 func (o *objectScope) replace(ctx context.Context, manifest render.Manifest, version string) (*unstructured.Unstructured, error) {
@@ -76,6 +84,10 @@ func (a applier) MergePatch(patch map[string]any) (*unstructured.Unstructured, e
 		return nil, err
 	}
 	return a.client().Patch(a.ctx, a.key.name, types.MergePatchType, body, metav1.PatchOptions{FieldManager: v1.FieldManager})
+}
+
+func (a applier) Get() (*unstructured.Unstructured, error) {
+	return a.client().Get(a.ctx, a.key.name, metav1.GetOptions{})
 }
 
 func (a applier) CreateNamespace() error {

@@ -8,15 +8,19 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"shoal.dev/shoal/federation/internal/cluster"
 	"shoal.dev/shoal/federation/internal/cluster/reflector"
 )
 
 // anyObject stands for a name when the answer for any object may have changed.
 const anyObject = ""
 
-// metadataCache holds the metadata of one kind in one namespace of a member, for as long as one connection lasts.
+// metadataCache holds the metadata of one kind in one namespace of a member.
 type metadataCache struct {
-	stop context.CancelFunc
+	// The cache's owner guards these three. The cache follows the connection until stop is called.
+	connection *cluster.Connection
+	reflector  *reflector.Reflector
+	stop       context.CancelFunc
 	// changed is called with the name of an object, or with anyObject.
 	changed func(name string)
 
@@ -28,14 +32,29 @@ type metadataCache struct {
 	err    error
 }
 
-// errNotListed is a cache's answer until its first list has succeeded or failed.
+// errNotListed is a cache's answer on a new connection, until it has caught up or has failed to.
 var errNotListed = errors.New("not listed yet")
 
-func startMetadataCache(ctx context.Context, source reflector.Source[*metav1.PartialObjectMetadataList], changed func(name string)) *metadataCache {
-	c := &metadataCache{changed: changed, objects: map[string]objectState{}, err: errNotListed}
-	ctx, c.stop = context.WithCancel(ctx)
-	go reflector.Run(ctx, source, metav1.ListOptions{}, c, c.report)
-	return c
+func newMetadataCache(changed func(name string)) *metadataCache {
+	return &metadataCache{changed: changed, objects: map[string]objectState{}, err: errNotListed, stop: func() {}}
+}
+
+// follow fills the cache through a connection, unless it does so already. It lists again only for another cluster.
+func (c *metadataCache) follow(connection *cluster.Connection, client reflector.Client[*metav1.PartialObjectMetadataList]) {
+	if c.connection == connection {
+		return
+	}
+	c.stop()
+	if c.connection == nil || c.connection.ClusterID != connection.ClusterID {
+		c.reflector = reflector.New(c)
+	}
+	c.mu.Lock()
+	c.listed, c.err = false, errNotListed
+	c.mu.Unlock()
+	var ctx context.Context
+	ctx, c.stop = context.WithCancel(connection.Context())
+	c.connection = connection
+	go c.reflector.Run(ctx, reflector.SourceOf(client, ""), func(err error) { c.report(ctx, err) })
 }
 
 // get answers from the last list while a watch is broken, so that an outage does not read as a loss.
@@ -75,11 +94,13 @@ func (c *metadataCache) assumeDeleted(name string, uid types.UID) {
 	}
 }
 
-func (c *metadataCache) report(err error) {
-	if errors.Is(err, reflector.ErrListing) {
+// report ignores a reflector that has been stopped.
+func (c *metadataCache) report(ctx context.Context, err error) {
+	c.mu.Lock()
+	if errors.Is(err, reflector.ErrListing) || ctx.Err() != nil {
+		c.mu.Unlock()
 		return
 	}
-	c.mu.Lock()
 	notify := !c.listed && (err == nil || err.Error() != c.err.Error())
 	c.listed = c.listed || err == nil
 	c.err = err

@@ -37,6 +37,8 @@ type Controller struct {
 	declarations map[string]map[capacity.WorkloadKey]*declaration // by namespace
 	workers      map[string]*clusterWorker                        // by member
 	services     serviceIndex
+	// defaultPullSecrets holds, by namespace, those of the host's default ServiceAccount.
+	defaultPullSecrets map[string][]string
 }
 
 // Setup adds the controller to the manager, and returns once it has listed the host's Services. It must be called
@@ -51,6 +53,9 @@ func Setup(ctx context.Context, mgr manager.Manager, fleet *cluster.Fleet, enque
 	if err := c.watchServices(); err != nil {
 		return nil, fmt.Errorf("listing the host's Services: %w", err)
 	}
+	if err := c.watchDefaultAccounts(); err != nil {
+		return nil, fmt.Errorf("listing the host's ServiceAccounts: %w", err)
+	}
 	fleet.Listen(cluster.Listener{MemberChanged: c.memberChanged})
 	return c, mgr.Add(c)
 }
@@ -63,6 +68,8 @@ func newController(fleet *cluster.Fleet, enqueueWorkload func(capacity.WorkloadK
 		declarations:    map[string]map[capacity.WorkloadKey]*declaration{},
 		workers:         map[string]*clusterWorker{},
 		services:        newServiceIndex(),
+
+		defaultPullSecrets: map[string][]string{},
 	}
 }
 

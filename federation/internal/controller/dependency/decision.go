@@ -37,6 +37,9 @@ type input struct {
 	// declared its needs yet.
 	overriderUndeclared bool
 
+	// placements are set only for a PodDisruptionBudget.
+	placements []placement
+
 	// pullSecrets and history come from the last decision.
 	pullSecrets []string
 	history     history
@@ -115,12 +118,17 @@ func decide(in *input) *decision {
 	case in.source == nil:
 		d.missingOnHost = true
 		d.keepPullSecrets(in)
-	case isToken(in.source):
+	case render.HoldsClusterToken(in.source):
 		d.action = actionRefuse
 		d.warning = fmt.Sprintf("%s is not copied: it holds a token for the host; make one in each member, and list it in dependencies.local", in.ref)
 	case in.memberIsHost:
 		if slices.ContainsFunc(in.referrers, func(r referrer) bool { return r.overridesDigest != "" }) {
 			d.note = fmt.Sprintf("%s is the host's original here, and takes no override", in.ref)
+		}
+		if in.kind == budgetKind {
+			if divided, _ := divideBudget(in.source.DeepCopy(), in.placements, in.cluster.Name); divided {
+				d.note = fmt.Sprintf("%s is the host's original here, and is not divided", in.ref)
+			}
 		}
 	case in.foundErr != nil:
 		d.action, d.blocks = actionRefuse, true
@@ -166,9 +174,18 @@ func (d *decision) decideContent(in *input) {
 		d.keepPullSecrets(in)
 		return
 	}
-	d.pullSecrets = pullSecretsOf(desired)
+	d.pullSecrets = render.AllPullSecrets(desired)
+	if in.kind == budgetKind && d.winner.overridesDigest == "" {
+		_, d.warning = divideBudget(desired, in.placements, in.cluster.Name)
+	}
 
 	m := marks{host: in.hostID, intent: intentOf(in.source, desired, d.winner.overridesDigest)}
+	if !in.found.ofFirstRelease() {
+		m.intent += render.IntentSuffix
+	}
+	if in.kind == accountKind {
+		m.pullSecrets = pullSecretsMark(d.pullSecrets)
+	}
 	m.included = in.found.included || slices.ContainsFunc(in.referrers, func(r referrer) bool { return r.reason == included })
 	if d.winner.overridesDigest != "" {
 		m.overriddenBy = workloadName(d.winner.workload)
@@ -231,7 +248,7 @@ func (d *decision) recordFailure(in *input, err error) {
 		return
 	}
 	d.note = fmt.Sprintf("%s is out of date, because the member refused the change: %s", in.ref, explain(in.ref, err))
-	if apierrors.IsInvalid(err) {
+	if apierrors.IsInvalid(err) && !isPortTaken(err) {
 		d.retry = false
 		d.history.rejected = rejectedWrite{found: in.found, marks: stateOf(d.manifest.Object()).marks, note: d.note}
 	}

@@ -19,6 +19,9 @@ type Want struct {
 	Revisions []render.Revision
 	// Write is false if what the member has must be kept, and nothing may be written.
 	Write bool
+	// OnlyIncluded is for a member that has no copy and is to get none yet. An included object may produce a local one
+	// there, without which the member takes no replicas.
+	OnlyIncluded bool
 }
 
 // declaration is what one workload has declared.
@@ -28,7 +31,8 @@ type declaration struct {
 	generation int64
 	created    int64
 	permissions
-	members []*memberDeclaration
+	placement placement
+	members   []*memberDeclaration
 }
 
 // permissions say which objects a workload may take over, besides those that this host has marked.
@@ -37,8 +41,9 @@ type permissions struct {
 }
 
 // Declare replaces what a workload needs in the reachable members. Unreachable members keep what was declared before.
-func (c *Controller) Declare(key capacity.WorkloadKey, w v1.Workload, wants []Want) Report {
-	d := c.beginDeclaration(key, w, wants)
+// The status is that of the workload's latest plan.
+func (c *Controller) Declare(key capacity.WorkloadKey, w v1.Workload, status *v1.WorkloadStatus, wants []Want) Report {
+	d := c.beginDeclaration(key, w, placementOf(w, status), wants)
 	var report Report
 	for _, want := range wants {
 		c.declareIn(d, w, want, &report)
@@ -48,11 +53,15 @@ func (c *Controller) Declare(key capacity.WorkloadKey, w v1.Workload, wants []Wa
 	return report
 }
 
-func (c *Controller) beginDeclaration(key capacity.WorkloadKey, w v1.Workload, wants []Want) *declaration {
+func (c *Controller) beginDeclaration(key capacity.WorkloadKey, w v1.Workload, placed placement, wants []Want) *declaration {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	d := c.declarationFor(key)
 	d.observe(w)
+	if !placed.equal(d.placement) {
+		d.placement = placed
+		c.enqueueBudgets(key.Namespace)
+	}
 	d.members = slices.DeleteFunc(d.members, func(m *memberDeclaration) bool {
 		if c.stillApplies(m, wants) {
 			return false
@@ -69,8 +78,9 @@ func (c *Controller) declareIn(d *declaration, w v1.Workload, want Want, report 
 	defer c.mu.Unlock()
 	if _, joined := c.fleet.View(want.Member.Name); joined {
 		m := d.memberFor(c.workerFor(want.Member.Name))
-		m.update(w, want)
-		m.addTo(report, want.Member)
+		if m.update(w, want); want.Write || !want.OnlyIncluded {
+			m.addTo(report, want.Member)
+		}
 	}
 }
 
@@ -97,6 +107,7 @@ func (c *Controller) Forget(key capacity.WorkloadKey) {
 			m.removeNeeds()
 		}
 		delete(c.declarations[key.Namespace], key)
+		c.enqueueBudgets(key.Namespace)
 		if len(c.declarations[key.Namespace]) == 0 {
 			delete(c.declarations, key.Namespace)
 		}

@@ -9,6 +9,7 @@ import (
 	"shoal.dev/shoal/internal/kinds"
 	"shoal.dev/shoal/internal/protocol"
 	"shoal.dev/shoal/internal/render"
+	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
 
 // declareNothing returns a function that declares a workload without dependencies. That makes no request to a cluster.
@@ -21,7 +22,7 @@ func declareNothing(t testing.TB) func() Report {
 	w := workload(t, false, `template: {metadata: {labels: {app: web}}, spec: {containers: [{name: web}]}}`)
 	key := capacity.WorkloadKey{Kind: kinds.Deployment, Namespace: "shop", Name: "web"}
 	wants := []Want{{Member: fleet.Views()[0], Revisions: []render.Revision{render.RevisionOf(w)}, Write: true}}
-	return func() Report { return c.Declare(key, w, wants) }
+	return func() Report { return c.Declare(key, w, &v1.WorkloadStatus{}, wants) }
 }
 
 func TestNoDependenciesCostNoWaitAndNoAllocation(t *testing.T) {

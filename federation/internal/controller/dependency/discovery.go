@@ -9,12 +9,16 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/metadata"
+
+	"shoal.dev/shoal/federation/internal/cluster"
+	"shoal.dev/shoal/internal/kinds"
 )
 
 // discoveringSource lists and watches a kind, whose resource it finds through the member's discovery.
 type discoveringSource struct {
 	watchKey
-	client metadata.ResourceInterface
+	connection *cluster.Connection
+	client     metadata.ResourceInterface
 }
 
 var errNotServed = errors.New("the member has no such namespaced kind; check kind and apiVersion")
@@ -43,10 +47,10 @@ func (d *discoveringSource) resource(ctx context.Context) (schema.GroupVersionRe
 	switch {
 	case found:
 		return resource, nil
-	case neverCopied(d.kind.GroupKind()):
+	case kinds.NeverCopied(d.kind.GroupKind()):
 		return resource, errNeverCopied
 	}
-	// A RESTMapper would also accept a kind in lower case, such as "pod", which neverCopied does not know.
+	// A RESTMapper would also accept a kind in lower case, such as "pod", which NeverCopied does not know.
 	served, err := d.connection.Kube.Discovery().ServerResourcesForGroupVersionWithContext(ctx, d.kind.GroupVersion().String())
 	if err != nil {
 		return resource, err

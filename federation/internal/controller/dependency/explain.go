@@ -18,8 +18,7 @@ const longestCause = 300
 
 var failedWebhook = regexp.MustCompile(`failed calling webhook "[-.a-z0-9]+"`)
 
-const noRights = "Shoal's account has no right to its kind in this namespace; run shoal join again, or for a further kind " +
-	"label a ClusterRole in the member shoal.dev/aggregate-to-member=true"
+const noRights = "Shoal's account has no right to its kind in this namespace; run shoal join again, with --allow-kinds for a further kind"
 
 // statusOf is false for an error that is not a server's answer.
 func statusOf(err error) (metav1.Status, bool) {
@@ -32,6 +31,11 @@ func statusOf(err error) (metav1.Status, bool) {
 
 // isUnlistable is true of a list of a kind that the member does not serve, or does not let Shoal read.
 func isUnlistable(err error) bool { return apierrors.IsForbidden(err) || apierrors.IsNotFound(err) }
+
+// isPortTaken is true of a pinned node port that another Service has. That can end without any change to this one.
+func isPortTaken(err error) bool {
+	return apierrors.IsInvalid(err) && strings.Contains(err.Error(), "port is already allocated")
+}
 
 // explainList describes the failure of a list in a member.
 func explainList(err error) string {
@@ -54,6 +58,8 @@ func explain(r ref, err error) string {
 		return "no answer"
 	case r.kind == secretKind:
 		return explainRedacted(status)
+	case isPortTaken(err):
+		return util.Truncate(status.Message, longestCause) + "; free that port in the member, or give it another by an override"
 	}
 	return util.Truncate(status.Message, longestCause)
 }

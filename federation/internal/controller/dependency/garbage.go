@@ -100,8 +100,8 @@ func (s scope) findGarbage(namespace string) (found []garbage) {
 	defer s.controller.mu.Unlock()
 	for kind, index := range s.index[namespace] {
 		var names []string
-		listed := false
-		if index.cache != nil && s.connection == s.view.Connection {
+		listed, following := false, index.cache != nil && index.cache.connection == s.view.Connection
+		if following {
 			names, listed = index.cache.find(func(object objectState) bool { return s.removable(kind, object) })
 		}
 		unneededSince := map[string]time.Time{}
@@ -124,10 +124,8 @@ func (s scope) findGarbage(namespace string) (found []garbage) {
 		index.unneededSince = unneededSince
 		if recentlyNeeded {
 			s.garbage.queue.AddAfter(namespace, gracePeriod)
-		} else if len(index.entries) == 0 && len(names) == 0 && (listed || index.cache == nil || index.cache.failed()) {
-			if index.cache != nil {
-				index.cache.stop()
-			}
+		} else if len(index.entries) == 0 && len(names) == 0 && (listed || !following || index.cache.failed()) {
+			index.stopCache()
 			delete(s.index[namespace], kind)
 		}
 	}

@@ -17,7 +17,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 	rbacvalidation "k8s.io/component-helpers/auth/rbac/validation"
 
-	v1 "shoal.dev/shoal/pkg/apis/v1"
+	"shoal.dev/shoal/internal/kinds"
 )
 
 const (
@@ -60,17 +60,6 @@ func podsRunWithout(kind schema.GroupKind) bool {
 	return kind == serviceKind || kind == ingressKind || kind == budgetKind
 }
 
-// neverCopied is true of the kinds that Shoal reads or writes for its own work. Its rights to them are not a grant.
-func neverCopied(kind schema.GroupKind) bool {
-	switch kind.Group {
-	case v1.GroupVersion.Group, "apps", "coordination.k8s.io", "events.k8s.io":
-		return true
-	case "":
-		return slices.Contains([]string{"Pod", "ReplicationController", "Event", "Namespace", "Node"}, kind.Kind)
-	}
-	return false
-}
-
 // grants reports whether the rules let Shoal read and watch a resource. A wildcard does not reach RBAC's own kinds.
 func grants(rules []rbacv1.PolicyRule, resource schema.GroupResource) bool {
 	if resource.Group == rbacv1.GroupName {
@@ -87,7 +76,7 @@ func grants(rules []rbacv1.PolicyRule, resource schema.GroupResource) bool {
 var (
 	errNeverCopied = errors.New("objects of this kind cannot be dependencies")
 	errNotGranted  = errors.New("its kind is not granted; check kind and apiVersion, which must be of a namespaced kind, " +
-		"or have the operator grant it in a ClusterRole labelled shoal.dev/aggregate-to-controller=true")
+		"or have the operator grant it with shoal install --allow-kinds")
 )
 
 // grantedKinds knows the kinds that may be copied from the host.
@@ -105,7 +94,7 @@ func (g *grantedKinds) resourceOf(ctx context.Context, kind schema.GroupKind) (s
 	switch {
 	case found:
 		return resource, nil
-	case neverCopied(kind):
+	case kinds.NeverCopied(kind):
 		return resource, errNeverCopied
 	}
 	all, err := g.resources(ctx)
@@ -148,7 +137,7 @@ func grantedOf(served []*metav1.APIResourceList, rules []rbacv1.PolicyRule) reso
 		for _, r := range list.APIResources {
 			kind := schema.FromAPIVersionAndKind(list.GroupVersion, r.Kind)
 			resource := kind.GroupVersion().WithResource(r.Name)
-			if r.Namespaced && slices.Contains(r.Verbs, "watch") && !neverCopied(kind.GroupKind()) && grants(rules, resource.GroupResource()) {
+			if r.Namespaced && slices.Contains(r.Verbs, "watch") && !kinds.NeverCopied(kind.GroupKind()) && grants(rules, resource.GroupResource()) {
 				granted[kind.GroupKind()] = resource
 			}
 		}

@@ -11,13 +11,19 @@ import (
 // kindIndex holds the entries for one kind in one namespace of a member.
 type kindIndex struct {
 	entries map[string]*entry // by name
-	// cache is nil until it is first needed on a connection.
+	// cache is nil until it is first needed.
 	cache    *metadataCache
 	resource schema.GroupVersionResource
 	// unneededSince holds, for each marked object without an entry, when its grace period began.
 	unneededSince map[string]time.Time
 	// removing names the object that the garbage collector is removing now.
 	removing string
+}
+
+func (x *kindIndex) stopCache() {
+	if x.cache != nil {
+		x.cache.stop()
+	}
 }
 
 // entry is one object in one member, with the needs for it.

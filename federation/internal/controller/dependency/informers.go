@@ -32,6 +32,19 @@ func (c *Controller) watchServices() error {
 	}, apierrors.IsForbidden)
 }
 
+// watchDefaultAccounts returns once the host's default ServiceAccounts have been listed.
+func (c *Controller) watchDefaultAccounts() error {
+	informer := coreinformers.NewFilteredServiceAccountInformer(c.host.kube, metav1.NamespaceAll, 0, nil,
+		func(options *metav1.ListOptions) { options.FieldSelector = "metadata.name=" + defaultAccount })
+	return c.host.runInformer(informer, accountKind, func(name cache.ObjectName) {
+		var pullSecrets []corev1.LocalObjectReference
+		if account, exists, _ := informer.GetStore().GetByKey(name.String()); exists {
+			pullSecrets = account.(*corev1.ServiceAccount).ImagePullSecrets
+		}
+		c.defaultAccountChanged(name.Namespace, pullSecrets)
+	}, apierrors.IsForbidden)
+}
+
 // watchSources starts a metadata informer on the host when a kind is first needed.
 func (c *Controller) watchSources(kind schema.GroupKind, resource schema.GroupVersionResource) {
 	if _, already := c.host.watched.LoadOrStore(resource, true); already || kind == serviceKind {
@@ -80,7 +93,7 @@ func (h *host) runInformer(informer cache.SharedInformer, kind schema.GroupKind,
 	}
 
 	// These calls fail only on an informer that has been started.
-	utilruntime.Must(informer.SetTransform(keepNameAndSelector))
+	utilruntime.Must(informer.SetTransform(keepWhatIsRead))
 	utilruntime.Must(informer.SetWatchErrorHandlerWithContext(onError))
 	handler, err := informer.AddEventHandler(cache.ResourceEventHandlerFuncs{AddFunc: onEvent, UpdateFunc: onUpdate, DeleteFunc: onEvent})
 	utilruntime.Must(err)
@@ -94,12 +107,15 @@ func (h *host) runInformer(informer cache.SharedInformer, kind schema.GroupKind,
 	}
 }
 
-// keepNameAndSelector keeps the informers small. It also drops annotations, in which kubectl repeats a Secret's values.
-func keepNameAndSelector(object any) (any, error) {
+// keepWhatIsRead keeps the informers small. It also drops annotations, in which kubectl repeats a Secret's values.
+func keepWhatIsRead(object any) (any, error) {
 	m := object.(metav1.Object)
 	name := metav1.ObjectMeta{Namespace: m.GetNamespace(), Name: m.GetName(), ResourceVersion: m.GetResourceVersion()}
-	if service, isService := object.(*corev1.Service); isService {
-		return &corev1.Service{ObjectMeta: name, Spec: corev1.ServiceSpec{Selector: service.Spec.Selector}}, nil
+	switch object := object.(type) {
+	case *corev1.Service:
+		return &corev1.Service{ObjectMeta: name, Spec: corev1.ServiceSpec{Selector: object.Spec.Selector}}, nil
+	case *corev1.ServiceAccount:
+		return &corev1.ServiceAccount{ObjectMeta: name, ImagePullSecrets: object.ImagePullSecrets}, nil
 	}
 	return &metav1.PartialObjectMetadata{ObjectMeta: name}, nil
 }

@@ -27,9 +27,8 @@ type Locals struct {
 }
 
 type watchKey struct {
-	connection *cluster.Connection
-	namespace  string
-	kind       schema.GroupVersionKind
+	member, namespace string
+	kind              schema.GroupVersionKind
 }
 
 // localWatch is a cache, with the workloads that use it and the names that each looks for.
@@ -63,12 +62,18 @@ func (l *Locals) Lacks(key capacity.WorkloadKey, w v1.Workload, m cluster.View) 
 	names := map[watchKey][]string{}
 	keyOf := func(object v1.ObjectRef) watchKey {
 		version := schema.FromAPIVersionAndKind(cmp.Or(object.APIVersion, "v1"), object.Kind).Version
-		return watchKey{m.Connection, key.Namespace, refOf(object).kind.WithVersion(version)}
+		return watchKey{m.Name, key.Namespace, refOf(object).kind.WithVersion(version)}
 	}
 	for _, object := range objects {
 		names[keyOf(object)] = append(names[keyOf(object)], object.Name)
 	}
 	l.subscribe(key, m.Name, names)
+	if m.Connection.Context().Err() != nil {
+		return "", false // The caches may already follow a newer connection.
+	}
+	for watched := range names {
+		l.watches[watched].follow(m.Connection, &discoveringSource{watchKey: watched, connection: m.Connection})
+	}
 
 	var lacking []string
 	for _, object := range objects {
@@ -112,7 +117,7 @@ func (l *Locals) subscribe(workload capacity.WorkloadKey, member string, names m
 	}
 	for key := range names {
 		if l.watches[key] == nil {
-			l.watches[key] = l.startWatch(key)
+			l.watches[key] = l.newWatch()
 		}
 		l.watches[key].subscribers[workload] = names[key]
 		if l.subscriptions[workload] == nil {
@@ -122,9 +127,9 @@ func (l *Locals) subscribe(workload capacity.WorkloadKey, member string, names m
 	}
 }
 
-func (l *Locals) startWatch(key watchKey) *localWatch {
+func (l *Locals) newWatch() *localWatch {
 	watch := &localWatch{subscribers: map[capacity.WorkloadKey][]string{}}
-	watch.metadataCache = startMetadataCache(key.connection.Context(), &discoveringSource{watchKey: key}, func(name string) {
+	watch.metadataCache = newMetadataCache(func(name string) {
 		l.mu.Lock()
 		defer l.mu.Unlock()
 		for workload, names := range watch.subscribers {

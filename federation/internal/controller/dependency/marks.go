@@ -18,7 +18,9 @@ import (
 // marks are what Shoal records on a dependency in a member.
 type marks struct {
 	host, intent, overriddenBy string
-	included                   bool
+	// pullSecrets is set only on a ServiceAccount.
+	pullSecrets string
+	included    bool
 }
 
 // objectState is what matters about an object in a member. It is zero if there is none, and ignores the status.
@@ -38,6 +40,10 @@ func (s objectState) exists() bool { return s.uid != "" }
 
 func (s objectState) markedBy(host string) bool { return s.managed && s.host == host }
 
+func (s objectState) ofFirstRelease() bool {
+	return s.managed && !strings.HasSuffix(s.intent, render.IntentSuffix)
+}
+
 func stateOf(object metav1.Object) objectState {
 	s := objectState{
 		uid:        object.GetUID(),
@@ -55,10 +61,11 @@ func stateOf(object metav1.Object) objectState {
 		host:         unique.Make(annotations[v1.AnnotationHostCluster]).Value(),
 		intent:       annotations[v1.AnnotationIntent],
 		overriddenBy: annotations[v1.AnnotationOverriddenBy],
+		pullSecrets:  annotations[v1.AnnotationPullSecrets],
 		included:     annotations[v1.AnnotationIncluded] == "true",
 	}
 	for _, entry := range object.GetManagedFields() {
-		if entry.Manager == v1.FieldManager && entry.Operation == metav1.ManagedFieldsOperationApply && entry.FieldsV1 != nil {
+		if render.IsShoalsApply(entry) {
 			s.fields = unique.Make(string(entry.FieldsV1.GetRawBytes()))
 		}
 	}
@@ -84,6 +91,9 @@ func (m marks) putOn(object *unstructured.Unstructured) render.Manifest {
 	annotations := map[string]string{v1.AnnotationHostCluster: m.host, v1.AnnotationIntent: m.intent}
 	if m.overriddenBy != "" {
 		annotations[v1.AnnotationOverriddenBy] = m.overriddenBy
+	}
+	if m.pullSecrets != "" {
+		annotations[v1.AnnotationPullSecrets] = m.pullSecrets
 	}
 	if m.included {
 		annotations[v1.AnnotationIncluded] = "true"

@@ -17,8 +17,9 @@ type memberDeclaration struct {
 	worker  *clusterWorker
 	cluster *v1.MemberCluster
 	// write holds only on this connection, because another host may take the workload over during an outage.
-	write      bool
-	connection *cluster.Connection
+	write        bool
+	connection   *cluster.Connection
+	onlyIncluded bool
 	// stale is true when the needs must be computed again.
 	stale     bool
 	revisions []revision
@@ -29,13 +30,17 @@ type memberDeclaration struct {
 func (m *memberDeclaration) update(w v1.Workload, want Want) {
 	view := want.Member
 	newRevision := len(m.revisions) > 0 && len(want.Revisions) > 0 && m.revisions[0].name != want.Revisions[0].Name
-	reconcileAll := newRevision || m.connection != view.Connection || m.write != want.Write
+	reconcileAll := newRevision || m.connection != view.Connection || m.write != want.Write || m.onlyIncluded != want.OnlyIncluded
 	if !m.stale && !reconcileAll && m.computedFor(want) {
 		m.cluster = view.Cluster
 		return
 	}
 	m.cluster, m.connection, m.write, m.stale = view.Cluster, view.Connection, want.Write, false
-	set := needsOf(w, want.Revisions, view.Cluster, lookups{m.worker.controller.services, m.pullSecretsOf})
+	c := m.worker.controller
+	set := needsOf(w, want.Revisions, view.Cluster, lookups{c.services, m.pullSecretsOf, c.defaultPullSecrets[m.workload.Namespace]})
+	if m.onlyIncluded = want.OnlyIncluded; m.onlyIncluded {
+		set.keepOnlyIncluded()
+	}
 	if !kinds.AllowsNamespace(view.Cluster, m.workload.Namespace) {
 		set.usages, set.warnings = nil, nil
 	}

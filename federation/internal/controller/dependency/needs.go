@@ -2,6 +2,7 @@ package dependency
 
 import (
 	"fmt"
+	"maps"
 
 	"shoal.dev/shoal/internal/podspec"
 	"shoal.dev/shoal/internal/render"
@@ -49,6 +50,8 @@ type needSet struct {
 type lookups struct {
 	services    serviceIndex
 	pullSecrets func(account string) []string
+	// defaultPullSecrets are those of the host's default ServiceAccount.
+	defaultPullSecrets []string
 }
 
 func needsOf(w v1.Workload, revisions []render.Revision, cluster *v1.MemberCluster, lookup lookups) needSet {
@@ -83,9 +86,18 @@ func needsOf(w v1.Workload, revisions []render.Revision, cluster *v1.MemberClust
 		}
 		if i == 0 {
 			s.warnOfIneffectiveEntries(w, rev, cluster)
+			s.warnOfDefaultAccount(&rev.Template.Spec, lookup.defaultPullSecrets)
 		}
 	}
 	return s
+}
+
+// keepOnlyIncluded is for a member without a copy. It also drops the kinds that would attract requests there.
+func (s *needSet) keepOnlyIncluded() {
+	s.warnings = nil
+	maps.DeleteFunc(s.usages, func(r ref, u usage) bool {
+		return u.reason != included || podsRunWithout(r.kind) || r.kind.Group == "gateway.networking.k8s.io" || r.kind.Group == "route.openshift.io"
+	})
 }
 
 func (s *needSet) add(r ref, why reason, current bool, rev render.Revision, cluster *v1.MemberCluster) {

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"shoal.dev/shoal/internal/render"
@@ -29,13 +28,17 @@ func applyOverrides(in *input) (desired *unstructured.Unstructured, winner *refe
 		return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(a.created, b.created),
 			cmp.Compare(a.workload.Name, b.workload.Name), cmp.Compare(a.workload.Kind, b.workload.Kind))
 	})
+	source := render.SourceOf(in.source)
+	if in.found.ofFirstRelease() {
+		source = render.SourceOfEarlierCopy(in.source, []byte(in.found.fields.Value()))
+	}
 	failed = map[string]error{}
 	for _, r := range ranked {
 		if failed[r.overridesDigest] != nil || !in.found.exists() && !r.write {
 			continue
 		}
-		object, err := render.Dependency(render.Portable(in.source), render.Revision{Overrides: r.overrides}, in.cluster)
-		if err == nil && isToken(object) {
+		object, err := render.Dependency(source, render.Revision{Overrides: r.overrides}, in.cluster)
+		if err == nil && render.HoldsClusterToken(object) {
 			err = fmt.Errorf("spec.overrides: %s cannot be made a token", in.ref)
 		}
 		if err == nil {
@@ -47,23 +50,4 @@ func applyOverrides(in *input) (desired *unstructured.Unstructured, winner *refe
 		}
 	}
 	return nil, nil, failed
-}
-
-// isToken is true of a Secret that a cluster fills with a credential for itself.
-func isToken(object *unstructured.Unstructured) bool {
-	return object.GroupVersionKind().GroupKind() == secretKind && object.Object["type"] == string(corev1.SecretTypeServiceAccountToken)
-}
-
-func pullSecretsOf(account *unstructured.Unstructured) (names []string) {
-	if account.GroupVersionKind().GroupKind() != accountKind {
-		return nil
-	}
-	references, _ := account.Object["imagePullSecrets"].([]any)
-	for _, reference := range references {
-		fields, _ := reference.(map[string]any)
-		if name, _ := fields["name"].(string); name != "" {
-			names = append(names, name)
-		}
-	}
-	return names
 }

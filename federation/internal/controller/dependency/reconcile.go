@@ -11,6 +11,7 @@ import (
 	"k8s.io/klog/v2"
 
 	"shoal.dev/shoal/federation/internal/capacity"
+	"shoal.dev/shoal/internal/render"
 )
 
 // objectScope is the scope of one reconcile of one object.
@@ -65,6 +66,9 @@ func (o *objectScope) observeNeeds() (beingRemoved bool) {
 	}
 	o.in = &input{ref: o.key.ref, hostID: o.controller.host.id, cluster: o.view.Cluster, memberIsHost: o.isHost(),
 		pullSecrets: o.entry.pullSecrets, history: o.entry.history}
+	if o.key.kind == budgetKind {
+		o.in.placements = o.controller.placementsIn(o.key.namespace)
+	}
 	o.needs = map[capacity.WorkloadKey]*need{}
 	for workload, n := range o.entry.needs {
 		if n.reason != local {
@@ -144,7 +148,7 @@ func (o *objectScope) readPullSecrets(ctx context.Context, d *decision) {
 		d.inconclusive, d.retry = true, true
 		return
 	}
-	d.pullSecrets = pullSecretsOf(account)
+	d.pullSecrets = render.PullSecrets(account)
 }
 
 // publish records each referrer's result, and enqueues the workloads for which it is new.

@@ -43,44 +43,36 @@ func (s scope) mayWrite(namespace string) bool {
 // isHost is true of the member that holds the originals.
 func (s scope) isHost() bool { return s.view.ClusterID == s.controller.host.id }
 
-// cacheFor returns the cache of a kind in a namespace, and starts it if this connection has none.
+// cacheFor returns the cache of a kind in a namespace, and has it follow this connection.
 func (s scope) cacheFor(namespace string, kind schema.GroupKind, resource schema.GroupVersionResource) *metadataCache {
 	s.controller.mu.Lock()
 	defer s.controller.mu.Unlock()
 	connection := s.view.Connection
 	if connection.Context().Err() != nil {
-		return &metadataCache{err: errNotListed}
-	}
-	if s.connection != connection {
-		s.connection = connection
-		for _, byKind := range s.index {
-			for _, index := range byKind {
-				index.cache = nil
-				clear(index.unneededSince)
-			}
-		}
+		return newMetadataCache(nil)
 	}
 	index := s.indexFor(namespace, kind)
-	if index.cache != nil && index.resource == resource {
-		return index.cache
+	if index.cache == nil || index.resource != resource {
+		index.stopCache()
+		index.resource, index.cache = resource, newMetadataCache(func(name string) { s.cacheChanged(index, objectKey{namespace, ref{kind, name}}) })
+	} else if index.cache.connection != connection {
+		clear(index.unneededSince)
 	}
-	if index.cache != nil {
-		index.cache.stop()
-	}
-	index.resource = resource
-	index.cache = startMetadataCache(connection.Context(), s.metadata.Resource(resource).Namespace(namespace), func(name string) {
-		s.controller.mu.Lock()
-		defer s.controller.mu.Unlock()
-		if index.entries[name] != nil {
-			s.objects.queue.Add(objectKey{namespace, ref{kind, name}})
-			return
-		}
-		s.garbage.queue.AddAfter(namespace, time.Second)
-		if name == anyObject {
-			s.enqueueKind(namespace, kind)
-		}
-	})
+	index.cache.follow(connection, s.metadata.Resource(resource).Namespace(namespace))
 	return index.cache
+}
+
+func (w *clusterWorker) cacheChanged(index *kindIndex, key objectKey) {
+	w.controller.mu.Lock()
+	defer w.controller.mu.Unlock()
+	if index.entries[key.name] != nil {
+		w.objects.queue.Add(key)
+		return
+	}
+	w.garbage.queue.AddAfter(key.namespace, time.Second)
+	if key.name == anyObject {
+		w.enqueueKind(key.namespace, key.kind)
+	}
 }
 
 // getLive reads an object's state and resourceVersion from the member, not from the cache.

@@ -12,7 +12,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
-	"shoal.dev/shoal/federation/internal/cluster"
 	"shoal.dev/shoal/federation/internal/fair"
 )
 
@@ -39,9 +38,7 @@ type clusterWorker struct {
 	garbage *reconciler[string]
 	stop    context.CancelFunc
 
-	// connection is the one that the caches in the index use.
-	connection *cluster.Connection
-	index      map[string]map[schema.GroupKind]*kindIndex // by namespace
+	index map[string]map[schema.GroupKind]*kindIndex // by namespace
 }
 
 func newClusterWorker(c *Controller, member string) *clusterWorker {

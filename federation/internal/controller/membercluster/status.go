@@ -73,8 +73,12 @@ func setStatus(member *v1.MemberCluster, view cluster.View, t *token) {
 	case view.Contact == scheduler.Answering:
 		ready.Status = metav1.ConditionTrue
 	case view.Contact == scheduler.Silent && clocks.FailoverHeldUntil != nil:
-		ready.Message += fmt.Sprintf("; most regions became unreachable together, so failover is held until %s, unless the member is drained",
-			util.FormatTime(clocks.FailoverHeldUntil.Time))
+		cause := "most regions became unreachable together"
+		if view.Reason == v1.MemberProxyUnreachable {
+			cause = "the member itself may be up"
+		}
+		ready.Message += fmt.Sprintf("; %s, so failover is held until %s, unless the member is drained",
+			cause, util.FormatTime(clocks.FailoverHeldUntil.Time))
 	}
 	set(ready)
 
@@ -97,7 +101,7 @@ func setStatus(member *v1.MemberCluster, view cluster.View, t *token) {
 	}
 	if totals.Unknown != "" {
 		set(metav1.Condition{Type: v1.ConditionRoomKnown, Status: metav1.ConditionFalse, Reason: "Unreadable",
-			Message: totals.Unknown + "; replicas go there by weight, and move if they do not fit"})
+			Message: totals.Unknown + "; unless it was full, replicas go there by weight, and move if they do not fit"})
 	} else {
 		set(metav1.Condition{Type: v1.ConditionRoomKnown, Status: metav1.ConditionTrue, Reason: "Read"})
 	}

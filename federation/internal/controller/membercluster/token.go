@@ -6,6 +6,7 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
@@ -56,11 +57,15 @@ func (c *Controller) TokenExpiries() map[string]time.Time {
 
 func (c *Controller) renewToken(ctx context.Context, view cluster.View, creds *credentials) {
 	t, now := creds.token, time.Now()
-	if t == nil || !t.renewable() || view.Connection == nil || now.Before(t.RenewAt()) || now.Before(t.retryAt) {
+	if t == nil || !t.renewable() || now.Before(t.RenewAt()) || now.Before(t.retryAt) {
+		return
+	}
+	member := view.Client()
+	if member == nil {
 		return
 	}
 	t.retryAt = now.Add(renewRetry)
-	t.failure = c.replaceToken(ctx, view.Connection, creds)
+	t.failure = c.replaceToken(ctx, member, creds)
 	if t.failure != nil {
 		log.FromContext(ctx).Error(t.failure, "Could not renew the member's token", "expires", t.ExpiresAt)
 		return
@@ -70,10 +75,10 @@ func (c *Controller) renewToken(ctx context.Context, view cluster.View, creds *c
 }
 
 // replaceToken stores a new token from the member in the Secret, unless that has changed meanwhile.
-func (c *Controller) replaceToken(ctx context.Context, connection *cluster.Connection, creds *credentials) error {
+func (c *Controller) replaceToken(ctx context.Context, member kubernetes.Interface, creds *credentials) error {
 	ctx, cancel := context.WithTimeout(ctx, renewTimeout)
 	defer cancel()
-	kubeconfig, err := credential.Renew(ctx, connection.Kube, creds.secret.Data[creds.key])
+	kubeconfig, err := credential.Renew(ctx, member, creds.secret.Data[creds.key])
 	if err != nil {
 		return err
 	}

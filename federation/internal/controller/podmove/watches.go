@@ -7,7 +7,6 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -90,17 +89,15 @@ func (w *watches) watch(m *v1.Migration, c *cluster.Connection, target watchTarg
 	ctx, set.stops[target] = context.WithCancel(c.Context())
 	enqueue := func() { w.enqueue(key) }
 	namespace, status := m.Namespace, m.Status.Pod.DeepCopy()
-	named := func(name string) metav1.ListOptions {
-		return metav1.ListOptions{FieldSelector: "metadata.name=" + name}
-	}
+	named := func(name string) string { return "metadata.name=" + name }
 	switch target {
 	case watchPods:
 		original := m.Spec.From.Pod
-		go enqueueOnChange(ctx, c.Kube.CoreV1().Pods(namespace), metav1.ListOptions{}, enqueue, func(pod *corev1.Pod) bool {
+		go enqueueOnChange(ctx, c.Kube.CoreV1().Pods(namespace), "", enqueue, func(pod *corev1.Pod) bool {
 			return pod.Name == original || pod.Name == status.Replacement || status.Owner != nil && isControlledBy(pod, status.Owner.UID)
 		})
 	case watchBudgets:
-		go enqueueOnChange(ctx, c.Kube.PolicyV1().PodDisruptionBudgets(namespace), metav1.ListOptions{}, enqueue, always[*policyv1.PodDisruptionBudget])
+		go enqueueOnChange(ctx, c.Kube.PolicyV1().PodDisruptionBudgets(namespace), "", enqueue, always[*policyv1.PodDisruptionBudget])
 	case watchOwner:
 		if status.Owner.Kind == kinds.ReplicaSet {
 			go enqueueOnChange(ctx, c.Kube.AppsV1().ReplicaSets(namespace), named(status.Owner.Name), enqueue, always[*appsv1.ReplicaSet])
@@ -122,9 +119,9 @@ func (w *watches) stop(key types.NamespacedName) {
 
 func always[T any](T) bool { return true }
 
-func enqueueOnChange[T, L runtime.Object](ctx context.Context, source reflector.Source[L], options metav1.ListOptions,
+func enqueueOnChange[T, L runtime.Object](ctx context.Context, client reflector.Client[L], fieldSelector string,
 	enqueue func(), relevant func(T) bool) {
-	reflector.Run(ctx, source, options, enqueueSink[T]{enqueue, relevant}, func(error) { enqueue() })
+	reflector.New(enqueueSink[T]{enqueue, relevant}).Run(ctx, reflector.SourceOf(client, fieldSelector), func(error) { enqueue() })
 }
 
 // enqueueSink stores nothing. It enqueues a Migration for each relevant event.

@@ -36,7 +36,7 @@ const workers = 64
 // Dependencies keeps in the members what a workload's pods need.
 type Dependencies interface {
 	dependencyChecker
-	Declare(key capacity.WorkloadKey, w v1.Workload, wants []dependency.Want) dependency.Report
+	Declare(key capacity.WorkloadKey, w v1.Workload, status *v1.WorkloadStatus, wants []dependency.Want) dependency.Report
 	Forget(key capacity.WorkloadKey)
 	Orphan(ctx context.Context, m cluster.View, namespace string, key capacity.WorkloadKey) error
 }

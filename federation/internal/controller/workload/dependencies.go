@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"shoal.dev/shoal/federation/internal/cluster"
 	"shoal.dev/shoal/federation/internal/controller/dependency"
 	"shoal.dev/shoal/internal/kinds"
 	"shoal.dev/shoal/internal/render"
@@ -50,7 +51,7 @@ func (s *state) refusedDependency(m *scheduler.Member) string {
 // if the decision's status does not reflect the answer yet.
 func (p *pass) declareDependencies(decision *scheduler.Decision) (provisional bool) {
 	before := p.dependencyStatus.Report
-	after := p.c.dependencies.Declare(p.key, p.Stored, p.wants(decision))
+	after := p.c.dependencies.Declare(p.key, p.Stored, &decision.Status, p.wants(decision))
 	edited := p.Stored.WorkloadStatus().ObservedGeneration != p.Stored.GetGeneration()
 	p.dependencyStatus = dependencyStatus{after, p.dependencyStatus.complete || !after.Provisional || edited, p.failingSince(after)}
 	changed := !slices.Equal(before.Warnings, after.Warnings) || !maps.Equal(problemsOf(before), problemsOf(after)) ||
@@ -79,30 +80,41 @@ func (p *pass) wants(decision *scheduler.Decision) []dependency.Want {
 	wants := make([]dependency.Want, 0, len(decision.Steps))
 	steps := decision.Steps // These are in the order of the members.
 	for i := range p.snapshot.observed {
-		member := &p.snapshot.observed[i]
-		var writes bool
+		member, m := &p.snapshot.observed[i], &p.snapshot.Members[i]
+		want := dependency.Want{Member: member.View}
 		var planned, running string
 		if len(steps) > 0 && steps[0].Member == member.Name {
 			if !steps[0].Remove {
-				writes, planned = true, steps[0].Revision
+				want.Write, planned = true, steps[0].Revision
 			}
 			steps = steps[1:]
-		} else if p.snapshot.Members[i].RefusedDependency != "" && p.retriesDependencies(member.Name, &decision.Status) {
-			writes, planned = true, decision.Status.CurrentRevision
+		} else if m.Lacks == "" && m.RefusedDependency != "" && p.retriesDependencies(member.Name, &decision.Status) {
+			want.Write, planned = true, decision.Status.CurrentRevision
 		}
-		if c := p.snapshot.Objects[i].Copy; c != nil {
+		switch c := p.snapshot.Objects[i].Copy; {
+		case c != nil:
 			running = c.Revision
-		} else if !writes {
+		case want.Write:
+		case p.mayProduceLocals(member.View):
+			// Once the member has its local objects, it keeps the included ones. Otherwise the local ones would go with them.
+			want.OnlyIncluded, want.Write = true, m.Lacks != "" && p.retriesDependencies(member.Name, &decision.Status)
+		default:
 			continue
 		}
-		wants = append(wants, dependency.Want{Member: member.View, Write: writes,
-			Revisions: p.revisionsIn(member.Cluster, planned, running, decision.Status.CurrentRevision)})
+		want.Revisions = p.revisionsIn(member.Cluster, planned, running, decision.Status.CurrentRevision)
+		wants = append(wants, want)
 	}
 	return wants
 }
 
-// retriesDependencies is true for a member that gets no copy only because it refuses a dependency. It is used again
-// as soon as it accepts that.
+// mayProduceLocals is true if an included object, such as an ExternalSecret, may be what creates a local one in the member.
+func (s *state) mayProduceLocals(member cluster.View) bool {
+	listed := s.Stored.WorkloadSpec().Dependencies
+	return len(listed.Local) > 0 && len(listed.Include) > 0 && member.Connection != nil && kinds.Candidates(s.Stored)(member.Cluster)
+}
+
+// retriesDependencies is true for a member that gets no copy only because it refuses or lacks a dependency. It is
+// used again as soon as it has that.
 func (s *state) retriesDependencies(member string, status *v1.WorkloadStatus) bool {
 	entry := kinds.Share(status, member)
 	return entry != nil && entry.Reason == v1.ReasonMissingDependency && status.DesiredReplicas > 0 &&

@@ -67,12 +67,22 @@ func (s *state) isIntact(known *copyState, member *v1.MemberCluster, c *protocol
 	if r := s.scope.revisions.render(c.Revision, member); r.usable() && c.Intent != "" {
 		expected := r.base.Copy(scheduler.Step{Revision: c.Revision, Replicas: c.Replicas, Serial: c.Serial},
 			render.Marks{HostUID: s.Stored.GetUID(), Fingerprint: r.fingerprint})
-		if !render.Covers([]byte(c.Fields.Value()), expected) {
+		if expected.LeaveRestart(); !render.Covers([]byte(c.Fields.Value()), expected) {
 			return false
 		}
 	}
 	known.markIntact(c)
 	return true
+}
+
+// restartedInMember is true if someone has restarted the copy in its member, and the write brings no new restart.
+func (s *state) restartedInMember(w *protocol.Write, member *v1.MemberCluster) bool {
+	if w.Operation != protocol.Update || w.Placeholders || w.From.OwnsRestart {
+		return false
+	}
+	before, after := s.scope.revisions.render(w.From.Revision, member), s.scope.revisions.render(w.Step.Revision, member)
+	return before.usable() &&
+		before.base.Template().Annotations[render.KubectlRestartedAt] == after.base.Template().Annotations[render.KubectlRestartedAt]
 }
 
 func findAutoscaler(c *cluster.Connection, target capacity.WorkloadKey, found *atomic.Pointer[string]) {

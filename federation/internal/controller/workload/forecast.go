@@ -9,6 +9,7 @@ import (
 
 	"shoal.dev/shoal/federation/internal/capacity"
 	"shoal.dev/shoal/federation/internal/cluster"
+	"shoal.dev/shoal/internal/podspec"
 	"shoal.dev/shoal/internal/protocol"
 	"shoal.dev/shoal/internal/render"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
@@ -19,6 +20,8 @@ import (
 type Prediction struct {
 	Status v1.WorkloadStatus
 	Rooms  map[string]scheduler.Room
+	// Required holds, for each member that is to start pods, the objects without which they would not start.
+	Required map[string][]podspec.Reference
 }
 
 // Predict plans workloads as the controller would, against one copy of the members' room. It returns a prediction
@@ -78,10 +81,20 @@ func Predict(now time.Time, views []cluster.View, workloads []v1.Workload, revis
 }
 
 func (s *scope) predict(snap *snapshot) Prediction {
-	prediction := Prediction{Status: s.plan(snap).Status, Rooms: map[string]scheduler.Room{}}
+	decision := s.plan(snap)
+	prediction := Prediction{Status: decision.Status, Rooms: map[string]scheduler.Room{}, Required: map[string][]podspec.Reference{}}
 	for _, entry := range prediction.Status.Clusters {
-		if m, found := snap.Index(entry.Name); found && snap.observed[m].query.Requirements != nil {
-			prediction.Rooms[entry.Name] = snap.Members[m].Room
+		m, found := snap.Index(entry.Name)
+		if !found || snap.observed[m].query.Requirements == nil {
+			continue
+		}
+		prediction.Rooms[entry.Name] = snap.Members[m].Room
+		revision := protocol.RoomRevision(s.workload, s.revisions.target, entry.Name, snap.Objects[m].Copy)
+		if i := slices.IndexFunc(decision.Steps, func(step scheduler.Step) bool { return step.Member == entry.Name }); i >= 0 {
+			revision = decision.Steps[i].Revision
+		}
+		if rendered := s.revisions.render(revision, snap.Members[m].Cluster); rendered.usable() && entry.DesiredReplicas > entry.Replicas {
+			prediction.Required[entry.Name] = podspec.Required(s.workload, *rendered.base.Template())
 		}
 	}
 	return prediction

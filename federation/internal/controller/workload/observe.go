@@ -31,7 +31,8 @@ func (s *scope) observe(now time.Time, views []cluster.View, dependencies depend
 			continue
 		}
 		i := len(snap.Members)
-		snap.Members = append(snap.Members, scheduler.Member{Cluster: view.Cluster, Contact: view.Contact, Problem: view.Problem, Clocks: view.Clocks})
+		snap.Members = append(snap.Members, scheduler.Member{Cluster: view.Cluster, Contact: view.Contact, Problem: view.Problem, Clocks: view.Clocks,
+			ProxyUnreachable: view.Reason == v1.MemberProxyUnreachable})
 		snap.Objects = append(snap.Objects, protocol.MemberObjects{})
 		snap.observed = append(snap.observed, observedMember{View: *view, room: view.Capacity})
 		m := &snap.Members[i]

@@ -77,6 +77,7 @@ func (p *pass) Send(w *protocol.Write) {
 		key = p.placeholders
 	}
 	member, _ := cluster.Find(p.views, w.Member)
+	w.LeaveRestart = s.restartedInMember(w, member.Cluster)
 	s.lastWrite.Store(s.c.clock.Now().UnixNano())
 	s.yieldStatuses()
 	s.c.updater.Enqueue(w, member, key, func(result protocol.Result) {

@@ -147,6 +147,10 @@ func (r *memberRevision) Manifest(w *protocol.Write) render.Manifest {
 	if w.Placeholders {
 		return render.Placeholders(w.Workload, r.base, w.Step.Placeholders)
 	}
-	return r.base.Copy(w.Step, render.Marks{HostUID: w.Workload.GetUID(), HostGeneration: w.HostGeneration,
+	manifest := r.base.Copy(w.Step, render.Marks{HostUID: w.Workload.GetUID(), HostGeneration: w.HostGeneration,
 		HostVersion: w.Workload.GetResourceVersion(), Fingerprint: r.fingerprint})
+	if w.LeaveRestart {
+		manifest.LeaveRestart()
+	}
+	return manifest
 }

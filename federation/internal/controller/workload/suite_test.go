@@ -54,12 +54,12 @@ func (c *skippingClock) Since(t time.Time) time.Duration { return c.Now().Sub(t)
 // panickingDependencies is the real dependency controller, with a way to make a pass panic.
 type panickingDependencies struct{ workload.Dependencies }
 
-func (d panickingDependencies) Declare(key capacity.WorkloadKey, w v1.Workload, wants []dependency.Want) dependency.Report {
+func (d panickingDependencies) Declare(key capacity.WorkloadKey, w v1.Workload, status *v1.WorkloadStatus, wants []dependency.Want) dependency.Report {
 	if count, panics := panicsFor.Load(key); panics {
 		count.(*atomic.Int32).Add(1)
 		panic("planted by the test")
 	}
-	return d.Dependencies.Declare(key, w, wants)
+	return d.Dependencies.Declare(key, w, status, wants)
 }
 
 func TestController(t *testing.T) {

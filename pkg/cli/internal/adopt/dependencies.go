@@ -164,7 +164,7 @@ func (d *dependency) reasonToKeepLocal() string {
 	}
 	for _, object := range d.others {
 		switch m := managerOf(object.Unstructured); {
-		case object.Object["type"] == string(corev1.SecretTypeServiceAccountToken):
+		case render.HoldsClusterToken(object.Unstructured):
 			return "it holds a token for its own cluster"
 		case object.isManaged():
 		case m != nil:
@@ -215,7 +215,13 @@ func (d *dependency) changes(exact bool) ([]string, error) {
 		if err != nil {
 			return nil, err
 		}
+		fromLive := jsontree.Differences(object.Object, after)
 		for _, difference := range jsontree.Differences(d.contents[i], after) {
+			if difference.From == nil && !slices.ContainsFunc(fromLive, func(live jsontree.Difference) bool {
+				return live.To != nil && (live.Under(difference.Path) || difference.Under(live.Path))
+			}) {
+				continue // The member has filled in the same value.
+			}
 			secret, inMetadata := d.ref.Kind == kinds.Secret, difference.Under("metadata")
 			kept := difference.To == nil && (inMetadata || d.ref.Kind == kinds.PersistentVolumeClaim || !object.isManaged())
 			switch {
@@ -256,7 +262,7 @@ func (d *dependency) take() {
 		}
 	}
 	for _, object := range d.others {
-		if object.isManaged() || !d.willAdopt(object) || object.Object["type"] == string(corev1.SecretTypeServiceAccountToken) {
+		if object.isManaged() || !d.willAdopt(object) || render.HoldsClusterToken(object.Unstructured) {
 			continue
 		}
 		if m := managerOf(object.Unstructured); m != nil {

@@ -62,7 +62,7 @@ func portable(dependency *unstructured.Unstructured) (fields, error) {
 }
 
 func renderedDependency(w v1.Workload, cluster *v1.MemberCluster, source *unstructured.Unstructured) (fields, error) {
-	object, err := render.Dependency(render.Portable(source), render.RevisionOf(w), cluster)
+	object, err := render.Dependency(render.SourceOf(source), render.RevisionOf(w), cluster)
 	if err != nil {
 		return nil, err
 	}

@@ -14,6 +14,7 @@ import (
 
 	"shoal.dev/shoal/internal/kinds"
 	"shoal.dev/shoal/internal/podspec"
+	"shoal.dev/shoal/internal/render"
 	"shoal.dev/shoal/internal/render/jsontree"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
@@ -96,13 +97,8 @@ func (p *Plan) requiredObjects(ctx context.Context) ([]*requiredObject, error) {
 }
 
 func pullSecretsOf(object *unstructured.Unstructured) (refs []v1.ObjectRef) {
-	if object.GetKind() != kinds.ServiceAccount {
-		return nil
-	}
-	for _, secret := range jsontree.List(object.Object, "imagePullSecrets") {
-		if name := jsontree.String(secret, "name"); name != "" {
-			refs = append(refs, v1.ObjectRef{Kind: kinds.Secret, Name: name})
-		}
+	for _, name := range render.PullSecrets(object) {
+		refs = append(refs, v1.ObjectRef{Kind: kinds.Secret, Name: name})
 	}
 	return refs
 }

@@ -82,13 +82,14 @@ func newRolloutHistoryCommand(env *environment) *cobra.Command {
 func newRolloutUndoCommand(env *environment) *cobra.Command {
 	var (
 		number int64
+		force  bool
 		edit   patchOptions
 	)
 	cmd := workloadCommand(env, &cobra.Command{
 		Use:   "undo WORKLOAD",
 		Short: "Go back to an earlier template and overrides",
 		Long: "Undo puts a revision's template and overrides back in the spec: by default those of the last good revision if a\n" +
-			"rollout is unfinished, and else of the one before.",
+			"rollout is unfinished, and else of the one before. It fails if that revision needs an object that is gone.",
 		Example: "  shoal rollout undo web\n  shoal rollout undo web --to-revision 3",
 	}, func(ctx context.Context, w v1.Workload) error {
 		history, err := env.history(ctx, w)
@@ -102,6 +103,13 @@ func newRolloutUndoCommand(env *environment) *cobra.Command {
 		if err != nil {
 			return err
 		}
+		host, err := env.client()
+		if err == nil && !force {
+			err = history.CheckDependencies(ctx, host, revision)
+		}
+		if err != nil {
+			return err
+		}
 		patch, done := history.Restore(revision), fmt.Sprintf("rolled back to revision %d", revision.Number)
 		if patch.Empty() {
 			done = fmt.Sprintf("skipped rollback (current template already matches revision %d)", revision.Number)
@@ -110,6 +118,7 @@ func newRolloutUndoCommand(env *environment) *cobra.Command {
 		return edit.apply(ctx, env, w, patch, done)
 	})
 	cmd.Flags().Int64Var(&number, "to-revision", 0, "The revision to go back to")
+	cmd.Flags().BoolVar(&force, "force", false, "Go back even if the host lacks an object that the revision needs")
 	edit.addFlags(cmd)
 	return cmd
 }

@@ -200,7 +200,7 @@ components:
             required: [replicas, cause, message]
             properties:
               replicas: {type: integer}
-              cause: {type: string, enum: [Pending, Unplaced, ManualFailover, HoldsData, Suspended, Frozen, Invalid]}
+              cause: {type: string, enum: [Pending, Unplaced, MissingDependency, ManualFailover, HoldsData, Suspended, Frozen, Invalid]}
               message: {type: string}
         survivable:
           type: object

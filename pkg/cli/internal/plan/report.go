@@ -58,13 +58,14 @@ type Cause string
 
 // The causes of a shortfall. The last five keep a share on a lost member.
 const (
-	CausePending        Cause = "Pending"
-	CauseUnplaced       Cause = "Unplaced"
-	CauseManualFailover Cause = "ManualFailover"
-	CauseHoldsData      Cause = "HoldsData"
-	CauseSuspended      Cause = "Suspended"
-	CauseFrozen         Cause = "Frozen"
-	CauseInvalid        Cause = "Invalid"
+	CausePending           Cause = "Pending"
+	CauseUnplaced          Cause = "Unplaced"
+	CauseMissingDependency Cause = "MissingDependency"
+	CauseManualFailover    Cause = "ManualFailover"
+	CauseHoldsData         Cause = "HoldsData"
+	CauseSuspended         Cause = "Suspended"
+	CauseFrozen            Cause = "Frozen"
+	CauseInvalid           Cause = "Invalid"
 )
 
 // Survivable is the condition of that name.

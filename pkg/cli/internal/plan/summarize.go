@@ -65,12 +65,15 @@ func summarizeWorkload(o *federation.Outcome, lose []string) Workload {
 
 func shortfall(o *federation.Outcome, clusters []Cluster, lose []string) (short []Shortfall) {
 	cause, why := shortfallCause(o)
-	var pending, stranded int32
-	var lostMembers []string
+	var pending, stranded, unable int32
+	var lostMembers, missing []string
 	for i := range clusters {
 		c := &clusters[i]
 		if !slices.Contains(lose, c.Name) {
 			pending += c.PendingReplicas
+			if len(o.Missing[c.Name]) > 0 {
+				unable, missing = unable+max(0, c.DesiredReplicas-c.PendingReplicas-c.Replicas), append(missing, o.Missing[c.Name]...)
+			}
 			continue
 		}
 		held := c.DesiredReplicas
@@ -88,6 +91,8 @@ func shortfall(o *federation.Outcome, clusters []Cluster, lose []string) (short 
 		}
 	}
 	add(stranded, cause, fmt.Sprintf("would stay on %s, as %s", strings.Join(lostMembers, " and "), why))
+	add(unable, CauseMissingDependency, fmt.Sprintf("would not start without %s; create that on the host",
+		util.JoinList(slices.Compact(slices.Sorted(slices.Values(missing))), 4)))
 	add(pending, CausePending, "would be Pending, as no member has room")
 	add(o.After.UnplacedReplicas, CauseUnplaced, "would be unplaced, as no member may take more")
 	return short

@@ -15,6 +15,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"shoal.dev/shoal/internal/kinds/reader"
+	"shoal.dev/shoal/internal/podspec"
 	"shoal.dev/shoal/internal/render"
 	"shoal.dev/shoal/internal/util"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
@@ -109,6 +111,28 @@ func normalizeOverrides(overrides []v1.Override) (values []any) {
 	text, _ := json.Marshal(overrides)
 	_ = json.Unmarshal(text, &values)
 	return values
+}
+
+// CheckDependencies refuses a revision whose pods need an object that the host no longer has, such as a pruned ConfigMap.
+// What the present template needs too makes no difference.
+func (h History) CheckDependencies(ctx context.Context, host client.Reader, r *Revision) error {
+	w := h.Workload
+	present := podspec.Required(w, w.WorkloadSpec().Template)
+	var missing []string
+	for _, needed := range podspec.Required(w, r.Template) {
+		absent, err := reader.IsAbsent(ctx, host, w.GetNamespace(), needed)
+		if err != nil {
+			return err
+		}
+		if absent && !slices.Contains(present, needed) {
+			missing = append(missing, needed.String())
+		}
+	}
+	if len(missing) > 0 {
+		return fmt.Errorf("revision %d of %s needs %s, which the host no longer has\n"+
+			"Create that again, or pass --force if every member still has it", r.Number, status.Ref(w), strings.Join(missing, " and "))
+	}
+	return nil
 }
 
 // Restore gives the workload the revision's template, overrides and change-cause. It is empty if the spec has them.

@@ -11,12 +11,10 @@ import (
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 
 	"shoal.dev/shoal/internal/kinds"
+	"shoal.dev/shoal/internal/render"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 	"shoal.dev/shoal/pkg/cli/internal/status"
 )
-
-// annotationRestartedAt is the annotation that `kubectl rollout restart` sets.
-const annotationRestartedAt = "kubectl.kubernetes.io/restartedAt"
 
 // Patch changes only the fields that it names, so it keeps those that this program does not know. An empty one
 // changes nothing.
@@ -108,6 +106,6 @@ func Restart(w v1.Workload, now time.Time) (Patch, error) {
 	case w.WorkloadSpec().Paused:
 		return Patch{}, fmt.Errorf("%s is paused; run 'shoal rollout resume' first", status.Ref(w))
 	}
-	template := fields{"metadata": annotation(annotationRestartedAt, RequestID(now))}
+	template := fields{"metadata": fields{"annotations": fields{render.KubectlRestartedAt: RequestID(now), v1.AnnotationRestartedAt: RequestID(now)}}}
 	return encode(types.MergePatchType, fields{"spec": fields{"template": template}}), nil
 }

@@ -131,8 +131,11 @@ func memberNotes(m *v1.MemberCluster, now time.Time) (notes []string) {
 		if s.FailoverClockStart == nil {
 			notes = append(notes, "failover waits until another member answers, as the host may be the one cut off")
 		} else if held := s.FailoverHeldUntil; held != nil && held.After(now) {
-			notes = append(notes, fmt.Sprintf("most regions became unreachable together; failover is held until %s; "+
-				"'shoal drain %s' overrides that", formatTimeWithAge(held.Time, now), m.Name))
+			cause := "most regions became unreachable together"
+			if ready.Reason == v1.MemberProxyUnreachable {
+				cause = "the member itself may be up"
+			}
+			notes = append(notes, fmt.Sprintf("%s; failover is held until %s; 'shoal drain %s' overrides that", cause, formatTimeWithAge(held.Time, now), m.Name))
 		}
 	case ready.Status != metav1.ConditionTrue:
 		notes = append(notes, fmt.Sprintf("since %s; %s", formatTimeWithAge(ready.LastTransitionTime.Time, now), ready.Message))
