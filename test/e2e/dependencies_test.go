@@ -78,9 +78,6 @@ var _ = Describe("Dependencies", func() {
 	hold := func(value string) types.GomegaMatcher { return HaveField("Data", HaveKeyWithValue("key", value)) }
 	beMarked := HaveField("ObjectMeta.Labels", HaveKey(v1.LabelManaged))
 	warn := func(words ...string) types.GomegaMatcher { return haveCondition(v1.ConditionReady, true, words...) }
-	note := func(member, words string) types.GomegaMatcher {
-		return HaveField("Clusters", ContainElement(And(HaveField("Name", member), HaveField("Message", ContainSubstring(words)))))
-	}
 
 	It("brings a Secret, a ConfigMap and a Service to b before the pods when a is lost, and shows the Secret nowhere else", func() {
 		db, settings, front, registry := secret("db"), configMap("settings", "1"), service("front", "web"), secret("registry")
@@ -160,7 +157,7 @@ var _ = Describe("Dependencies", func() {
 		uses(rival, settings)
 		create(rival)
 		settle(rival, "1/0/0")
-		Eventually(statusOf(web)).Should(And(warn("ConfigMap absent is not on the host"), note("b", "the member's own ConfigMap settings")))
+		Eventually(statusOf(web)).Should(And(warn("ConfigMap absent is not on the host"), haveNote("b", "the member's own ConfigMap settings")))
 		Eventually(statusOf(rival)).Should(warn("ConfigMap settings is shared with FleetDeployment/web"))
 		Expect(in("a", peers)()).To(HaveField("Spec.ClusterIP", corev1.ClusterIPNone))
 		for _, included := range []client.Object{claim, policy, budget} {
@@ -265,13 +262,13 @@ var _ = Describe("Dependencies", func() {
 		web.Spec.Overrides = []v1.Override{override("a", "Service", "front", `{"spec":{"clusterIP":"nonsense"}}`)}
 		create(db, key, service("front", "web"), web)
 		settle(web, "2/0/0")
-		Eventually(statusOf(web)).Should(note("a", "Service front was refused"))
+		Eventually(statusOf(web)).Should(haveNote("a", "Service front was refused"))
 		Eventually(statusOf(web)).Should(haveShare("b", v1.ReasonMissingDependency, "Secret db"))
 		Expect(has("b", db)()).To(BeFalse())
 		Expect(shoal("plan", "web")).To(ContainSubstring("takes no replicas without Secret db"))
 
 		createIn("b", secret("db"))
-		Eventually(statusOf(web)).Should(note("b", "Secret key was refused: 403 Forbidden: a ResourceQuota is used up"))
+		Eventually(statusOf(web)).Should(haveNote("b", "Secret key was refused: 403 Forbidden: a ResourceQuota is used up"))
 		Expect(has("b", &appsv1.Deployment{ObjectMeta: named("web")})()).To(BeFalse())
 		Expect(layout("web")()).To(Equal("2/0/0"))
 		Expect(fleet.Member("b").Client.Delete(ctx, quota)).To(Succeed())
@@ -313,10 +310,10 @@ var _ = Describe("Dependencies", func() {
 			DeferCleanup(func() { Expect(cluster.Client.Delete(ctx, role)).To(Succeed()) })
 		}
 		grant(fleet.Host, "shoal.dev/aggregate-to-controller")
-		Eventually(statusOf(web)).Should(note("a", "PodTemplate job cannot be copied: Shoal's account has no right"))
+		Eventually(statusOf(web)).Should(haveNote("a", "PodTemplate job cannot be copied: Shoal's account has no right"))
 		grant(fleet.Member("a"), "shoal.dev/aggregate-to-member")
 		Eventually(in("a", template)).Should(beMarked)
-		Eventually(statusOf(web)).Should(And(warn("Pod shell is not copied: objects of this kind cannot be dependencies"), Not(note("a", "PodTemplate"))))
+		Eventually(statusOf(web)).Should(And(warn("Pod shell is not copied: objects of this kind cannot be dependencies"), Not(haveNote("a", "PodTemplate"))))
 		Expect(has("a", token)()).To(BeFalse())
 	})
 })

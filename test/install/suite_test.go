@@ -29,6 +29,8 @@ import (
 // The host and east run pods and collect garbage. Spare is a bare API server that limits tokens to a day.
 var host, east, spare *sandbox.Cluster
 
+var fleet *sandbox.Fleet
+
 func TestInstall(t *testing.T) {
 	RegisterFailHandler(Fail)
 	SetDefaultEventuallyTimeout(time.Minute)
@@ -37,7 +39,8 @@ func TestInstall(t *testing.T) {
 }
 
 var _ = BeforeSuite(func(ctx context.Context) {
-	fleet, err := sandbox.Start(ctx, sandbox.Options{
+	var err error
+	fleet, err = sandbox.Start(ctx, sandbox.Options{
 		Host: &sandbox.ClusterOptions{Nodes: 1},
 		Members: []sandbox.ClusterOptions{
 			{Name: "east", Nodes: 1},

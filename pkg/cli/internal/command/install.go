@@ -8,6 +8,7 @@ import (
 	"unicode"
 
 	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/cli-runtime/pkg/printers"
 	"k8s.io/client-go/discovery"
 
@@ -26,7 +27,9 @@ Or pass --no-controller, and run 'shoal controller' yourself`)
 type installOptions struct {
 	image        string
 	noController bool
-	dryRun       dryRunMode
+	// allowKinds is nil unless its flag was given.
+	allowKinds []string
+	dryRun     dryRunMode
 }
 
 func newInstallCommand(env *environment) *cobra.Command {
@@ -37,6 +40,9 @@ func newInstallCommand(env *environment) *cobra.Command {
 		Long: "Install applies the CRDs, the namespace shoal-system, the roles and the controller, and waits until the\n" +
 			"kinds are served. Run it again, with a newer shoal and its image, to upgrade.",
 		Example: `  shoal install --image registry.example.com/shoal:v1
+
+  # Let workloads include further kinds. Give the same flag to 'shoal join'
+  shoal install --allow-kinds ExternalSecret,HTTPRoute
 
   # Everything but the controller, which then runs on this machine
   shoal install --no-controller && shoal controller`,
@@ -51,7 +57,7 @@ func newInstallCommand(env *environment) *cobra.Command {
 			}
 			switch o.dryRun {
 			case dryRunClient:
-				return o.print(env)
+				return o.print(cmd.Context(), env)
 			case dryRunServer:
 				return errors.New("install has no --dry-run=server\nPipe the output of --dry-run to 'kubectl diff -f -' to see what would change")
 			}
@@ -60,15 +66,30 @@ func newInstallCommand(env *environment) *cobra.Command {
 	}
 	cmd.Flags().StringVar(&o.image, "image", "", "The controller's image. An installed controller keeps its own if this is left out")
 	cmd.Flags().BoolVar(&o.noController, "no-controller", false, "Leave the controller out, to run 'shoal controller' elsewhere")
-	o.dryRun.addFlag(cmd, "Print the manifests, and contact no cluster")
+	cmd.Flags().StringSliceVar(&o.allowKinds, "allow-kinds", nil,
+		"Further kinds that workloads may include, such as ExternalSecret,Role. An installation keeps its own if this is left out")
+	o.dryRun.addFlag(cmd, "Print the manifests, and contact the host only to look up --allow-kinds")
 	return cmd
 }
 
-func (o installOptions) print(env *environment) error {
+func (o installOptions) manifests(ctx context.Context, env *environment) ([]*unstructured.Unstructured, error) {
+	objects, err := install.Manifests(o.image)
+	if err != nil || o.allowKinds == nil {
+		return objects, err
+	}
+	host, err := env.installHost()
+	if err != nil {
+		return nil, err
+	}
+	resources, err := install.ResolveKinds(ctx, host.Discovery, "host", o.allowKinds)
+	return append(objects, install.KindsRole(resources)), err
+}
+
+func (o installOptions) print(ctx context.Context, env *environment) error {
 	if o.image == "" && !o.noController {
 		return errNoImage
 	}
-	objects, err := install.Manifests(o.image)
+	objects, err := o.manifests(ctx, env)
 	if err != nil {
 		return err
 	}
@@ -106,7 +127,11 @@ func (o installOptions) install(ctx context.Context, env *environment) error {
 		env.warnf("the controller keeps its image %s; pass --image to upgrade it", running)
 		o.image = running
 	}
-	if err := host.Install(ctx, o.image); err != nil {
+	objects, err := o.manifests(ctx, env)
+	if err != nil {
+		return err
+	}
+	if err := host.Install(ctx, objects); err != nil {
 		return err
 	}
 	if o.noController {

@@ -11,31 +11,35 @@ import (
 func newUnjoinCommand(env *environment) *cobra.Command {
 	var (
 		kubeconfig memberKubeconfig
-		force      bool
+		options    join.UnjoinOptions
 	)
 	cmd := &cobra.Command{
 		Use:   "unjoin NAME",
 		Short: "Remove a member, and leave its pods running",
 		Long: "Unjoin deletes a MemberCluster, its Secret, and Shoal's account and grants in that cluster. It deletes no pod:\n" +
-			"what runs there stays, and Shoal replaces it in other members. To move replicas away first, run 'shoal drain'.\n\n" +
+			"what runs there stays, and Shoal replaces it in other members. To move replicas away first, run 'shoal drain'.\n" +
+			"It lists what stays in the member.\n\n" +
 			"The account removes itself, so your own credentials for the member are needed only if its token has expired,\n" +
 			"or its address does not answer from here.",
 		Example: `  shoal unjoin east
+
+  # A drained member, whose Services are no longer needed
+  shoal unjoin east --delete-idle
 
   # A cluster that no longer exists
   shoal unjoin west --force`,
 		Args:              exactArgs("NAME"),
 		ValidArgsFunction: env.completeOneMember,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			adminConfig, err := kubeconfig.config(env)
-			if err != nil {
+			var err error
+			if options.AdminConfig, err = kubeconfig.config(env); err != nil {
 				return err
 			}
 			host, err := env.joinHost()
 			if err != nil {
 				return err
 			}
-			err = host.Unjoin(cmd.Context(), args[0], adminConfig, force)
+			err = host.Unjoin(cmd.Context(), args[0], options)
 			if errors.Is(err, join.ErrNotJoined) {
 				_, err = env.member(cmd.Context(), args[0])
 			}
@@ -43,6 +47,7 @@ func newUnjoinCommand(env *environment) *cobra.Command {
 		},
 	}
 	kubeconfig.addFlags(cmd, env)
-	cmd.Flags().BoolVar(&force, "force", false, "Go on even if the account cannot be removed, as for a member that is gone")
+	cmd.Flags().BoolVar(&options.Force, "force", false, "Go on even if the account cannot be removed, as for a member that is gone")
+	cmd.Flags().BoolVar(&options.DeleteIdle, "delete-idle", false, "Delete the member's copies that are at zero, and what only they need, such as load balancers")
 	return cmd
 }

@@ -44,12 +44,8 @@ func ControllerImage(ctx context.Context, host client.Reader) (string, error) {
 	return deployment.Spec.Template.Spec.Containers[0].Image, nil
 }
 
-// Install applies the manifests and waits until Shoal's kinds are served. Without an image it applies no controller.
-func (h Host) Install(ctx context.Context, image string) error {
-	objects, err := Manifests(image)
-	if err != nil {
-		return err
-	}
+// Install applies the objects, which start with Manifests, and waits until Shoal's kinds are served.
+func (h Host) Install(ctx context.Context, objects []*unstructured.Unstructured) error {
 	var crds []string
 	for _, object := range objects {
 		outcome, err := h.apply(ctx, object)

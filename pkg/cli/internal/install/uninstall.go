@@ -45,6 +45,9 @@ func (h Host) Uninstall(ctx context.Context) error {
 	if err := h.removeAll(ctx, rbacFiles); err != nil {
 		return err
 	}
+	if err := h.remove(ctx, KindsRole(nil)); err != nil {
+		return err
+	}
 	lease := &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Namespace: v1.SystemNamespace, Name: controllerName}}
 	return client.IgnoreNotFound(h.Client.Delete(ctx, lease))
 }

@@ -2,12 +2,14 @@ package join
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	admissionac "k8s.io/client-go/applyconfigurations/admissionregistration/v1"
 	corev1ac "k8s.io/client-go/applyconfigurations/core/v1"
 	metav1ac "k8s.io/client-go/applyconfigurations/meta/v1"
@@ -35,6 +37,8 @@ type account struct {
 	name        string
 	allowed     allowedNamespaces
 	checkpoints bool
+	// kinds are the further kinds that it may copy.
+	kinds []schema.GroupResource
 	// namespaceLabels holds the labels with which to create each missing namespace.
 	namespaceLabels map[string]map[string]string
 }
@@ -43,7 +47,18 @@ func (a account) includeRoleName() string { return a.name + "-include" }
 
 // ownerRole is the ClusterRole that owns the account's other objects.
 func (a account) ownerRole() *rbacv1ac.ClusterRoleApplyConfiguration {
-	return rbacv1ac.ClusterRole(a.name).WithRules(policies(namespaceRules)...)
+	rules := slices.Clone(namespaceRules)
+	for _, resource := range a.kinds {
+		rules = append(rules, rule{resource.Group, resource.Resource, dependencyVerbs})
+	}
+	if a.allowsRoles() {
+		rules = append(rules, roleRules...)
+	}
+	return rbacv1ac.ClusterRole(a.name).WithRules(policies(rules)...)
+}
+
+func (a account) allowsRoles() bool {
+	return slices.ContainsFunc(a.kinds, func(r schema.GroupResource) bool { return r.Group == rbacv1.GroupName })
 }
 
 // objects returns everything but the ownerRole, in the order to apply it. The admission policy comes before the
@@ -103,7 +118,9 @@ func (a account) policy() *admissionac.ValidatingAdmissionPolicyApplyConfigurati
 	)
 	return admissionac.ValidatingAdmissionPolicy(a.name).WithSpec(admissionac.ValidatingAdmissionPolicySpec().
 		WithFailurePolicy(admissionv1.Fail).
-		WithMatchConstraints(admissionac.MatchResources().WithResourceRules(
+		// The defaults are spelled out, or a GitOps tool that applies the same policy would conflict with the stored one.
+		WithMatchConstraints(admissionac.MatchResources().WithMatchPolicy(admissionv1.Equivalent).
+			WithNamespaceSelector(metav1ac.LabelSelector()).WithObjectSelector(metav1ac.LabelSelector()).WithResourceRules(
 			writes(admissionv1.NamespacedScope, "*", "*/*"),
 			writes(admissionv1.ClusterScope, "", "namespaces"),
 			writes(admissionv1.ClusterScope, rbacv1.GroupName, "clusterroles").WithResourceNames(a.name),

@@ -27,7 +27,7 @@ var minKubernetesVersion = version.MajorMinor(1, 30)
 // memberClient is a client of one member, with one set of credentials.
 type memberClient struct {
 	client.Client
-	typed   kubernetes.Interface
+	typed   *kubernetes.Clientset
 	address string
 }
 

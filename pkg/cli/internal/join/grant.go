@@ -38,23 +38,22 @@ func (a account) grant(ctx context.Context, member client.Client, dryRun bool) (
 	if dryRun {
 		member = client.NewDryRunClient(member)
 	}
-	for _, name := range append([]string{v1.SystemNamespace}, a.allowed.names...) {
+	for _, name := range a.namespaces() {
 		if err := ensureNamespace(ctx, member, name, a.namespaceLabels[name]); err != nil {
 			return nil, err
 		}
 	}
+	objects, err := a.grants()
+	if err != nil {
+		return nil, err
+	}
 	granted := sets.New[string]()
 	var owners []metav1.OwnerReference
-	for _, configuration := range slices.Concat([]runtime.ApplyConfiguration{a.ownerRole(), standbyClass()}, a.objects()) {
-		fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(configuration)
-		if err != nil {
-			return nil, err
-		}
-		object := &unstructured.Unstructured{Object: fields}
-		a.setLabelAndOwners(object, owners)
+	for _, object := range objects {
+		setOwners(object, owners)
 		// Each account has its own field manager, so that hosts do not remove each other as owners of the standby
 		// PriorityClass.
-		err = member.Apply(ctx, client.ApplyConfigurationFromUnstructured(object), client.FieldOwner(a.name), client.ForceOwnership)
+		err := member.Apply(ctx, client.ApplyConfigurationFromUnstructured(object), client.FieldOwner(a.name), client.ForceOwnership)
 		if dryRun {
 			err = client.IgnoreNotFound(err)
 		}
@@ -71,12 +70,42 @@ func (a account) grant(ctx context.Context, member client.Client, dryRun bool) (
 	return granted, nil
 }
 
-// setLabelAndOwners labels an object and sets its owners. roles are the account's ClusterRoles that have been applied
-// so far, starting with the ownerRole.
-func (a account) setLabelAndOwners(object *unstructured.Unstructured, roles []metav1.OwnerReference) {
-	if object.GetKind() != "PriorityClass" {
-		object.SetLabels(map[string]string{labelAccount: a.name})
+func (a account) namespaces() []string {
+	return append([]string{v1.SystemNamespace}, a.allowed.names...)
+}
+
+// grants returns the account's objects, in the order to apply them.
+func (a account) grants() (objects []*unstructured.Unstructured, err error) {
+	for _, configuration := range slices.Concat([]runtime.ApplyConfiguration{a.ownerRole(), standbyClass()}, a.objects()) {
+		object := &unstructured.Unstructured{}
+		if object.Object, err = runtime.DefaultUnstructuredConverter.ToUnstructured(configuration); err != nil {
+			return nil, err
+		}
+		if object.GetKind() != "PriorityClass" {
+			object.SetLabels(map[string]string{labelAccount: a.name})
+		}
+		objects = append(objects, object)
 	}
+	return objects, nil
+}
+
+// manifests returns the grants after their namespaces. They have no owners, because those are named by UID.
+func (a account) manifests() ([]*unstructured.Unstructured, error) {
+	var namespaces []*unstructured.Unstructured
+	for _, name := range a.namespaces() {
+		namespace := &unstructured.Unstructured{}
+		namespace.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind("Namespace"))
+		if namespace.SetName(name); len(a.namespaceLabels[name]) > 0 {
+			namespace.SetLabels(a.namespaceLabels[name])
+		}
+		namespaces = append(namespaces, namespace)
+	}
+	grants, err := a.grants()
+	return append(namespaces, grants...), err
+}
+
+// setOwners takes the account's ClusterRoles that have been applied so far, starting with the ownerRole.
+func setOwners(object *unstructured.Unstructured, roles []metav1.OwnerReference) {
 	// The policy must outlast every role that it limits. An object is collected when its last owner has gone.
 	if !strings.HasPrefix(object.GetKind(), "ValidatingAdmissionPolicy") {
 		roles = roles[:min(1, len(roles))]

@@ -12,6 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/duration"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/rest"
@@ -42,12 +43,18 @@ type Request struct {
 	// Member holds the operator's credentials, which are used and never stored.
 	Member *rest.Config
 	// Server is the address for the controller to use, if not that in Member.
-	Server           string
+	Server string
+	// ProxyURL is the proxy for the controller to use, if any.
+	ProxyURL         string
 	Namespaces       []string
+	Kinds            []string
 	Labels           map[string]string
 	TokenLifetime    time.Duration
 	AllowCheckpoints bool
 	AllowLoopback    bool
+	Cordoned         bool
+	// NodeAutoscaling is nil if the operator has not said whether the member adds nodes.
+	NodeAutoscaling *bool
 }
 
 // joiner holds one join request, and what its preflight checks have found.
@@ -60,7 +67,11 @@ type joiner struct {
 	member    *memberClient
 	memberID  string
 	secret    v1.SecretKeyRef
-	existed   bool
+	// existing is nil for a new member. rebuilt is true if another cluster has taken its place.
+	existing *v1.MemberCluster
+	rebuilt  bool
+	// autoscaler names the node autoscaler that was found in the member.
+	autoscaler string
 }
 
 // Join makes a cluster a member, or brings a member's account and entry in line with the request. It changes nothing
@@ -91,8 +102,29 @@ func (h Host) Join(ctx context.Context, request Request) error {
 	if err != nil {
 		return j.member.wrapError(err)
 	}
-	j.printSummary(revoked)
+	j.printSummary(revoked, "")
 	return j.warnAboutOtherHosts(ctx)
+}
+
+// DryRun makes the checks of Join, and says what it would do.
+func (h Host) DryRun(ctx context.Context, request Request) error {
+	j := &joiner{Host: h, Request: request}
+	if err := j.preflight(ctx); err != nil {
+		return err
+	}
+	j.warnAboutBroadAccess()
+	j.printSummary(nil, " (dry run)")
+	return nil
+}
+
+// Manifests makes the checks of Join, and returns what it would create in the member.
+func (h Host) Manifests(ctx context.Context, request Request) ([]*unstructured.Unstructured, error) {
+	j := &joiner{Host: h, Request: request}
+	if err := j.preflight(ctx); err != nil {
+		return nil, err
+	}
+	j.warnAboutBroadAccess()
+	return j.account.manifests()
 }
 
 func (j *joiner) issueToken(ctx context.Context) (string, error) {
@@ -155,25 +187,42 @@ func (j *joiner) warnAboutBroadAccess() {
 	if slices.Contains(j.account.allowed.names, metav1.NamespaceSystem) {
 		j.Warnf("whoever can run pods in %s controls the member, and now the host can", metav1.NamespaceSystem)
 	}
+	if j.account.allowsRoles() {
+		j.Warnf("with Roles and RoleBindings, whoever can write those on the host can grant any right in the member's allowed namespaces")
+	}
 	if j.endpoint.insecure {
 		j.Warnf("the kubeconfig has insecure-skip-tls-verify, so the controller will send its token to whoever answers at %s", j.endpoint.server)
 	}
 }
 
-func (j *joiner) printSummary(revoked []string) {
+func (j *joiner) printSummary(revoked []string, suffix string) {
 	outcome, checkpoints := "joined", "not allowed"
-	if j.existed {
+	if j.rebuilt {
+		outcome = "joined again, as a new cluster at the same address"
+	} else if j.existing != nil {
 		outcome = "updated"
 	}
 	if j.AllowCheckpoints {
 		checkpoints = "allowed, which gives Shoal control of the member's nodes"
 	}
-	j.Printf("Member %s %s.\n", j.Name, outcome)
+	j.Printf("Member %s %s%s.\n", j.Name, outcome, suffix)
 	j.Printf("  Address:      %s\n", j.endpoint.server)
+	if j.endpoint.proxy != nil {
+		j.Printf("  Proxy:        %s\n", j.endpoint.proxy.Redacted())
+	}
 	j.Printf("  Namespaces:   %s\n", strings.Join(j.account.allowed.all(), ", "))
+	for _, resource := range j.account.kinds {
+		j.Printf("  Kind:         %s\n", resource)
+	}
 	j.Printf("  Account:      %s/%s, with a token for %s that the controller renews\n",
 		v1.SystemNamespace, j.account.name, duration.HumanDuration(j.TokenLifetime))
 	j.Printf("  Checkpoints:  %s\n", checkpoints)
+	if nodes := j.describeNodeAutoscaling(); nodes != "" {
+		j.Printf("  Nodes:        %s\n", nodes)
+	}
+	if j.Cordoned {
+		j.Printf("  Cordoned:     it takes no new replicas until 'shoal uncordon %s'\n", j.Name)
+	}
 	for _, grant := range revoked {
 		j.Printf("  Removed:      %s\n", grant)
 	}

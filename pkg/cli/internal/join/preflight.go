@@ -3,7 +3,9 @@ package join
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"net/url"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -12,10 +14,12 @@ import (
 	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"shoal.dev/shoal/internal/render"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
+	"shoal.dev/shoal/pkg/cli/internal/install"
 	"shoal.dev/shoal/pkg/cli/internal/status"
 )
 
@@ -37,13 +41,17 @@ func (j *joiner) preflight(ctx context.Context) error {
 	if err := j.checkMember(ctx); err != nil {
 		return err
 	}
-	if err := j.checkIdentity(members); err != nil {
+	if j.account.kinds, err = install.ResolveKinds(ctx, j.member.typed.DiscoveryClient, "member", j.Kinds); err != nil {
 		return err
 	}
+	if err := j.checkIdentity(ctx, members); err != nil {
+		return err
+	}
+	j.checkAutoscaler(ctx)
 	if err := j.checkSecret(ctx, members); err != nil {
 		return err
 	}
-	if !j.AllowLoopback {
+	if !j.AllowLoopback && j.endpoint.proxy == nil { // A proxy has a loopback of its own.
 		if err := j.checkLoopback(ctx, j.endpoint.server); err != nil {
 			return err
 		}
@@ -72,18 +80,24 @@ func (j *joiner) checkRequest() (err error) {
 	if j.account.allowed, err = parseAllowedNamespaces(j.Namespaces); err != nil {
 		return err
 	}
-	j.endpoint, err = endpointOf(j.Member, cmp.Or(j.Server, j.Member.Host))
+	j.endpoint, err = endpointOf(j.Member, cmp.Or(j.Server, j.Member.Host), j.ProxyURL)
 	return err
 }
 
 // accountName returns the name of this host's account in any member. It differs from host to host, so that a new host
 // can join a member while the old one's account remains.
 func (h Host) accountName(ctx context.Context) (string, error) {
+	id, err := h.id(ctx)
+	return fmt.Sprintf("shoal-%.8s", id), err
+}
+
+// id returns the UID of the host's kube-system.
+func (h Host) id(ctx context.Context) (string, error) {
 	var system corev1.Namespace
 	if err := h.Client.Get(ctx, client.ObjectKey{Name: metav1.NamespaceSystem}, &system); err != nil {
 		return "", fmt.Errorf("identifying the host: %w", err)
 	}
-	return fmt.Sprintf("shoal-%.8s", system.UID), nil
+	return string(system.UID), nil
 }
 
 // podSecurityLabels returns the Pod Security labels of the host's namespaces, so that the member's namespaces are
@@ -101,11 +115,19 @@ func (h Host) podSecurityLabels(ctx context.Context, names []string) (map[string
 }
 
 func (j *joiner) checkMember(ctx context.Context) (err error) {
-	if j.member, err = connect(j.Member, requestTimeout); err != nil {
+	config := rest.CopyConfig(j.Member)
+	// A private member may not answer here except through the proxy.
+	viaProxy := j.endpoint.proxy != nil && config.Proxy == nil && j.endpoint.server == config.Host && j.endpoint.dialProxy(ctx) == nil
+	if viaProxy {
+		config.Proxy = j.endpoint.proxyFunc()
+	}
+	if j.member, err = connect(config, requestTimeout); err != nil {
 		return err
 	}
 	info, err := j.member.typed.Discovery().ServerVersionWithContext(ctx)
-	if err != nil {
+	if request, failed := errors.AsType[*url.Error](err); failed && viaProxy && !isUntrusted(err) {
+		return j.endpoint.proxyError(request.Err)
+	} else if err != nil {
 		return j.member.wrapError(err)
 	}
 	if err := CheckVersion("member", info.GitVersion); err != nil {
@@ -118,8 +140,9 @@ func (j *joiner) checkMember(ctx context.Context) (err error) {
 	return j.member.wrapError(err)
 }
 
-// checkIdentity refuses a name that belongs to another cluster, and a cluster that has joined under another name.
-func (j *joiner) checkIdentity(members []v1.MemberCluster) error {
+// checkIdentity refuses a name that belongs to a cluster at another address, and a cluster that has joined under another
+// name.
+func (j *joiner) checkIdentity(ctx context.Context, members []v1.MemberCluster) error {
 	j.secret = v1.SecretKeyRef{Name: j.Name, Key: defaultSecretKey}
 	var duplicates []string
 	for i := range members {
@@ -129,11 +152,11 @@ func (j *joiner) checkIdentity(members []v1.MemberCluster) error {
 			if id == j.memberID || member.Status.ClusterID == j.memberID {
 				duplicates = append(duplicates, member.Name)
 			}
-		case id != "" && id != j.memberID:
+		case id != "" && id != j.memberID && !j.hasSameAddress(ctx, member):
 			return fmt.Errorf("the name %[1]s belongs to another cluster than the one at %[2]s\n"+
 				"Choose another name or, if that cluster was rebuilt, first run 'shoal unjoin %[1]s --force'", j.Name, j.Member.Host)
 		default:
-			j.existed, j.secret = true, member.Spec.KubeconfigSecretRef
+			j.existing, j.rebuilt, j.secret = member, id != "" && id != j.memberID, member.Spec.KubeconfigSecretRef
 			// The controller refuses a duplicate MemberCluster that was written by hand. It must not block an update of
 			// the one that joined.
 			if member.Annotations[annotationClusterID] == j.memberID {
@@ -146,6 +169,17 @@ func (j *joiner) checkIdentity(members []v1.MemberCluster) error {
 			strings.Join(duplicates, " and "), duplicates[0])
 	}
 	return nil
+}
+
+// hasSameAddress is true if the controller already looks for the member where this cluster is.
+func (j *joiner) hasSameAddress(ctx context.Context, member *v1.MemberCluster) bool {
+	var secret corev1.Secret
+	ref := member.Spec.KubeconfigSecretRef
+	if j.Client.Get(ctx, client.ObjectKey{Namespace: v1.SystemNamespace, Name: ref.Name}, &secret) != nil {
+		return false
+	}
+	stored, _, _ := readKubeconfig(secret.Data[ref.Key])
+	return stored.server == j.endpoint.server && stored.proxyAddress() == j.endpoint.proxyAddress()
 }
 
 // checkSecret keeps the join from overwriting a Secret that is not this member's.
@@ -162,7 +196,7 @@ func (j *joiner) checkSecret(ctx context.Context, members []v1.MemberCluster) er
 		return nil
 	case err != nil:
 		return err
-	case !j.existed && secret.Labels[labelAccount] == "":
+	case j.existing == nil && secret.Labels[labelAccount] == "":
 		return fmt.Errorf("the Secret %s/%s exists on the host, and no join made it\nChoose another name for the member, or delete the Secret",
 			v1.SystemNamespace, j.secret.Name)
 	}

@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	v1 "shoal.dev/shoal/pkg/apis/v1"
+	"shoal.dev/shoal/pkg/cli/internal/maintenance"
 )
 
 const (
@@ -51,6 +52,12 @@ func (j *joiner) register(ctx context.Context, host client.Client, kubeconfig []
 		metav1.SetMetaDataAnnotation(&member.ObjectMeta, annotationClusterID, j.memberID)
 		member.Spec.KubeconfigSecretRef = j.secret
 		member.Spec.AllowedNamespaces = j.account.allowed.all()
+		if delete(member.Annotations, v1.AnnotationRolesAllowed); j.account.allowsRoles() {
+			member.Annotations[v1.AnnotationRolesAllowed] = "true"
+		}
+		if j.setNodeAutoscaling(&member.Spec); j.Cordoned {
+			maintenance.Cordon.PutOn(member)
+		}
 		return nil
 	})
 	if err != nil {

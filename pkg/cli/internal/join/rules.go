@@ -9,6 +9,8 @@ import (
 // A rule grants verbs on resources of one API group. Both are lists of words.
 type rule struct{ group, resources, verbs string }
 
+const dependencyVerbs = "get list watch create patch delete"
+
 // These rules are all that Shoal may do in a member, besides renewing its own token and deleting its own account.
 var (
 	// clusterRules hold in the whole cluster.
@@ -31,16 +33,22 @@ var (
 		// Copies.
 		{"apps", "deployments replicasets statefulsets", "get list watch create patch delete"},
 		// Dependencies. Claims are never deleted.
-		{"", "configmaps secrets serviceaccounts services", "get list watch create patch delete"},
+		{"", "configmaps secrets serviceaccounts services", dependencyVerbs},
 		{"", "persistentvolumeclaims", "get list watch create patch"},
-		{"networking.k8s.io", "ingresses networkpolicies", "get list watch create patch delete"},
-		{"policy", "poddisruptionbudgets", "get list watch create patch delete"},
+		{"networking.k8s.io", "ingresses networkpolicies", dependencyVerbs},
+		{"policy", "poddisruptionbudgets", dependencyVerbs},
 		// Moving a pod.
 		{"", "pods", "get list watch create patch delete"},
 		{"", "pods/eviction", "create"},
 		{"", "replicationcontrollers", "get patch"},
 		// Noticing an autoscaler that would also set a copy's replicas.
 		{"autoscaling", "horizontalpodautoscalers", "list"},
+	}
+
+	// roleRules come with Roles or RoleBindings. Without them a copy could grant only the rights that Shoal has itself.
+	roleRules = []rule{
+		{"rbac.authorization.k8s.io", "roles", "escalate bind"},
+		{"rbac.authorization.k8s.io", "clusterroles", "bind"},
 	}
 
 	// checkpointRules are added on request only, because they give control of every node.

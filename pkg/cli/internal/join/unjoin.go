@@ -30,21 +30,39 @@ type membership struct {
 	// account is empty for a member that no join made.
 	account   string
 	clusterID string
+	// member is set once the member is known to answer.
+	member *memberClient
 }
 
-// Unjoin removes a member's MemberCluster, account and Secret, and deletes no pod. If adminConfig is nil, the account
-// removes itself. With force, an account that cannot be removed is left in place.
-func (h Host) Unjoin(ctx context.Context, name string, adminConfig *rest.Config, force bool) error {
+// UnjoinOptions says how to remove a member.
+type UnjoinOptions struct {
+	// AdminConfig holds the operator's credentials for the member. If it is nil, the account removes itself.
+	AdminConfig *rest.Config
+	// Force leaves an account that cannot be removed in place.
+	Force bool
+	// DeleteIdle deletes the copies that have no pods, and what only they need.
+	DeleteIdle bool
+}
+
+// Unjoin removes a member's MemberCluster, account and Secret, and deletes no pod.
+func (h Host) Unjoin(ctx context.Context, name string, options UnjoinOptions) error {
 	m, err := h.findMembership(ctx, name)
 	if err != nil {
 		return err
 	}
-	remove, err := m.prepareRemoval(ctx, adminConfig)
+	remove, err := m.prepareRemoval(ctx, options.AdminConfig)
 	if err != nil {
-		if !force || ctx.Err() != nil {
+		if !options.Force || ctx.Err() != nil {
 			return err
 		}
 		h.warnAccountStays(name, m.account, err)
+	} else if m.member == nil && options.AdminConfig != nil {
+		if m.member, err = m.connectAsAdministrator(ctx, options.AdminConfig); err != nil && options.DeleteIdle {
+			return err
+		}
+	}
+	if options.DeleteIdle && m.member == nil {
+		return errors.New("--delete-idle needs access to the member\nGive its administrator's credentials with --member-kubeconfig or --member-context")
 	}
 	if m.memberCluster != nil {
 		if err := h.warnAboutRemainingWorkloads(ctx, m.memberCluster); err != nil {
@@ -54,6 +72,14 @@ func (h Host) Unjoin(ctx context.Context, name string, adminConfig *rest.Config,
 			return err
 		}
 		h.Printf("membercluster/%s deleted\n", name)
+	}
+	// The controller has now stopped writing to the member, and the account still has its rights.
+	if m.member != nil {
+		if err := h.leaveOrDeleteIdle(ctx, name, m.member, options.DeleteIdle); err != nil && options.DeleteIdle {
+			return err
+		} else if err != nil {
+			h.Warnf("cannot list what stays in %s: %s", name, causeOf(err))
+		}
 	}
 	if remove != nil {
 		if err := remove(ctx); err != nil {
@@ -122,6 +148,7 @@ func (m *membership) prepareRemoval(ctx context.Context, adminConfig *rest.Confi
 	if err := roles.Delete(ctx, m.account, metav1.DeleteOptions{PropagationPolicy: background, DryRun: []string{metav1.DryRunAll}}); err != nil {
 		return nil, &memberError{causeOf(accountClient.wrapError(err)), fix}
 	}
+	m.member = accountClient
 	return func(ctx context.Context) error {
 		if err := roles.Delete(ctx, m.account, metav1.DeleteOptions{PropagationPolicy: background}); err != nil {
 			return accountClient.wrapError(err)
@@ -148,7 +175,7 @@ func (m *membership) connect() (*memberClient, error) {
 	return nil, errors.New("the member's Secret is missing, or no longer holds the kubeconfig that join stored")
 }
 
-func (m *membership) prepareRemovalBy(ctx context.Context, adminConfig *rest.Config) (func(context.Context) error, error) {
+func (m *membership) connectAsAdministrator(ctx context.Context, adminConfig *rest.Config) (*memberClient, error) {
 	member, err := connect(adminConfig, requestTimeout)
 	if err != nil {
 		return nil, err
@@ -157,13 +184,22 @@ func (m *membership) prepareRemovalBy(ctx context.Context, adminConfig *rest.Con
 	if err != nil {
 		return nil, member.wrapError(err)
 	}
-	if id != m.clusterID {
+	if id != m.clusterID && (m.memberCluster == nil || id != clusterIDOf(m.memberCluster)) {
 		return nil, &memberError{"the cluster at " + adminConfig.Host + " is not this member",
 			"Check --member-kubeconfig and --member-context, or pass --force if the member was rebuilt"}
+	}
+	return member, nil
+}
+
+func (m *membership) prepareRemovalBy(ctx context.Context, adminConfig *rest.Config) (func(context.Context) error, error) {
+	member, err := m.connectAsAdministrator(ctx, adminConfig)
+	if err != nil {
+		return nil, err
 	}
 	if _, err := revoke(ctx, client.NewDryRunClient(member), m.account, nil); err != nil {
 		return nil, member.wrapError(err)
 	}
+	m.member = member
 	return func(ctx context.Context) error {
 		_, err := revoke(ctx, member, m.account, nil)
 		return member.wrapError(err)
