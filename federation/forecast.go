@@ -26,6 +26,8 @@ import (
 type Question struct {
 	// Workloads are planned in place of the host's of the same kind, namespace and name, or beside them.
 	Workloads []v1.Workload
+	// FromFiles says that the Workloads have yet to be applied, perhaps along with the objects that they need.
+	FromFiles bool
 	// Lose names members that are taken as dead for good.
 	Lose []string
 	// Drain names members that are taken as drained.
@@ -43,7 +45,7 @@ type Outcome struct {
 	// Rooms holds, by name, each member's room as the plan saw it.
 	Rooms map[string]scheduler.Room
 	// Missing names, for each member that would take over replicas, the objects that their pods need, and that neither the
-	// host nor that member has. It is set only if the Question loses or drains a member.
+	// host nor that member has. It is set only if the Question loses or drains a member, and not for a workload from a file.
 	Missing map[string][]string
 }
 
@@ -80,8 +82,7 @@ func (o *Observer) Forecast(ctx context.Context, q Question) ([]Outcome, error) 
 	outcomes := make([]Outcome, len(workloads))
 	for i, prediction := range workload.Predict(time.Now(), views, workloads, revisions.Items, locals) {
 		outcomes[i] = Outcome{Workload: workloads[i], After: prediction.Status, Rooms: prediction.Rooms}
-		// The objects that a workload from a file needs may be about to be applied with it.
-		fromFile := slices.ContainsFunc(q.Workloads, func(w v1.Workload) bool { return w.GetUID() == "" && workload.KeyOf(w) == workload.KeyOf(workloads[i]) })
+		fromFile := q.FromFiles && slices.ContainsFunc(q.Workloads, func(w v1.Workload) bool { return workload.KeyOf(w) == workload.KeyOf(workloads[i]) })
 		if len(q.Lose)+len(q.Drain) > 0 && !fromFile {
 			if outcomes[i].Missing, err = o.findMissing(ctx, views, workloads[i].GetNamespace(), prediction.Required); err != nil {
 				return nil, err

@@ -1,6 +1,8 @@
 package e2e_test
 
 import (
+	"os"
+	"path/filepath"
 	"strings"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -95,6 +97,10 @@ spec: {group: external-secrets.io, scope: Namespaced, names: {kind: ExternalSecr
 		out, err := shoal("plan", "web", "--lose", "a")
 		Expect(err).To(HaveOccurred())
 		Expect(out).To(ContainSubstring("6 replicas would not start without ConfigMap settings-2"))
+
+		file := filepath.Join(GinkgoT().TempDir(), "web.yaml")
+		Expect(os.WriteFile(file, []byte(kubectlIn(fleet.Host, "get", "fleetdeployment/web", "-o", "yaml")), 0o600)).To(Succeed())
+		Expect(shoal("plan", "-f", file, "--lose", "a")).To(ContainSubstring("has a place"), "the ConfigMap may be applied with it")
 
 		createIn("b")
 		kubectlIn(fleet.Member("b"), "create", "configmap", "settings-2")

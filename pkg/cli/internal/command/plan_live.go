@@ -46,6 +46,7 @@ func (o *planOptions) buildQuery(ctx context.Context, env *environment) (query p
 	if query.Workloads, err = o.admitFiles(ctx, env); err != nil {
 		return query, err
 	}
+	query.FromFiles = len(query.Workloads) > 0
 	// --lose covers all namespaces by default. Otherwise it could pass in CI while workloads in other namespaces fall
 	// short.
 	all := o.allNamespaces || len(o.lose) > 0 && o.ref == "" && *env.configFlags.Namespace == ""
