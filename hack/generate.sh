@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Writes the deepcopy functions, the CRDs and the API reference from the types in pkg/apis.
+# Writes the deepcopy functions, the CRDs, the API reference and the schema for kustomize from the types in pkg/apis.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 

@@ -1,4 +1,5 @@
-// Command crdgen finishes the CRDs that controller-gen prints, and writes config/crd and docs/reference/api.md.
+// Command crdgen finishes the CRDs that controller-gen prints, and writes config/crd, docs/reference/api.md and the
+// schema for kustomize.
 //
 // The limits and CEL rules of Shoal's own types are markers in pkg/apis/v1. Only what a marker cannot express is here, in
 // rules_*.go: a marker cannot reach into Kubernetes' own types, or differ between kinds that share a struct.
@@ -55,6 +56,13 @@ func generate(in io.Reader, root string) error {
 		if err := write(crd, filepath.Join(root, "config", "crd", crd.Spec.Group+"_"+crd.Spec.Names.Plural+".yaml")); err != nil {
 			return err
 		}
+	}
+	openAPI, err := kustomizeSchema(scheme)
+	if err != nil {
+		return err
+	}
+	if err := writeFile(filepath.Join(root, "config", "kustomize", "kinds", "openapi.json"), openAPI); err != nil {
+		return err
 	}
 	return writeFile(filepath.Join(root, "docs", "reference", "api.md"), reference(kinds))
 }
