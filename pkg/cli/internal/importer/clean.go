@@ -37,7 +37,7 @@ func isExported(fields map[string]any) bool {
 func (c *conversion) clean(o *object) {
 	metadata := jsontree.Map(o.Object, "metadata")
 	if isExported(o.Object) {
-		if len(jsontree.List(metadata, "ownerReferences")) > 0 {
+		if len(jsontree.List(metadata, "ownerReferences")) > 0 && !o.id.isPolicy() {
 			c.warn(o.doc, "metadata.ownerReferences", "left out, because the host would delete an object whose owner it lacks; stop the owner from managing it")
 		}
 		delete(metadata, "ownerReferences")

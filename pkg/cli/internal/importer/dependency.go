@@ -47,12 +47,14 @@ func (c *conversion) linkDependencies() {
 		}
 	}
 	for _, o := range c.objects {
+		warnings := len(c.warnings)
 		var w *object
 		if o.placed != nil && o.id.isBuiltin() {
 			w = firstWorkloads[destination{o.id.namespace, o.placed.String()}]
 		}
 		switch {
 		case used[o] || o.workload != nil || o.id.isBuiltin(kinds.Namespace) && len(o.overrides) == 0:
+			continue
 		case w != nil && len(w.workload.fleet.Dependencies.Include) < kinds.MaxItems:
 			c.link(w, o, false)
 			c.warn(o.doc, "metadata.name", "no workload uses it, and Shoal copies objects only along with one; "+
@@ -70,6 +72,9 @@ func (c *conversion) linkDependencies() {
 			c.warnOfBinding(o, accounts)
 		case o.id.group == "admissionregistration.k8s.io", o.id.group == "apiregistration.k8s.io", o.id.group == "apiextensions.k8s.io":
 			c.warnOfCallbacks(o, used)
+		}
+		if len(c.warnings) == warnings {
+			c.warnOfHostOnly(o, len(firstWorkloads) > 0)
 		}
 	}
 }

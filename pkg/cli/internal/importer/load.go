@@ -28,7 +28,8 @@ func (c *conversion) load(docs []*manifest.Document) {
 	})
 	c.byID = map[objectID]*object{}
 	for _, o := range all {
-		if c.isGenerated(o, present) {
+		// A policy may have the workload that it places as its owner, only so that both are deleted together.
+		if !o.id.isPolicy() && c.isGenerated(o, present) {
 			continue
 		}
 		c.checkType(o)
@@ -37,8 +38,7 @@ func (c *conversion) load(docs []*manifest.Document) {
 			continue
 		}
 		switch {
-		case o.id.group == karmadaPolicyGroup && slices.Contains(karmadaPolicyKinds, o.id.kind),
-			o.id.group == kubeFedSchedulingGroup && o.id.kind == kindPreference:
+		case o.id.isPolicy():
 			c.policies = append(c.policies, o)
 		case o.id.group != kubeFedTypesGroup && (inDomain(o.id.group, "kubefed.io", "karmada.io") || o.id.group == "federation"):
 			c.skipControllerObject(o)

@@ -48,6 +48,11 @@ func (a objectID) isWorkload() bool {
 	return err == nil && a.isBuiltin()
 }
 
+// isPolicy is true of the old controllers' objects that say where others go.
+func (a objectID) isPolicy() bool {
+	return a.group == karmadaPolicyGroup && slices.Contains(karmadaPolicyKinds, a.kind) || a.group == kubeFedSchedulingGroup && a.kind == kindPreference
+}
+
 // object is an object on its way from the input to the output.
 type object struct {
 	unstructured.Unstructured
@@ -61,6 +66,8 @@ type object struct {
 	overrides []v1.Override
 	// federated is the spec of the KubeFed object that held this one.
 	federated *federatedSpec
+	// converted is true of an Ingress whose fields have been renamed for the current API version.
+	converted bool
 	// workload is nil unless the object becomes a Fleet kind.
 	workload *workload
 }
