@@ -47,6 +47,9 @@ type Outcome struct {
 	// Missing names, for each member that would take over replicas, the objects that their pods need, and that neither the
 	// host nor that member has. It is set only if the Question loses or drains a member, and not for a workload from a file.
 	Missing map[string][]string
+	// Refusal is a member's answer, if it finds the copy of a workload from a file invalid in a dry run. Unchecked says why
+	// no member could be asked.
+	Refusal, Unchecked string
 }
 
 // Forecast plans every workload of the host, higher priority first, against the same room. It first
@@ -83,7 +86,9 @@ func (o *Observer) Forecast(ctx context.Context, q Question) ([]Outcome, error) 
 	for i, prediction := range workload.Predict(time.Now(), views, workloads, revisions.Items, locals) {
 		outcomes[i] = Outcome{Workload: workloads[i], After: prediction.Status, Rooms: prediction.Rooms}
 		fromFile := q.FromFiles && slices.ContainsFunc(q.Workloads, func(w v1.Workload) bool { return workload.KeyOf(w) == workload.KeyOf(workloads[i]) })
-		if len(q.Lose)+len(q.Drain) > 0 && !fromFile {
+		if fromFile {
+			outcomes[i].Refusal, outcomes[i].Unchecked = validateInMembers(ctx, views, workloads[i])
+		} else if len(q.Lose)+len(q.Drain) > 0 {
 			if outcomes[i].Missing, err = o.findMissing(ctx, views, workloads[i].GetNamespace(), prediction.Required); err != nil {
 				return nil, err
 			}

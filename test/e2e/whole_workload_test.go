@@ -1,6 +1,7 @@
 package e2e_test
 
 import (
+	"encoding/json"
 	"os"
 	"path/filepath"
 	"strings"
@@ -105,6 +106,24 @@ spec: {group: external-secrets.io, scope: Namespaced, names: {kind: ExternalSecr
 		createIn("b")
 		kubectlIn(fleet.Member("b"), "create", "configmap", "settings-2")
 		Expect(shoal("plan", "web", "--lose", "a")).To(ContainSubstring("has a place"))
+	})
+
+	It("fails in plan -f if the members would refuse its template, and is Rejected once if it is applied anyway", func() {
+		web.SetGroupVersionKind(v1.GroupVersion.WithKind(v1.KindFleetDeployment))
+		plan := func() (string, error) {
+			manifest, err := json.Marshal(web)
+			Expect(err).NotTo(HaveOccurred())
+			file := filepath.Join(GinkgoT().TempDir(), "web.json")
+			Expect(os.WriteFile(file, manifest, 0o600)).To(Succeed())
+			return shoal("plan", "-f", file)
+		}
+		Expect(plan()).NotTo(ContainSubstring("Warning"))
+		web.Spec.Template.Spec.Containers[0].VolumeMounts = []corev1.VolumeMount{{Name: "undeclared", MountPath: "/data"}}
+		Expect(plan()).Error().To(MatchError(ContainSubstring(`a refuses it: Deployment.apps "web" is invalid: spec.template.spec.containers[0].volumeMounts[0].name`)))
+
+		create(web)
+		Eventually(statusOf(web)).Should(HaveField("Clusters", HaveEach(And(HaveField("Reason", v1.ReasonRejected),
+			HaveField("Message", WithTransform(func(message string) int { return strings.Count(message, "undeclared") }, Equal(1)))))))
 	})
 
 	It("keeps a drained member's load balancer, until unjoin deletes what is idle", func() {

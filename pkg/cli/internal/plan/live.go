@@ -2,6 +2,7 @@ package plan
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -29,6 +30,15 @@ func (l Live) Plan(ctx context.Context, observer *federation.Observer) (*Report,
 	}
 	if l.Show != nil {
 		outcomes = slices.DeleteFunc(outcomes, func(o federation.Outcome) bool { return !l.Show(o.Workload) })
+	}
+	var refusals []error
+	for _, o := range outcomes {
+		if w := o.Workload; o.Refusal != "" {
+			refusals = append(refusals, fmt.Errorf("%s %s/%s: %s", w.WorkloadKind(), w.GetNamespace(), w.GetName(), o.Refusal))
+		}
+	}
+	if len(refusals) > 0 {
+		return nil, errors.Join(refusals...)
 	}
 	slices.SortFunc(outcomes, func(a, b federation.Outcome) int { return status.Compare(a.Workload, b.Workload) })
 	report := summarize(outcomes, l.Members, l.Lose)

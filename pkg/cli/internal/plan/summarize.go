@@ -53,6 +53,9 @@ func summarizeWorkload(o *federation.Outcome, lose []string) Workload {
 	if c := meta.FindStatusCondition(o.After.Conditions, v1.ConditionSurvivable); c != nil {
 		w.Survivable = &Survivable{Holds: c.Status == metav1.ConditionTrue, Message: c.Message}
 	}
+	if o.Unchecked != "" {
+		w.Warnings = append(w.Warnings, o.Unchecked)
+	}
 	if o.Workload.WorkloadSpec().Suspend {
 		w.Warnings = append(w.Warnings, "spec.suspend is set, so none of this would be written")
 	}
