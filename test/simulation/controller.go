@@ -81,7 +81,19 @@ func (w *World) SecondLeader(overlap time.Duration) {
 			c.dead = true
 		}
 		w.controllers = slices.DeleteFunc(w.controllers, func(c *controller) bool { return c.dead })
+		// A controller corrects a MemberCluster's status whenever that differs from what it has seen itself.
+		for _, c := range w.controllers {
+			if w.hostFaults.down == 0 {
+				c.storeClocks()
+			}
+		}
 	})
+}
+
+func (c *controller) storeClocks() {
+	for i, l := range c.links {
+		c.world.members[i].clocks = l.probe.Clocks
+	}
 }
 
 func (c *controller) after(d time.Duration, do func()) {
@@ -113,8 +125,8 @@ func (c *controller) readHost() {
 			c.read(w.members[i], true, true)
 		}
 	}
+	c.storeClocks() // They could not be stored while the host was down.
 	for i, m := range w.members {
-		m.clocks = c.links[i].probe.Clocks // What could not be stored while the host was down.
 		object := m.object
 		if !m.joined {
 			object = nil
