@@ -161,9 +161,11 @@ var _ = Describe("A 401 or 403", Ordered, ContinueOnFailure, func() {
 	It("gives no advice when a real API server restarts", func() {
 		join(token, time.Hour)
 		Eventually(view).Should(answering)
-		Expect(member.RestartAPIServer(ctx)).To(Succeed())
+		member.StopAPIServer()
+		Eventually(view).Should(HaveField("Reason", v1.MemberUnreachable))
+		Expect(member.StartAPIServer(ctx)).To(Succeed())
 		Eventually(view).Should(And(answering, HaveField("Clocks.Flaps", BeZero())))
-		Expect(problems()).To(And(ContainElement(HavePrefix(v1.MemberUnreachable)), Not(ContainElement(ContainSubstring(advice)))))
+		Expect(problems()).NotTo(ContainElement(ContainSubstring(advice)))
 	})
 
 	It("is no refusal of a read or a write that meets a starting server before the probe does", func() {
@@ -179,8 +181,9 @@ var _ = Describe("A 401 or 403", Ordered, ContinueOnFailure, func() {
 	DescribeTable("from a gateway means that the member is unreachable", func(code int) {
 		join(token, time.Hour)
 		Eventually(view).Should(answering)
-		answer(withText(code), 2)
-		Expect(view()).To(And(HaveField("Contact", scheduler.Silent), HaveField("Problem", ContainSubstring("gateway"))))
+		answer(withText(code), 0)
+		Eventually(view).Should(And(HaveField("Contact", scheduler.Silent), HaveField("Problem", ContainSubstring("gateway"))))
+		Expect(problems()).NotTo(ContainElement(ContainSubstring(advice)))
 	}, Entry("403", http.StatusForbidden), Entry("401", http.StatusUnauthorized))
 
 	It("is reported at once for a token that a ready server rejects", func() {

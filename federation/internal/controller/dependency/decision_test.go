@@ -89,7 +89,7 @@ func TestDecide(t *testing.T) {
 	first, second := newReferrer(t, "first", 1, "merge: {data: {k: first}}"), newReferrer(t, "second", 2, "merge: {data: {k: second}}")
 	broken := newReferrer(t, "first", 1, "patch: [{op: remove, path: /data/absent}]")
 	own := objectState{uid: "uid"}
-	foreign := objectState{uid: "uid", managed: true, marks: marks{host: "another"}}
+	foreign := objectState{uid: "uid", managed: true, marks: marks{host: "another"}, fields: unique.Make("")}
 	edited := object(t, "ConfigMap", "", "data: {k: edited}")
 	write := func(value string) outcome { return outcome{Action: actionWrite, Value: value} }
 	ownNote := outcome{Note: "uses the member's own ConfigMap web"}
