@@ -2,6 +2,7 @@
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
+- crd/shoal.dev_fleetapplications.yaml
 - crd/shoal.dev_fleetdeployments.yaml
 - crd/shoal.dev_fleetreplicasets.yaml
 - crd/shoal.dev_fleetstatefulsets.yaml

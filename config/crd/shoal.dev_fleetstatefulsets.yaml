@@ -5606,6 +5606,31 @@ spec:
             default: {}
             description: status says what runs where, and why.
             properties:
+              application:
+                description: application is present for a workload with the label
+                  shoal.dev/application.
+                properties:
+                  choice:
+                    description: choice is the highest status.choice of the application
+                      that the workload has followed.
+                    format: int64
+                    type: integer
+                  name:
+                    description: name is the FleetApplication's name.
+                    type: string
+                  observedGeneration:
+                    description: observedGeneration is the application's generation
+                      that the workload's status describes.
+                    format: int64
+                    type: integer
+                  placement:
+                    description: 'placement names the placement that applies: FleetApplication,
+                      or Workload for the workload''s own.'
+                    type: string
+                required:
+                - name
+                - placement
+                type: object
               availableReplicas:
                 description: availableReplicas counts the pods that have been Ready
                   for minReadySeconds.
@@ -5960,6 +5985,9 @@ spec:
                   phase:
                     description: phase is Waiting, Refused, Running, Done, Undoing
                       or Undone.
+                    type: string
+                  to:
+                    description: to is the member that an application moves to.
                     type: string
                 required:
                 - id

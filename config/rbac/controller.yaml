@@ -13,10 +13,10 @@ metadata:
 rules:
 # Shoal's own kinds. Patches set finalizers and annotations.
 - apiGroups: [shoal.dev]
-  resources: [memberclusters, fleetdeployments, fleetreplicasets, fleetstatefulsets, migrations]
+  resources: [memberclusters, fleetdeployments, fleetreplicasets, fleetstatefulsets, fleetapplications, migrations]
   verbs: [get, list, watch, patch]
 - apiGroups: [shoal.dev]
-  resources: [memberclusters/status, fleetdeployments/status, fleetreplicasets/status, fleetstatefulsets/status, migrations/status]
+  resources: [memberclusters/status, fleetdeployments/status, fleetreplicasets/status, fleetstatefulsets/status, fleetapplications/status, migrations/status]
   verbs: [update, patch]
 - apiGroups: [shoal.dev]
   resources: [memberclusters/finalizers, fleetdeployments/finalizers, fleetreplicasets/finalizers, fleetstatefulsets/finalizers, migrations/finalizers]

@@ -9,7 +9,7 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-admin: "true"
 rules:
 - apiGroups: [shoal.dev]
-  resources: [fleetdeployments, fleetreplicasets, fleetstatefulsets, migrations]
+  resources: [fleetdeployments, fleetreplicasets, fleetstatefulsets, fleetapplications, migrations]
   verbs: [get, list, watch]
 - apiGroups: [shoal.dev]
   resources: [fleetdeployments/scale, fleetreplicasets/scale, fleetstatefulsets/scale]
@@ -26,7 +26,7 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-admin: "true"
 rules:
 - apiGroups: [shoal.dev]
-  resources: [fleetdeployments, fleetreplicasets, fleetstatefulsets, migrations]
+  resources: [fleetdeployments, fleetreplicasets, fleetstatefulsets, fleetapplications, migrations]
   verbs: [create, update, patch, delete, deletecollection]
 - apiGroups: [shoal.dev]
   resources: [fleetdeployments/scale, fleetreplicasets/scale, fleetstatefulsets/scale]

@@ -43,6 +43,8 @@ func reference(kinds map[string]field) string {
 		writeKind(kind, sectionOf(kinds[kind]).without(shared))
 	}
 
+	// Its placement and its rollout have the fields and the limits of a workload's.
+	writeKind(v1.KindFleetApplication, sectionOf(kinds[v1.KindFleetApplication]).without(sectionOf(kinds[workloads[0]])))
 	writeKind(v1.KindMigration, sectionOf(kinds[v1.KindMigration]))
 	return page.String()
 }

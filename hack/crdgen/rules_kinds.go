@@ -18,6 +18,8 @@ var constraintsOfKind = map[string]constraints{
 	v1.KindFleetDeployment:  deployment.with(noOrdinals),
 	v1.KindFleetReplicaSet:  noOrdinals,
 	v1.KindFleetStatefulSet: statefulSet.with(ordinalBlocks),
+	// Its name is the value of a label.
+	v1.KindFleetApplication: constraints{"metadata": {named(length(0, maxLabelValue))}}.with(noOrdinals),
 	// A marker on WorkloadRef would also limit status.pod.workload.
 	v1.KindMigration: {"spec.workload.name": {length(1, 253)}, "spec.replicas": {wholeNumber}},
 }

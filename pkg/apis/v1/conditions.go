@@ -46,7 +46,14 @@ const (
 	StalledUnavailable     = "Unavailable"
 	StalledInvalidSpec     = "InvalidSpec"
 	StalledInternalError   = "InternalError"
+
+	StalledMissingApplication  = "MissingApplication"
+	StalledApplicationConflict = "ApplicationConflict"
 )
+
+// StalledDataSplit is the reason of a colocated application's Stalled condition when its data is in more members than it
+// may run in. Its other reasons are those of its workloads.
+const StalledDataSplit = "DataSplit"
 
 // ShareReason says in one word what decided a member's share.
 type ShareReason string
@@ -82,5 +89,6 @@ const (
 	ReasonInvalidOverride     ShareReason = "InvalidOverride"
 	ReasonRemoved             ShareReason = "Removed"
 	ReasonRejected            ShareReason = "Rejected"
+	ReasonApplication         ShareReason = "Application"
 	ReasonWriteFailed         ShareReason = "WriteFailed"
 )

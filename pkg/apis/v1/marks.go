@@ -46,6 +46,8 @@ const (
 
 // Marks on the host.
 const (
+	// LabelApplication makes a workload, or any object that can be copied, part of the FleetApplication of that name.
+	LabelApplication = "shoal.dev/application"
 	// LabelRevisionOf holds, on a ControllerRevision, the UID of its workload.
 	LabelRevisionOf = "shoal.dev/revision-of"
 	// LabelDeletedFrom holds, on a ControllerRevision that records a workload's deletion, the workload's namespace.
@@ -61,7 +63,8 @@ const (
 	AnnotationRebalance = "shoal.dev/rebalance"
 	// AnnotationRetryRollout starts a halted or rolled back rollout again each time that its value changes.
 	AnnotationRetryRollout = "shoal.dev/retry-rollout"
-	// AnnotationMove holds, as a MoveRequest in JSON, the move that a Migration asks of the workload.
+	// AnnotationMove holds, as a MoveRequest in JSON, the move that a Migration asks of a workload, or that
+	// `shoal move` asks of a FleetApplication.
 	AnnotationMove = "shoal.dev/move"
 	// AnnotationRestartedAt is set on a pod template by `shoal rollout restart`. No override can remove it.
 	AnnotationRestartedAt = "shoal.dev/restarted-at"

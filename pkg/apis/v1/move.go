@@ -1,6 +1,7 @@
 package v1
 
 // MoveRequest asks a workload to move replicas between members. A Migration puts it in the annotation shoal.dev/move.
+// On a FleetApplication only its ID, From and To count.
 //
 // +kubebuilder:object:generate=false
 type MoveRequest struct {
@@ -48,6 +49,9 @@ type MoveStatus struct {
 	// message says what the move waits for, or why it was refused.
 	// +optional
 	Message string `json:"message,omitempty"`
+	// to is the member that an application moves to.
+	// +optional
+	To string `json:"to,omitempty"`
 	// goal is the share that the move gives the target.
 	// +optional
 	Goal int32 `json:"goal,omitempty"`

@@ -24,6 +24,7 @@ const (
 	KindFleetDeployment  = "FleetDeployment"
 	KindFleetReplicaSet  = "FleetReplicaSet"
 	KindFleetStatefulSet = "FleetStatefulSet"
+	KindFleetApplication = "FleetApplication"
 	KindMigration        = "Migration"
 )
 
@@ -34,6 +35,7 @@ func AddToScheme(scheme *runtime.Scheme) error {
 		&FleetDeployment{}, &FleetDeploymentList{},
 		&FleetReplicaSet{}, &FleetReplicaSetList{},
 		&FleetStatefulSet{}, &FleetStatefulSetList{},
+		&FleetApplication{}, &FleetApplicationList{},
 		&Migration{}, &MigrationList{},
 	)
 	metav1.AddToGroupVersion(scheme, GroupVersion)

@@ -45,6 +45,9 @@ type WorkloadStatus struct {
 	// +optional
 	// +listType=atomic
 	Clusters []ClusterStatus `json:"clusters,omitempty"`
+	// application is present for a workload with the label shoal.dev/application.
+	// +optional
+	Application *Membership `json:"application,omitempty"`
 	// rollout is present until the rollout of updateRevision has ended well.
 	// +optional
 	Rollout *RolloutStatus `json:"rollout,omitempty"`
