@@ -94,14 +94,14 @@ func allocate(measured *capacities) *allocation {
 }
 
 // writesBlocked is true when nothing may be written to any member.
-func (p *allocation) writesBlocked() bool { return p.suspendedOrFrozen() || p.ordinalsUnsafe != "" }
+func (p *allocation) writesBlocked() bool { return p.leftAsItIs() || p.ordinalsUnsafe != "" }
 
 // divideReplicas is the division of replicas that have no fixed ordinals.
 func (p *allocation) divideReplicas() {
 	keep := p.keepsInPlace()
 	all := p.boundsOf(keep)
 	p.applyPolicy(all)
-	p.desired = p.applySpread(all)
+	p.desired = max(p.applySpread(all), sum(all, func(b bounds) int { return min(b.floor, p.leastForApplication(b.member)) }))
 	if keep && p.connecting && sum(p.members, func(m *allocatedMember) int { return m.baseShare + m.replicasHigh }) == 0 {
 		p.unplaced = p.desired // A first placement that lasts must not go to whichever member happens to connect first.
 		return
@@ -112,6 +112,9 @@ func (p *allocation) divideReplicas() {
 		m := b.member
 		wasShort := keep && m.last.Reason == v1.ReasonNoRoom
 		m.share, m.pending, m.spreadCap, m.policyTier = b.share, b.pending, b.spreadCap, b.Tier
+		if m.capacity == 0 && p.leastForApplication(m) > 0 {
+			m.pending = m.share
+		}
 		m.wantsRoom = b.wantsRoom || b.atCapacity && (wasShort || m.full != nil || m.lostPods > 0 || p.minSurviving() > 0)
 	}
 }

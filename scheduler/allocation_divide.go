@@ -1,6 +1,9 @@
 package scheduler
 
-import "shoal.dev/shoal/scheduler/internal/webster"
+import (
+	v1 "shoal.dev/shoal/pkg/apis/v1"
+	"shoal.dev/shoal/scheduler/internal/webster"
+)
 
 // bounds is one member's part in one division: the range in which its share may lie, and then the result.
 type bounds struct {
@@ -53,6 +56,7 @@ func (p *allocation) boundsOf(keep bool) []bounds {
 			b.floor, b.ceiling = m.replicas, m.replicas
 		case ineligible:
 		}
+		b.floor = max(b.floor, min(b.ceiling, p.leastForApplication(m)))
 		b.start = b.floor
 		if keep {
 			b.start, b.keptPending = max(b.floor, min(m.baseShare, b.fits())), m.baseShare
@@ -126,4 +130,9 @@ func allocationsOf(all []bounds) []*webster.Allocation {
 		allocations[i] = &all[i].Allocation
 	}
 	return allocations
+}
+
+// leastForApplication is the one replica that a colocated application needs in each of its members, room or not.
+func (p *allocation) leastForApplication(m *allocatedMember) int {
+	return when(p.replicas > 0 && m.state != ineligible && p.roleOf(m.name) == v1.RoleChosen, 1)
 }

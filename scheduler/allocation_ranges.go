@@ -8,8 +8,8 @@ import (
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
 
-// divideRanges keeps every range where it is. Scaling acts on the highest ordinals, and only those of a fenced member
-// are handed to another.
+// divideRanges keeps every range where it is. Scaling acts on the highest ordinals, and only those of a fenced member,
+// or of an application that is being moved, are handed to another.
 func (p *allocation) divideRanges() {
 	p.desired = p.replicas
 	if p.frozen == nil && p.ordinalsUnsafe == "" {
@@ -81,7 +81,7 @@ func (p *allocation) fillGaps() {
 		if gap := (ordinalRange{next, given.start}); !gap.empty() {
 			p.reassign(gap)
 		}
-		if holder.fenced {
+		if holder.fenced || p.leavesWithApplication(holder) {
 			holder.ordinals = p.reassign(given)
 		}
 		next = max(next, given.end)

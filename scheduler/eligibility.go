@@ -31,6 +31,8 @@ type eligibleMember struct {
 	lostAt *metav1.Time
 	// justReturned is true until a member that was unreachable has been stable for a while.
 	justReturned bool
+	// keptForApplication members get nothing, and keep their replicas until the application releases them.
+	keptForApplication bool
 }
 
 // scheduling is a member's state, with its reason.
@@ -77,6 +79,7 @@ func checkEligibility(observed *observation) *eligibility {
 		} else if m.state != ineligible {
 			p.checkUnreadable(m)
 		}
+		p.checkApplication(m)
 		m.counted = m.readable && !m.fenced && m.reason != v1.ReasonSettling
 	}
 	return p

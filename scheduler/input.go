@@ -11,6 +11,9 @@ type Input struct {
 	Now time.Time
 	// Workload is the host object. Its status is that of the last Decision.
 	Workload v1.Workload
+	// Application is the one that the workload's label names, or nil if there is none. Its status is that of the last
+	// ApplicationDecision. Workload must already have the placement and the rollout policy that it gives.
+	Application *v1.FleetApplication
 	// Revision names the revision that the workload's spec describes.
 	Revision string
 	// Members holds every member of the fleet, sorted by name.

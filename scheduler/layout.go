@@ -1,8 +1,6 @@
 package scheduler
 
 import (
-	"slices"
-
 	"shoal.dev/shoal/internal/kinds"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
@@ -22,7 +20,7 @@ func layoutOf(strategy kinds.Strategy, placement *v1.Placement) layout {
 	switch {
 	case strategy.Ordinals == nil:
 		return interchangeable{}
-	case slices.ContainsFunc(placement.Clusters, func(e v1.ClusterEntry) bool { return e.FirstOrdinal != nil }):
+	case kinds.HasBlocks(placement):
 		return blocks{}
 	}
 	return ranges{}

@@ -60,8 +60,8 @@ type observedMember struct {
 // noEntry is the previous entry of every member that had none.
 var noEntry = v1.ClusterStatus{}
 
-func observe(in Input, buffers *memberBuffers) *observation {
-	p := &observation{Input: in, rules: rulesOf(in.Workload), timers: timers{now: in.Now}, buffers: buffers, last: in.Workload.WorkloadStatus()}
+func observe(in Input, rules rules, buffers *memberBuffers) *observation {
+	p := &observation{Input: in, rules: rules, timers: timers{now: in.Now}, buffers: buffers, last: in.Workload.WorkloadStatus()}
 	p.checkOwnership()
 	p.members = pointersTo(p.selectMembers())
 	workloadHash := newHash(p.namespace, p.Workload.GetName())
@@ -133,6 +133,9 @@ func (p *observation) readEntry(m *observedMember) {
 	m.entry = &p.entries.List[m.order]
 	m.weight, m.tier = int(ptr.Deref(m.entry.Weight, 1)), int(m.entry.Tier)
 	m.minReplicas, m.maxReplicas = int(m.entry.MinReplicas), int(ptr.Deref(m.entry.MaxReplicas, unbounded))
+	if p.colocation != nil { // The tiers have decided which members are chosen, and a weight of 0 cannot undo that.
+		m.weight, m.tier = max(1, m.weight), 0
+	}
 	if m.entry.FirstOrdinal != nil {
 		m.maxReplicas = min(m.maxReplicas, blockSize(p.entries.List, *m.entry.FirstOrdinal))
 	}
@@ -172,8 +175,10 @@ func (p *observation) readCopy(m *observedMember) {
 	p.followRegrowth(m)
 }
 
-// suspendedOrFrozen is true when nothing may be written to any member.
-func (p *observation) suspendedOrFrozen() bool { return p.spec.Suspend || p.frozen != nil }
+// leftAsItIs is true when nothing may be written to any member.
+func (p *observation) leftAsItIs() bool {
+	return p.spec.Suspend || p.frozen != nil || p.unapplied != ""
+}
 
 // edited is true until a status describes the workload's present generation.
 func (p *observation) edited() bool { return p.last.ObservedGeneration != p.Workload.GetGeneration() }

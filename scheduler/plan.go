@@ -10,14 +10,16 @@ func Plan(in Input) Decision {
 	buffers := memberBuffersPool.Get().(*memberBuffers)
 	defer memberBuffersPool.Put(buffers)
 
-	observed := observe(in, buffers)       // What does each member run?
-	eligible := checkEligibility(observed) // Which members may run replicas?
-	revised := checkRevisions(eligible)    // How far has the rollout come?
-	measured := measureCapacity(revised)   // How many replicas can each member run?
-	allocated := allocate(measured)        // How many should each run in the end?
-	rolled := advanceRollout(allocated)    // Which members get the new revision now?
-	paced := planSteps(rolled)             // What can be written now?
-	reported := reportStatus(paced)        // What does the operator read?
+	rules := rulesOf(in.Workload).inApplication(in.Workload, in.Application)
+
+	observed := observe(in, rules, buffers) // What does each member run?
+	eligible := checkEligibility(observed)  // Which members may run replicas?
+	revised := checkRevisions(eligible)     // How far has the rollout come?
+	measured := measureCapacity(revised)    // How many replicas can each member run?
+	allocated := allocate(measured)         // How many should each run in the end?
+	rolled := advanceRollout(allocated)     // Which members get the new revision now?
+	paced := planSteps(rolled)              // What can be written now?
+	reported := reportStatus(paced)         // What does the operator read?
 
 	return Decision{
 		Steps:          paced.steps,

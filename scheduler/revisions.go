@@ -56,7 +56,7 @@ func checkRevisions(eligible *eligibility) *revisions {
 	}
 	for _, m := range p.members {
 		p.readRevision(m)
-		if m.readable && !p.suspendedOrFrozen() {
+		if m.readable && !p.leftAsItIs() {
 			p.checkUpdate(m)
 			p.checkUpdated(m)
 		}
@@ -208,7 +208,7 @@ func (p *revisions) endOrContinueRollout() {
 	// Where nothing runs there is nothing to roll out. But a rollout is not proved by the loss of all its members.
 	begun := p.last.Rollout != nil && p.last.UpdateRevision == p.Revision && p.replicas > 0
 	unproved := p.lastGood != p.goal && !proved && (running || begun)
-	if !unfinished && !unproved && !partitioned && (p.lastGood == p.goal || !p.suspendedOrFrozen()) {
+	if !unfinished && !unproved && !partitioned && (p.lastGood == p.goal || !p.leftAsItIs()) {
 		p.endRollout()
 		return
 	}
@@ -217,7 +217,7 @@ func (p *revisions) endOrContinueRollout() {
 		p.beginRollout()
 	}
 	switch r := p.rollout; {
-	case p.spec.Paused || p.suspendedOrFrozen():
+	case p.spec.Paused || p.leftAsItIs():
 		r.Phase, r.Message = v1.RolloutPaused, "paused"
 	case partitioned && !unfinished:
 		r.Phase = v1.RolloutPartitioned

@@ -59,7 +59,7 @@ func (m *revisedMember) lostAvailability() bool {
 }
 
 func (p *revisions) crashesSoonAfterRollout() bool {
-	if p.lastRollout == nil || p.lastGood != p.Revision || p.suspendedOrFrozen() || p.Now.Sub(p.lastRollout.EndedAt.Time) > crashWindow {
+	if p.lastRollout == nil || p.lastGood != p.Revision || p.leftAsItIs() || p.Now.Sub(p.lastRollout.EndedAt.Time) > crashWindow {
 		return false
 	}
 	return slices.ContainsFunc(p.members, func(m *revisedMember) bool {

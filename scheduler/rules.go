@@ -36,6 +36,8 @@ type rules struct {
 	rolloutTimeout time.Duration
 	// set is nil unless the workload is a StatefulSet.
 	set *kinds.Ordinals
+
+	membership
 }
 
 func rulesOf(w v1.Workload) rules {

@@ -41,6 +41,7 @@ func reportStatus(paced *pacing) *report {
 		UnplacedReplicas:   int32(p.unplaced),
 		CurrentRevision:    p.lastGood,
 		UpdateRevision:     p.Revision,
+		Application:        p.membershipStatus(),
 		Rollout:            p.rolloutStatus(),
 		LastRollout:        p.lastRollout,
 		Move:               p.moveStatus(),
@@ -66,6 +67,21 @@ func (p *report) changesNextInput() bool {
 		returnedFull := m.last.LostAt != nil && m.lostSince == nil && m.capacity == 0
 		return m.readable && m.pending != int(m.last.PendingReplicas) || returnedFull
 	})
+}
+
+func (p *report) membershipStatus() *v1.Membership {
+	name := kinds.ApplicationOf(p.Workload)
+	if name == "" {
+		return nil
+	}
+	status := &v1.Membership{Name: name, Placement: v1.PlacementOfWorkload, Choice: followedChoice(p.last)}
+	if a := p.Application; a != nil {
+		status.ObservedGeneration, status.Choice = a.Generation, max(status.Choice, a.Status.Choice)
+		if a.Spec.Placement != nil && p.unappliedReason == "" {
+			status.Placement = v1.PlacementOfApplication
+		}
+	}
+	return status
 }
 
 func (p *report) rolloutStatus() *v1.RolloutStatus {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -49,16 +50,25 @@ func (p *report) addConditions() {
 	if p.spec.Placement.Spread != nil {
 		status.Conditions = append(status.Conditions, p.survivableCondition())
 	}
-	for i := range status.Conditions {
-		c := &status.Conditions[i]
-		c.ObservedGeneration, c.LastTransitionTime = status.ObservedGeneration, *util.Stamp(p.Now)
-		if last := meta.FindStatusCondition(p.last.Conditions, c.Type); last != nil && last.Status == c.Status {
+	status.Conditions = stamped(status.Conditions, p.last.Conditions, status.ObservedGeneration, p.Now)
+}
+
+// stamped gives the conditions their generation and their times.
+func stamped(conditions, before []metav1.Condition, generation int64, now time.Time) []metav1.Condition {
+	for i := range conditions {
+		c := &conditions[i]
+		c.ObservedGeneration, c.LastTransitionTime = generation, *util.Stamp(now)
+		if last := meta.FindStatusCondition(before, c.Type); last != nil && last.Status == c.Status {
 			c.LastTransitionTime = last.LastTransitionTime
 		}
 	}
+	return conditions
 }
 
 func (p *report) whyNotReady(changes ...metav1.Condition) (reason, message string) {
+	if p.unapplied != "" {
+		return string(v1.ReasonApplication), p.unapplied
+	}
 	for _, c := range changes {
 		if c.Status == metav1.ConditionTrue {
 			if p.spec.Suspend {

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"shoal.dev/shoal/internal/kinds"
 	"shoal.dev/shoal/internal/util"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
@@ -74,6 +75,10 @@ func (p *report) explainShare(m *reportedMember, tiers tierWeights) (v1.ShareRea
 		return v1.ReasonStandby, fmt.Sprintf("%d of its replicas are a Hot standby", m.hotStandby)
 	case share == 0 && m.entry.Standby != nil:
 		return v1.ReasonStandby, string(m.entry.Standby.Mode) + " standby"
+	case p.colocation != nil && kinds.ColocatedIn(p.Application) == 1:
+		return v1.ReasonApplication, "the application " + p.Application.Name + " runs here"
+	case p.colocation != nil && share == 1:
+		return v1.ReasonApplication, "each member of the application " + p.Application.Name + " runs at least 1 replica"
 	case p.policy == v1.PolicyDuplicated:
 		return v1.ReasonDuplicated, "every member runs all replicas"
 	case p.layout.pinsOrdinals() && share > 0:

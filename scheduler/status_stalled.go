@@ -20,6 +20,8 @@ func (p *report) stalledCondition() metav1.Condition {
 	switch rollout := p.status.Rollout; {
 	case p.frozen != nil:
 		return stalled(v1.StalledFrozen, p.frozen.Message)
+	case p.unappliedReason != "" && !p.awaitsApplication():
+		return stalled(p.unappliedReason, p.unapplied)
 	case p.ordinalsUnsafe != "":
 		return stalled(v1.StalledOrdinalsUnsafe, p.ordinalsUnsafe)
 	case badOverrides != "":
@@ -30,13 +32,20 @@ func (p *report) stalledCondition() metav1.Condition {
 		return stalled(v1.StalledRolledBack, rollout.Message)
 	case rejections != "":
 		return stalled(v1.StalledRejected, rejections)
-	case p.unplaced > 0 && !p.anyConnecting():
+	case p.unplaced > 0 && !p.anyConnecting() && p.unapplied == "" && !p.awaitsNextChoice():
 		return stalled(v1.StalledUnplaced, fmt.Sprintf("no member may take %s: %s", util.Pluralize(p.unplaced, "replica"), p.explainUnplaced()))
 	}
 	if message := p.explainUnavailable(); message != "" {
 		return stalled(v1.StalledUnavailable, message)
 	}
 	return condition(v1.ConditionStalled, false, "NotStalled", "")
+}
+
+// awaitsApplication is true for a new workload, whose application may be further down in the file that is being applied.
+func (p *report) awaitsApplication() bool {
+	deadline := p.Workload.GetCreationTimestamp().Add(applyTimeout)
+	p.replanAt(deadline)
+	return p.Application == nil && !p.passed(deadline)
 }
 
 // rejection is the member's refusal of the copy, or of a dependency.

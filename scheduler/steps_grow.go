@@ -19,6 +19,9 @@ func (p *pacing) grow() {
 		allowed += p.maxSurge
 	}
 
+	// These go only once all their replacements are available, so waiting for a surge to end would never end.
+	allowed += sum(p.members, func(m *pacedMember) int { return when(m.keptForApplication, m.provided()) })
+
 	var growing []*pacedMember
 	var growth []*webster.Allocation
 	for _, m := range p.members {

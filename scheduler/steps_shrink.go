@@ -44,6 +44,8 @@ func (p *pacing) waitToShrink(m *pacedMember) wait {
 	case p.restarting():
 		return wait{reason: shrinkAfterFirstRead}
 	case p.replicas == 0:
+	case m.keptForApplication:
+		return wait{reason: shrinkAfterApplication}
 	case m.midUpdate() && (p.set == nil || !kinds.RolloutStopped(p.rollout) || m.revision != p.lastGood):
 		return wait{reason: holdForUpdate}
 	case p.rolling() && int(p.rollout.Replicas) == p.replicas && !m.overfull():

@@ -43,6 +43,7 @@ const (
 
 	// A member does not shrink yet.
 	shrinkAfterFirstRead
+	shrinkAfterApplication
 	shrinkAfterRollout
 	shrinkAfterPlacement
 	shrinkAfterEarlierShrink
@@ -102,6 +103,8 @@ func (w wait) String() string {
 
 	case shrinkAfterFirstRead:
 		return "shrinks once every member has been read"
+	case shrinkAfterApplication:
+		return "shrinks once the whole application is available elsewhere"
 	case shrinkAfterRollout:
 		return "shrinks when the rollout ends"
 	case shrinkAfterPlacement:

@@ -1,0 +1,86 @@
+package scheduler
+
+import (
+	"slices"
+
+	v1 "shoal.dev/shoal/pkg/apis/v1"
+)
+
+// release gives a role to each member that the application has left and that may still run some of it.
+func (p *applicationPlan) release() {
+	for _, m := range p.members {
+		if p.blocked != "" {
+			m.role = m.last.Role
+			continue
+		}
+		if m.chosen() || m.replicas == 0 && (m.readable || m.last.Role == "") {
+			continue
+		}
+		if m.role, m.awaited = v1.RoleLeaving, p.waitToRelease(m); m.awaited == "" {
+			m.role = v1.RoleReleased
+		}
+	}
+}
+
+func (p *applicationPlan) waitToRelease(m *applicationMember) string {
+	switch {
+	case !m.readable:
+		return "it can be read"
+	case !slices.ContainsFunc(p.members, (*applicationMember).chosen):
+		return "another member can take the application"
+	}
+	for i, part := range p.parts {
+		name := p.Parts[i].Workload.GetName()
+		if part == nil {
+			return name + " can be planned"
+		}
+		if own := m.parts[i]; own != nil && own.replicasHigh > 0 && !p.isAvailable(i) {
+			return name + " is available elsewhere"
+		}
+	}
+	if p.StoredChoice != p.choice || slices.ContainsFunc(p.Parts, func(part Part) bool { return part.StoredChoice != p.choice }) {
+		return "the new choice is stored"
+	}
+	return ""
+}
+
+// isAvailable is true when the chosen members have all the replicas of the workload at that index, and each has some.
+func (p *applicationPlan) isAvailable(index int) bool {
+	part, total := p.parts[index], 0
+	for _, m := range p.members {
+		if !m.chosen() {
+			continue
+		}
+		least := min(part.replicas, 1)
+		if own := m.parts[index]; own != nil && part.policy == v1.PolicyDuplicated {
+			least = max(least, min(part.replicas, own.maxReplicas))
+		}
+		available := m.availableOf(index)
+		if total += available; available < least {
+			return false
+		}
+	}
+	return total >= part.replicas || part.policy == v1.PolicyDuplicated
+}
+
+// availableOf leaves out the replicas that a write or a shrink under way may still take.
+func (m *applicationMember) availableOf(index int) int {
+	own := m.parts[index]
+	if own == nil || !own.readable {
+		return 0
+	}
+	return own.notPickedForDeletion(min(own.available, own.replicasLow))
+}
+
+// hasArrived is true once every workload has its share of the last choice available in the member.
+func (p *applicationPlan) hasArrived(m *applicationMember) bool {
+	for i, own := range m.parts {
+		if own == nil || p.parts[i].replicas == 0 {
+			continue
+		}
+		if m.availableOf(i) < max(1, own.lastShare) || followedChoice(p.parts[i].last) != p.last.Choice {
+			return false
+		}
+	}
+	return m.last.Role == v1.RoleChosen
+}
