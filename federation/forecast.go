@@ -10,6 +10,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"shoal.dev/shoal/federation/internal/capacity"
@@ -26,6 +27,8 @@ import (
 type Question struct {
 	// Workloads are planned in place of the host's of the same kind, namespace and name, or beside them.
 	Workloads []v1.Workload
+	// Applications are planned in place of the host's of the same namespace and name, or beside them.
+	Applications []v1.FleetApplication
 	// FromFiles says that the Workloads have yet to be applied, perhaps along with the objects that they need.
 	FromFiles bool
 	// Lose names members that are taken as dead for good.
@@ -40,6 +43,8 @@ type Question struct {
 type Outcome struct {
 	// Workload is the host's or the Question's. Its status is the host's, and empty for a new one.
 	Workload v1.Workload
+	// Application is the workload's, with the status that the plan gives it, or nil. The outcomes of its workloads share it.
+	Application *v1.FleetApplication
 	// After is the status that the plan gives it, with the settled shares.
 	After v1.WorkloadStatus
 	// Rooms holds, by name, each member's room as the plan saw it.
@@ -70,12 +75,23 @@ func (o *Observer) Forecast(ctx context.Context, q Question) ([]Outcome, error) 
 	for _, asked := range q.Workloads {
 		workloads = withWorkload(workloads, asked.DeepCopyObject().(v1.Workload))
 	}
+	applications, err := reader.ListApplications(ctx, o.host, workloads)
+	if err != nil {
+		return nil, err
+	}
+	for _, asked := range q.Applications {
+		applications = withApplication(applications, *asked.DeepCopy())
+	}
+	placed := make([]v1.Workload, len(workloads))
+	for i, w := range workloads {
+		placed[i] = kinds.InApplication(w, kinds.FindApplication(applications, w))
+	}
 	revisions := &appsv1.ControllerRevisionList{}
 	if err := o.host.List(ctx, revisions, client.HasLabels{v1.LabelRevisionOf}); err != nil {
 		return nil, err
 	}
 
-	locals := lookUpLocals(ctx, views, workloads)
+	locals := lookUpLocals(ctx, views, placed)
 	defer func() {
 		for _, w := range workloads {
 			locals.Forget(workload.KeyOf(w))
@@ -83,11 +99,15 @@ func (o *Observer) Forecast(ctx context.Context, q Question) ([]Outcome, error) 
 	}()
 
 	outcomes := make([]Outcome, len(workloads))
-	for i, prediction := range workload.Predict(time.Now(), views, workloads, revisions.Items, locals) {
-		outcomes[i] = Outcome{Workload: workloads[i], After: prediction.Status, Rooms: prediction.Rooms}
+	predictions, statuses := workload.Predict(time.Now(), views, workloads, applications, revisions.Items, locals)
+	for i := range applications {
+		applications[i].Status = statuses[i]
+	}
+	for i, prediction := range predictions {
+		outcomes[i] = Outcome{Workload: workloads[i], Application: kinds.FindApplication(applications, workloads[i]), After: prediction.Status, Rooms: prediction.Rooms}
 		fromFile := q.FromFiles && slices.ContainsFunc(q.Workloads, func(w v1.Workload) bool { return workload.KeyOf(w) == workload.KeyOf(workloads[i]) })
 		if fromFile {
-			outcomes[i].Refusal, outcomes[i].Unchecked = validateInMembers(ctx, views, workloads[i])
+			outcomes[i].Refusal, outcomes[i].Unchecked = validateInMembers(ctx, views, placed[i])
 		} else if len(q.Lose)+len(q.Drain) > 0 {
 			if outcomes[i].Missing, err = o.findMissing(ctx, views, workloads[i].GetNamespace(), prediction.Required); err != nil {
 				return nil, err
@@ -162,6 +182,7 @@ func withWorkload(all []v1.Workload, asked v1.Workload) []v1.Workload {
 	if i < 0 {
 		*asked.WorkloadStatus() = v1.WorkloadStatus{}
 		asked.SetGeneration(1)
+		asked.SetCreationTimestamp(metav1.Time{}) // A plan would wait for the rest of a new workload's application.
 		return append(all, asked)
 	}
 	annotations := map[string]string{}
@@ -174,5 +195,17 @@ func withWorkload(all []v1.Workload, asked v1.Workload) []v1.Workload {
 	asked.SetGeneration(all[i].GetGeneration() + 1)
 	*asked.WorkloadStatus() = *all[i].WorkloadStatus()
 	all[i] = asked
+	return all
+}
+
+// withApplication does to the list what applying the application would do to the host.
+func withApplication(all []v1.FleetApplication, asked v1.FleetApplication) []v1.FleetApplication {
+	i := slices.IndexFunc(all, func(a v1.FleetApplication) bool { return a.Namespace == asked.Namespace && a.Name == asked.Name })
+	if i < 0 {
+		asked.Status, asked.Generation = v1.ApplicationStatus{}, 1
+		return append(all, asked)
+	}
+	all[i].Spec, all[i].Generation, all[i].Annotations = asked.Spec, all[i].Generation+1, labels.Merge(all[i].Annotations, asked.Annotations)
+	kinds.MarkInvalid(&all[i], kinds.WhyInvalid(&asked))
 	return all
 }

@@ -62,7 +62,7 @@ func Run(ctx context.Context, host *rest.Config, o Options) error {
 	for _, kind := range kinds.All {
 		served = append(served, kind.Name)
 	}
-	for _, kind := range append(served, v1.KindMigration) {
+	for _, kind := range append(served, v1.KindFleetApplication, v1.KindMigration) {
 		if _, err := mgr.GetRESTMapper().RESTMapping(v1.GroupVersion.WithKind(kind).GroupKind(), v1.GroupVersion.Version); err != nil {
 			return err
 		}

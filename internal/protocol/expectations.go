@@ -30,9 +30,9 @@ func (x *Expectations) Collect(now time.Time, report func(*Write, Result)) {
 	}
 }
 
-// describe tells the plan what only this process knows of a member: the writes that did not succeed, and a write that
+// Describe tells the plan what only this process knows of a member: the writes that did not succeed, and a write that
 // may still take effect. named is whatever has the workload's name there.
-func (x *Expectations) describe(m *scheduler.Member, named *Object) {
+func (x *Expectations) Describe(m *scheduler.Member, named *Object) {
 	if e := x.bySlot[Slot{Member: m.Cluster.Name, Placeholders: true}]; e != nil {
 		m.Placeholders.Unwritable = e.rejection != "" || e.failure != nil
 		if e.rejection != "" {

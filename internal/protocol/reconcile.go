@@ -41,11 +41,12 @@ type Environment interface {
 	RequeueAt(time.Time)
 }
 
-// Reconcile is one pass over a workload that is not being deleted. Call Sync first. startedAt is when this process
-// began to reconcile.
+// Reconcile is one pass over a workload that is not being deleted. Call Sync and Expectations.Collect first.
+// startedAt is when this process began to reconcile.
 func (s *State) Reconcile(env Environment, startedAt time.Time) {
 	// Observe.
 	snapshot := env.Observe()
+	snapshot.Application = s.Application
 	ready, waitUntil := s.readyToPlan(snapshot, startedAt)
 	env.RequeueAt(waitUntil)
 	if !ready {
@@ -82,7 +83,7 @@ func (s *State) addExpectationsAndDrift(env Environment, snapshot *Snapshot) {
 				m.Note = strings.TrimPrefix(m.Note+"; "+note, "; ")
 			}
 		}
-		s.Expectations.describe(m, objects.Named)
+		s.Expectations.Describe(m, objects.Named)
 		if objects.Copy != nil && objects.Copy.Managed && m.Unsettled == nil {
 			m.Copy.DriftBy = env.DriftBy(i)
 		}

@@ -28,7 +28,7 @@ type passes struct {
 
 func newPasses() *passes {
 	p := &passes{now: time.Unix(0, 0), copy: &Object{UID: "x"}, stores: true}
-	p.Sync(p.now, &v1.FleetDeployment{}, false, nil)
+	p.Sync(&v1.FleetDeployment{}, nil, false)
 	return p
 }
 
@@ -43,7 +43,7 @@ func (p *passes) StoreStatus() bool { return p.stores }
 func (p *passes) pass(writes ...*Write) (told scheduler.Member, again time.Time) {
 	p.Expectations.Collect(p.now, func(*Write, Result) {})
 	told.Cluster = &v1.MemberCluster{ObjectMeta: metav1.ObjectMeta{Name: "east"}}
-	p.Expectations.describe(&told, p.copy)
+	p.Expectations.Describe(&told, p.copy)
 	for _, w := range writes {
 		w.Member, w.From = "east", p.copy
 	}
@@ -189,7 +189,7 @@ func TestTheEventOfItsOwnStatusUpdateKeepsALaterPlan(t *testing.T) {
 	}
 	for observed, want := range map[int32]int32{2: 3, 9: 9} {
 		s := State{Stored: withReplicas("1", 1), Sending: &withReplicas("1", 2).Status, Planned: withReplicas("1", 3)}
-		if s.Sync(time.Time{}, withReplicas("2", observed), false, nil); s.Planned.WorkloadStatus().Replicas != want {
+		if s.Sync(withReplicas("2", observed), nil, false); s.Planned.WorkloadStatus().Replicas != want {
 			t.Errorf("after an event with %d replicas, the next plan starts from %d", observed, s.Planned.WorkloadStatus().Replicas)
 		}
 	}

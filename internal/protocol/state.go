@@ -24,6 +24,8 @@ type State struct {
 	// Sending is the status that is being stored, while later passes go on. Its event is not someone else's write.
 	Sending      *v1.WorkloadStatus
 	Expectations Expectations
+	// Application is the one whose placement and rollout policy Stored and Planned have, in place of their own.
+	Application *v1.FleetApplication
 
 	// provisional is true while the planned status must not be stored, because the stored one knows more.
 	provisional bool
@@ -31,10 +33,9 @@ type State struct {
 	started bool
 }
 
-// Sync takes in what has happened since the last pass: the host object from the watch, and the results of writes,
-// for which it calls report as Expectations.Collect does. restored says that the host's resource versions have
-// fallen, as they do when its storage is restored.
-func (s *State) Sync(now time.Time, w v1.Workload, restored bool, report func(*Write, Result)) {
+// Sync takes in the host object from the watch. restored says that the host's resource versions have fallen, as they do
+// when its storage is restored. The application is the one that the workload is to follow, or nil.
+func (s *State) Sync(w v1.Workload, application *v1.FleetApplication, restored bool) {
 	switch {
 	case s.Stored == nil:
 		s.Stored, s.Planned = w, w
@@ -48,7 +49,7 @@ func (s *State) Sync(now time.Time, w v1.Workload, restored bool, report func(*W
 		}
 		s.Stored, s.Planned = w, WithStatus(w, planned)
 	}
-	s.Expectations.Collect(now, report)
+	s.follow(w, application)
 }
 
 // readyToPlan is false just after a start, while one of the workload's members has not been read, because the stored

@@ -159,19 +159,23 @@ func (c *Cache) admissible(admitted *admittedPod) (free int32, bound string) {
 			if each == 0 {
 				continue
 			}
-			var used int64
-			for _, t := range c.quotaUsage[admitted.requirements.namespace] {
-				if e.summary.covers(t.podResources) {
-					used = plus(used, t.count, limit.takenBy(t.podResources))
-				}
-			}
-			left := amount{limit.Resource, max(0, limit.Hard-used)}
+			left := c.quotaLeft(admitted.requirements.namespace, e.summary, limit)
 			if fit := howMany(left.value, each); fit < free {
 				free, bound = fit, fmt.Sprintf("quota %s has %s left", e.name, describeLeft(left, limit.Key))
 			}
 		}
 	}
 	return free, bound
+}
+
+func (c *Cache) quotaLeft(namespace string, q quota, limit quotaLimit) amount {
+	var used int64
+	for _, t := range c.quotaUsage[namespace] {
+		if q.covers(t.podResources) {
+			used = plus(used, t.count, limit.takenBy(t.podResources))
+		}
+	}
+	return amount{limit.Resource, max(0, limit.Hard-used)}
 }
 
 func describeLeft(left amount, key corev1.ResourceName) string {

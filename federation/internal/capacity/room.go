@@ -3,6 +3,7 @@ package capacity
 import (
 	"cmp"
 	"fmt"
+	"math"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -147,20 +148,25 @@ func (c *Cache) roomOnNodes(rq *resolvedQuery, enough int32) (free int32, bound 
 func (c *Cache) roomWithinLimits(admitted *admittedPod, limits corev1.ResourceList) (free int32, bound string) {
 	free = unbounded
 	for _, each := range admitted.requests {
-		column := c.column(each.name)
-		var total int64
-		var format string
-		if limit, found := limits[each.name]; found {
-			total, format = valueOf(each.name, limit), "the node autoscaling limits have %s left"
-		} else if each.name == corev1.ResourceCPU || each.name == corev1.ResourceMemory || each.name == corev1.ResourcePods {
-			continue
-		} else {
-			total, format = c.allocatable().at(column), "the nodes have %s left, and nodeAutoscaling.limits does not list it"
-		}
-		left := amount{each.name, max(0, total-c.clusterUsage.usedAgainst(admitted, each.name, column))}
-		if fit := howMany(left.value, each.value); fit < free {
+		left, format := c.leftWithinLimits(admitted, each.name, limits)
+		if fit := howMany(left.value, each.value); fit < free && format != "" {
 			free, bound = fit, fmt.Sprintf(format, describeLeft(left, each.name))
 		}
 	}
 	return free, bound
+}
+
+// leftWithinLimits is how much more of a resource such a member can provide. The format words that amount, and is
+// empty where nothing limits it.
+func (c *Cache) leftWithinLimits(admitted *admittedPod, name corev1.ResourceName, limits corev1.ResourceList) (left amount, format string) {
+	column := c.column(name)
+	var total int64
+	if limit, found := limits[name]; found {
+		total, format = valueOf(name, limit), "the node autoscaling limits have %s left"
+	} else if name == corev1.ResourceCPU || name == corev1.ResourceMemory || name == corev1.ResourcePods {
+		return amount{name, math.MaxInt64}, ""
+	} else {
+		total, format = c.allocatable().at(column), "the nodes have %s left, and nodeAutoscaling.limits does not list it"
+	}
+	return amount{name, max(0, total-c.clusterUsage.usedAgainst(admitted, name, column))}, format
 }

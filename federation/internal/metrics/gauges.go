@@ -21,6 +21,9 @@ var (
 	workloadStalled    = ofWorkload("stalled", "1 if the workload cannot reach its plan without an operator.")
 	workloadSurvivable = ofWorkload("survivable", "1 if a workload with a spread can lose any one domain.")
 
+	applicationReady   = ofApplication("ready", "1 if all the application's workloads are Ready, in the members that it is to run in.")
+	applicationStalled = ofApplication("stalled", "1 if the application cannot reach its plan without an operator.")
+
 	objectInvalid = prometheus.NewDesc("shoal_object_invalid", "1 for an object that cannot be decoded, or on which Shoal has panicked.",
 		[]string{"kind", "namespace", "name"}, nil)
 
@@ -36,6 +39,10 @@ var (
 
 func ofWorkload(name, help string) *prometheus.Desc {
 	return prometheus.NewDesc("shoal_workload_"+name, help, []string{"kind", "namespace", "workload"}, nil)
+}
+
+func ofApplication(name, help string) *prometheus.Desc {
+	return prometheus.NewDesc("shoal_application_"+name, help, []string{"namespace", "application"}, nil)
 }
 
 func ofMember(name, help string) *prometheus.Desc {
@@ -81,6 +88,12 @@ func (s scrape) workload(w v1.Workload, shares map[string]share) {
 	s.gauge(workloadPending, pending, labels...)
 	s.condition(workloadStalled, status.Conditions, v1.ConditionStalled, labels...)
 	s.condition(workloadSurvivable, status.Conditions, v1.ConditionSurvivable, labels...)
+}
+
+func (s scrape) application(a *v1.FleetApplication) {
+	s.invalid(v1.KindFleetApplication, a, nil)
+	s.condition(applicationReady, a.Status.Conditions, v1.ConditionReady, a.Namespace, a.Name)
+	s.condition(applicationStalled, a.Status.Conditions, v1.ConditionStalled, a.Namespace, a.Name)
 }
 
 func (s scrape) member(view cluster.View, sum share, tokenExpiry, now time.Time) {

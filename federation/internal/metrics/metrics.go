@@ -18,6 +18,7 @@ import (
 	dto "github.com/prometheus/client_model/go"
 	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	runtimemetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
 
@@ -35,7 +36,7 @@ type Metrics struct {
 
 	fleet         *cluster.Fleet
 	tokenExpiries func() map[string]time.Time
-	// stores holds the workloads of each kind, and the Migrations. It is nil until this process leads and has read them.
+	// stores holds the workloads of each kind, the applications and the Migrations. It is nil until this process leads and has read them.
 	stores atomic.Pointer[[]toolscache.Store]
 }
 
@@ -77,11 +78,14 @@ func controllerMetrics() ([]*dto.MetricFamily, error) {
 }
 
 func (m *Metrics) lead(ctx context.Context, informers cache.Informers) error {
-	migrations, err := informers.GetInformer(ctx, &v1.Migration{})
-	if err != nil {
-		return err
+	var stores []toolscache.Store
+	for _, kind := range []client.Object{&v1.Migration{}, &v1.FleetApplication{}} {
+		informer, err := informers.GetInformer(ctx, kind)
+		if err != nil {
+			return err
+		}
+		stores = append(stores, informer.(toolscache.SharedIndexInformer).GetStore())
 	}
-	stores := []toolscache.Store{migrations.(toolscache.SharedIndexInformer).GetStore()}
 	for _, registered := range kinds.All {
 		kind := registered.New()
 		informer, err := informers.GetInformer(ctx, kind)
@@ -119,6 +123,8 @@ func (m *Metrics) Collect(out chan<- prometheus.Metric) {
 			case v1.Workload:
 				scrape(out).invalid(object.WorkloadKind(), object, object.WorkloadStatus().Conditions)
 				scrape(out).workload(object, shares)
+			case *v1.FleetApplication:
+				scrape(out).application(object)
 			case *v1.Migration:
 				scrape(out).invalid(v1.KindMigration, object, object.Status.Conditions)
 			}

@@ -3,7 +3,9 @@ package reader
 
 import (
 	"context"
+	"slices"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -29,6 +31,18 @@ func ListWorkloads(ctx context.Context, host client.Reader, options ...client.Li
 		}
 	}
 	return workloads, nil
+}
+
+// ListApplications returns none from a host that lacks their CRD, or to a caller who may not list them, unless one of the
+// workloads is part of one. An installation or a role from an earlier release then goes on working.
+func ListApplications(ctx context.Context, host client.Reader, workloads []v1.Workload, options ...client.ListOption) ([]v1.FleetApplication, error) {
+	var list v1.FleetApplicationList
+	err := host.List(ctx, &list, options...)
+	needed := slices.ContainsFunc(workloads, func(w v1.Workload) bool { return kinds.ApplicationOf(w) != "" })
+	if !needed && (meta.IsNoMatchError(err) || apierrors.IsForbidden(err)) {
+		return nil, nil
+	}
+	return list.Items, err
 }
 
 // GetWorkload returns nil where there is none.

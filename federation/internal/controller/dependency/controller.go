@@ -37,6 +37,7 @@ type Controller struct {
 	declarations map[string]map[capacity.WorkloadKey]*declaration // by namespace
 	workers      map[string]*clusterWorker                        // by member
 	services     serviceIndex
+	companions   companions
 	// defaultPullSecrets holds, by namespace, those of the host's default ServiceAccount.
 	defaultPullSecrets map[string][]string
 }
@@ -68,6 +69,7 @@ func newController(fleet *cluster.Fleet, enqueueWorkload func(capacity.WorkloadK
 		declarations:    map[string]map[capacity.WorkloadKey]*declaration{},
 		workers:         map[string]*clusterWorker{},
 		services:        newServiceIndex(),
+		companions:      newCompanions(),
 
 		defaultPullSecrets: map[string][]string{},
 	}
@@ -82,7 +84,7 @@ func (c *Controller) Start(ctx context.Context) error {
 	}
 	c.mu.Unlock()
 
-	<-ctx.Done()
+	c.watchCompanions(klog.NewContext(ctx, klog.FromContext(c.host.ctx)))
 
 	c.mu.Lock()
 	c.leading = nil

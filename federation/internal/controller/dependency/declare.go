@@ -7,6 +7,7 @@ import (
 
 	"shoal.dev/shoal/federation/internal/capacity"
 	"shoal.dev/shoal/federation/internal/cluster"
+	"shoal.dev/shoal/internal/kinds"
 	"shoal.dev/shoal/internal/render"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
@@ -30,6 +31,8 @@ type declaration struct {
 	uid        types.UID
 	generation int64
 	created    int64
+	// application is empty for a workload that is part of none.
+	application string
 	permissions
 	placement placement
 	members   []*memberDeclaration
@@ -133,11 +136,12 @@ func (d *declaration) observe(w v1.Workload) {
 	for _, m := range d.members {
 		if w.GetUID() != d.uid || allowed != d.permissions {
 			m.stale, m.connection = true, nil // Every object must be reconciled again, as on a new connection.
-		} else if w.GetGeneration() != d.generation {
+		} else if w.GetGeneration() != d.generation || kinds.ApplicationOf(w) != d.application {
 			m.stale = true
 		}
 	}
 	d.uid, d.generation, d.created, d.permissions = w.GetUID(), w.GetGeneration(), w.GetCreationTimestamp().Unix(), allowed
+	d.application = kinds.ApplicationOf(w)
 }
 
 func (d *declaration) memberFor(w *clusterWorker) *memberDeclaration {

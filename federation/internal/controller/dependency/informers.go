@@ -16,13 +16,15 @@ import (
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/klog/v2"
 
+	"shoal.dev/shoal/internal/kinds"
 	"shoal.dev/shoal/internal/podspec"
+	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
 
 // watchServices returns once the host's Services have been listed. Their selectors decide what each workload needs.
 func (c *Controller) watchServices() error {
 	informer := coreinformers.NewServiceInformer(c.host.kube, metav1.NamespaceAll, 0, nil)
-	return c.host.runInformer(informer, serviceKind, func(name cache.ObjectName) {
+	return runInformer(c.host.ctx, informer, serviceKind, func(name cache.ObjectName) {
 		var labels map[string]string
 		if service, exists, _ := informer.GetStore().GetByKey(name.String()); exists {
 			labels = service.(*corev1.Service).Spec.Selector
@@ -36,7 +38,7 @@ func (c *Controller) watchServices() error {
 func (c *Controller) watchDefaultAccounts() error {
 	informer := coreinformers.NewFilteredServiceAccountInformer(c.host.kube, metav1.NamespaceAll, 0, nil,
 		func(options *metav1.ListOptions) { options.FieldSelector = "metadata.name=" + defaultAccount })
-	return c.host.runInformer(informer, accountKind, func(name cache.ObjectName) {
+	return runInformer(c.host.ctx, informer, accountKind, func(name cache.ObjectName) {
 		var pullSecrets []corev1.LocalObjectReference
 		if account, exists, _ := informer.GetStore().GetByKey(name.String()); exists {
 			pullSecrets = account.(*corev1.ServiceAccount).ImagePullSecrets
@@ -53,7 +55,7 @@ func (c *Controller) watchSources(kind schema.GroupKind, resource schema.GroupVe
 	informer := metadatainformer.NewFilteredMetadataInformer(c.host.metadata, resource, metav1.NamespaceAll, 0, nil, nil).Informer()
 	changed := func(name cache.ObjectName) { c.sourceChanged(objectKey{name.Namespace, ref{kind, name.Name}}) }
 	go func() {
-		if c.host.runInformer(informer, kind, changed, func(error) bool { return false }) != nil {
+		if runInformer(c.host.ctx, informer, kind, changed, func(error) bool { return false }) != nil {
 			return
 		}
 		// No event tells of an object that was read, and then deleted before the first list.
@@ -68,8 +70,8 @@ func (c *Controller) watchSources(kind schema.GroupKind, resource schema.GroupVe
 }
 
 // runInformer starts an informer. It returns once changed has seen the first list, or a list has failed fatally.
-func (h *host) runInformer(informer cache.SharedInformer, kind schema.GroupKind, changed func(cache.ObjectName), fatal func(error) bool) error {
-	waiting, fail := context.WithCancelCause(h.ctx)
+func runInformer(ctx context.Context, informer cache.SharedInformer, kind schema.GroupKind, changed func(cache.ObjectName), fatal func(error) bool) error {
+	waiting, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
 	var lastLogged string
 	onError := func(ctx context.Context, _ *cache.Reflector, err error) {
@@ -98,7 +100,7 @@ func (h *host) runInformer(informer cache.SharedInformer, kind schema.GroupKind,
 	handler, err := informer.AddEventHandler(cache.ResourceEventHandlerFuncs{AddFunc: onEvent, UpdateFunc: onUpdate, DeleteFunc: onEvent})
 	utilruntime.Must(err)
 
-	go informer.RunWithContext(h.ctx)
+	go informer.RunWithContext(ctx)
 	select {
 	case <-handler.HasSyncedChecker().Done():
 		return nil
@@ -111,6 +113,9 @@ func (h *host) runInformer(informer cache.SharedInformer, kind schema.GroupKind,
 func keepWhatIsRead(object any) (any, error) {
 	m := object.(metav1.Object)
 	name := metav1.ObjectMeta{Namespace: m.GetNamespace(), Name: m.GetName(), ResourceVersion: m.GetResourceVersion()}
+	if application := kinds.ApplicationOf(m); application != "" {
+		name.Labels = map[string]string{v1.LabelApplication: application}
+	}
 	switch object := object.(type) {
 	case *corev1.Service:
 		return &corev1.Service{ObjectMeta: name, Spec: corev1.ServiceSpec{Selector: object.Spec.Selector}}, nil

@@ -37,7 +37,7 @@ func (m *memberDeclaration) update(w v1.Workload, want Want) {
 	}
 	m.cluster, m.connection, m.write, m.stale = view.Cluster, view.Connection, want.Write, false
 	c := m.worker.controller
-	set := needsOf(w, want.Revisions, view.Cluster, lookups{c.services, m.pullSecretsOf, c.defaultPullSecrets[m.workload.Namespace]})
+	set := needsOf(w, want.Revisions, view.Cluster, lookups{c.services, m.pullSecretsOf, c.defaultPullSecrets[m.workload.Namespace], c.companions.of(w)})
 	if m.onlyIncluded = want.OnlyIncluded; m.onlyIncluded {
 		set.keepOnlyIncluded()
 	}
@@ -118,6 +118,9 @@ func (m *memberDeclaration) writesOn(connection *cluster.Connection) bool {
 // knowsNeedsOf is true if the needs include all those of the named revision. A ServiceAccount's pull secrets are
 // unknown until it has been reconciled.
 func (m *memberDeclaration) knowsNeedsOf(name string) bool {
+	if m.application != "" && m.worker.controller.companions.incomplete() {
+		return false
+	}
 	return !m.stale && slices.ContainsFunc(m.revisions, func(rev revision) bool { return rev.name == name }) &&
 		!slices.ContainsFunc(m.needs, func(n *need) bool { return n.kind == accountKind && !n.reconciled })
 }

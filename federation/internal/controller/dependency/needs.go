@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"maps"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"shoal.dev/shoal/internal/podspec"
 	"shoal.dev/shoal/internal/render"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
@@ -52,6 +54,8 @@ type lookups struct {
 	pullSecrets func(account string) []string
 	// defaultPullSecrets are those of the host's default ServiceAccount.
 	defaultPullSecrets []string
+	// companions are the objects that have the label of the workload's application.
+	companions sets.Set[ref]
 }
 
 func needsOf(w v1.Workload, revisions []render.Revision, cluster *v1.MemberCluster, lookup lookups) needSet {
@@ -66,6 +70,9 @@ func needsOf(w v1.Workload, revisions []render.Revision, cluster *v1.MemberClust
 		}
 		for _, object := range w.WorkloadSpec().Dependencies.Include {
 			add(refOf(object), included)
+		}
+		for r := range lookup.companions {
+			add(r, included)
 		}
 		for _, name := range lookup.services.selecting(w.GetNamespace(), pods.Labels) {
 			add(ref{serviceKind, name}, selecting)

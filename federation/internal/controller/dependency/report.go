@@ -39,6 +39,9 @@ type Arrival struct {
 func (m *memberDeclaration) addTo(report *Report, view cluster.View) {
 	var notes, late, refusals, failures []string
 	var waiting, blocked bool
+	if m.application != "" && m.worker.controller.companions.pending() {
+		waiting, report.Provisional = true, true
+	}
 	report.Warnings = append(report.Warnings, m.warnings...)
 	for _, n := range m.needs {
 		if n.warning != "" {

@@ -64,6 +64,7 @@ type Controller struct {
 	health    health
 
 	queue            workQueue
+	applications     *applicationController
 	statusWriter     *statusWriter
 	roomQueue        *roomQueue
 	garbageCollector *garbageCollector
@@ -88,7 +89,7 @@ func New(fleet *cluster.Fleet, deletions PendingDeletions, clock clock.Clock) *C
 	}
 	c.queue = fair.NewQueue("workload", newRateLimiter(), fair.Order[capacity.WorkloadKey]{Workers: workers, NamespaceOf: namespaceOf, PriorityOf: c.priorityOf})
 	c.statusWriter, c.roomQueue, c.garbageCollector = newStatusWriter(c), newRoomQueue(c), newGarbageCollector(c)
-	c.records = newDeletionRecords(c)
+	c.records, c.applications = newDeletionRecords(c), newApplicationController(c)
 	fleet.Listen(cluster.Listener{
 		MemberChanged: func(name string) {
 			signal(c.fleetChanged)
@@ -102,7 +103,10 @@ func New(fleet *cluster.Fleet, deletions PendingDeletions, clock clock.Clock) *C
 			c.statusWriter.podsChanged(key)
 			c.Enqueue(key)
 		},
-		RoomGrew: c.roomQueue.roomGrew,
+		RoomGrew: func(name string) {
+			c.roomQueue.roomGrew(name)
+			c.applications.roomGrew()
+		},
 	})
 	return c
 }
@@ -121,6 +125,9 @@ func (c *Controller) SetupWithManager(mgr manager.Manager, live client.WithWatch
 		return err
 	}
 	if _, err := controller.NewTyped("status", mgr, c.options(c.statusWriter, c.statusWriter.queue, statusWorkers)); err != nil {
+		return err
+	}
+	if err := c.applications.setup(mgr); err != nil {
 		return err
 	}
 	// No worker starts before this source has returned.
@@ -147,7 +154,11 @@ func (c *Controller) logger(key *capacity.WorkloadKey) logr.Logger {
 	if key == nil {
 		return c.log
 	}
-	return c.log.WithValues("kind", kinds.OfNative(key.Kind).Name, "namespace", key.Namespace, "name", key.Name)
+	kind := key.Kind
+	if kind != v1.KindFleetApplication {
+		kind = kinds.OfNative(kind).Name
+	}
+	return c.log.WithValues("kind", kind, "namespace", key.Namespace, "name", key.Name)
 }
 
 func newRateLimiter() workqueue.TypedRateLimiter[capacity.WorkloadKey] {
@@ -162,7 +173,7 @@ func (c *Controller) startWatches(ctx context.Context, informers cache.Cache) er
 			return err
 		}
 	}
-	if err := c.host.watchRevisions(ctx, informers); err != nil {
+	if err := errors.Join(c.host.watchRevisions(ctx, informers), c.applications.watch(ctx, informers)); err != nil {
 		return err
 	}
 	select {

@@ -9,6 +9,7 @@ import (
 
 	"shoal.dev/shoal/federation/internal/capacity"
 	"shoal.dev/shoal/federation/internal/cluster"
+	"shoal.dev/shoal/internal/kinds"
 	"shoal.dev/shoal/internal/podspec"
 	"shoal.dev/shoal/internal/protocol"
 	"shoal.dev/shoal/internal/render"
@@ -24,60 +25,125 @@ type Prediction struct {
 	Required map[string][]podspec.Reference
 }
 
-// Predict plans workloads as the controller would, against one copy of the members' room. It returns a prediction
-// for each, in their order.
-func Predict(now time.Time, views []cluster.View, workloads []v1.Workload, revisions []appsv1.ControllerRevision,
-	dependencies dependencyChecker,
-) []Prediction {
-	rooms := map[string]*capacity.Cache{}
+// Predict plans workloads and their applications as the controller would, against one copy of the members' room. It
+// returns a prediction for each workload and a status for each application, in their order.
+func Predict(now time.Time, views []cluster.View, workloads []v1.Workload, applications []v1.FleetApplication,
+	revisions []appsv1.ControllerRevision, dependencies dependencyChecker,
+) ([]Prediction, []v1.ApplicationStatus) {
+	f := &forecast{now: now, views: views, dependencies: dependencies, rooms: map[string]*capacity.Cache{}}
 	for _, view := range views {
 		if view.Contact == scheduler.Answering {
-			rooms[view.Name] = view.Capacity.Clone()
+			f.rooms[view.Name] = view.Capacity.Clone()
 		}
 	}
-	observe := func(s *scope) *snapshot {
-		snap := s.observe(now, views, dependencies, func(view *cluster.View, o *protocol.Object) bool {
-			pending, _ := view.DeletionPending(o.HostUID)
-			return pending
-		})
-		for i := range snap.observed {
-			snap.observed[i].room = rooms[snap.observed[i].Name]
-		}
-		return snap
-	}
+	applications = slices.Clone(applications)
 
 	// The controller's reservations are rebuilt first, or a workload could be given room that another is about to fill.
-	load := revisionFinder(revisions)
-	scopes, order := make([]scope, len(workloads)), make([]int, len(workloads))
-	predictions := make([]Prediction, len(workloads))
-	// attempt does for a workload that cannot be planned what a pass does.
-	attempt := func(i int, step func(*scope)) {
-		obstacle := protocol.InvalidSpec(workloads[i])
-		defer func() {
-			if value := recover(); value != nil {
-				obstacle = protocol.InternalError(value)
-			}
-			if obstacle != nil {
-				predictions[i] = Prediction{Status: *obstacle.StatusOf(workloads[i], now)}
-			}
-		}()
-		if obstacle == nil {
-			step(&scopes[i])
-		}
-	}
+	load, all := revisionFinder(revisions), make([]*forecastWorkload, len(workloads))
 	for i, w := range workloads {
-		scopes[i], order[i] = newScope(w, load), i
-		attempt(i, func(s *scope) {
-			s.update(w)
-			s.reserveFromStatus(observe(s))
-		})
+		application := kinds.FindApplication(applications, w)
+		all[i] = &forecastWorkload{scope: newScope(w, load), application: application, planned: kinds.InApplication(w, application)}
+		f.attempt(all[i], all[i].reserveFromStatus)
 	}
 
-	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(scopes[b].priority, scopes[a].priority) })
-	for _, i := range order {
-		attempt(i, func(s *scope) { predictions[i] = s.predict(observe(s)) })
+	byPriority := slices.SortedStableFunc(slices.Values(all), func(a, b *forecastWorkload) int { return cmp.Compare(b.priority, a.priority) })
+	done := map[*v1.FleetApplication]bool{}
+	for _, w := range byPriority {
+		if w.application == nil {
+			f.predict(w)
+		} else if !done[w.application] {
+			done[w.application] = true
+			f.predictApplication(w.application, slices.DeleteFunc(slices.Clone(all), func(other *forecastWorkload) bool { return other.application != w.application }))
+		}
 	}
-	return predictions
+
+	predictions, statuses := make([]Prediction, len(all)), make([]v1.ApplicationStatus, len(applications))
+	for i, w := range all {
+		predictions[i] = w.prediction
+	}
+	for i := range applications {
+		if !done[&applications[i]] {
+			f.predictApplication(&applications[i], nil)
+		}
+		statuses[i] = applications[i].Status
+	}
+	return predictions, statuses
+}
+
+// forecast is what the plans of one call of Predict share.
+type forecast struct {
+	now          time.Time
+	views        []cluster.View
+	dependencies dependencyChecker
+	rooms        map[string]*capacity.Cache
+}
+
+type forecastWorkload struct {
+	scope
+	// planned has the placement that applies, and the status that the next plan starts from.
+	planned     v1.Workload
+	application *v1.FleetApplication
+	prediction  Prediction
+}
+
+func (f *forecast) observe(w *forecastWorkload) *snapshot {
+	w.update(w.planned)
+	snap := w.observe(f.now, f.views, f.dependencies, func(view *cluster.View, o *protocol.Object) bool {
+		pending, _ := view.DeletionPending(o.HostUID)
+		return pending
+	})
+	snap.Application = w.application
+	for i := range snap.observed {
+		snap.observed[i].room = f.rooms[snap.observed[i].Name]
+	}
+	return snap
+}
+
+// attempt does for a workload that cannot be planned what a pass does.
+func (f *forecast) attempt(w *forecastWorkload, step func(*snapshot)) {
+	obstacle := protocol.InvalidSpec(w.planned)
+	defer func() {
+		if value := recover(); value != nil {
+			obstacle = protocol.InternalError(value)
+		}
+		if obstacle != nil {
+			w.prediction = Prediction{Status: *obstacle.StatusOf(w.planned, f.now)}
+			w.planned = protocol.WithStatus(w.planned, &w.prediction.Status)
+		}
+	}()
+	if obstacle == nil {
+		step(f.observe(w))
+	}
+}
+
+func (f *forecast) predict(w *forecastWorkload) {
+	f.attempt(w, func(snap *snapshot) { w.prediction = w.scope.predict(snap) })
+}
+
+// predictApplication sets the application's status. Only the workloads' plans show that it no longer fits, so it is
+// planned again after them, and they again if that has changed the choice.
+func (f *forecast) predictApplication(application *v1.FleetApplication, parts []*forecastWorkload) {
+	slices.SortFunc(parts, func(a, b *forecastWorkload) int { return compareKeys(a.key, b.key) })
+	const rounds = 3
+	for round := range rounds {
+		var observed applicationSnapshot
+		for _, w := range parts {
+			var snap *snapshot
+			if needsMembers(w.planned, application) {
+				snap = f.observe(w)
+			}
+			observed.add(&w.scope, snap, scheduler.Part{Input: scheduler.Input{Now: f.now, Workload: w.planned}})
+		}
+		before := application.Status.Choice
+		application.Status = observed.plan(scheduler.ApplicationInput{Now: f.now, Application: application, Parts: observed.Parts}).Status
+		if round > 0 && application.Status.Choice == before {
+			return
+		}
+		for _, w := range parts {
+			f.predict(w)
+			w.planned = protocol.WithStatus(w.planned, &w.prediction.Status)
+		}
+	}
 }
 
 func (s *scope) predict(snap *snapshot) Prediction {

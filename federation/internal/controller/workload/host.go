@@ -20,6 +20,7 @@ import (
 
 	"shoal.dev/shoal/federation/internal/capacity"
 	"shoal.dev/shoal/internal/kinds"
+	"shoal.dev/shoal/internal/kinds/reader"
 	"shoal.dev/shoal/internal/render"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
@@ -50,8 +51,8 @@ func newHost(mgr manager.Manager, live client.WithWatch) (*host, error) {
 // isOutdated is true for a write that failed because its object has changed. The event of that change will follow.
 func isOutdated(err error) bool { return apierrors.IsConflict(err) || apierrors.IsNotFound(err) }
 
-// replace sets one field of a workload by compare-and-swap, and returns the new version.
-func (h *host) replace(ctx context.Context, w v1.Workload, path string, value any, subresources ...string) (string, error) {
+// replace sets one field of a workload or an application by compare-and-swap, and returns the new version.
+func (h *host) replace(ctx context.Context, w client.Object, path string, value any, subresources ...string) (string, error) {
 	type operation struct {
 		Op    string `json:"op"`
 		Path  string `json:"path"`
@@ -63,7 +64,7 @@ func (h *host) replace(ctx context.Context, w v1.Workload, path string, value an
 	}
 	ctx, cancel := context.WithTimeout(ctx, hostTimeout)
 	defer cancel()
-	written, err := h.metadata.Resource(kinds.Of(w).Resource()).Namespace(w.GetNamespace()).
+	written, err := h.metadata.Resource(v1.GroupVersion.WithResource(reader.ResourceOf(w))).Namespace(w.GetNamespace()).
 		Patch(ctx, w.GetName(), types.JSONPatchType, patch, metav1.PatchOptions{FieldManager: v1.FieldManager}, subresources...)
 	if err != nil {
 		return "", err

@@ -60,6 +60,7 @@ func (c *Controller) recordHostEvent(w v1.Workload, deleted bool) (s *state, bef
 	}
 	before, _ = s.lastEvent.get()
 	s.lastEvent.set(w, deleted)
+	c.applications.index(s, before, w, deleted)
 	return s, before
 }
 

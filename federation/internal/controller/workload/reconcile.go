@@ -30,6 +30,8 @@ func (c *Controller) Reconcile(ctx context.Context, key capacity.WorkloadKey) (r
 	if exists := s.sync(); !exists {
 		return reconcile.Result{}, nil
 	}
+	s.Expectations.Collect(c.clock.Now(), s.recordResult)
+	defer c.applications.enqueueFor(s.Stored)
 
 	p := &pass{state: s, ctx: ctx}
 	if s.Stored.GetDeletionTimestamp() != nil {
@@ -51,7 +53,7 @@ func (p *pass) run() {
 		}
 	}()
 	p.views = p.c.fleet.Views()
-	if p.awaitsStrayCheck() {
+	if p.awaitsStrayCheck() || p.Application == nil && p.c.applications.awaitsFirstPass(p.Stored) {
 		return
 	}
 	p.scope.update(p.Planned)

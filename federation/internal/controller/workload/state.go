@@ -31,8 +31,8 @@ type namespaceState struct {
 	// one core, and has at most one pass that waits for Controller.planning.
 	sync.Mutex
 	statusGate
-	// workloads counts the states that point here. Controller.mu guards it.
-	workloads int
+	// users counts the states of workloads and applications that point here. Controller.mu guards it.
+	users int
 }
 
 // objectState is the part of a state that belongs to one UID, and ends with that host object.
@@ -64,11 +64,7 @@ func (c *Controller) state(key capacity.WorkloadKey) *state {
 
 // newState needs c.mu.
 func (c *Controller) newState(key, placeholders capacity.WorkloadKey) *state {
-	if c.namespaces[key.Namespace] == nil {
-		c.namespaces[key.Namespace] = &namespaceState{}
-	}
-	s := &state{c: c, namespace: c.namespaces[key.Namespace], key: key, placeholders: placeholders}
-	s.namespace.workloads++
+	s := &state{c: c, namespace: c.useNamespace(key.Namespace), key: key, placeholders: placeholders}
 	c.states[key] = s
 	if c.states[placeholders] == nil {
 		c.states[placeholders] = s
@@ -87,7 +83,7 @@ func (s *state) awaitHost(requests func() error) error {
 	return requests()
 }
 
-// sync takes in the newest host object, and the results of the writes since the last pass.
+// sync takes in the newest host object.
 func (s *state) sync() (exists bool) {
 	w, deleted := s.lastEvent.get()
 	if s.Stored != nil && (deleted || w.GetUID() != s.Stored.GetUID()) {
@@ -100,7 +96,7 @@ func (s *state) sync() (exists bool) {
 	if s.Stored == nil {
 		s.scope = newScope(w, s.c.host.revision)
 	}
-	s.Sync(s.c.clock.Now(), w, s.lastEvent.takeRestored(), s.recordResult)
+	s.Sync(w, s.c.applications.plannedFor(w), s.lastEvent.takeRestored())
 	return true
 }
 
@@ -137,7 +133,20 @@ func (c *Controller) forget(s *state) {
 	if c.states[s.placeholders] == s {
 		delete(c.states, s.placeholders)
 	}
-	if s.namespace.workloads--; s.namespace.workloads == 0 {
-		delete(c.namespaces, s.key.Namespace)
+	c.releaseNamespace(s.key.Namespace)
+}
+
+// useNamespace and releaseNamespace need c.mu.
+func (c *Controller) useNamespace(name string) *namespaceState {
+	if c.namespaces[name] == nil {
+		c.namespaces[name] = &namespaceState{}
+	}
+	c.namespaces[name].users++
+	return c.namespaces[name]
+}
+
+func (c *Controller) releaseNamespace(name string) {
+	if c.namespaces[name].users--; c.namespaces[name].users == 0 {
+		delete(c.namespaces, name)
 	}
 }
