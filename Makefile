@@ -53,8 +53,8 @@ programs: ## Fetch the local fleet's programs, and print their folder
 	@go run ./test/cmd/programs
 
 .PHONY: soak
-soak: ## Simulate HISTORIES histories from SEED on, on all cores. SAVE=folder stores those that fail
-	go test -v -timeout 0 -run 'TestHistories$$' ./test/simulation -histories $(HISTORIES) -seed $(SEED) -save "$(abspath $(SAVE))"
+soak: ## Simulate HISTORIES histories from SEED on, on all cores. SAVE=folder stores those that fail. TEST=TestApplications draws applications
+	go test -v -timeout 0 -run '$(or $(TEST),TestHistories)$$' ./test/simulation -histories $(HISTORIES) -seed $(SEED) -save "$(abspath $(SAVE))"
 
 .PHONY: fuzz
 fuzz: programs ## Give the controller generated objects from SEED on, for FOR (20m)

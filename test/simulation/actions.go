@@ -21,6 +21,11 @@ type action struct {
 	Apply     *manifest `json:"apply,omitempty"`
 	DeleteLag *duration `json:"deleteLag,omitempty"`
 
+	// These concern the FleetApplication.
+	ApplyApplication        *v1.FleetApplication `json:"applyApplication,omitempty"`
+	SetApplicationPlacement *v1.Placement        `json:"setApplicationPlacement,omitempty"`
+	MoveApplication         *v1.MoveRequest      `json:"moveApplication,omitempty"`
+
 	// A user edits a workload.
 	Scale        *scale          `json:"scale,omitempty"`
 	SetImage     *setImage       `json:"setImage,omitempty"`
@@ -129,6 +134,13 @@ func (a action) run(w *World) {
 		for _, m := range w.members {
 			m.DeleteLag = time.Duration(*a.DeleteLag)
 		}
+
+	case a.ApplyApplication != nil:
+		w.ApplyApplication(a.ApplyApplication)
+	case a.SetApplicationPlacement != nil:
+		w.setApplicationPlacement(*a.SetApplicationPlacement)
+	case a.MoveApplication != nil:
+		w.MoveApplication(*a.MoveApplication)
 
 	case a.Scale != nil:
 		w.app(a.Scale.Workload).Scale(a.Scale.Replicas)

@@ -34,6 +34,8 @@ type view struct {
 	small, big scheduler.Room
 	reserved   int32
 	noNode     bool
+	// freeSlots is what each node has left. It is read only where there is an application.
+	freeSlots []int
 	// forgetDeletions runs when the pending deletions that have nothing left in the member are dropped.
 	forgetDeletions timer
 }
@@ -182,6 +184,9 @@ func (v *view) readPods(l *local) {
 	slices.SortFunc(pods.Ordinals, func(a, b scheduler.OrdinalPod) int { return cmp.Compare(a.Ordinal, b.Ordinal) })
 	v.pods, v.placeholderPods = pods, l.placeholderPods
 	v.small, v.big = l.room(1), l.room(3)
+	if l.member.world.application != nil {
+		v.freeSlots = l.member.freeSlots(v.freeSlots[:0], func(_ *local, p *pod) bool { return !p.live() })
+	}
 	v.noNode = !slices.ContainsFunc(l.member.nodes, func(n node) bool { return n.outages == 0 })
 }
 

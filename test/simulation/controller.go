@@ -25,10 +25,11 @@ type controller struct {
 	// startedAt is when it first read the host.
 	startedAt time.Time
 	// clusters is its cache of the MemberClusters, with nil for one that is not joined.
-	clusters  []*v1.MemberCluster
-	links     []*link
-	workloads []*workload
-	snapshot  protocol.Snapshot
+	clusters    []*v1.MemberCluster
+	links       []*link
+	workloads   []*workload
+	application application
+	snapshot    protocol.Snapshot
 }
 
 // workload is what one controller holds of one App.
@@ -139,6 +140,7 @@ func (c *controller) readHost() {
 	for _, wl := range c.workloads {
 		c.readWorkload(wl)
 	}
+	c.readApplication()
 }
 
 func (c *controller) readWorkload(wl *workload) {
@@ -164,6 +166,7 @@ func (c *controller) enqueueAll() {
 }
 
 func (c *controller) enqueue(wl *workload) {
+	c.enqueueApplication()
 	if !wl.queued.set {
 		c.world.setTimer(&wl.queued, passDelay, func() { c.reconcile(wl) })
 	}
@@ -186,19 +189,26 @@ func (c *controller) reserve(wl *workload, decision *scheduler.Decision) {
 	if len(c.workloads) == 1 {
 		return
 	}
-	for i, l := range c.links {
-		v, reserved := l.views[wl.app.index], int32(0)
-		for _, claim := range decision.Claims {
-			if claim.Member == c.world.members[i].object.Name {
-				sized := c.roomRevision(wl, i)
-				reserved = max(0, claim.Replicas+claim.Placeholders-l.roomFor(wl.app.index, sized).Held-v.placeholderPods) * int32(slotsOf(sized))
-			}
+	for i := range c.links {
+		var claim scheduler.Claim
+		if at := slices.IndexFunc(decision.Claims, func(r scheduler.Claim) bool { return r.Member == c.world.members[i].object.Name }); at >= 0 {
+			claim = decision.Claims[at]
 		}
-		if reserved < v.reserved {
-			c.enqueueAll()
-		}
-		v.reserved = reserved
+		c.reserveIn(i, wl, claim)
 	}
+}
+
+func (c *controller) reserveIn(member int, wl *workload, claim scheduler.Claim) {
+	l := c.links[member]
+	v, reserved := l.views[wl.app.index], int32(0)
+	if claim.Member != "" {
+		sized := c.roomRevision(wl, member)
+		reserved = max(0, claim.Replicas+claim.Placeholders-l.roomFor(wl.app.index, sized).Held-v.placeholderPods) * int32(slotsOf(sized))
+	}
+	if reserved < v.reserved {
+		c.enqueueAll()
+	}
+	v.reserved = reserved
 }
 
 // store writes the planned status to the host by compare-and-swap, and reports whether it is known to be there.

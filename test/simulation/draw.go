@@ -47,8 +47,13 @@ func Draw(seed uint64) History {
 	if seed%11 == 7 { // A draw here would change every recorded history.
 		h.setup = append(h.setup, action{DeleteLag: new(duration(deleteLag))})
 	}
+	h.actions = g.actions(g.edit)
+	return h
+}
+
+func (g *generator) actions(edit func() action) (actions []action) {
 	// Each history favors a few kinds of action, and in some the actions follow each other closely. Races need both.
-	kinds := []func() action{g.edit, g.edit, g.edit, g.operation, g.memberFault, g.memberFault, g.hostFault}
+	kinds := []func() action{edit, edit, edit, g.operation, g.memberFault, g.memberFault, g.hostFault}
 	kinds = append(kinds, slices.Repeat(kinds[g.IntN(len(kinds)):][:1], 3)...)
 	waits := []time.Duration{0, 15 * time.Millisecond, 50 * time.Millisecond, 500 * time.Millisecond, 2 * time.Second,
 		3 * time.Second, 10 * time.Second, 10 * time.Second, 35 * time.Second, 2 * time.Minute, longWait}
@@ -56,10 +61,10 @@ func Draw(seed uint64) History {
 	for range 3 + g.IntN(16) {
 		a := pick(g, kinds...)()
 		a.After = duration(pick(g, waits...))
-		h.actions = append(h.actions, a)
+		actions = append(actions, a)
 	}
-	h.actions[0].After += duration(pick(g, 0, time.Minute, time.Minute))
-	return h
+	actions[0].After += duration(pick(g, 0, time.Minute, time.Minute))
+	return actions
 }
 
 // WithPodFaults adds members in which pods do not start or keep running. Those have a generator of their own, so that the

@@ -32,6 +32,8 @@ type App struct {
 	moved bool
 	// lastLossAt is when its availability last fell for a reason other than a checked write.
 	lastLossAt time.Duration
+	// lastScaledAt is when it was last scaled up from zero, and so became something that its application can lack.
+	lastScaledAt time.Duration
 }
 
 // stored is one version of a workload on the host. What it points to is never changed.
@@ -76,7 +78,7 @@ func clone(w v1.Workload) v1.Workload { return w.DeepCopyObject().(v1.Workload) 
 
 // Apply creates a workload on the host.
 func (w *World) Apply(object v1.Workload) *App {
-	a := &App{world: w, index: len(w.apps), minReplicas: replicasOf(object), lastLossAt: -1}
+	a := &App{world: w, index: len(w.apps), minReplicas: replicasOf(object), lastLossAt: -1, lastScaledAt: -1}
 	w.apps = append(w.apps, a)
 	for _, m := range w.members {
 		m.locals = append(m.locals, &local{member: m, app: a})
@@ -118,6 +120,9 @@ func (a *App) Edit(change func(v1.Workload)) {
 	object := clone(a.stored.object)
 	change(object)
 	object.SetGeneration(object.GetGeneration() + 1)
+	if replicasOf(a.stored.object) == 0 && replicasOf(object) > 0 {
+		a.lastScaledAt = a.world.now
+	}
 	a.scaledDown = a.scaledDown || replicasOf(object) < replicasOf(a.stored.object)
 	for _, m := range a.world.members {
 		for _, r := range m.locals[a.index].inFlight {
@@ -168,6 +173,7 @@ func (a *App) Adopt() {
 
 // Backup saves the workloads for Restore.
 func (w *World) Backup() {
+	w.applicationBackup = w.application
 	for _, a := range w.apps {
 		a.backup, a.backedUpDeletions = new(a.stored), a.deletions
 	}
@@ -177,6 +183,9 @@ func (w *World) Backup() {
 func (w *World) Restore() {
 	w.replaced = true
 	w.Kill()
+	if w.applicationBackup != nil {
+		w.storeApplication(w.applicationBackup.DeepCopy())
+	}
 	for _, a := range w.apps {
 		if a.backup != nil {
 			a.scaledDown = true
@@ -196,6 +205,10 @@ func (w *World) RebuildEmpty() { w.rebuild(false) }
 func (w *World) rebuild(apply bool) {
 	w.replaced = true
 	w.Kill()
+	if w.application != nil {
+		w.ApplyApplication(&v1.FleetApplication{ObjectMeta: metav1.ObjectMeta{Namespace: w.application.Namespace, Name: w.application.Name},
+			Spec: w.application.Spec})
+	}
 	for _, a := range w.apps {
 		if a.deletions = (deletions{}); apply && a.live() {
 			a.create(a.stored.object)

@@ -28,7 +28,12 @@ func (c *controller) reconcile(wl *workload) {
 	if c.collectGarbage(wl); wl.watched == nil {
 		return
 	}
-	wl.Sync(c.world.Now(), wl.watched, false, func(*protocol.Write, protocol.Result) {})
+	if c.application.watched != nil && c.application.Planned == nil {
+		return // The application's first pass enqueues it.
+	}
+	wl.Sync(wl.watched, c.application.Planned, false)
+	wl.Expectations.Collect(c.world.Now(), func(*protocol.Write, protocol.Result) {})
+	defer c.enqueueApplication()
 	if wl.Stored.GetDeletionTimestamp() != nil {
 		c.finalize(wl)
 		return

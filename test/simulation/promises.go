@@ -32,6 +32,7 @@ const (
 	NoDelay   Promise = "a slow or dead member delays no other"
 	KeepsData Promise = "a handover deletes no claim"
 	NoStrays  Promise = "a deleted workload leaves nothing behind"
+	Whole     Promise = "a colocated application stays whole"
 	Truth     Promise = "status tells the truth"
 )
 
@@ -128,7 +129,8 @@ func (c *controller) checkDecision(wl *workload, decision *scheduler.Decision) {
 		c.world.violate(Rest, "the plan asks for another pass in the past")
 	}
 
-	if last.ObservedGeneration != status.ObservedGeneration || status.Move != nil || last.Frozen != nil {
+	moving := status.Move != nil || wl.Application != nil && wl.Application.Status.Move != nil && wl.Application.Status.Move.Phase == v1.MoveRunning
+	if last.ObservedGeneration != status.ObservedGeneration || moving || last.Frozen != nil {
 		return
 	}
 	c.checkRecordKept(wl, status)
@@ -136,6 +138,9 @@ func (c *controller) checkDecision(wl *workload, decision *scheduler.Decision) {
 		cluster := c.clusters[i]
 		if l.contact == scheduler.Answering || cluster == nil || len(cluster.Spec.Taints) > 0 || c.mayBeLost(wl.Stored, l) {
 			continue
+		}
+		if a := wl.Application; a != nil && kinds.ApplicationEntry(&a.Status, cluster.Name).Role != v1.RoleChosen {
+			continue // Its application left the member while that could still be read.
 		}
 		before, after := entryOf(last, cluster.Name), entryOf(status, cluster.Name)
 		if after.DesiredReplicas < before.DesiredReplicas-before.StandbyReplicas && before.LostAt == nil &&

@@ -142,6 +142,9 @@ func (w *World) repairAndCheck() {
 			a.checkPlanReached()
 		}
 	}
+	if w.application != nil {
+		w.checkApplicationSettled()
+	}
 }
 
 // intervene acts on what the status asks an operator for, and reports whether there was anything.
@@ -187,7 +190,7 @@ func (w *World) intervene() (acted bool) {
 		}
 		acted = true
 	}
-	return acted
+	return acted || w.resolveDataSplit()
 }
 
 // neverRan is true for a workload that has no good revision to fall back on. Shoal tries it in other members, with
@@ -229,6 +232,9 @@ func (a *App) checkPlanReached() {
 		}
 		return
 	}
+	if w.application != nil && slices.ContainsFunc(w.apps, func(other *App) bool { return other.Status().UnplacedReplicas > 0 }) {
+		return // Its application cannot finish a move without that workload.
+	}
 	if !meta.IsStatusConditionTrue(status.Conditions, v1.ConditionReady) {
 		w.violate(CarryOn, "%s does not become Ready", object.GetName())
 	}
@@ -256,7 +262,7 @@ func (a *App) checkPlanReached() {
 func (a *App) checkHistoryForgotten() {
 	w, object := a.world, clone(a.stored.object)
 	placement := &object.WorkloadSpec().Placement
-	if w.Broken != nil || a.world.members[0].locals[a.index].isSet() || placement.Rebalance != nil && !*placement.Rebalance ||
+	if w.Broken != nil || w.application != nil || a.world.members[0].locals[a.index].isSet() || placement.Rebalance != nil && !*placement.Rebalance ||
 		placement.Policy != "" && placement.Policy != v1.PolicyWeighted {
 		return
 	}

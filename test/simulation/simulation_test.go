@@ -44,6 +44,23 @@ func historyOf(seed uint64) simulation.History {
 }
 
 func TestHistories(t *testing.T) {
+	excused := runHistories(t, historyOf)
+	if *histories == defaultHistories && *firstSeed == 1 && excused > maxExcusedPercent {
+		t.Errorf("the checker excused %.2f%% of those writes, and may excuse at most %.2f%%", excused, maxExcusedPercent)
+	}
+}
+
+func TestApplications(t *testing.T) {
+	runHistories(t, func(seed uint64) simulation.History {
+		if seed%3 == 0 {
+			return simulation.DrawApplication(seed).WithPodFaults()
+		}
+		return simulation.DrawApplication(seed)
+	})
+}
+
+// runHistories returns the percentage of the writes that lowered availability and were excused.
+func runHistories(t *testing.T, historyOf func(seed uint64) simulation.History) (excused float64) {
 	defer debug.SetGCPercent(debug.SetGCPercent(2000)) // The live heap is tiny, so the default collects all the time.
 	var (
 		next     atomic.Uint64
@@ -73,16 +90,14 @@ func TestHistories(t *testing.T) {
 	t.Logf("%d histories from seed %d in %s on %d cores: %d failed", *histories, *firstSeed,
 		time.Since(began).Round(time.Millisecond), runtime.GOMAXPROCS(0), failures)
 
-	excused := 100 * float64(total.Excused) / float64(max(1, total.Checked+total.Excused))
+	excused = 100 * float64(total.Excused) / float64(max(1, total.Checked+total.Excused))
 	t.Logf("of the writes that lowered availability, %d were checked and %d excused (%.2f%%)", total.Checked, total.Excused, excused)
-	if *histories == defaultHistories && *firstSeed == 1 && excused > maxExcusedPercent {
-		t.Errorf("the checker excused %.2f%% of those writes, and may excuse at most %.2f%%", excused, maxExcusedPercent)
-	}
+	return excused
 }
 
 func reportFailure(t *testing.T, h simulation.History, broken *simulation.Violation, explain bool) {
 	if explain {
-		t.Errorf("%s\nto see it again: make soak SEED=%d HISTORIES=1", h.Explain(scheduler.Plan, broken.Promise), h.Seed)
+		t.Errorf("%s\nto see it again: make soak TEST=%s SEED=%d HISTORIES=1", h.Explain(scheduler.Plan, broken.Promise), t.Name(), h.Seed)
 	} else {
 		t.Errorf("seed %d: %v", h.Seed, broken)
 	}

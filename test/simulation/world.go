@@ -8,6 +8,7 @@ import (
 	"io"
 	"time"
 
+	v1 "shoal.dev/shoal/pkg/apis/v1"
 	"shoal.dev/shoal/scheduler"
 )
 
@@ -23,6 +24,8 @@ type World struct {
 	Plan func(scheduler.Input) scheduler.Decision
 	// PlanDeletion is scheduler.PlanDeletion, likewise.
 	PlanDeletion func(scheduler.DeletionInput) scheduler.DeletionDecision
+	// PlanApplication is scheduler.PlanApplication, likewise.
+	PlanApplication func(scheduler.ApplicationInput) scheduler.ApplicationDecision
 	// Trace, if set, is told of every write.
 	Trace io.Writer
 	// Broken is the first promise that was broken. The world stops there.
@@ -39,6 +42,8 @@ type World struct {
 	hostFaults  hostFaults
 	lastTraced  string
 	intents     map[spec]string
+	// application is nil in most worlds. Neither it nor its backup is ever changed in place.
+	application, applicationBackup *v1.FleetApplication
 	// restarted is true while a fleet at rest is expected to write nothing.
 	restarted bool
 	// replaced is true once the host has been restored or rebuilt.
@@ -54,7 +59,8 @@ type World struct {
 
 // New returns a world with a running controller, and no members yet.
 func New() *World {
-	w := &World{Plan: scheduler.Plan, PlanDeletion: scheduler.PlanDeletion, lastChangeAt: -1, intents: map[spec]string{}}
+	w := &World{Plan: scheduler.Plan, PlanDeletion: scheduler.PlanDeletion, PlanApplication: scheduler.PlanApplication,
+		lastChangeAt: -1, intents: map[spec]string{}}
 	w.start()
 	return w
 }

@@ -220,6 +220,9 @@ func (r *request) setCopy() *protocol.Object {
 	r.checkOwner()
 	newTemplate := l.copy != nil && l.copy.revision != r.step.Revision
 	if a := l.app; a.live() && r.incarnation == a.stored.incarnation {
+		if w := a.world; w.application != nil && w.hasWholeInstance() {
+			defer r.checkStaysWhole()
+		}
 		defer r.checkReplacedFirst(l.strandedPods())
 		defer r.checkAvailability(a.availability().committed, newTemplate || r.becameReadyUnreported())
 	}
