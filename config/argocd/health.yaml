@@ -31,5 +31,6 @@ data:
     return {status = "Progressing", message = ready.message}
   resource.customizations.health.shoal.dev_FleetReplicaSet: *health
   resource.customizations.health.shoal.dev_FleetStatefulSet: *health
+  resource.customizations.health.shoal.dev_FleetApplication: *health
   resource.customizations.health.shoal.dev_MemberCluster: *health
   resource.customizations.health.shoal.dev_Migration: *health

@@ -64,7 +64,7 @@ var _ = BeforeEach(func() {
 
 var _ = JustAfterEach(func() {
 	if CurrentSpecReport().Failed() {
-		objects, _ := fleet.Host.Kubectl("get", "fleetdeployments,fleetreplicasets,fleetstatefulsets,migrations", "-n", namespace, "-o",
+		objects, _ := fleet.Host.Kubectl("get", "fleetapplications,fleetdeployments,fleetreplicasets,fleetstatefulsets,migrations", "-n", namespace, "-o",
 			`jsonpath={range .items[*]}{.kind}/{.metadata.name}: {.status}{"\n"}{end}`)
 		GinkgoWriter.Println(objects, fleet.Controller.Tail())
 	}
@@ -83,7 +83,7 @@ func tidyUp() {
 	Expect(fleet.AwaitMembers(ctx)).To(Succeed())
 
 	in := client.InNamespace(namespace)
-	for _, kind := range []client.Object{&v1.Migration{}, &v1.FleetDeployment{}, &v1.FleetReplicaSet{}, &v1.FleetStatefulSet{}} {
+	for _, kind := range []client.Object{&v1.Migration{}, &v1.FleetDeployment{}, &v1.FleetReplicaSet{}, &v1.FleetStatefulSet{}, &v1.FleetApplication{}} {
 		Expect(fleet.Host.Client.DeleteAllOf(ctx, kind, in)).To(Succeed())
 	}
 	Eventually(func(g Gomega) {

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"shoal.dev/shoal/federation"
+	"shoal.dev/shoal/internal/kinds"
 	"shoal.dev/shoal/internal/util"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 	"shoal.dev/shoal/pkg/cli/internal/maintenance"
@@ -138,7 +139,7 @@ func (d *drainer) isDone(fleet status.Snapshot) (done bool, err error) {
 		return false, fmt.Errorf("%s was undrained meanwhile", member.Name)
 	}
 	d.printed.warnIfNoController(d.env, fleet)
-	tracker := maintenance.DrainTracker{Member: member, Fleet: fleet.Members}
+	tracker := maintenance.DrainTracker{Member: member, Fleet: fleet.Members, Applications: fleet.Applications}
 	d.printProgress(fleet.Workloads, func(i int) maintenance.Progress { return tracker.Progress(fleet.Workloads[i]) })
 	stale := member.Status.ObservedGeneration < d.member.Generation || slices.ContainsFunc(fleet.Workloads, func(w v1.Workload) bool {
 		generation, existed := d.generations[w.GetUID()]
@@ -187,11 +188,14 @@ func (d *drainer) preview(ctx context.Context) error {
 		return err
 	}
 	slices.SortFunc(outcomes, func(a, b federation.Outcome) int { return status.Compare(a.Workload, b.Workload) })
-	workloads := make([]v1.Workload, len(outcomes))
-	for i := range outcomes {
-		workloads[i] = outcomes[i].Workload
-	}
 	tracker := maintenance.DrainTracker{Member: d.member, Fleet: fleet.Members}
+	workloads := make([]v1.Workload, len(outcomes))
+	for i, o := range outcomes {
+		workloads[i] = o.Workload
+		if o.Application != nil && kinds.FindApplication(tracker.Applications, o.Workload) == nil {
+			tracker.Applications = append(tracker.Applications, *o.Application)
+		}
+	}
 	d.printProgress(workloads, func(i int) maintenance.Progress { return tracker.Preview(workloads[i], &outcomes[i].After) })
 	if stuck := d.byState[maintenance.Stuck]; len(stuck) > 0 {
 		return fmt.Errorf("replicas of %s would have nowhere to go, and stay in %s", util.JoinList(stuck, 10), d.member.Name)
@@ -224,7 +228,7 @@ func (d *drainer) forecast(ctx context.Context, fleet status.Snapshot) ([]federa
 			d.taint.PutOn(m)
 		}
 	}
-	return plan.FromStatus(fleet.Members, fleet.Workloads), nil
+	return plan.FromStatus(fleet), nil
 }
 
 func newUndrainCommand(env *environment) *cobra.Command {

@@ -28,14 +28,19 @@ type moveOptions struct {
 func newMoveCommand(env *environment) *cobra.Command {
 	var o moveOptions
 	cmd := &cobra.Command{
-		Use:   "move (pod/NAME --to-node NODE | WORKLOAD --to MEMBER) --from MEMBER",
-		Short: "Move a pod to another node, or replicas to another member",
+		Use:   "move (pod/NAME --to-node NODE | WORKLOAD --to MEMBER | application/NAME --to MEMBER) --from MEMBER",
+		Short: "Move a pod to another node, or replicas or an application to another member",
 		Long: "Move creates a Migration, and follows its steps. A move that fails, times out or is deleted puts things back.\n" +
-			"Interrupting this command does not stop the move. 'shoal move migration/NAME' follows one that exists.",
+			"Interrupting this command does not stop the move. 'shoal move migration/NAME' follows one that exists.\n\n" +
+			"A colocated application moves whole, without a Migration, and needs --from only if it runs in several members.\n" +
+			"Shoal moves no data, so its claims get new, empty volumes. That move is not undone: --timeout ends only the wait.",
 		Example: `  shoal move pod/web-7d9c-x2x4 --from east --to-node n3
 
   # Three replicas, or a StatefulSet's ordinals
   shoal move web --from east --to west --replicas 3
+
+  # All the workloads of an application
+  shoal move application/shop --to west
 
   # A pod that cannot run twice
   shoal move pod/db-5f6b-k8s2 --from east --to-node n3 --strategy StopFirst --dry-run`,
@@ -85,6 +90,12 @@ func (o *moveOptions) run(cmd *cobra.Command, env *environment, args []string) e
 			return err
 		}
 		return followExistingMove(ctx, env, name)
+	}
+	if name, rest, found := applicationRef(args); found {
+		if err := exactArgs()(cmd, rest); err != nil {
+			return err
+		}
+		return o.moveApplication(cmd, env, name)
 	}
 	if err := o.complete(cmd, env, args); err != nil {
 		return err

@@ -22,7 +22,8 @@ import (
 const exitShortfall = 3
 
 type planOptions struct {
-	ref                    string
+	// ref names a workload, and application an application. At most one is set.
+	ref, application       string
 	files                  manifest.Files
 	lose                   []string
 	replicas               *int32
@@ -40,7 +41,7 @@ func newPlanCommand(env *environment) *cobra.Command {
 		replicas int32
 	)
 	cmd := &cobra.Command{
-		Use:   "plan [WORKLOAD]",
+		Use:   "plan [WORKLOAD | application/NAME]",
 		Short: "Show what would happen, and why, without changing anything",
 		Long: "Plan shows each member's share now and after, its room, and what limits that. It asks the controller's own\n" +
 			"scheduler, and plans all workloads against the same room. It reads the members through their Secrets, so it\n" +
@@ -56,10 +57,14 @@ func newPlanCommand(env *environment) *cobra.Command {
 
   # From files, without a cluster
   shoal plan --offline -f members.yaml -f web.yaml --current east=3,west=2 --capacity east=10`,
-		Args:              optionalWorkloadArg,
+		Args:              optionalWorkloadOrApplicationArg,
 		ValidArgsFunction: env.completeWorkload,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			o.ref, _ = workloadRef(args)
+			if name, _, found := applicationRef(args); found {
+				o.application = name
+			} else {
+				o.ref, _ = workloadRef(args)
+			}
 			if cmd.Flags().Changed("replicas") {
 				o.replicas = &replicas
 			}
@@ -128,7 +133,7 @@ func (o *planOptions) planOffline(_ context.Context, env *environment) (*plan.Re
 	workloads, where := files.Workloads, "in the files"
 	if o.ref != "" {
 		if namespace != "" && !o.allNamespaces {
-			workloads = slices.DeleteFunc(workloads, func(w v1.Workload) bool { return w.GetNamespace() != namespace })
+			workloads = slices.DeleteFunc(slices.Clone(workloads), func(w v1.Workload) bool { return w.GetNamespace() != namespace })
 			where = status.Where(namespace) + " of the files"
 		}
 		w, err := status.Pick(workloads, where, o.ref)
@@ -137,13 +142,25 @@ func (o *planOptions) planOffline(_ context.Context, env *environment) (*plan.Re
 		}
 		workloads = []v1.Workload{w}
 	}
+	if o.application != "" {
+		application, err := status.PickApplication(files.Applications, where, o.application)
+		if err != nil {
+			return nil, err
+		}
+		workloads = slices.DeleteFunc(slices.Clone(workloads), func(w v1.Workload) bool { return !status.IsPartOf(w, application) })
+	}
 	if err := o.scale(workloads); err != nil {
 		return nil, err
 	}
-	return plan.Offline{Members: files.Members, Workloads: workloads, Current: o.current, Capacity: o.capacity, Lose: o.lose}.Plan()
+	return plan.Offline{Members: files.Members, Workloads: files.Workloads, Applications: files.Applications, Current: o.current,
+		Capacity: o.capacity, Lose: o.lose, Show: func(w v1.Workload) bool { return contains(workloads, w) }}.Plan()
 }
 
-// load reads the files, which must hold a workload.
+func contains(workloads []v1.Workload, w v1.Workload) bool {
+	return slices.ContainsFunc(workloads, func(other v1.Workload) bool { return status.Compare(other, w) == 0 })
+}
+
+// load reads the files, which must hold something to plan.
 func (o *planOptions) load(env *environment, namespace string, admit plan.Admit) (*plan.Manifests, error) {
 	docs, err := o.files.Read(env.In)
 	if err != nil {
@@ -156,7 +173,7 @@ func (o *planOptions) load(env *environment, namespace string, admit plan.Admit)
 	for _, note := range files.Notes {
 		env.warnf("%s", note)
 	}
-	if len(files.Workloads) == 0 {
+	if len(files.Workloads) == 0 && (o.offline || len(files.Applications) == 0) {
 		return nil, errors.New("the files hold no " + status.KindNames())
 	}
 	return files, nil

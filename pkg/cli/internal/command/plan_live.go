@@ -3,10 +3,10 @@ package command
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"shoal.dev/shoal/internal/kinds"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 	"shoal.dev/shoal/pkg/cli/internal/plan"
 	"shoal.dev/shoal/pkg/cli/internal/status"
@@ -43,10 +43,14 @@ func (o *planOptions) buildQuery(ctx context.Context, env *environment) (query p
 	if err := status.CheckMemberNames("--lose", query.Members, query.Lose); err != nil {
 		return query, err
 	}
-	if query.Workloads, err = o.admitFiles(ctx, env); err != nil {
+	files, err := o.admitFiles(ctx, env)
+	if err != nil {
 		return query, err
 	}
-	query.FromFiles = len(query.Workloads) > 0
+	query.Workloads, query.Applications, query.FromFiles = files.Workloads, files.Applications, len(files.Workloads) > 0
+	if o.application != "" {
+		return query, o.showApplication(ctx, env, &query)
+	}
 	// --lose covers all namespaces by default. Otherwise it could pass in CI while workloads in other namespaces fall
 	// short.
 	all := o.allNamespaces || len(o.lose) > 0 && o.ref == "" && *env.configFlags.Namespace == ""
@@ -71,18 +75,33 @@ func (o *planOptions) buildQuery(ctx context.Context, env *environment) (query p
 		}
 		selected = []v1.Workload{w}
 	}
-	everything := o.ref == "" && (len(selected) == 0 || o.allNamespaces || len(o.lose) > 0)
+	everything := o.ref == "" && (len(selected)+len(query.Applications) == 0 || o.allNamespaces || len(o.lose) > 0)
 	query.Show = func(w v1.Workload) bool {
-		return everything && (all || w.GetNamespace() == scope.Namespace) ||
-			slices.ContainsFunc(selected, func(s v1.Workload) bool { return status.Compare(s, w) == 0 })
+		return everything && (all || w.GetNamespace() == scope.Namespace) || contains(selected, w) ||
+			o.ref == "" && kinds.FindApplication(query.Applications, w) != nil
 	}
 	return query, o.scale(selected)
 }
 
-// admitFiles returns the workloads of -f, as the host would store them.
-func (o *planOptions) admitFiles(ctx context.Context, env *environment) ([]v1.Workload, error) {
+// showApplication narrows the report to the workloads of one application, from the files or else from the host.
+func (o *planOptions) showApplication(ctx context.Context, env *environment, query *plan.Live) error {
+	application, err := status.PickApplication(query.Applications, "in the files", o.application)
+	if err != nil {
+		scope, err := env.applicationScope(ctx, o.application, o.allNamespaces)
+		if err != nil {
+			return err
+		}
+		application = scope.Application
+	}
+	o.where = "in the application " + o.application
+	query.Show = func(w v1.Workload) bool { return status.IsPartOf(w, application) }
+	return o.scale(nil)
+}
+
+// admitFiles returns the objects of -f, as the host would store them.
+func (o *planOptions) admitFiles(ctx context.Context, env *environment) (*plan.Manifests, error) {
 	if len(o.files.Names) == 0 {
-		return nil, nil
+		return &plan.Manifests{}, nil
 	}
 	host, namespace, err := env.clientAndNamespace()
 	if err != nil {
@@ -95,5 +114,5 @@ func (o *planOptions) admitFiles(ctx context.Context, env *environment) ([]v1.Wo
 	if len(files.Members) > 0 {
 		env.warnf("the MemberClusters in the files count only with --offline; this plan uses the host's")
 	}
-	return files.Workloads, nil
+	return files, nil
 }

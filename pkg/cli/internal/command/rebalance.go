@@ -4,13 +4,14 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
 	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"shoal.dev/shoal/internal/kinds"
+	"shoal.dev/shoal/internal/kinds/reader"
 	"shoal.dev/shoal/internal/ownership"
 	"shoal.dev/shoal/internal/util"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
@@ -33,10 +34,20 @@ func newRebalanceCommand(env *environment) *cobra.Command {
 }
 
 func rebalance(ctx context.Context, env *environment, w v1.Workload, timeout time.Duration) error {
-	ref, placement := status.Ref(w), w.WorkloadSpec().Placement
-	blocks := slices.ContainsFunc(placement.Clusters, func(e v1.ClusterEntry) bool { return e.FirstOrdinal != nil })
+	host, err := env.client()
+	if err != nil {
+		return err
+	}
+	applications, err := reader.ListApplications(ctx, host, []v1.Workload{w}, client.InNamespace(w.GetNamespace()))
+	if err != nil {
+		return err
+	}
+	application := kinds.FindApplication(applications, w)
+	ref, placement := status.Ref(w), kinds.InApplication(w, application).WorkloadSpec().Placement
 	switch policy := cmp.Or(placement.Policy, v1.PolicyWeighted); {
-	case kinds.Of(w).HasOrdinals && !blocks:
+	case application != nil && kinds.ColocatedIn(application) == 1:
+		return fmt.Errorf("%s runs where its application does; use 'shoal move application/%s --to MEMBER'", ref, application.Name)
+	case kinds.Of(w).HasOrdinals && !kinds.HasBlocks(&placement):
 		return fmt.Errorf("the ordinals of %s move only by 'shoal move' or a fence", ref)
 	case ownership.IsFrozen(w):
 		return fmt.Errorf("%s is frozen: %s", ref, w.WorkloadStatus().Frozen.Message)
@@ -47,10 +58,6 @@ func rebalance(ctx context.Context, env *environment, w v1.Workload, timeout tim
 		return nil
 	}
 
-	host, err := env.client()
-	if err != nil {
-		return err
-	}
 	request := rollout.RequestID(time.Now())
 	if w, err = new(patchOptions).send(ctx, env, w, rollout.Annotate(v1.AnnotationRebalance, request)); err != nil {
 		return err

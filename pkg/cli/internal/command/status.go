@@ -21,21 +21,18 @@ type statusOptions struct {
 func newStatusCommand(env *environment) *cobra.Command {
 	var o statusOptions
 	cmd := &cobra.Command{
-		Use:   "status [WORKLOAD]",
+		Use:   "status [WORKLOAD | application/NAME]",
 		Short: "Show members, workloads, shares and reasons",
 		Long: "Status shows each member's health, and each workload's shares with their reasons. CPU and MEMORY are what\n" +
-			"pods request of what the Ready nodes offer. Given a workload, it explains each member's share.\n\n" +
+			"pods request of what the Ready nodes offer. Given a workload or an application, it explains each member.\n\n" +
 			"It reads only the host, so it answers at once in an outage.",
 		Example: `  shoal status -A
 
   # Why each member has what it has, and again at every change
   shoal status web --watch`,
-		Args:              optionalWorkloadArg,
+		Args:              optionalWorkloadOrApplicationArg,
 		ValidArgsFunction: env.completeWorkload,
-		RunE: func(cmd *cobra.Command, args []string) error {
-			ref, _ := workloadRef(args)
-			return o.run(cmd.Context(), env, ref)
-		},
+		RunE:              func(cmd *cobra.Command, args []string) error { return o.run(cmd.Context(), env, args) },
 	}
 	cmd.Flags().BoolVarP(&o.allNamespaces, "all-namespaces", "A", false, "Show the workloads of all namespaces")
 	cmd.Flags().BoolVarP(&o.watch, "watch", "w", false, "Print again whenever something changes")
@@ -43,8 +40,8 @@ func newStatusCommand(env *environment) *cobra.Command {
 	return cmd
 }
 
-func (o *statusOptions) run(ctx context.Context, env *environment, ref string) error {
-	scope, err := env.workloadScope(ctx, ref, o.allNamespaces)
+func (o *statusOptions) run(ctx context.Context, env *environment, args []string) error {
+	scope, err := env.scopeOf(ctx, args, o.allNamespaces)
 	if err != nil {
 		return err
 	}

@@ -31,6 +31,8 @@ var (
 		return all
 	}()
 	allKinds = append([]kind{memberKind, migrationKind}, workloadKinds...)
+	// applicationKind has no section: the page shows an application through its workloads.
+	applicationKind = kind{name: v1.KindFleetApplication, object: &v1.FleetApplication{}, list: &v1.FleetApplicationList{}}
 )
 
 func (k kind) newObject() client.Object { return k.object.DeepCopyObject().(client.Object) }

@@ -31,6 +31,10 @@ func (s *Server) listMembers(ctx context.Context, r *http.Request) (*objectList,
 	return s.list(ctx, r, memberKind)
 }
 
+func (s *Server) listApplications(ctx context.Context, r *http.Request) (*objectList, error) {
+	return s.list(ctx, r, applicationKind)
+}
+
 func (s *Server) listMigrations(ctx context.Context, r *http.Request) (*objectList, error) {
 	return s.list(ctx, r, migrationKind)
 }
@@ -90,6 +94,10 @@ func (s *Server) list(ctx context.Context, r *http.Request, kinds ...kind) (*obj
 
 func (s *Server) getMember(ctx context.Context, r *http.Request) (client.Object, error) {
 	return s.get(ctx, r, memberKind)
+}
+
+func (s *Server) getApplication(ctx context.Context, r *http.Request) (client.Object, error) {
+	return s.get(ctx, r, applicationKind)
 }
 
 func (s *Server) getMigration(ctx context.Context, r *http.Request) (client.Object, error) {

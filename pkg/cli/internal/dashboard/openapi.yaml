@@ -61,6 +61,24 @@ paths:
         "200": {description: The workload, content: {application/json: {schema: {$ref: "#/components/schemas/Workload"}}}}
         default: *problem
 
+  /applications:
+    get:
+      operationId: listApplications
+      summary: List FleetApplications, by namespace and name
+      parameters: [*inNamespace, *labelSelector]
+      responses:
+        "200": {description: The applications, content: {application/json: {schema: {$ref: "#/components/schemas/FleetApplicationList"}}}}
+        default: *problem
+
+  /applications/{namespace}/{name}:
+    get:
+      operationId: getApplication
+      summary: Get a FleetApplication
+      parameters: [*namespace, *name]
+      responses:
+        "200": {description: The application, content: {application/json: {schema: {$ref: "#/components/schemas/FleetApplication"}}}}
+        default: *problem
+
   /migrations:
     get:
       operationId: listMigrations
@@ -159,6 +177,12 @@ components:
           type: array
           items: {type: string}
           description: What is missing from items because the caller may not list it
+    FleetApplicationList:
+      type: object
+      required: [items]
+      properties:
+        items: {type: array, items: {$ref: "#/components/schemas/FleetApplication"}}
+        forbidden: *forbidden
     MigrationList:
       type: object
       required: [items]
@@ -179,9 +203,21 @@ components:
       required: [workloads]
       properties:
         workloads: {type: array, items: {$ref: "#/components/schemas/PlannedWorkload"}}
+        applications: {type: array, items: {$ref: "#/components/schemas/PlannedApplication"}}
         lose: {type: array, items: {type: string}}
         brake: {type: string, description: Why failover would not start at the usual time}
         warnings: {type: array, items: {type: string}, description: What the plan could not see}
+    PlannedApplication:
+      type: object
+      required: [namespace, name, clusters]
+      properties:
+        namespace: {type: string}
+        name: {type: string}
+        clusters:
+          type: array
+          description: The entries that its status.clusters would have
+          items: {type: object, required: [name, reason], additionalProperties: true}
+        warnings: {type: array, items: {type: string}}
     PlannedWorkload:
       type: object
       required: [kind, namespace, name, desiredReplicas, unplacedReplicas, clusters]

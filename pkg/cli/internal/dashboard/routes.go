@@ -38,6 +38,8 @@ func (s *Server) routes() []route {
 		{http.MethodGet, "/members/{name}", nil, jsonHandler(s.getMember)},
 		{http.MethodGet, "/workloads", []string{"namespace", "kind", "labelSelector"}, jsonHandler(s.listWorkloads)},
 		{http.MethodGet, "/workloads/{namespace}/{kind}/{name}", nil, jsonHandler(s.getWorkload)},
+		{http.MethodGet, "/applications", []string{"namespace", "labelSelector"}, jsonHandler(s.listApplications)},
+		{http.MethodGet, "/applications/{namespace}/{name}", nil, jsonHandler(s.getApplication)},
 		{http.MethodGet, "/migrations", []string{"namespace", "labelSelector"}, jsonHandler(s.listMigrations)},
 		{http.MethodPost, "/migrations", []string{"dryRun"}, s.createMigration},
 		{http.MethodGet, "/migrations/{namespace}/{name}", nil, jsonHandler(s.getMigration)},

@@ -55,6 +55,9 @@ func (c *conversion) linkDependencies() {
 		switch {
 		case used[o] || o.workload != nil || o.id.isBuiltin(kinds.Namespace) && len(o.overrides) == 0:
 			continue
+		case kinds.ApplicationOf(o) != "" && len(o.overrides) == 0 && canAccompany(o):
+			c.warnOfGrant(o)
+			continue
 		case w != nil && len(w.workload.fleet.Dependencies.Include) < kinds.MaxItems:
 			c.link(w, o, false)
 			c.warn(o.doc, "metadata.name", "no workload uses it, and Shoal copies objects only along with one; "+

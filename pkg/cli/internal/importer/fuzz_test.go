@@ -18,7 +18,7 @@ func FuzzConvert(f *testing.F) {
 		if err != nil || strings.Contains(text, v1.GroupVersion.String()) {
 			return
 		}
-		result, err := Convert(docs, "default")
+		result, err := Convert(docs, Options{Namespace: "default"})
 		if err != nil && !strings.HasPrefix(err.Error(), "in:") {
 			t.Fatalf("the error does not name the file: %v", err)
 		}

@@ -27,10 +27,17 @@ type Result struct {
 	Warnings []string
 }
 
-// Convert converts all the documents, or none. It changes them. An object that names no namespace is matched with
-// others as if it were in the one given, but the output names none either.
-func Convert(docs []*manifest.Document, namespace string) (Result, error) {
-	c := &conversion{namespace: namespace, warned: map[string]bool{}}
+// Options say how to convert.
+type Options struct {
+	// Namespace is where an object that names none is taken to be, to match it with others. The output names none either.
+	Namespace string
+	// Application, if set, is a FleetApplication without a namespace, of which the objects become part.
+	Application *manifest.Document
+}
+
+// Convert converts all the documents, or none. It changes them.
+func Convert(docs []*manifest.Document, options Options) (Result, error) {
+	c := &conversion{namespace: options.Namespace, application: options.Application, warned: map[string]bool{}}
 	for _, step := range []func(){
 		func() { c.load(docs) },
 		c.unwrapKubeFed,
@@ -40,6 +47,7 @@ func Convert(docs []*manifest.Document, namespace string) (Result, error) {
 		c.placeFederationV1,
 		c.placeKarmada,
 		c.warnOfOldOverrides,
+		c.addApplications,
 		c.linkDependencies,
 		c.retargetAutoscalers,
 		c.finishWorkloads,
@@ -64,7 +72,8 @@ func Convert(docs []*manifest.Document, namespace string) (Result, error) {
 
 // conversion is the state of one run.
 type conversion struct {
-	namespace string
+	namespace   string
+	application *manifest.Document
 	// objects are what will be written, and byID finds them.
 	objects []*object
 	byID    map[objectID]*object

@@ -46,7 +46,7 @@ func parse(t testing.TB, text string) []*manifest.Document {
 // converted returns the output, with the warnings as comments at its top.
 func converted(t testing.TB, docs []*manifest.Document) string {
 	t.Helper()
-	result, err := Convert(docs, "default")
+	result, err := Convert(docs, Options{Namespace: "default"})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -158,7 +158,7 @@ func TestRefusals(t *testing.T) {
 		{plainWeb + propagated + "  placement: {clusterAffinity: {labelSelector: {matchExpressions: [{key: a, operator: in}]}}}", "clusterAffinity.labelSelector:"},
 		{changed(plainWeb, "{name: web}", `{name: web, annotations: {`+clusterSelectorAnnotation+`: '[{"key":"a","operator":"~"}]'}}`), `unknown operator "~"`},
 	} {
-		result, err := Convert(parse(t, tc.text), "default")
+		result, err := Convert(parse(t, tc.text), Options{Namespace: "default"})
 		if err == nil || !strings.Contains(err.Error(), tc.want) || result.Objects != nil {
 			t.Errorf("got %d objects and error %v\nwant %s", len(result.Objects), err, tc.want)
 		}

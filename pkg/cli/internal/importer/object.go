@@ -87,6 +87,8 @@ func (o *object) annotate(key, value string) {
 func (o *object) applyRank() int {
 	switch o.id.kind {
 	case kinds.Namespace, "CustomResourceDefinition":
+		return -1
+	case v1.KindFleetApplication:
 		return 0
 	case kinds.ServiceAccount, "Role", "ClusterRole", "PriorityClass", "StorageClass", "ResourceQuota", "LimitRange":
 		return 1

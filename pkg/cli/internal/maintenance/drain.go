@@ -41,6 +41,8 @@ type Progress struct {
 type DrainTracker struct {
 	Member *v1.MemberCluster
 	Fleet  []v1.MemberCluster
+	// Applications have their status from after the drain began.
+	Applications []v1.FleetApplication
 }
 
 // Progress reads a workload's status. A taint does not change the workload's generation, so only the reason in the
@@ -57,7 +59,7 @@ func (d DrainTracker) Progress(w v1.Workload) Progress {
 	replicas := util.Pluralize(max(share.Replicas, share.DesiredReplicas), "replica")
 	// The entry of a member that cannot be read keeps its last count.
 	readable := d.Readable()
-	unplaceable, why := d.unplaceable(workloadStatus)
+	unplaceable, why := d.unplaceable(w, workloadStatus)
 	switch {
 	case share.DesiredReplicas > 0 || share.Reason != v1.ReasonTainted && share.Reason != v1.ReasonFenced:
 		return Progress{Moving, replicas + " to move; waiting for the controller to see the drain"}
@@ -113,7 +115,7 @@ func (d DrainTracker) Preview(w v1.Workload, after *v1.WorkloadStatus) Progress 
 		return progress
 	}
 	count := max(now.Replicas, now.DesiredReplicas)
-	if unplaceable, why := d.unplaceable(after); unplaceable > 0 {
+	if unplaceable, why := d.unplaceable(w, after); unplaceable > 0 {
 		return Progress{Stuck, fmt.Sprintf("%d of %s with nowhere to go; %s", min(unplaceable, count), util.Pluralize(count, "replica"), why)}
 	}
 	var targets []string
@@ -136,7 +138,7 @@ func (d DrainTracker) finalState(w v1.Workload, now, after v1.ClusterStatus) (Pr
 		taint = Drain.Forced().Spec()
 	}
 	var why string
-	switch {
+	switch application := kinds.FindApplication(d.Applications, w); {
 	case count == 0:
 		return Progress{Gone, "moved"}, true
 	case kinds.Unplanned(w.WorkloadStatus()) != nil:
@@ -145,11 +147,15 @@ func (d DrainTracker) finalState(w v1.Workload, now, after v1.ClusterStatus) (Pr
 		why = "the workload is frozen until 'shoal adopt'"
 	case w.WorkloadSpec().Suspend:
 		why = "the workload is suspended"
+	case kinds.LeftByApplication(w.WorkloadStatus()):
+		why = "the workload cannot follow its application; see 'shoal status'"
 	case after.DesiredReplicas == 0:
 		return Progress{}, false
+	case application != nil && application.Status.HasData:
+		why = fmt.Sprintf("its application has data, and moves only by 'shoal move application/%s' or a fence", application.Name)
 	case kinds.HasData(w):
 		why = "replicas with data move only by 'shoal move' or a fence"
-	case kinds.Tolerates(w.WorkloadSpec().Placement.Tolerations, &taint):
+	case kinds.Tolerates(kinds.InApplication(w, application).WorkloadSpec().Placement.Tolerations, &taint):
 		why = "the workload tolerates " + v1.TaintDrained + "; --force moves it too"
 	default:
 		return Progress{}, false
@@ -158,7 +164,13 @@ func (d DrainTracker) finalState(w v1.Workload, now, after v1.ClusterStatus) (Pr
 }
 
 // unplaceable counts the replicas that no other member can take. Replicas that wait for a node autoscaler do not count.
-func (d DrainTracker) unplaceable(workloadStatus *v1.WorkloadStatus) (n int32, why string) {
+func (d DrainTracker) unplaceable(w v1.Workload, workloadStatus *v1.WorkloadStatus) (n int32, why string) {
+	if a := kinds.FindApplication(d.Applications, w); a != nil && a.Spec.Colocate != nil {
+		if why = d.whyApplicationStays(a); why != "" { // It leaves whole, or not at all.
+			n = max(1, status.Share(w.WorkloadStatus(), d.Member.Name).Replicas)
+		}
+		return n, why
+	}
 	n = workloadStatus.UnplacedReplicas
 	var reasons []string
 	for _, c := range workloadStatus.Clusters {
@@ -174,6 +186,16 @@ func (d DrainTracker) unplaceable(workloadStatus *v1.WorkloadStatus) (n int32, w
 		return n, "its placement has no other member"
 	}
 	return n, util.JoinClauses(reasons, maxListedMembers)
+}
+
+// whyApplicationStays is empty unless a colocated application has seen the drain, and no other member can take all of it.
+func (d DrainTracker) whyApplicationStays(a *v1.FleetApplication) string {
+	ready := meta.FindStatusCondition(a.Status.Conditions, v1.ConditionReady)
+	if kinds.ApplicationEntry(&a.Status, d.Member.Name).Role != v1.RoleLeaving || ready == nil ||
+		ready.Reason != v1.StalledUnplaced && ready.Reason != string(v1.ReasonNoRoom) {
+		return ""
+	}
+	return "application " + a.Name + ": " + ready.Message
 }
 
 // waitReason says what the other members have yet to do.

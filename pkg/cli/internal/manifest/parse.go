@@ -13,6 +13,7 @@ import (
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
 	strictjson "sigs.k8s.io/json"
 )
@@ -49,7 +50,9 @@ func (r *reader) parse(name string, data []byte) error {
 			if err != nil {
 				return fmt.Errorf("%s: %w", source, err)
 			}
-			if r.docs, err = appendObjects(r.docs, value, source); err != nil {
+			if fields, isObject := value.(map[string]any); isObject && r.fragments {
+				r.docs = append(r.docs, &Document{Unstructured: unstructured.Unstructured{Object: fields}, Source: source})
+			} else if r.docs, err = appendObjects(r.docs, value, source); err != nil {
 				return err
 			}
 			if value != nil {

@@ -29,6 +29,18 @@ func Parse(name string, data []byte) ([]*Document, error) {
 	return r.docs, nil
 }
 
+// ReadFragment reads a file that holds one object without a kind, such as a spec.
+func ReadFragment(path string) (*Document, error) {
+	r := reader{left: maxBytes, fragments: true}
+	if err := r.readFile(path); err != nil {
+		return nil, err
+	}
+	if len(r.docs) != 1 {
+		return nil, fmt.Errorf("%s: must hold one YAML document, but holds %d", path, len(r.docs))
+	}
+	return r.docs[0], nil
+}
+
 func pathError(path string, err error) error {
 	if cause, ok := errors.AsType[*fs.PathError](err); ok {
 		err = cause.Err
@@ -41,6 +53,8 @@ type reader struct {
 	docs []*Document
 	// left is what remains of maxBytes.
 	left int
+	// fragments is true if the objects need no kind.
+	fragments bool
 }
 
 func (r *reader) readFile(path string) error {

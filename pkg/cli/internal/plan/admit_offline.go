@@ -42,6 +42,7 @@ var validators = func() map[string]func() (*validator, error) {
 		all[kind] = sync.OnceValues(func() (*validator, error) { return newValidator(kind) })
 	}
 	add(v1.KindMemberCluster)
+	add(v1.KindFleetApplication)
 	for _, kind := range kinds.All {
 		add(kind.Name)
 	}

@@ -17,10 +17,11 @@ import (
 	"shoal.dev/shoal/pkg/cli/internal/status"
 )
 
-// Manifests holds the members and workloads in the user's files.
+// Manifests holds the members, workloads and applications in the user's files.
 type Manifests struct {
-	Members   []v1.MemberCluster
-	Workloads []v1.Workload
+	Members      []v1.MemberCluster
+	Workloads    []v1.Workload
+	Applications []v1.FleetApplication
 	// Notes say what was left out.
 	Notes []string
 }
@@ -66,6 +67,8 @@ func Load(docs []*manifest.Document, namespace string, admit Admit) (*Manifests,
 		switch object := object.(type) {
 		case *v1.MemberCluster:
 			m.Members = append(m.Members, *object)
+		case *v1.FleetApplication:
+			m.Applications = append(m.Applications, *object)
 		case v1.Workload:
 			m.Workloads = append(m.Workloads, object)
 		}

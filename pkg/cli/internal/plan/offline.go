@@ -22,11 +22,12 @@ type Count struct {
 	Replicas int32
 }
 
-// Offline is a request for a plan of a fleet that exists only in files. Each workload is planned by itself.
+// Offline is a request for a plan of a fleet that exists only in files. No workload takes another's room.
 type Offline struct {
 	// Members are taken as Ready.
-	Members   []v1.MemberCluster
-	Workloads []v1.Workload
+	Members      []v1.MemberCluster
+	Workloads    []v1.Workload
+	Applications []v1.FleetApplication
 	// Current is what each workload runs now. A FleetStatefulSet's ordinals are held in this order.
 	Current []Count
 	// Capacity is the most replicas of each workload that a member can hold.
@@ -34,6 +35,8 @@ type Offline struct {
 	// Lose names members that fail permanently. Without Current, each workload is first placed with all members
 	// healthy.
 	Lose []string
+	// Show selects the workloads to report, and nil selects all. The others may be part of the same application.
+	Show func(v1.Workload) bool
 }
 
 // Plan returns the placement that the fleet would converge to.
@@ -47,15 +50,54 @@ func (o Offline) Plan() (*Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	outcomes := make([]federation.Outcome, len(o.Workloads))
-	for i, w := range o.Workloads {
-		currentShares := o.currentShares(w)
-		if len(o.Lose) > 0 && len(o.Current) == 0 {
-			currentShares = o.plan(w, nil, nil).After.Clusters
-		}
-		outcomes[i] = o.plan(w, currentShares, o.Lose)
+	shares := func(i int) []v1.ClusterStatus { return o.currentShares(o.Workloads[i]) }
+	if len(o.Lose) > 0 && len(o.Current) == 0 {
+		healthy := o.plan(shares, nil)
+		shares = func(i int) []v1.ClusterStatus { return healthy[i].After.Clusters }
 	}
+	outcomes := slices.DeleteFunc(o.plan(shares, o.Lose), func(outcome federation.Outcome) bool { return o.Show != nil && !o.Show(outcome.Workload) })
 	return summarize(outcomes, o.Members, o.Lose), nil
+}
+
+// plan plans the applications, and then the workloads. shares gives what the members run of the workload at an index.
+func (o Offline) plan(shares func(int) []v1.ClusterStatus, lose []string) []federation.Outcome {
+	applications, inputs := slices.Clone(o.Applications), make([]scheduler.Input, len(o.Workloads))
+	for i, w := range o.Workloads {
+		application := kinds.FindApplication(applications, w)
+		inputs[i] = o.input(kinds.InApplication(w, application), shares(i), lose)
+		inputs[i].Application = application
+	}
+	for i := range applications {
+		planApplication(&applications[i], inputs)
+	}
+	outcomes := make([]federation.Outcome, len(inputs))
+	for i, in := range inputs {
+		outcomes[i] = federation.Outcome{Workload: in.Workload, Application: in.Application, After: scheduler.Plan(in).Status, Rooms: map[string]scheduler.Room{}}
+		for _, m := range in.Members {
+			outcomes[i].Rooms[m.Cluster.Name] = m.Room
+		}
+	}
+	return outcomes
+}
+
+// planApplication gives the application its status, which it finds from the shares of its workloads alone.
+func planApplication(application *v1.FleetApplication, inputs []scheduler.Input) {
+	application.Status = v1.ApplicationStatus{}
+	in := scheduler.ApplicationInput{Now: time.Now(), Application: application}
+	for _, workload := range inputs {
+		if workload.Application == application {
+			in.Parts = append(in.Parts, scheduler.Part{Input: workload})
+		}
+	}
+	in.Space = func(member string) scheduler.Space {
+		space := scheduler.Space{Nodes: [][]int64{nil}}
+		for _, part := range in.Parts {
+			room := part.Members[slices.IndexFunc(part.Members, func(m scheduler.Member) bool { return m.Cluster.Name == member })].Room
+			space.Pods = append(space.Pods, scheduler.PodSpace{Room: room, OnNode: []int32{room.Free}})
+		}
+		return space
+	}
+	application.Status = scheduler.PlanApplication(in).Status
 }
 
 func membersOf(counts []Count) []string {
@@ -89,10 +131,11 @@ func (o Offline) currentShares(w v1.Workload) (entries []v1.ClusterStatus) {
 	return entries
 }
 
-// plan plans a workload whose members run the given shares.
-func (o Offline) plan(w v1.Workload, currentShares []v1.ClusterStatus, lose []string) federation.Outcome {
+// input describes a workload whose members run the given shares.
+func (o Offline) input(w v1.Workload, currentShares []v1.ClusterStatus, lose []string) scheduler.Input {
 	w = w.DeepCopyObject().(v1.Workload)
 	w.SetGeneration(1)
+	w.SetCreationTimestamp(metav1.Time{})
 	status := w.WorkloadStatus()
 	*status = v1.WorkloadStatus{}
 	shares := map[string]v1.ClusterStatus{}
@@ -107,7 +150,6 @@ func (o Offline) plan(w v1.Workload, currentShares []v1.ClusterStatus, lose []st
 	}
 
 	in := scheduler.Input{Now: time.Now(), Workload: w, Members: make([]scheduler.Member, len(o.Members))}
-	rooms := map[string]scheduler.Room{}
 	for i := range o.Members {
 		m := &in.Members[i]
 		m.Cluster = o.Members[i].DeepCopy()
@@ -125,10 +167,9 @@ func (o Offline) plan(w v1.Workload, currentShares []v1.ClusterStatus, lose []st
 			capacity := o.Capacity[at].Replicas
 			held := min(capacity, m.Pods.Bound)
 			m.Room = scheduler.Room{Known: true, Held: held, Free: capacity - held, Bound: fmt.Sprintf("--capacity is %d", capacity)}
-			rooms[m.Cluster.Name] = m.Room
 		}
 	}
-	return federation.Outcome{Workload: w, After: scheduler.Plan(in).Status, Rooms: rooms}
+	return in
 }
 
 // runningCopy returns a copy whose pods are all Ready, except those that are Pending.
@@ -146,11 +187,12 @@ func runningCopy(share v1.ClusterStatus) (*scheduler.Copy, scheduler.Pods) {
 }
 
 // FromStatus plans workloads from the shares in their status. It assumes that every member is Ready and has enough
-// capacity. The members must be sorted by name.
-func FromStatus(members []v1.MemberCluster, workloads []v1.Workload) []federation.Outcome {
-	outcomes := make([]federation.Outcome, len(workloads))
-	for i, w := range workloads {
-		outcomes[i] = federation.Outcome{Workload: w, After: Offline{Members: members}.plan(w, w.WorkloadStatus().Clusters, nil).After}
+// capacity.
+func FromStatus(fleet status.Snapshot) []federation.Outcome {
+	o := Offline{Members: fleet.Members, Workloads: fleet.Workloads, Applications: fleet.Applications}
+	outcomes := o.plan(func(i int) []v1.ClusterStatus { return fleet.Workloads[i].WorkloadStatus().Clusters }, nil)
+	for i := range outcomes {
+		outcomes[i].Workload = fleet.Workloads[i]
 	}
 	return outcomes
 }

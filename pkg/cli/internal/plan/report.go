@@ -6,12 +6,23 @@ import v1 "shoal.dev/shoal/pkg/apis/v1"
 // Report is the result of a plan. Its JSON form is released, as the output of `shoal plan` and of the REST API.
 type Report struct {
 	Workloads []Workload `json:"workloads"`
+	// Applications are those of the workloads.
+	Applications []Application `json:"applications,omitempty"`
 	// Lose names the members that the plan assumed to have failed permanently.
 	Lose []string `json:"lose,omitempty"`
 	// Brake says why failover would not start at the usual time.
 	Brake string `json:"brake,omitempty"`
 	// Warnings say what the plan could not see.
 	Warnings []string `json:"warnings,omitempty"`
+}
+
+// Application is one application's part of a Report.
+type Application struct {
+	Namespace string `json:"namespace"`
+	Name      string `json:"name"`
+	// Clusters are the entries that its status would have.
+	Clusters []v1.ApplicationCluster `json:"clusters"`
+	Warnings []string                `json:"warnings,omitempty"`
 }
 
 // Workload is one workload's part of a Report.

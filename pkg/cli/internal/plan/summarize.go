@@ -24,8 +24,22 @@ func summarize(outcomes []federation.Outcome, members []v1.MemberCluster, lose [
 	report := &Report{Workloads: make([]Workload, len(outcomes)), Lose: lose, Brake: failoverDelay(members, lose)}
 	for i := range outcomes {
 		report.Workloads[i] = summarizeWorkload(&outcomes[i], lose)
+		a := outcomes[i].Application
+		if a != nil && !slices.ContainsFunc(report.Applications, func(listed Application) bool { return listed.Namespace == a.Namespace && listed.Name == a.Name }) {
+			report.Applications = append(report.Applications, summarizeApplication(a))
+		}
 	}
 	return report
+}
+
+func summarizeApplication(a *v1.FleetApplication) Application {
+	summary := Application{Namespace: a.Namespace, Name: a.Name, Clusters: append([]v1.ApplicationCluster{}, a.Status.Clusters...)}
+	// Its other reasons are those of its workloads, which have their own warnings.
+	if c := meta.FindStatusCondition(a.Status.Conditions, v1.ConditionReady); c != nil &&
+		(c.Reason == v1.StalledDataSplit || c.Reason == string(v1.ReasonNoRoom) || len(kinds.ChosenMembers(&a.Status)) < kinds.ColocatedIn(a)) {
+		summary.Warnings = []string{c.Message}
+	}
+	return summary
 }
 
 func summarizeWorkload(o *federation.Outcome, lose []string) Workload {
@@ -112,6 +126,8 @@ func shortfallCause(o *federation.Outcome) (Cause, string) {
 		return CauseSuspended, "the workload is suspended"
 	case kinds.HasData(o.Workload):
 		return CauseHoldsData, "the workload has data and waits for a fence"
+	case o.Application != nil && o.Application.Status.HasData:
+		return CauseHoldsData, "its application has data and waits for a fence"
 	}
 	return CauseManualFailover, "failover is Manual and waits for a drain or a fence"
 }

@@ -1,10 +1,12 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
 	"shoal.dev/shoal/internal/util"
+	v1 "shoal.dev/shoal/pkg/apis/v1"
 	"shoal.dev/shoal/pkg/cli/internal/printer"
 )
 
@@ -14,6 +16,9 @@ const unlimitedRoom = 1_000_000_000
 // Text formats the report for a terminal.
 func (r *Report) Text() string {
 	var blocks []string
+	for i := range r.Applications {
+		blocks = append(blocks, r.Applications[i].text())
+	}
 	for i := range r.Workloads {
 		blocks = append(blocks, r.Workloads[i].text())
 	}
@@ -46,6 +51,21 @@ func (r *Report) lossSummary() string {
 	}
 	return fmt.Sprintf("%s, %d of %s would fall short: %s.", without, len(short), util.Pluralize(len(r.Workloads), "workload"),
 		util.JoinList(short, 20))
+}
+
+func (a *Application) text() string {
+	table := printer.Table{Indent: "  "}
+	if len(a.Clusters) > 0 {
+		table.Row("MEMBER", "ROLE", "REASON", "WHY")
+	}
+	for _, c := range a.Clusters {
+		table.Row(c.Name, cmp.Or(c.Role, "-"), c.Reason, c.Message)
+	}
+	text := fmt.Sprintf("%s %s/%s\n%s", v1.KindFleetApplication, a.Namespace, a.Name, table.String())
+	for _, warning := range a.Warnings {
+		text += printer.Wrap("  Warning: ", warning)
+	}
+	return text
 }
 
 func (w *Workload) text() string {

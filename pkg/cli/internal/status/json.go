@@ -8,9 +8,10 @@ import (
 
 // Report is what `shoal status` prints as JSON or YAML.
 type Report struct {
-	Members   []MemberReport   `json:"members"`
-	Workloads []WorkloadReport `json:"workloads"`
-	Warnings  []string         `json:"warnings,omitempty"`
+	Members      []MemberReport      `json:"members"`
+	Workloads    []WorkloadReport    `json:"workloads"`
+	Applications []ApplicationReport `json:"applications,omitempty"`
+	Warnings     []string            `json:"warnings,omitempty"`
 }
 
 // MemberReport is a member's status, with what the operator has set.
@@ -32,6 +33,15 @@ type WorkloadReport struct {
 	v1.WorkloadStatus `json:",inline"`
 }
 
+// ApplicationReport is an application's status.
+type ApplicationReport struct {
+	Namespace string `json:"namespace"`
+	Name      string `json:"name"`
+	// Stale is true while the status describes an earlier spec.
+	Stale                bool `json:"stale,omitempty"`
+	v1.ApplicationStatus `json:",inline"`
+}
+
 // Report returns the snapshot as data.
 func (s Snapshot) Report() Report {
 	report := Report{Members: make([]MemberReport, len(s.Members)), Workloads: make([]WorkloadReport, len(s.Workloads))}
@@ -41,6 +51,10 @@ func (s Snapshot) Report() Report {
 	}
 	for i, w := range s.Workloads {
 		report.Workloads[i] = WorkloadReport{w.WorkloadKind(), w.GetNamespace(), w.GetName(), !Current(w), *w.WorkloadStatus()}
+	}
+	for i := range s.Applications {
+		a := &s.Applications[i]
+		report.Applications = append(report.Applications, ApplicationReport{a.Namespace, a.Name, a.Status.ObservedGeneration != a.Generation, a.Status})
 	}
 	if s.NoController != "" {
 		report.Warnings = append(report.Warnings, s.NoController)

@@ -1,11 +1,15 @@
 package status
 
 import (
+	"cmp"
 	"context"
+	"fmt"
+	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"shoal.dev/shoal/internal/kinds/reader"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
 
@@ -15,6 +19,8 @@ type Scope struct {
 	Namespace string
 	// Only, if set, is the one workload to read.
 	Only v1.Workload
+	// Application, if set, is the one application to read, with its workloads. Namespace must be its own.
+	Application *v1.FleetApplication
 }
 
 // Snapshot holds the host's members and workloads at one time.
@@ -24,6 +30,8 @@ type Snapshot struct {
 	// MembersHidden is true for a caller who may not list them.
 	MembersHidden bool
 	Workloads     []v1.Workload
+	// Applications is nil where they cannot be listed and are not needed, and when the scope is one workload.
+	Applications []v1.FleetApplication
 	// NoController is the warning that the function of that name returns.
 	NoController string
 }
@@ -41,7 +49,10 @@ func Read(ctx context.Context, host client.Reader, scope Scope) (Snapshot, error
 	} else {
 		snapshot.Workloads, err = List(ctx, host, scope.Namespace)
 	}
-	if err != nil {
+	if err == nil && scope.Only == nil {
+		snapshot.Applications, err = reader.ListApplications(ctx, host, snapshot.Workloads, client.InNamespace(scope.Namespace))
+	}
+	if err := cmp.Or(err, snapshot.narrow(scope)); err != nil {
 		return Snapshot{}, err
 	}
 	snapshot.Members, err = ListMembers(ctx, host)
@@ -51,4 +62,18 @@ func Read(ctx context.Context, host client.Reader, scope Scope) (Snapshot, error
 	}
 	snapshot.NoController = NoController(ctx, host)
 	return snapshot, nil
+}
+
+// narrow keeps only the scope's application and its workloads, if the scope has one.
+func (s *Snapshot) narrow(scope Scope) error {
+	only := scope.Application
+	if only == nil {
+		return nil
+	}
+	s.Workloads = slices.DeleteFunc(s.Workloads, func(w v1.Workload) bool { return !IsPartOf(w, only) })
+	s.Applications = slices.DeleteFunc(s.Applications, func(a v1.FleetApplication) bool { return a.UID != only.UID })
+	if len(s.Applications) == 0 {
+		return fmt.Errorf("application/%s was deleted", only.Name)
+	}
+	return nil
 }

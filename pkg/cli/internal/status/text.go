@@ -30,6 +30,14 @@ type View struct {
 	Wide bool
 }
 
+// addRow begins the row with the namespace only if the view has all namespaces.
+func (v View) addRow(table *printer.Table, namespace string, cells ...any) {
+	if v.Namespace == "" {
+		cells = append([]any{namespace}, cells...)
+	}
+	table.Row(cells...)
+}
+
 // Text formats the snapshot for a terminal.
 func (s Snapshot) Text(v View) string {
 	var blocks []string
@@ -39,10 +47,20 @@ func (s Snapshot) Text(v View) string {
 		if members := s.membersWithNotes(s.Workloads[0], v.Now); len(members) > 0 {
 			blocks = append(blocks, membersText(members, v))
 		}
-	case s.MembersHidden:
-		blocks = append(blocks, "Members are left out, as you may not list MemberClusters.\n", workloadsText(s.Workloads, v))
+	case v.Application != nil:
+		blocks = append(blocks, applicationText(&s.Applications[0]))
+		if len(s.Workloads) > 0 {
+			blocks = append(blocks, workloadsText(s.Workloads, v))
+		}
 	default:
-		blocks = append(blocks, membersText(s.Members, v), workloadsText(s.Workloads, v))
+		blocks = append(blocks, "Members are left out, as you may not list MemberClusters.\n")
+		if !s.MembersHidden {
+			blocks[0] = membersText(s.Members, v)
+		}
+		if len(s.Applications) > 0 {
+			blocks = append(blocks, applicationsText(s.Applications, v))
+		}
+		blocks = append(blocks, workloadsText(s.Workloads, v))
 	}
 	if s.NoController != "" {
 		blocks = append(blocks, printer.Wrap("Warning: ", s.NoController))
@@ -71,17 +89,11 @@ func workloadsText(workloads []v1.Workload, v View) string {
 		return strings.Join(blocks, "\n")
 	}
 	var table printer.Table
-	row := func(namespace string, cells ...any) {
-		if v.Namespace == "" {
-			cells = append([]any{namespace}, cells...)
-		}
-		table.Row(cells...)
-	}
-	row("NAMESPACE", "WORKLOAD", "READY", "STATUS", "SHARES")
+	v.addRow(&table, "NAMESPACE", "WORKLOAD", "READY", "STATUS", "SHARES")
 	for i, name := range Names(workloads) {
 		w := workloads[i]
 		status := w.WorkloadStatus()
-		row(w.GetNamespace(), name, fmt.Sprintf("%d/%d", status.ReadyReplicas, status.DesiredReplicas), phase(w), sharesText(status))
+		v.addRow(&table, w.GetNamespace(), name, fmt.Sprintf("%d/%d", status.ReadyReplicas, status.DesiredReplicas), phase(w), sharesText(status))
 		table.Notes(append(outageNotes(status, v.Now), workloadNotes(w)...)...)
 	}
 	return table.String()
@@ -202,6 +214,10 @@ func workloadText(w v1.Workload, v View) string {
 	fmt.Fprintf(&out, "%s %s/%s: %s, %d of %s ready\n", w.WorkloadKind(), w.GetNamespace(), w.GetName(), phase(w),
 		status.ReadyReplicas, util.Pluralize(status.DesiredReplicas, "replica"))
 	notes := workloadNotes(w)
+	if a := status.Application; a != nil && !kinds.LeftByApplication(status) {
+		whose := map[v1.PlacementSource]string{v1.PlacementOfApplication: "whose placement applies", v1.PlacementOfWorkload: "with its own placement"}
+		notes = append(notes, fmt.Sprintf("part of the application %s, %s", a.Name, whose[a.Placement]))
+	}
 	if c := meta.FindStatusCondition(status.Conditions, v1.ConditionSurvivable); c != nil && c.Status == metav1.ConditionTrue {
 		notes = append(notes, "survivable: "+c.Message)
 	}

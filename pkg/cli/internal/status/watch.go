@@ -49,6 +49,9 @@ func Watch(ctx context.Context, host client.WithWatch, scope Scope, condition fu
 	if !snapshot.MembersHidden {
 		startInformer(&v1.MemberCluster{}, NewListWatch(host, &v1.MemberClusterList{}, client.ObjectKey{}))
 	}
+	if snapshot.Applications != nil {
+		startInformer(&v1.FleetApplication{}, NewListWatch(host, &v1.FleetApplicationList{}, client.ObjectKey{Namespace: scope.Namespace}))
+	}
 	if scope.Only != nil {
 		kind := kinds.Of(scope.Only)
 		startInformer(kind.New(), NewListWatch(host, kind.NewList(), client.ObjectKeyFromObject(scope.Only)))
@@ -64,7 +67,10 @@ func Watch(ctx context.Context, host client.WithWatch, scope Scope, condition fu
 	ticker := time.NewTicker(leaseCheckInterval)
 	defer ticker.Stop()
 	for {
-		snapshot.Members, snapshot.Workloads = listStores(stores)
+		snapshot.fill(stores)
+		if err := snapshot.narrow(scope); err != nil {
+			return err
+		}
 		if scope.Only != nil && (len(snapshot.Workloads) == 0 || snapshot.Workloads[0].GetUID() != scope.Only.GetUID()) {
 			return fmt.Errorf("%s was deleted", Ref(scope.Only))
 		}
@@ -114,17 +120,21 @@ func notify(changed chan<- struct{}) cache.ResourceEventHandler {
 	return cache.ResourceEventHandlerFuncs{AddFunc: signal, DeleteFunc: signal, UpdateFunc: func(_, object any) { signal(object) }}
 }
 
-func listStores(stores []cache.Store) (members []v1.MemberCluster, workloads []v1.Workload) {
+// fill gives the snapshot new lists, so that those of an earlier one stay as they are.
+func (s *Snapshot) fill(stores []cache.Store) {
+	s.Members, s.Workloads, s.Applications = nil, nil, nil
 	for _, store := range stores {
 		for _, object := range store.List() {
 			switch object := object.(type) {
 			case *v1.MemberCluster:
-				members = append(members, *object)
+				s.Members = append(s.Members, *object)
+			case *v1.FleetApplication:
+				s.Applications = append(s.Applications, *object)
 			case v1.Workload:
-				workloads = append(workloads, object)
+				s.Workloads = append(s.Workloads, object)
 			}
 		}
 	}
-	Sort(workloads)
-	return SortMembers(members), workloads
+	Sort(s.Workloads)
+	s.Members, s.Applications = SortMembers(s.Members), SortApplications(s.Applications)
 }
