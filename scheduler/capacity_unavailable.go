@@ -89,7 +89,9 @@ func (p *capacities) lookElsewhere(m *measuredMember) {
 func (p *capacities) limitWhileFailing(m *measuredMember) *v1.ObservedLimit {
 	last := m.last.Unavailable
 	limit := &v1.ObservedLimit{Replicas: int32(min(m.available, m.replicas-m.failing)), Message: shorten(m.whyUnavailable())}
-	atFault := m.available < m.replicas && p.runsLastGood(m.revisedMember) && m.runsElsewhere
+	// A set stops no ordinal while a lower one is failing, so a scale-down can leave available pods that stand for no replica.
+	surplus := count(m.Pods.Ordinals, func(pod OrdinalPod) bool { return pod.Ready && !m.running().has(int(pod.Ordinal)) })
+	atFault := m.available-surplus < m.replicas && p.runsLastGood(m.revisedMember) && m.runsElsewhere
 	if last == nil {
 		if failedTrial := m.last != &noEntry && m.last.DesiredReplicas == 0; atFault || failedTrial {
 			return limit
