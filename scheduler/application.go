@@ -1,11 +1,15 @@
 package scheduler
 
 import (
+	"fmt"
 	"time"
 
 	"shoal.dev/shoal/internal/kinds"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
+
+// maxColocated bounds the time for which fitting one application keeps all other plans waiting.
+const maxColocated = 250
 
 // ApplicationInput is all that PlanApplication knows.
 type ApplicationInput struct {
@@ -49,7 +53,10 @@ type ApplicationDecision struct {
 // It goes through the files that begin with application_, in the order of the calls below.
 func PlanApplication(in ApplicationInput) ApplicationDecision {
 	p := &applicationPlan{ApplicationInput: in, timers: timers{now: in.Now}, last: &in.Application.Status, wanted: kinds.ColocatedIn(in.Application)}
-	if p.wanted > 0 {
+	if p.wanted > 0 && len(in.Parts) > maxColocated {
+		p.blockedReason, p.blocked = v1.StalledApplicationConflict, fmt.Sprintf("it has %d workloads, and at most %d can be colocated; "+
+			"remove the label %s from some", len(in.Parts), maxColocated, v1.LabelApplication)
+	} else if p.wanted > 0 {
 		defer p.observeParts()() // What may each member do for all the workloads?
 		if p.connecting {
 			return ApplicationDecision{Status: *p.last} // The last status knows more than can be seen yet.

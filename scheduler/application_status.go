@@ -77,9 +77,14 @@ func (p *applicationPlan) listMembers() (entries []v1.ApplicationCluster) {
 
 // explain gives the one consideration that decided whether the member is chosen.
 func (p *applicationPlan) explain(m *applicationMember) (v1.ShareReason, string) {
+	const staysWithData = ", but the application's data is here, so it moves only by shoal move or a fence"
 	switch {
+	case m.reason == v1.ReasonHoldsData && m.chosen():
+		return v1.ReasonHoldsData, "drained" + staysWithData
+	case m.reason == v1.ReasonHoldsData:
+		return v1.ReasonTainted, "drained"
 	case m.chosen() && m.state == ineligible:
-		return v1.ReasonHoldsData, m.message + ", but the application's data is here, so it moves only by shoal move or a fence"
+		return v1.ReasonHoldsData, m.message + staysWithData
 	case m.state != schedulable:
 		return m.reason, m.message
 	case p.blocked != "":

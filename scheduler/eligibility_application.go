@@ -21,7 +21,9 @@ func (p *eligibility) checkApplication(m *eligibleMember) {
 	switch entry := kinds.ApplicationEntry(p.colocation, m.name); {
 	case entry.Role == v1.RoleChosen:
 		ruledOut := m.unwanted && m.state == ineligible && m.Conflict == "" && !m.fenced && m.reason != v1.ReasonRemoved
-		if ruledOut && entry.Reason == v1.ReasonHoldsData && m.lastShare > 0 {
+		if m.reason == v1.ReasonHoldsData {
+			m.message = "drained, but the data of the application " + p.Application.Name + " is here"
+		} else if ruledOut && entry.Reason == v1.ReasonHoldsData && m.lastShare > 0 {
 			m.unwanted, m.onlyDrained = false, false
 			m.set(pinned, v1.ReasonHoldsData, m.message+", but the data of the application "+p.Application.Name+" is here")
 		}

@@ -60,7 +60,8 @@ var _ = Describe("An application", func() {
 		Expect(statusOf(web)()).To(And(haveShare("a", v1.ReasonApplication), haveShare("b", v1.ReasonApplication, "shop runs in a"),
 			HaveField("Application.Placement", v1.PlacementOfApplication)))
 		startedInB := everHadPods("b")
-		Expect(shoal("plan", "application/shop", "--lose", "a")).To(And(MatchRegexp(`c +Chosen`), MatchRegexp(`b +- +NoRoom .*quota compute`)))
+		Expect(shoal("plan", "application/shop", "--lose", "a")).To(And(MatchRegexp(`c +Chosen`), MatchRegexp(`b +- +NoRoom`),
+			ContainSubstring("quota compute has too little left")))
 
 		fleet.Member("a").Link.Refuse()
 		runsIn("c")
@@ -137,7 +138,7 @@ spec: {type: ExternalName, externalName: db.example.com}}`)
 		db.Labels = partOfShop
 		create(shop, web, db)
 		runsIn("a")
-		DeferCleanup(untaint, "a")
+		taint("a", v1.TaintDrained, corev1.TaintEffectNoExecute)
 		Expect(shoal("drain", "a", "--timeout", "1m")).To(And(ContainSubstring("web: 2 replicas left in place; its application has data"),
 			ContainSubstring("except for")))
 		Expect(shoal("plan", "--lose", "a")).Error().To(HaveOccurred())

@@ -1,4 +1,5 @@
-// Package fuzz_test gives the real controller whatever a real API server accepts of generated workloads and Migrations.
+// Package fuzz_test gives the real controller whatever a real API server accepts of generated workloads, Migrations
+// and applications.
 package fuzz_test
 
 import (
@@ -33,7 +34,8 @@ import (
 )
 
 const (
-	// casesPerRound run side by side. Each is a workload that is edited a few times, and a Migration.
+	// casesPerRound run side by side. Each is a workload that is edited a few times, and a Migration. One in four then
+	// becomes part of an application.
 	casesPerRound = 24
 	editsPerCase  = 6
 
@@ -81,7 +83,7 @@ func TestWhateverTheAPIServerAcceptsIsServed(t *testing.T) {
 		seed += casesPerRound
 	}
 	t.Logf("the seeds %d to %d gave: %v", *firstSeed, seed-1, f.outcomes)
-	for _, outcome := range []string{refused, notStalled, v1.StalledInvalidOverride, v1.StalledInvalidSpec, "Migration"} {
+	for _, outcome := range []string{refused, notStalled, v1.StalledInvalidOverride, v1.StalledInvalidSpec, v1.KindMigration, v1.KindFleetApplication} {
 		g.Expect(f.outcomes).To(HaveKey(outcome), "the generator must reach each outcome")
 	}
 }
@@ -102,9 +104,9 @@ func (f *fuzzer) runRound(t *testing.T, firstSeed uint64) {
 		out, _ := f.Command(t.Context(), command...).CombinedOutput()
 		g.Expect(commandFailure.FindString(string(out))).To(BeEmpty(), "%v, with the seeds from %d", command, firstSeed)
 	}
-	g.Expect(f.Host.Kubectl("delete", "migrations,fleetdeployments,fleetreplicasets,fleetstatefulsets", "--all", "--wait=false")).Error().NotTo(HaveOccurred())
+	g.Expect(f.Host.Kubectl("delete", "migrations,fleetapplications,fleetdeployments,fleetreplicasets,fleetstatefulsets", "--all", "--wait=false")).Error().NotTo(HaveOccurred())
 	g.Eventually(func() (string, error) {
-		return f.Host.Kubectl("get", "migrations,fleetdeployments,fleetreplicasets,fleetstatefulsets", "-o", "name")
+		return f.Host.Kubectl("get", "migrations,fleetapplications,fleetdeployments,fleetreplicasets,fleetstatefulsets", "-o", "name")
 	}, 2*time.Minute, 200*time.Millisecond).Should(BeEmpty(), "seeds from %d", firstSeed)
 	g.Expect(strings.ToLower(f.Controller.Log()[logged:])).NotTo(ContainSubstring("panic"), "seeds from %d", firstSeed)
 }
@@ -136,8 +138,29 @@ func (f *fuzzer) runCase(ctx context.Context, seed uint64) error {
 		map[string]any{"workload": map[string]any{"kind": kind, "name": name}, "from": map[string]any{"cluster": "a"}, "to": map[string]any{"cluster": "b"}},
 		map[string]any{"from": map[string]any{"cluster": "a", "pod": name}, "to": map[string]any{"node": "a-1"}})}
 	g.changeAt(f.schemas[v1.KindMigration], move, "spec")
-	_, err := f.submit(ctx, v1.KindMigration, name, move)
-	return err
+	if _, err := f.submit(ctx, v1.KindMigration, name, move); err != nil || seed%4 != 0 {
+		return err
+	}
+	return f.addApplication(ctx, g, kind, name)
+}
+
+func (f *fuzzer) addApplication(ctx context.Context, g generator, kind, name string) error {
+	w := &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceDefault, Name: name}}
+	w.SetGroupVersionKind(v1.GroupVersion.WithKind(kind))
+	label := fmt.Appendf(nil, `{"metadata": {"labels": {%q: %q}}}`, v1.LabelApplication, name)
+	if err := f.Host.Client.Patch(ctx, w, client.RawPatch(types.MergePatchType, label)); client.IgnoreNotFound(err) != nil {
+		return err
+	}
+	for range editsPerCase {
+		application := map[string]any{"spec": map[string]any{"colocate": map[string]any{}}}
+		for range 1 + g.IntN(3) {
+			g.changeAt(f.schemas[v1.KindFleetApplication], application, "spec")
+		}
+		if _, err := f.submit(ctx, v1.KindFleetApplication, name, application); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // submit creates the object or replaces its spec. If the host accepts that, it waits for the controller's status,
@@ -176,7 +199,7 @@ func (f *fuzzer) submit(ctx context.Context, kind, name string, content map[stri
 	if err != nil || stalled == v1.StalledInternalError {
 		return "", fmt.Errorf("waiting for the status of a %s: %w: %v\n%s\n%s", kind, cmp.Or(err, errors.New(stalled)), object.Object["status"], f.Controller.Tail(), patch)
 	}
-	if kind == v1.KindMigration {
+	if kind == v1.KindMigration || kind == v1.KindFleetApplication {
 		stalled = kind
 	}
 	return f.count(stalled), nil

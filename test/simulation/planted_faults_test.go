@@ -127,6 +127,37 @@ func TestDeliberateFaultsAreCaught(t *testing.T) {
 	}
 }
 
+func TestDeliberateFaultsOfApplicationsAreCaught(t *testing.T) {
+	for name, change := range map[string]func(*v1.ApplicationCluster){
+		"a member is released at once": func(c *v1.ApplicationCluster) {
+			if c.Role == v1.RoleLeaving {
+				c.Role = v1.RoleReleased
+			}
+		},
+		"every member is chosen": func(c *v1.ApplicationCluster) { c.Role = v1.RoleChosen },
+	} {
+		t.Run(name, func(t *testing.T) {
+			const mostSeeds = 2000
+			for seed := range uint64(mostSeeds) {
+				w := simulation.New()
+				w.PlanApplication = func(in scheduler.ApplicationInput) scheduler.ApplicationDecision {
+					decision := scheduler.PlanApplication(in)
+					decision.Status = *decision.Status.DeepCopy()
+					for i := range decision.Status.Clusters {
+						change(&decision.Status.Clusters[i])
+					}
+					return decision
+				}
+				if broken := simulation.DrawApplication(seed).RunIn(w); broken != nil && broken.Promise == simulation.Whole {
+					t.Logf("seed %d: %v", seed, broken)
+					return
+				}
+			}
+			t.Errorf("%d histories did not break %q", mostSeeds, simulation.Whole)
+		})
+	}
+}
+
 func TestHistoryReplaysAlike(t *testing.T) {
 	for seed := range uint64(50) {
 		var first, second strings.Builder

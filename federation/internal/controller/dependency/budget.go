@@ -28,10 +28,12 @@ type placement struct {
 
 func placementOf(w v1.Workload, status *v1.WorkloadStatus) placement {
 	spec := w.WorkloadSpec()
-	p := placement{labels: spec.Template.Labels, duplicated: spec.Placement.Policy == v1.PolicyDuplicated,
-		replicas: status.DesiredReplicas, placed: map[string]int32{}}
+	p := placement{labels: spec.Template.Labels, duplicated: spec.Placement.Policy == v1.PolicyDuplicated, replicas: status.DesiredReplicas}
 	for i := range status.Clusters {
 		if entry := &status.Clusters[i]; entry.DesiredReplicas > entry.PendingReplicas {
+			if p.placed == nil {
+				p.placed = map[string]int32{}
+			}
 			p.placed[entry.Name] = entry.DesiredReplicas - entry.PendingReplicas
 		}
 	}

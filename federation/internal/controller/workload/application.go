@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -77,8 +78,17 @@ func (a *applicationController) plan(s *applicationState, parts []*state) schedu
 		observed.add(&part.scope, snap, part.Part(scheduler.Input{Now: now, Workload: w}))
 	}
 
-	a.c.planning.Lock()
-	defer a.c.planning.Unlock()
+	// Most passes measure no member and reserve nothing, and so need not keep other namespaces waiting.
+	locked := false
+	observed.useRoom = sync.OnceFunc(func() {
+		a.c.planning.Lock()
+		locked = true
+	})
+	defer func() {
+		if locked {
+			a.c.planning.Unlock()
+		}
+	}()
 	return s.Plan(observed.ApplicationInput, observed.plan)
 }
 
@@ -93,6 +103,8 @@ type applicationSnapshot struct {
 	// scopes and snapshots have an entry for each of Parts. A snapshot is nil unless needsMembers holds.
 	scopes    []*scope
 	snapshots []*snapshot
+	// useRoom is called before each use of the capacity caches. Plans that share those must not overlap from then on.
+	useRoom func()
 }
 
 func (s *applicationSnapshot) add(scope *scope, snap *snapshot, part scheduler.Part) {
@@ -103,13 +115,14 @@ func (s *applicationSnapshot) add(scope *scope, snap *snapshot, part scheduler.P
 }
 
 // plan measures space, decides, and reserves room in the members that it has just chosen. Otherwise every application
-// that has lost a member would choose the same room. Plans that share capacity caches must not overlap.
+// that has lost a member would choose the same room.
 func (s *applicationSnapshot) plan(in scheduler.ApplicationInput) scheduler.ApplicationDecision {
 	in.Space = s.spaceIn
 	decision := scheduler.PlanApplication(in)
 	for i, claims := range decision.Claims {
 		for _, claim := range claims {
 			if m := s.observedBy(i, claim.Member); m != nil {
+				s.useRoom()
 				m.room.Reserve(m.query, claim.Replicas)
 				if scope := s.scopes[i]; !slices.Contains(scope.reservedIn, m.room) {
 					scope.reservedIn = append(scope.reservedIn, m.room)
@@ -131,6 +144,7 @@ func (s *applicationSnapshot) spaceIn(member string) scheduler.Space {
 	if room == nil {
 		return scheduler.Space{}
 	}
+	s.useRoom()
 	return room.Space(queries)
 }
 

@@ -126,7 +126,7 @@ func (f *forecast) predictApplication(application *v1.FleetApplication, parts []
 	slices.SortFunc(parts, func(a, b *forecastWorkload) int { return compareKeys(a.key, b.key) })
 	const rounds = 3
 	for round := range rounds {
-		var observed applicationSnapshot
+		observed := applicationSnapshot{useRoom: func() {}}
 		for _, w := range parts {
 			var snap *snapshot
 			if needsMembers(w.planned, application) {
