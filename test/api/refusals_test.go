@@ -223,6 +223,13 @@ func claim(size string) string {
 	return `volumeClaimTemplates: [{metadata: {name: data}, spec: {resources: {requests: {storage: ` + size + `}}}}]`
 }
 
+var _ = DescribeTable("An application refuses", refuses(application), byChange,
+	Entry(nil, `colocate: {clusters: 0}`, "spec.colocate.clusters", "greater than or equal to 1"),
+	Entry(nil, `{colocate: {}, placement: {clusters: [{name: a, standby: {mode: Cold}}]}}`, "spec.placement", "remove standby"),
+	Entry(nil, entries(`{name: a, firstOrdinal: 0}`), entry+".firstOrdinal", "only a FleetStatefulSet has ordinals"),
+	Entry(nil, `placement: {failoverAfter: 1d}`, "spec.placement.failoverAfter", notTime),
+)
+
 var _ = DescribeTable("A change is refused", func(ctx context.Context, kind, before, change, field string) {
 	expectRefusal(changeSpec(ctx, create(ctx, kind, before), change), field, "cannot be changed")
 },

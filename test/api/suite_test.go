@@ -27,6 +27,7 @@ const (
 	statefulSet = v1.KindFleetStatefulSet
 	member      = v1.KindMemberCluster
 	migration   = v1.KindMigration
+	application = v1.KindFleetApplication
 
 	workloadSpec = `
 selector: {matchLabels: {app: web}}
@@ -40,6 +41,7 @@ var leastSpec = map[string]string{
 	deployment:  workloadSpec,
 	replicaSet:  workloadSpec,
 	statefulSet: workloadSpec,
+	application: `{}`,
 	member:      `{kubeconfigSecretRef: {name: east}, allowedNamespaces: [shop]}`,
 	migration:   `{from: {cluster: east, pod: web-1}, to: {node: n1}}`,
 }
