@@ -141,7 +141,9 @@ spec: {type: ExternalName, externalName: db.example.com}}`)
 		taint("a", v1.TaintDrained, corev1.TaintEffectNoExecute)
 		Expect(shoal("drain", "a", "--timeout", "1m")).To(And(ContainSubstring("web: 2 replicas left in place; its application has data"),
 			ContainSubstring("except for")))
-		Expect(shoal("plan", "--lose", "a")).Error().To(HaveOccurred())
+		out, err := shoal("plan", "--lose", "a")
+		Expect(err).To(HaveOccurred())
+		Expect(out).To(ContainSubstring("2 replicas would stay on a, as its application has data"))
 
 		Expect(shoal("move", "application/shop", "--to", "nowhere")).Error().To(MatchError(ContainSubstring("nowhere is not a member")))
 		Expect(shoal("move", "application/shop", "--to", "c", "--dry-run")).To(ContainSubstring("would start in c"))
