@@ -120,7 +120,9 @@ func (r *request) checkAvailability(before int32, excused bool) {
 	if r.object.WorkloadSpec().Placement.Policy == v1.PolicyDuplicated {
 		desired = min(r.desired, a.Status().DesiredReplicas)
 	}
-	if excused || r.stopsFirst() {
+	// A fence stops replicas with data at once. A plan from a stale cache of the host cannot know that it has been lifted.
+	fenceLifted := r.sawFence && !r.local.member.fenced && r.local.isSet()
+	if excused || fenceLifted || r.stopsFirst() {
 		a.recordLoss()
 	}
 	if r.plannedBeforeLoss() {
