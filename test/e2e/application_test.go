@@ -103,13 +103,14 @@ var _ = Describe("An application", func() {
 		limitIn("a", corev1.ResourceRequestsCPU, "3")
 		create(shop, web, cart)
 		runsIn("a")
+		taint("b", v1.TaintCordoned, corev1.TaintEffectNoSchedule)
 		scale(web, 3)
-		runsIn("b")
-		settle(cart, "0/1/0")
+		runsIn("c")
+		settle(cart, "0/0/1")
 
 		scale(web, 30)
-		Eventually(status).Should(And(HaveField("Members", "b"), haveCondition(v1.ConditionReady, false, "NoRoom", "web: ", "add room")))
-		Expect(layout("cart")()).To(Equal("0/1/0"))
+		Eventually(status).Should(And(HaveField("Members", "c"), haveCondition(v1.ConditionReady, false, "NoRoom", "web: ", "add room")))
+		Expect(layout("cart")()).To(Equal("0/0/1"))
 	})
 
 	It("runs every workload in each of two members, and copies what has its label there", func() {

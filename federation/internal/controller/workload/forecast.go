@@ -117,7 +117,7 @@ func (f *forecast) attempt(w *forecastWorkload, step func(*snapshot)) {
 }
 
 func (f *forecast) predict(w *forecastWorkload) {
-	f.attempt(w, func(snap *snapshot) { w.prediction = w.scope.predict(snap) })
+	f.attempt(w, func(snap *snapshot) { w.prediction = w.predict(snap) })
 }
 
 // predictApplication sets the application's status. Only the workloads' plans show that it no longer fits, so it is
