@@ -128,26 +128,28 @@ func TestDeliberateFaultsAreCaught(t *testing.T) {
 }
 
 func TestDeliberateFaultsOfApplicationsAreCaught(t *testing.T) {
-	for name, change := range map[string]func(*v1.ApplicationCluster){
-		"a member is released at once": func(c *v1.ApplicationCluster) {
-			if c.Role == v1.RoleLeaving {
-				c.Role = v1.RoleReleased
+	for name, plan := range map[string]func(scheduler.ApplicationInput) scheduler.ApplicationDecision{
+		"a member is released at once": func(in scheduler.ApplicationInput) scheduler.ApplicationDecision {
+			decision := scheduler.PlanApplication(in)
+			decision.Status = *decision.Status.DeepCopy()
+			for i := range decision.Status.Clusters {
+				if c := &decision.Status.Clusters[i]; c.Role == v1.RoleLeaving {
+					c.Role = v1.RoleReleased
+				}
 			}
+			return decision
 		},
-		"every member is chosen": func(c *v1.ApplicationCluster) { c.Role = v1.RoleChosen },
+		"one member too many is chosen": func(in scheduler.ApplicationInput) scheduler.ApplicationDecision {
+			in.Application = in.Application.DeepCopy()
+			in.Application.Spec.Colocate.Clusters++
+			return scheduler.PlanApplication(in)
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			const mostSeeds = 2000
 			for seed := range uint64(mostSeeds) {
 				w := simulation.New()
-				w.PlanApplication = func(in scheduler.ApplicationInput) scheduler.ApplicationDecision {
-					decision := scheduler.PlanApplication(in)
-					decision.Status = *decision.Status.DeepCopy()
-					for i := range decision.Status.Clusters {
-						change(&decision.Status.Clusters[i])
-					}
-					return decision
-				}
+				w.PlanApplication = plan
 				if broken := simulation.DrawApplication(seed).RunIn(w); broken != nil && broken.Promise == simulation.Whole {
 					t.Logf("seed %d: %v", seed, broken)
 					return
