@@ -53,11 +53,11 @@ func (p *report) addConditions() {
 	status.Conditions = stamped(status.Conditions, p.last.Conditions, status.ObservedGeneration, p.Now)
 }
 
-// stamped gives the conditions their generation and their times.
+// stamped gives the conditions their generation and their times, and bounds their messages.
 func stamped(conditions, before []metav1.Condition, generation int64, now time.Time) []metav1.Condition {
 	for i := range conditions {
 		c := &conditions[i]
-		c.ObservedGeneration, c.LastTransitionTime = generation, *util.Stamp(now)
+		c.ObservedGeneration, c.LastTransitionTime, c.Message = generation, *util.Stamp(now), util.ConditionMessage(c.Message)
 		if last := meta.FindStatusCondition(before, c.Type); last != nil && last.Status == c.Status {
 			c.LastTransitionTime = last.LastTransitionTime
 		}

@@ -14,7 +14,10 @@ import (
 
 // warnings lists what is probably a mistake, but keeps nothing from running.
 func (p *report) warnings() []string {
-	warnings := slices.Clone(p.Warnings)
+	var warnings []string
+	for _, warning := range p.Warnings {
+		warnings = append(warnings, shorten(warning)) // It may quote a name of any length from the template.
+	}
 	for _, m := range p.members {
 		if m.reason == v1.ReasonConflict && !m.unwanted {
 			warnings = append(warnings, m.name+": "+m.Conflict)

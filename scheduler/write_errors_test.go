@@ -105,3 +105,15 @@ func TestAForcedDrainCannotBeTolerated(t *testing.T) {
 		}
 	}
 }
+
+func TestLongTextDoesNotMakeTheStatusTooLargeToStore(t *testing.T) {
+	const hostsLimit = 32768
+	long := strings.Repeat("y", 100_000)
+	broken := member("a", func(m *scheduler.Member) { m.Conflict = long })
+	status := scheduler.Plan(scheduler.Input{Workload: deployment(""), Revision: "v1", Members: []scheduler.Member{broken}, Warnings: []string{long}}).Status
+	for _, c := range status.Conditions {
+		if len(c.Message) > hostsLimit {
+			t.Errorf("the message of %s has %d bytes", c.Type, len(c.Message))
+		}
+	}
+}

@@ -46,5 +46,8 @@ func Truncate(text string, most int) string {
 	return strings.ToValidUTF8(text[:most], "") + "…"
 }
 
+// ConditionMessage cuts a message well below the 32,768 bytes above which the host refuses the whole status.
+func ConditionMessage(text string) string { return Truncate(text, 10_000) }
+
 // FormatTime writes a time in UTC, to the second.
 func FormatTime(t time.Time) string { return t.UTC().Format("2006-01-02 15:04:05 UTC") }

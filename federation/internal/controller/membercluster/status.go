@@ -59,6 +59,7 @@ func (c *Controller) updateStatus(ctx context.Context, member *v1.MemberCluster,
 
 func setCondition(member *v1.MemberCluster, c metav1.Condition) {
 	c.ObservedGeneration = member.Generation
+	c.Message = util.ConditionMessage(c.Message)
 	meta.SetStatusCondition(&member.Status.Conditions, c)
 }
 

@@ -7,6 +7,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"shoal.dev/shoal/federation/internal/controller/migration/move"
+	"shoal.dev/shoal/internal/util"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
 
@@ -66,7 +67,7 @@ func setConditions(m *v1.Migration, now time.Time) {
 			c.Status = metav1.ConditionTrue
 		}
 		if holds || kind == v1.ConditionReady {
-			c.Message = s.Message
+			c.Message = util.ConditionMessage(s.Message)
 		}
 		meta.SetStatusCondition(&s.Conditions, c)
 	}
