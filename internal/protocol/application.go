@@ -90,9 +90,10 @@ func (a *ApplicationState) BeginStore() *v1.ApplicationStatus {
 // maxSent bounds the memory of an application while the host is down.
 const maxSent = 8
 
-// FinishStore records that the status has replaced that of the given host object.
-func (a *ApplicationState) FinishStore(replaced *v1.FleetApplication) {
-	a.written = a.Stored == replaced
+// FinishStore records that the status has replaced that of the given host object, which now has this version. A write
+// that changes nothing keeps the version, and has no event.
+func (a *ApplicationState) FinishStore(replaced *v1.FleetApplication, version string) {
+	a.written = a.Stored == replaced && version != replaced.ResourceVersion
 }
 
 // Redirects is true when an application has changed in what its workloads' plans read. Either may be nil.

@@ -151,10 +151,10 @@ func (c *controller) storeApplicationStatus() {
 	if w.Trace != nil {
 		w.tracef("status of the application: %s", summarizeApplication(status))
 	}
-	if w.hostFaults.losesReplies == 0 {
-		a.FinishStore(stored)
-	}
 	w.EditApplication(func(object *v1.FleetApplication) { object.Status = *status })
+	if w.hostFaults.losesReplies == 0 {
+		a.FinishStore(stored, w.application.ResourceVersion)
+	}
 }
 
 func summarizeApplication(status *v1.ApplicationStatus) string {

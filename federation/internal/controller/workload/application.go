@@ -184,11 +184,12 @@ func (w applicationStatusWriter) Reconcile(ctx context.Context, key capacity.Wor
 	if status == nil {
 		return reconcile.Result{}, nil
 	}
-	if _, err := w.c.host.replace(ctx, stored, "/status", status, "status"); err != nil {
+	version, err := w.c.host.replace(ctx, stored, "/status", status, "status")
+	if err != nil {
 		return retry(ctx, fmt.Errorf("storing the status: %w", err))
 	}
 	s.namespace.Lock()
 	defer s.namespace.Unlock()
-	s.FinishStore(stored)
+	s.FinishStore(stored, version)
 	return reconcile.Result{}, nil
 }

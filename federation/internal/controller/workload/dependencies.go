@@ -110,7 +110,8 @@ func (p *pass) wants(decision *scheduler.Decision) []dependency.Want {
 // mayProduceLocals is true if an included object, such as an ExternalSecret, may be what creates a local one in the member.
 func (s *state) mayProduceLocals(member cluster.View) bool {
 	listed := s.Stored.WorkloadSpec().Dependencies
-	return len(listed.Local) > 0 && len(listed.Include) > 0 && member.Connection != nil && kinds.Candidates(s.Stored)(member.Cluster)
+	includes := len(listed.Include) > 0 || s.Application != nil
+	return len(listed.Local) > 0 && includes && member.Connection != nil && kinds.Candidates(s.Stored)(member.Cluster)
 }
 
 // retriesDependencies is true for a member that gets no copy only because it refuses or lacks a dependency. It is
