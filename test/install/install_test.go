@@ -107,7 +107,7 @@ var _ = Describe("A second host", Ordered, func() {
 			Expect(pod.Containers[0].Resources.Requests.Cpu().String()).To(Equal("100m"))
 
 			helm("uninstall", "shoal", "-n", v1.SystemNamespace)
-			Expect(strings.Fields(installed(spare))).To(And(HaveLen(5), HaveEach(HavePrefix("customresourcedefinition"))))
+			Expect(strings.Fields(installed(spare))).To(And(HaveLen(6), HaveEach(HavePrefix("customresourcedefinition"))))
 		})
 	})
 
