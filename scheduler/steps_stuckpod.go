@@ -35,7 +35,8 @@ func (p *pacing) stuckPod(m *pacedMember) *OrdinalPod {
 func (p *pacing) doubledPod(m *pacedMember) *OrdinalPod {
 	return firstPod(m.Pods.Ordinals, func(pod OrdinalPod) bool {
 		return !pod.Terminating && !m.Copy.covers(pod) && slices.ContainsFunc(p.members, func(other *pacedMember) bool {
-			return other != m && other.askedFor().has(int(pod.Ordinal))
+			stillStopping := !other.fenced && slices.ContainsFunc(other.Pods.Ordinals, func(o OrdinalPod) bool { return o.Ordinal == pod.Ordinal })
+			return other != m && (other.askedFor().has(int(pod.Ordinal)) || stillStopping)
 		})
 	})
 }
