@@ -172,6 +172,8 @@ func (w *World) intervene() (acted bool) {
 			a.setPartition(0)
 		case a.deleteConflictingObject():
 			w.tracef("the operator deletes an object that is in the way")
+		case a.deleteEarlierSet():
+			w.tracef("the operator deletes what an earlier set of this name left")
 		case !acted && w.needsRoom(a):
 			w.tracef("the operator adds nodes")
 			if !slices.ContainsFunc(w.apps, (*App).neverRan) {
@@ -201,6 +203,21 @@ func (a *App) neverRan() bool { return isBad(a.Status().CurrentRevision) }
 func (a *App) deleteConflictingObject() bool {
 	for _, m := range a.world.members {
 		if entry := entryOf(a.Status(), m.object.Name); entry.Reason == v1.ReasonConflict && entry.ClaimedOrdinals != nil {
+			m.DeleteCopy(a)
+			return true
+		}
+	}
+	return false
+}
+
+// deleteEarlierSet is for a new set that has started ordinals while a member was unreachable in which an earlier set of
+// its name still ran them. No record could tell it so, and the status now asks the operator to choose.
+func (a *App) deleteEarlierSet() bool {
+	if stalled := meta.FindStatusCondition(a.Status().Conditions, v1.ConditionStalled); stalled == nil || stalled.Reason != v1.StalledOrdinalsUnsafe {
+		return false
+	}
+	for _, m := range a.world.members {
+		if c := m.locals[a.index].copy; c != nil && c.incarnation != a.stored.incarnation {
 			m.DeleteCopy(a)
 			return true
 		}
