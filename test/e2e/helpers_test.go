@@ -229,7 +229,7 @@ func writesSince(clusters ...*sandbox.Cluster) func() []string {
 			writes, err := cluster.Writes()
 			Expect(err).NotTo(HaveOccurred())
 			for _, w := range writes {
-				if w.Time.After(since) && w.Namespace == namespace && strings.HasPrefix(w.User, "system:serviceaccount:"+v1.SystemNamespace) {
+				if w.Time.After(since) && !w.DryRun && w.Namespace == namespace && strings.HasPrefix(w.User, "system:serviceaccount:"+v1.SystemNamespace) {
 					lines = append(lines, fmt.Sprintf("%s: %s %s %s", cluster.Name, w.Verb, strings.TrimSuffix(w.Resource+"/"+w.Subresource, "/"), w.Name))
 				}
 			}
