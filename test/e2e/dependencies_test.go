@@ -299,6 +299,8 @@ var _ = Describe("Dependencies", func() {
 		token.Annotations = map[string]string{corev1.ServiceAccountNameKey: "default"}
 		web := deployment("web", 1, "a", token)
 		web.Spec.Dependencies.Include = []v1.ObjectRef{{Kind: "PodTemplate", Name: "job"}, {Kind: "Pod", Name: "shell"}}
+		// The host deletes a token whose account does not exist yet.
+		Eventually(fleet.Host.Client.Get).WithArguments(ctx, client.ObjectKey{Namespace: namespace, Name: "default"}, &corev1.ServiceAccount{}).Should(Succeed())
 		create(template, token, web)
 		settle(web, "1/0/0")
 		Eventually(statusOf(web)).Should(warn("PodTemplate job is not copied: its kind is not granted", "Secret token is not copied"))

@@ -203,7 +203,8 @@ var _ = Describe("Monitoring", Ordered, ContinueOnFailure, func() {
 		refused := framework.Deployment(namespace, "refused", 1)
 		refused.Spec.Placement.Clusters = framework.On("b")
 		refused.Spec.Template.Spec.Containers[0].VolumeMounts = []corev1.VolumeMount{{Name: "undeclared", MountPath: "/data"}}
-		create(web, huge, nowhere, refused, framework.Deployment(namespace, "invalid", 0))
+		empty := &v1.FleetApplication{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "empty"}}
+		create(web, huge, nowhere, refused, empty, framework.Deployment(namespace, "invalid", 0))
 		kubectl("patch", "fleetdeployment/invalid", "--type=merge", "-p", `{"spec":{"template":{"spec":{"overhead":{"cpu":"1e999"}}}}}`)
 		DeferCleanup(func() { kubectl("delete", "fleetdeployment/invalid", "--ignore-not-found") })
 		Eventually(controller.metrics).Should(And(have("shoal_leader", 1),
@@ -211,6 +212,7 @@ var _ = Describe("Monitoring", Ordered, ContinueOnFailure, func() {
 			have(of("pending_replicas", huge), 2), have(of("ready_replicas", huge), 0), Not(HaveKey(of("survivable", huge))),
 			have(of("unplaced_replicas", nowhere), 5), have(of("stalled", nowhere), 1),
 			have("shoal_object_invalid FleetDeployment invalid "+namespace, 1),
+			have("shoal_application_ready empty "+namespace, 0), have("shoal_application_stalled empty "+namespace, 0),
 			have("shoal_member_ready a", 1), have("shoal_member_ready_replicas a", 2), have("shoal_member_credentials_fresh a", 1),
 			HaveKeyWithValue("shoal_member_token_expiration_timestamp_seconds a", BeNumerically("~", time.Now().AddDate(0, 0, 7).Unix(), 7200)),
 			haveSome("shoal_member_writes_total a ok"), haveSome("shoal_member_writes_total b rejected"), haveSome("shoal_host_writes_total ok"),
@@ -240,10 +242,10 @@ var _ = Describe("Monitoring", Ordered, ContinueOnFailure, func() {
 		}
 		Expect(slices.Collect(maps.Keys(served))).To(ConsistOf(listed))
 		Expect(slices.Collect(maps.Keys(labels))).To(HaveEach(BeElementOf(model.LabelNames{model.MetricNameLabel,
-			"kind", "namespace", "workload", "member", "outcome", "le", "quantile", "version", "name", "controller", "priority", "result"})),
+			"kind", "namespace", "workload", "application", "member", "outcome", "le", "quantile", "version", "name", "controller", "priority", "result"})),
 			"a new label must have few values")
 
-		for _, w := range []client.Object{web, huge, nowhere, refused} {
+		for _, w := range []client.Object{web, huge, nowhere, refused, empty} {
 			Expect(fleet.Host.Client.Delete(ctx, w)).To(Succeed())
 		}
 		kubectl("delete", "fleetdeployment/invalid")
