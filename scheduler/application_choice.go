@@ -161,9 +161,6 @@ func (p *applicationPlan) best(considered func(*applicationMember) bool) (best *
 
 // isTrusted is false for a member that has only just returned, or in which the application lately did not fit.
 func (p *applicationPlan) isTrusted(m *applicationMember) bool {
-	if m.retry != nil {
-		p.replanAt(m.retry.RetryAt.Time)
-	}
 	return !m.justReturned && (m.retry == nil || p.passed(m.retry.RetryAt.Time))
 }
 

@@ -101,6 +101,9 @@ func (p *applicationPlan) combineMembers() {
 				m.addPart(part, m.parts[i])
 			}
 		}
+		if m.retry != nil {
+			p.replanAt(m.retry.RetryAt.Time)
+		}
 		if m.weight == 0 {
 			m.tier = unbounded
 		}

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/api/meta"
+
 	"shoal.dev/shoal/internal/kinds"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
@@ -35,6 +37,9 @@ func (r rules) inApplication(w v1.Workload, application *v1.FleetApplication) ru
 	case application.Spec.Colocate == nil:
 	case !listed || status.Choice == 0 || status.Blocked != "":
 		r.unapplied = fmt.Sprintf("left as it is by the application %s: %s", name, cmp.Or(status.Blocked, "its members are being chosen"))
+		if c := meta.FindStatusCondition(status.Conditions, v1.ConditionStalled); c != nil && c.Reason == v1.StalledDataSplit {
+			r.unappliedReason = v1.StalledApplicationConflict
+		}
 	default:
 		r.colocation = status
 		r.shareData(status.HasData, status.Failover)

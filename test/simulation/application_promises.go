@@ -2,6 +2,7 @@ package simulation
 
 import (
 	"slices"
+	"strconv"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 
@@ -46,7 +47,7 @@ func (w *World) checkApplicationSettled() {
 	}
 	running := 0
 	for _, m := range w.members {
-		has := func(l *local) bool { return l.count(func(p pod) bool { return p.live() && !p.foreign }) > 0 }
+		has := func(l *local) bool { return l.copy != nil && l.copy.hostUID != "" && l.count(pod.live) > 0 }
 		if !slices.ContainsFunc(m.locals, has) {
 			continue
 		}
@@ -69,9 +70,9 @@ func (w *World) resolveDataSplit() bool {
 	if stalled == nil || stalled.Reason != v1.StalledDataSplit {
 		return false
 	}
-	w.tracef("the operator moves the application to one member")
+	w.tracef("the operator lifts the placement's limits, and moves the application to one member")
 	w.addNodes()
-	id := w.nextID()
-	w.MoveApplication(v1.MoveRequest{ID: asJSON{id}.String(), To: w.members[id%len(w.members)].object.Name})
+	w.setApplicationPlacement(v1.Placement{})
+	w.MoveApplication(v1.MoveRequest{ID: strconv.Itoa(w.nextID()), To: w.members[0].object.Name})
 	return true
 }
