@@ -8,11 +8,14 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"strings"
 
 	"github.com/google/go-containerregistry/pkg/v1/mutate"
 	"github.com/google/go-containerregistry/pkg/v1/tarball"
 	appsv1 "k8s.io/api/apps/v1"
+	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "shoal.dev/shoal/pkg/apis/v1"
@@ -116,6 +119,18 @@ func (s *Shoal) checkController(ctx context.Context) error {
 	want, status := *d.Spec.Replicas, d.Status
 	if status.ObservedGeneration != d.Generation || status.Replicas != want || status.UpdatedReplicas != want || status.AvailableReplicas != want {
 		return fmt.Errorf("its Deployment has not rolled out: %+v", status)
+	}
+	// A Deployment does not count a pod that is stopping, which may still lead.
+	lease, leader := &coordinationv1.Lease{}, &corev1.Pod{}
+	if err := s.fleet.Host.Client.Get(ctx, controllerKey, lease); err != nil {
+		return err
+	}
+	name, _, _ := strings.Cut(ptr.Deref(lease.Spec.HolderIdentity, ""), "_")
+	if err := s.fleet.Host.Client.Get(ctx, client.ObjectKey{Namespace: controllerKey.Namespace, Name: name}, leader); err != nil {
+		return fmt.Errorf("looking for its leader: %w", err)
+	}
+	if leader.DeletionTimestamp != nil {
+		return fmt.Errorf("its leader, %s, is stopping", name)
 	}
 	return nil
 }
