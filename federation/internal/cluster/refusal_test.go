@@ -88,7 +88,8 @@ var _ = Describe("A 401 or 403", Ordered, ContinueOnFailure, func() {
 		}
 		return all
 	}
-	// answer has the handler answer everything, and returns after that many probes. They are half a second apart.
+	// answer has the handler answer everything, and returns after that many probes. They are half a second apart,
+	// but each refused read adds one.
 	answer := func(handler http.HandlerFunc, probes int) {
 		GinkgoHelper()
 		var seen atomic.Int32
@@ -148,7 +149,7 @@ var _ = Describe("A 401 or 403", Ordered, ContinueOnFailure, func() {
 		since := view().Clocks.SilentSince
 		Expect(since).NotTo(BeNil())
 		answer(withStatus(code), 3)
-		Expect(view().Contact).To(Equal(scheduler.Unreadable), "the refusal may be real, so it must start no failover")
+		Eventually(view).Should(HaveField("Contact", scheduler.Unreadable), "the refusal may be real, so it must start no failover")
 		answer(withText(http.StatusInternalServerError), 8)
 		Expect(view().Clocks.SilentSince).To(Equal(since))
 		override.Store(nil)
