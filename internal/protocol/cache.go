@@ -67,7 +67,10 @@ func (c *Cache[K]) RecordWrite(key K, condition Condition, result Result) {
 	switch {
 	case !result.Observed:
 	case result.Object != nil:
-		if newer(result.Object.ResourceVersion, c.watched) {
+		// A list does not give the version at which an object was deleted. But one that was cached, and is no more, is gone.
+		e, known := c.entries[key]
+		deleted := condition.From != nil && condition.From.UID == result.Object.UID && (!known || e.UID != result.Object.UID)
+		if !deleted && newer(result.Object.ResourceVersion, c.watched) {
 			c.keepNewest(key, result.Object)
 		}
 	case condition.From != nil:
