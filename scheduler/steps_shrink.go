@@ -114,6 +114,9 @@ func (p *pacing) availableAfterWrites(m *pacedMember) int {
 // Replicas above the limit of a member that failed to run them do not count: they may be Ready only until they crash.
 func (p *pacing) availableAt(m *pacedMember, count int) int {
 	left := p.leftAfterShrink(m.observedMember, m.notPickedForDeletion(count))
+	if p.set != nil && m.regrowth != nil { // A handover may have picked the lowest ordinals, which this count keeps.
+		left = min(left, max(0, p.leftAfterShrink(m.observedMember, count)-(m.replicas-m.notPickedForDeletion(m.replicas))))
+	}
 	if m.unavailable != nil {
 		return min(left, int(m.unavailable.Replicas))
 	}
