@@ -586,7 +586,7 @@ spec:
             x-kubernetes-validations:
             - fieldPath: .placement
               message: a colocated application has nothing in the members that it
-                does not run in; remove standby, or raise colocate.clusters
+                does not run in; remove standby
               rule: '!has(self.colocate) || !has(self.placement) || !has(self.placement.clusters)
                 || self.placement.clusters.all(c, !has(c.standby))'
           status:

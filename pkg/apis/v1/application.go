@@ -27,7 +27,7 @@ type FleetApplication struct {
 	Status ApplicationStatus `json:"status,omitzero"`
 }
 
-// +kubebuilder:validation:XValidation:rule="!has(self.colocate) || !has(self.placement) || !has(self.placement.clusters) || self.placement.clusters.all(c, !has(c.standby))",message="a colocated application has nothing in the members that it does not run in; remove standby, or raise colocate.clusters",fieldPath=".placement"
+// +kubebuilder:validation:XValidation:rule="!has(self.colocate) || !has(self.placement) || !has(self.placement.clusters) || self.placement.clusters.all(c, !has(c.standby))",message="a colocated application has nothing in the members that it does not run in; remove standby",fieldPath=".placement"
 
 // FleetApplicationSpec says where an application's workloads run.
 type FleetApplicationSpec struct {
