@@ -10,6 +10,7 @@ import (
 
 	"github.com/go-logr/logr"
 	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
@@ -21,8 +22,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
+	"shoal.dev/shoal/federation/internal/capacity"
 	"shoal.dev/shoal/federation/internal/cluster"
 	"shoal.dev/shoal/federation/internal/controller/dependency"
+	"shoal.dev/shoal/federation/internal/controller/job"
 	"shoal.dev/shoal/federation/internal/controller/membercluster"
 	"shoal.dev/shoal/federation/internal/controller/migration"
 	"shoal.dev/shoal/federation/internal/controller/workload"
@@ -84,12 +87,20 @@ func Run(ctx context.Context, host *rest.Config, o Options) error {
 	}
 	workloads := workload.New(fleet, members, clock.RealClock{})
 	members.Strays = workloads.Strays
-	dependencies, err := dependency.Setup(ctx, mgr, fleet, workloads.Enqueue)
+	jobs := job.New(fleet, workloads)
+	members.RemainingJobs = jobs.Remaining
+	dependencies, err := dependency.Setup(ctx, mgr, fleet, func(key capacity.WorkloadKey) {
+		workloads.Enqueue(key)
+		jobs.Enqueue(key)
+	})
 	if err != nil {
 		return fmt.Errorf("setting up the copying of dependencies: %w", err)
 	}
 	if err := workloads.SetupWithManager(mgr, live, dependencies); err != nil {
 		return fmt.Errorf("setting up the workloads' controller: %w", err)
+	}
+	if err := jobs.SetupWithManager(mgr, live, dependencies); err != nil {
+		return fmt.Errorf("setting up the Jobs' controller: %w", err)
 	}
 	if err := migration.Setup(mgr, live, fleet); err != nil {
 		return fmt.Errorf("setting up the Migrations' controller: %w", err)
@@ -120,7 +131,10 @@ func newManager(host *rest.Config, o Options) (manager.Manager, error) {
 			NewInformer:      watches.newInformer,
 			DefaultTransform: cache.TransformStripManagedFields(),
 			SyncPeriod:       new(time.Duration(0)),
-			ByObject:         map[client.Object]cache.ByObject{&appsv1.ControllerRevision{}: {Label: ours}},
+			ByObject: map[client.Object]cache.ByObject{
+				&appsv1.ControllerRevision{}: {Label: ours},
+				&batchv1.Job{}:               {Transform: job.Transform},
+			},
 		},
 		Metrics:                       metricsserver.Options{BindAddress: "0"}, // Package metrics serves its own.
 		HealthProbeBindAddress:        o.HealthProbeBindAddress,

@@ -20,6 +20,9 @@ type ApplicationInput struct {
 	StoredChoice int64
 	// Parts are the application's workloads, sorted by name and kind.
 	Parts []Part
+	// JobsRanIn names the member in which Jobs of the application have just run, before it had any member. The first
+	// choice prefers it to its equals, because a hook may have left something there that the workloads need.
+	JobsRanIn string
 	// Space measures a member that answers. It is a function because that is costly, and needed only where the choice
 	// may change. It is called at most once for each member.
 	Space func(member string) Space

@@ -152,11 +152,16 @@ func (p *applicationPlan) best(considered func(*applicationMember) bool) (best *
 		}
 		next := p.fitIn(m)
 		if cmp.Or(cmp.Compare(next.missing, have.missing), byRank(m, best), cmp.Compare(best.replicas, m.replicas),
-			cmp.Compare(have.headroom, next.headroom), cmp.Compare(m.tieBreak, best.tieBreak)) < 0 {
+			p.byJobs(m, best), cmp.Compare(have.headroom, next.headroom), cmp.Compare(m.tieBreak, best.tieBreak)) < 0 {
 			best = m
 		}
 	}
 	return best
+}
+
+// byJobs puts first the member in which the application's Jobs ran before its first choice.
+func (p *applicationPlan) byJobs(a, b *applicationMember) int {
+	return when(p.last.Choice == 0, when(b.name == p.JobsRanIn, 1)-when(a.name == p.JobsRanIn, 1))
 }
 
 // isTrusted is false for a member that has only just returned, or in which the application lately did not fit.

@@ -27,6 +27,13 @@ rules:
 - apiGroups: ["", events.k8s.io]
   resources: [events]
   verbs: [create, patch]
+# Jobs with spec.managedBy: shoal.dev/job. Patches set the finalizer, the record of the copy, and the status.
+- apiGroups: [batch]
+  resources: [jobs]
+  verbs: [get, list, watch, patch]
+- apiGroups: [batch]
+  resources: [jobs/status]
+  verbs: [patch]
 # The revisions that a rollout can return to.
 - apiGroups: [apps]
   resources: [controllerrevisions]

@@ -4,12 +4,15 @@ package e2e_test
 
 import (
 	"context"
+	"os"
+	"regexp"
 	"testing"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -38,7 +41,7 @@ func TestE2E(t *testing.T) {
 
 var _ = BeforeSuite(func() {
 	options := framework.Options{
-		Host: sandbox.ClusterOptions{AggregatedAPIs: true, ExtraControllers: []string{"horizontal-pod-autoscaler-controller"},
+		Host: sandbox.ClusterOptions{AggregatedAPIs: true, ExtraControllers: []string{"horizontal-pod-autoscaler-controller", "cronjob", "ttl-after-finished"},
 			ControllerFlags: []string{"--horizontal-pod-autoscaler-sync-period=200ms"}},
 		// The wait doubles with each outage, to at most 16 times this.
 		ControllerFlags: []string{"--member-stable-after=100ms", "--v=1"},
@@ -53,6 +56,12 @@ var _ = BeforeSuite(func() {
 	fleet, err = framework.Start(ctx, options)
 	Expect(err).NotTo(HaveOccurred())
 	DeferCleanup(fleet.Stop)
+	// controller-runtime recovers from a panic and tries again, so a spec can pass in spite of one.
+	DeferCleanup(func() {
+		log, err := os.ReadFile(fleet.Controller.LogPath)
+		Expect(err).NotTo(HaveOccurred())
+		Expect(regexp.MustCompile(`.*Observed a panic.*`).FindString(string(log))).To(BeEmpty())
+	})
 })
 
 var _ = BeforeEach(func() {
@@ -64,7 +73,7 @@ var _ = BeforeEach(func() {
 
 var _ = JustAfterEach(func() {
 	if CurrentSpecReport().Failed() {
-		objects, _ := fleet.Host.Kubectl("get", "fleetapplications,fleetdeployments,fleetreplicasets,fleetstatefulsets,migrations", "-n", namespace, "-o",
+		objects, _ := fleet.Host.Kubectl("get", "fleetapplications,fleetdeployments,fleetreplicasets,fleetstatefulsets,migrations,jobs", "-n", namespace, "-o",
 			`jsonpath={range .items[*]}{.kind}/{.metadata.name}: {.status}{"\n"}{end}`)
 		GinkgoWriter.Println(objects, fleet.Controller.Tail())
 	}
@@ -83,11 +92,13 @@ func tidyUp() {
 	Expect(fleet.AwaitMembers(ctx)).To(Succeed())
 
 	in := client.InNamespace(namespace)
-	for _, kind := range []client.Object{&v1.Migration{}, &v1.FleetDeployment{}, &v1.FleetReplicaSet{}, &v1.FleetStatefulSet{}, &v1.FleetApplication{}} {
-		Expect(fleet.Host.Client.DeleteAllOf(ctx, kind, in)).To(Succeed())
+	for _, kind := range []client.Object{&v1.Migration{}, &v1.FleetDeployment{}, &v1.FleetReplicaSet{}, &v1.FleetStatefulSet{}, &v1.FleetApplication{},
+		&batchv1.CronJob{}, &batchv1.Job{}} {
+		Expect(fleet.Host.Client.DeleteAllOf(ctx, kind, in, client.PropagationPolicy(metav1.DeletePropagationBackground))).To(Succeed())
 	}
 	Eventually(func(g Gomega) {
-		for _, list := range []client.ObjectList{&v1.MigrationList{}, &v1.FleetDeploymentList{}, &v1.FleetReplicaSetList{}, &v1.FleetStatefulSetList{}} {
+		for _, list := range []client.ObjectList{&v1.MigrationList{}, &v1.FleetDeploymentList{}, &v1.FleetReplicaSetList{}, &v1.FleetStatefulSetList{},
+			&batchv1.JobList{}} {
 			g.Expect(fleet.Host.Client.List(ctx, list, in)).To(Succeed())
 			g.Expect(list).To(HaveField("Items", BeEmpty()))
 		}

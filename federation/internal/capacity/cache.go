@@ -13,8 +13,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
-// WorkloadKey is the native object that pods belong to: a Deployment, a ReplicaSet or a StatefulSet. The pods of a
-// Deployment's ReplicaSets belong to the Deployment.
+// WorkloadKey is the native object that pods belong to: a Deployment, a ReplicaSet, a StatefulSet or a Job. The pods
+// of a Deployment's ReplicaSets belong to the Deployment.
 type WorkloadKey struct{ Kind, Namespace, Name string }
 
 // Listener is notified of changes to a Cache. Its functions may be nil, and may call the cache.

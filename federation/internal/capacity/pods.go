@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -64,13 +65,13 @@ func (c *Cache) keyOf(namespace, name string) podKey {
 
 func (c *Cache) ownerOf(object *corev1.Pod) WorkloadKey {
 	ref := metav1.GetControllerOfNoCopy(object)
-	if ref == nil || !strings.HasPrefix(ref.APIVersion, appsv1.GroupName+"/") {
+	if ref == nil {
 		return WorkloadKey{Namespace: object.Namespace}
 	}
-	switch ref.Kind {
-	case kinds.StatefulSet:
-		return WorkloadKey{kinds.StatefulSet, object.Namespace, ref.Name}
-	case kinds.ReplicaSet:
+	switch group, _, _ := strings.Cut(ref.APIVersion, "/"); {
+	case group == appsv1.GroupName && ref.Kind == kinds.StatefulSet, group == batchv1.GroupName && ref.Kind == kinds.Job:
+		return WorkloadKey{ref.Kind, object.Namespace, ref.Name}
+	case group == appsv1.GroupName && ref.Kind == kinds.ReplicaSet:
 		own := WorkloadKey{kinds.ReplicaSet, object.Namespace, ref.Name}
 		if deployment, found := deploymentOf(own, object.Labels); found && !c.standalone[own] {
 			return deployment

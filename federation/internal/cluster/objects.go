@@ -37,11 +37,14 @@ func workloadKey(kind string, name types.NamespacedName) capacity.WorkloadKey {
 	return capacity.WorkloadKey{Kind: kind, Namespace: name.Namespace, Name: name.Name}
 }
 
-// Get returns nil where there is no such object.
+// Get returns nil where there is no such object, and for a Job, which is not among these.
 func (o *Objects) Get(key capacity.WorkloadKey) *protocol.Object {
 	o.mu.RLock()
 	defer o.mu.RUnlock()
-	return o.kinds[key.Kind].Get(nameOf(key))
+	if cache := o.kinds[key.Kind]; cache != nil {
+		return cache.Get(nameOf(key))
+	}
+	return nil
 }
 
 // Select returns the objects for which keep is true. It scans every object, so it is for rare events only.

@@ -24,7 +24,7 @@ var (
 		"namespace", "garbagecollector", "serviceaccount", "serviceaccount-token", "clusterrole-aggregation",
 	}
 	podControllers = []string{
-		"deployment", "replicaset", "replicationcontroller", "statefulset", "daemonset", "resourcequota", "disruption",
+		"deployment", "replicaset", "replicationcontroller", "statefulset", "daemonset", "job", "resourcequota", "disruption",
 		"podgc", "persistentvolume-binder", "pvc-protection", "pv-protection",
 	}
 )

@@ -30,6 +30,8 @@
 //	example.com/web:gated    runs, but is not Ready until Cluster.SetPodReady
 //	any other                is Ready at once
 //
+// A Job's pod succeeds as soon as it is Ready, or fails if the tag is "failing".
+//
 // Claims of the default storage class are bound at once. See [Cluster.SetNodeReady] for pods on a failed node.
 //
 // # Aggregated APIs

@@ -46,6 +46,21 @@ spec:
 ---
 apiVersion: kwok.x-k8s.io/v1alpha1
 kind: Stage
+metadata: {name: complete-job-pod}
+spec:
+  resourceRef: {apiGroup: v1, kind: Pod}
+  selector:
+    matchExpressions:
+      - {key: .metadata.deletionTimestamp, operator: DoesNotExist}
+      - {key: '.metadata.ownerReferences.[].kind', operator: In, values: [Job]}
+      - {key: .status.phase, operator: In, values: [Running]}
+      - {key: '.status.conditions.[] | select(.type == "Ready") | .status', operator: In, values: ["True"]}
+  next:
+    statusTemplate: |
+      phase: {{ if hasSuffix ":failing" (index .spec.containers 0).image }}Failed{{ else }}Succeeded{{ end }}
+---
+apiVersion: kwok.x-k8s.io/v1alpha1
+kind: Stage
 metadata: {name: finish-pod}
 spec:
   resourceRef: {apiGroup: v1, kind: Pod}

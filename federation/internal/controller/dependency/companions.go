@@ -2,10 +2,9 @@ package dependency
 
 import (
 	"context"
-	"maps"
-	"slices"
 	"time"
 
+	batchv1 "k8s.io/api/batch/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
@@ -65,7 +64,12 @@ func (x *companions) incomplete() bool {
 }
 
 func (x *companions) anyWatch(holds func(*companionWatch) bool) bool {
-	return x.watches == nil || slices.ContainsFunc(slices.Collect(maps.Values(x.watches)), holds)
+	for _, w := range x.watches {
+		if holds(w) {
+			return true
+		}
+	}
+	return x.watches == nil
 }
 
 // watchCompanions follows the grants until ctx ends.
@@ -104,7 +108,7 @@ func (c *Controller) setCompanionKinds(ctx context.Context, granted resources) {
 		}
 	}
 	for kind, resource := range granted {
-		if x.watches[kind] == nil {
+		if x.watches[kind] == nil && kind.Group != batchv1.GroupName { // A Job runs in one member, even if its kind is granted.
 			x.watches[kind] = c.watchCompanionKind(ctx, kind, resource)
 		}
 	}

@@ -93,6 +93,9 @@ func (c *Controller) Start(ctx context.Context) error {
 	return nil
 }
 
+// HostID is the UID of the host's kube-system.
+func (c *Controller) HostID() string { return c.host.id }
+
 // workerFor returns a member's worker, and creates it if there is none.
 func (c *Controller) workerFor(member string) *clusterWorker {
 	w := c.workers[member]

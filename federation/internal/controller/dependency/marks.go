@@ -74,7 +74,10 @@ func stateOf(object metav1.Object) objectState {
 
 // workloadName is how marks and messages name a workload, such as FleetDeployment/web.
 func workloadName(key capacity.WorkloadKey) string {
-	return kinds.OfNative(key.Kind).Name + "/" + key.Name
+	if kind, err := kinds.ForNative(key.Kind); err == nil {
+		return kind.Name + "/" + key.Name
+	}
+	return key.Kind + "/" + key.Name
 }
 
 func parseWorkloadName(namespace, text string) (key capacity.WorkloadKey, ok bool) {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
@@ -37,6 +38,8 @@ type queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
 type Controller struct {
 	// Strays lists a member's copies that belong to no workload here. It must be set before the manager starts.
 	Strays func(member string) (keys []capacity.WorkloadKey, known bool)
+	// RemainingJobs lists the Jobs that a drain of the member waits for. It too must be set before the manager starts.
+	RemainingJobs func(context.Context, cluster.View) ([]v1.RemainingWorkload, error)
 
 	client      client.Client
 	live        client.Reader
@@ -82,6 +85,10 @@ func Setup(mgr manager.Manager, live client.Reader, fleet *cluster.Fleet, allowe
 		return mgr.GetLogger().WithValues("member", req.Name)
 	}
 	return c, builder.ControllerManagedBy(mgr).For(&v1.MemberCluster{}).
+		Watches(&batchv1.Job{}, handler.EnqueueRequestsFromMapFunc(func(_ context.Context, job client.Object) []reconcile.Request {
+			c.enqueueIfDraining(job.GetAnnotations()[v1.AnnotationMember])
+			return nil
+		})).
 		WatchesRawSource(source.Kind(secrets, &corev1.Secret{}, handler.TypedEnqueueRequestsFromMapFunc(c.membersUsing))).
 		WatchesRawSource(source.Func(func(_ context.Context, q queue) error {
 			c.queue.Store(&q)

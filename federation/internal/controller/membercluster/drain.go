@@ -69,11 +69,14 @@ func (c *Controller) setDrainStatus(ctx context.Context, member *v1.MemberCluste
 	return nil
 }
 
-// remaining returns the workloads that have anything in a member. It starts from the host's workloads, because pods
+// remaining returns the Jobs and the workloads that have anything in a member. It starts from the host's workloads, because pods
 // outlast a copy that has been deleted.
 func (c *Controller) remaining(ctx context.Context, view cluster.View) ([]v1.RemainingWorkload, error) {
+	remaining, err := c.RemainingJobs(ctx, view)
+	if err != nil {
+		return nil, err
+	}
 	workloads, err := reader.ListWorkloads(ctx, c.client, client.UnsafeDisableDeepCopy)
-	var remaining []v1.RemainingWorkload
 	for _, w := range workloads {
 		key := workload.KeyOf(w)
 		left := v1.RemainingWorkload{Kind: w.WorkloadKind(), Namespace: key.Namespace, Name: key.Name}

@@ -4,9 +4,9 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"sync"
 	"time"
 
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"shoal.dev/shoal/federation/internal/capacity"
@@ -57,6 +57,7 @@ func (a *applicationController) Reconcile(_ context.Context, key capacity.Worklo
 func (a *applicationController) plan(s *applicationState, parts []*state) scheduler.ApplicationDecision {
 	now, views := a.c.clock.Now(), a.c.fleet.Views()
 	observed := applicationSnapshot{ApplicationInput: scheduler.ApplicationInput{Now: now}}
+	observed.JobsRanIn = a.c.JobsRanIn(types.NamespacedName{Namespace: s.key.Namespace, Name: s.key.Name})
 	defer observed.release()
 	for _, part := range parts {
 		// A pass that waits for the host must find its state as it left it.
@@ -80,10 +81,12 @@ func (a *applicationController) plan(s *applicationState, parts []*state) schedu
 
 	// Most passes measure no member and reserve nothing, and so need not keep other namespaces waiting.
 	locked := false
-	observed.useRoom = sync.OnceFunc(func() {
-		a.c.planning.Lock()
-		locked = true
-	})
+	observed.useRoom = func() {
+		if !locked {
+			a.c.planning.Lock()
+			locked = true
+		}
+	}
 	defer func() {
 		if locked {
 			a.c.planning.Unlock()

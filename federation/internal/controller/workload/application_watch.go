@@ -8,6 +8,8 @@ import (
 	"sync"
 	"time"
 
+	"k8s.io/apimachinery/pkg/types"
+	utilcache "k8s.io/apimachinery/pkg/util/cache"
 	"k8s.io/apimachinery/pkg/util/sets"
 	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
@@ -26,6 +28,8 @@ const (
 	applicationWorkers = 16
 	// roomPause keeps a member whose pods come and go from having applications measured without a break.
 	roomPause = time.Second
+	// longestHook is how long after one of its Jobs has started an application is expected to be created.
+	longestHook = time.Hour
 )
 
 // applicationController plans FleetApplications. It is part of this package because it reads what the workloads' passes
@@ -42,6 +46,9 @@ type applicationController struct {
 
 	// wantRoom holds the key of each application whose choice more room could change.
 	wantRoom sync.Map
+	// jobsRanIn holds, by application, the member of the Jobs that ran before it existed. A restart loses it, and the
+	// first choice then goes by the placement alone.
+	jobsRanIn *utilcache.Expiring
 }
 
 // applicationState is all that the process holds for one application's name.
@@ -64,7 +71,7 @@ func applicationKeyOf(w v1.Workload) capacity.WorkloadKey {
 
 func newApplicationController(c *Controller) *applicationController {
 	order := fair.Order[capacity.WorkloadKey]{Workers: applicationWorkers, NamespaceOf: namespaceOf}
-	return &applicationController{c: c,
+	return &applicationController{c: c, jobsRanIn: utilcache.NewExpiring(),
 		queue: fair.NewQueue("application", newRateLimiter(), order), statusQueue: fair.NewQueue("application-status", newRateLimiter(), order),
 		states: map[capacity.WorkloadKey]*applicationState{}, parts: map[capacity.WorkloadKey]sets.Set[*state]{}}
 }
@@ -177,8 +184,11 @@ func (a *applicationController) plannedFor(w v1.Workload) *v1.FleetApplication {
 	return nil
 }
 
-// awaitsFirstPass is true for a workload whose application exists, but has not been planned. That pass enqueues the workload.
-func (a *applicationController) awaitsFirstPass(w v1.Workload) bool { return a.stateFor(w) != nil }
+// awaitsApplication is true if the workload's application exists, but had not been planned when this pass began. Its
+// first plan enqueues the workload.
+func (p *pass) awaitsApplication() bool {
+	return p.Application == nil && p.c.applications.stateFor(p.Stored) != nil
+}
 
 func (a *applicationController) stateFor(w v1.Workload) *applicationState {
 	if kinds.ApplicationOf(w) == "" {
@@ -197,4 +207,17 @@ func (a *applicationController) roomGrew() {
 	for key := range a.wantRoom.Range {
 		a.queue.AddAfter(key.(capacity.WorkloadKey), roomPause)
 	}
+}
+
+// SetJobsRanIn records where a Job runs whose application does not exist yet.
+func (c *Controller) SetJobsRanIn(application types.NamespacedName, member string) {
+	c.applications.jobsRanIn.Set(application, member, longestHook)
+}
+
+// JobsRanIn is empty if there was no such Job.
+func (c *Controller) JobsRanIn(application types.NamespacedName) string {
+	if member, found := c.applications.jobsRanIn.Get(application); found {
+		return member.(string)
+	}
+	return ""
 }

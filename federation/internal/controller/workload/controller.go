@@ -111,6 +111,9 @@ func New(fleet *cluster.Fleet, deletions PendingDeletions, clock clock.Clock) *C
 	return c
 }
 
+// Planning is the lock to hold from reading a member's room to reserving it.
+func (c *Controller) Planning() sync.Locker { return &c.planning }
+
 // SetupWithManager has the manager run the controller while this process leads. live reads the host without a cache.
 func (c *Controller) SetupWithManager(mgr manager.Manager, live client.WithWatch, dependencies Dependencies) (err error) {
 	if c.host, err = newHost(mgr, live); err != nil {

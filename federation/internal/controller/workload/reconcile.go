@@ -53,7 +53,7 @@ func (p *pass) run() {
 		}
 	}()
 	p.views = p.c.fleet.Views()
-	if p.awaitsStrayCheck() || p.Application == nil && p.c.applications.awaitsFirstPass(p.Stored) {
+	if p.awaitsStrayCheck() || p.awaitsApplication() {
 		return
 	}
 	p.scope.update(p.Planned)

@@ -1,9 +1,11 @@
 package command
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -35,7 +37,7 @@ func newDrainCommand(env *environment) *cobra.Command {
 			"stopped. They go only as their replacements become available. Workloads that have data, or are suspended or\n" +
 			"frozen, stay, and are listed. So do those that tolerate the taint, unless you give --force. If replicas have\n" +
 			"nowhere to go they keep running, and the command exits with 1. For a member that cannot be reached it ends once\n" +
-			"the replacements are available, with a warning.\n\n" +
+			"the replacements are available, with a warning. A Job cannot move, so the drain waits for it to finish.\n\n" +
 			"The controller does the work, so a drain goes on after a timeout or Ctrl-C, until 'shoal undrain'.",
 		Example: `  shoal drain east --dry-run
   shoal drain east --timeout 30m`,
@@ -141,6 +143,7 @@ func (d *drainer) isDone(fleet status.Snapshot) (done bool, err error) {
 	d.printed.warnIfNoController(d.env, fleet)
 	tracker := maintenance.DrainTracker{Member: member, Fleet: fleet.Members, Applications: fleet.Applications}
 	d.printProgress(fleet.Workloads, func(i int) maintenance.Progress { return tracker.Progress(fleet.Workloads[i]) })
+	d.printJobs(tracker.Jobs())
 	stale := member.Status.ObservedGeneration < d.member.Generation || slices.ContainsFunc(fleet.Workloads, func(w v1.Workload) bool {
 		generation, existed := d.generations[w.GetUID()]
 		return existed && w.GetDeletionTimestamp() == nil && w.WorkloadStatus().ObservedGeneration < generation
@@ -161,6 +164,17 @@ func (d *drainer) printProgress(workloads []v1.Workload, progressOf func(int) ma
 		name = w.GetNamespace() + "/" + name
 		d.byState[progress.State] = append(d.byState[progress.State], name)
 		if d.printed.update(status.Key(w), progress.Text) {
+			d.env.printf("%s", printer.Wrap("  "+name+": ", progress.Text))
+		}
+	}
+}
+
+// printJobs is called after printProgress.
+func (d *drainer) printJobs(jobs map[types.NamespacedName]maintenance.Progress) {
+	for _, job := range slices.SortedFunc(maps.Keys(jobs), func(a, b types.NamespacedName) int { return cmp.Compare(a.String(), b.String()) }) {
+		name, progress := job.Namespace+"/job/"+job.Name, jobs[job]
+		d.byState[progress.State] = append(d.byState[progress.State], name)
+		if d.printed.update(name, progress.Text) {
 			d.env.printf("%s", printer.Wrap("  "+name+": ", progress.Text))
 		}
 	}
@@ -197,6 +211,16 @@ func (d *drainer) preview(ctx context.Context) error {
 		}
 	}
 	d.printProgress(workloads, func(i int) maintenance.Progress { return tracker.Preview(workloads[i], &outcomes[i].After) })
+	running, err := status.RunningJobs(ctx, host, d.member.Name)
+	if err != nil {
+		return err
+	}
+	jobs := map[types.NamespacedName]maintenance.Progress{}
+	for _, job := range running {
+		jobs[types.NamespacedName{Namespace: job.Namespace, Name: job.Name}] = maintenance.Progress{State: maintenance.Moving,
+			Text: "the drain would wait for it to finish, because a Job cannot move"}
+	}
+	d.printJobs(jobs)
 	if stuck := d.byState[maintenance.Stuck]; len(stuck) > 0 {
 		return fmt.Errorf("replicas of %s would have nowhere to go, and stay in %s", util.JoinList(stuck, 10), d.member.Name)
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	batchv1 "k8s.io/api/batch/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -48,6 +49,9 @@ func (h Host) Uninstall(ctx context.Context) error {
 	if err := h.remove(ctx, KindsRole(nil)); err != nil {
 		return err
 	}
+	if err := h.releaseJobs(ctx); err != nil {
+		return err
+	}
 	lease := &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Namespace: v1.SystemNamespace, Name: controllerName}}
 	return client.IgnoreNotFound(h.Client.Delete(ctx, lease))
 }
@@ -83,6 +87,28 @@ func (h Host) warnAboutRunningMigrations(ctx context.Context) {
 				migration.Namespace, migration.Name, migration.Spec.From.Cluster)
 		}
 	}
+}
+
+// releaseJobs lets the Jobs that have not finished be deleted without a controller.
+func (h Host) releaseJobs(ctx context.Context) error {
+	var jobs batchv1.JobList
+	if err := h.Client.List(ctx, &jobs); err != nil {
+		return err
+	}
+	for i := range jobs.Items {
+		job := &jobs.Items[i]
+		patch := client.StrategicMergeFrom(job.DeepCopy())
+		if !controllerutil.RemoveFinalizer(job, v1.Finalizer) {
+			continue
+		}
+		if err := h.Client.Patch(ctx, job, patch); client.IgnoreNotFound(err) != nil {
+			return err
+		}
+		if member := job.Annotations[v1.AnnotationMember]; member != "" {
+			h.Warnf("Job %s/%s keeps running in %s, and its status on the host no longer changes", job.Namespace, job.Name, member)
+		}
+	}
+	return nil
 }
 
 func (h Host) removeAll(ctx context.Context, files string) error {

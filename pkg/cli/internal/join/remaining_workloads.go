@@ -24,6 +24,13 @@ func (h Host) warnAboutRemainingWorkloads(ctx context.Context, member *v1.Member
 			h.Warnf("%s %s/%s: %s", w.WorkloadKind(), w.GetNamespace(), w.GetName(), warning)
 		}
 	}
+	jobs, err := status.RunningJobs(ctx, h.Client, member.Name)
+	if err != nil {
+		return err
+	}
+	for _, job := range jobs {
+		h.Warnf("Job %s/%s: it keeps running in %s, but fails on the host, which can no longer see its result", job.Namespace, job.Name, member.Name)
+	}
 	if pending := len(member.Status.PendingDeletions); pending > 0 {
 		h.Warnf("%s still has copies of deleted workloads (%d); find them by the label %s", member.Name, pending, v1.LabelManaged)
 	}

@@ -23,6 +23,7 @@ var (
 		// A kubelet says only in events why a probe fails, or why a sandbox cannot be created.
 		{"", "events", "list watch"},
 		{"apps", "deployments replicasets statefulsets", "list watch"},
+		{"batch", "jobs", "list watch"},
 		{"node.k8s.io", "runtimeclasses", "list watch"},
 		{"scheduling.k8s.io", "priorityclasses", "list watch"},
 	}
@@ -32,6 +33,7 @@ var (
 	namespaceRules = []rule{
 		// Copies.
 		{"apps", "deployments replicasets statefulsets", "get list watch create patch delete"},
+		{"batch", "jobs", "get create patch delete"},
 		// Dependencies. Claims are never deleted.
 		{"", "configmaps secrets serviceaccounts services", dependencyVerbs},
 		{"", "persistentvolumeclaims", "get list watch create patch"},

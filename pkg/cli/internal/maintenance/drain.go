@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/types"
 
 	"shoal.dev/shoal/internal/kinds"
 	"shoal.dev/shoal/internal/ownership"
@@ -74,6 +75,24 @@ func (d DrainTracker) Progress(w v1.Workload) Progress {
 // Readable is true while the controller sees the member's pods.
 func (d DrainTracker) Readable() bool {
 	return meta.IsStatusConditionTrue(d.Member.Status.Conditions, v1.ConditionReady)
+}
+
+// Jobs gives the progress of each Job that has not finished in the member, by its namespace and name.
+func (d DrainTracker) Jobs() map[types.NamespacedName]Progress {
+	jobs := map[types.NamespacedName]Progress{}
+	if d.Member.Status.Drain == nil || Fence.On(d.Member) { // A fence makes them fail.
+		return jobs
+	}
+	progress := Progress{Moving, "waiting for it to finish, because a Job cannot move; delete it to stop it"}
+	if !d.Readable() {
+		progress = Progress{Staying, fmt.Sprintf("left in place; it may still run, and is never run twice. If the nodes are off, run 'shoal fence %s'", d.Member.Name)}
+	}
+	for _, left := range d.Member.Status.Drain.Workloads {
+		if left.Kind == kinds.Job {
+			jobs[types.NamespacedName{Namespace: left.Namespace, Name: left.Name}] = progress
+		}
+	}
+	return jobs
 }
 
 // HasUnlistedWorkloads is true if the member's status, whose list is limited in length, omits workloads that may still
