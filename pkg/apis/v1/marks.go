@@ -5,7 +5,7 @@ const (
 	SystemNamespace = "shoal-system"
 	// FieldManager is the name under which Shoal applies objects.
 	FieldManager = "shoal"
-	// Finalizer holds a workload or a Migration until what it made in the members is dealt with.
+	// Finalizer holds a workload, a Job or a Migration until what it made in the members is dealt with.
 	Finalizer = "shoal.dev/cleanup"
 	// StandbyPriorityClass is the PriorityClass of Warm standby placeholders in a member.
 	StandbyPriorityClass = "shoal-standby"
@@ -68,6 +68,9 @@ const (
 	AnnotationMove = "shoal.dev/move"
 	// AnnotationRestartedAt is set on a pod template by `shoal rollout restart`. No override can remove it.
 	AnnotationRestartedAt = "shoal.dev/restarted-at"
+	// AnnotationImportWarnings holds, on a FleetApplication, the warnings from the conversion of its Helm release, one to a
+	// line.
+	AnnotationImportWarnings = "shoal.dev/import-warnings"
 	// AnnotationRolesAllowed is "true" on a MemberCluster in which `shoal join` has let Shoal grant any right in the allowed
 	// namespaces.
 	AnnotationRolesAllowed = "shoal.dev/roles-allowed"

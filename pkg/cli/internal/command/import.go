@@ -28,7 +28,8 @@ func newImportCommand(env *environment) *cobra.Command {
 		Use:   "import -f FILE",
 		Short: "Convert plain, KubeFed, Federation v1 and Karmada manifests to Shoal's",
 		Long: "Convert Deployments, ReplicaSets and StatefulSets, with their KubeFed, Federation v1 or Karmada placement and\n" +
-			"overrides, to Shoal's kinds, and write them to standard output. Other kinds pass through. No cluster is needed.\n\n" +
+			"overrides, to Shoal's kinds, and write them to standard output. Jobs and CronJobs get spec.managedBy, so that\n" +
+			"they run in a member. Other kinds pass through. No cluster is needed.\n\n" +
 			"Whatever has no equivalent in Shoal, or will behave differently, gets a warning on standard error. After an error\n" +
 			"nothing is written. Objects that name no namespace are matched with the others as if they were in that of -n,\n" +
 			"or else in default.\n\n" +
@@ -42,10 +43,14 @@ func newImportCommand(env *environment) *cobra.Command {
 		RunE: func(*cobra.Command, []string) error { return o.run(env) },
 	}
 	o.files.AddFlags(cmd)
-	cmd.Flags().StringVar(&o.application, "application", "", "Print a FleetApplication of this name, and make the other objects part of it")
+	o.addFlags(cmd, "Print a FleetApplication of this name, and make the other objects part of it")
+	return cmd
+}
+
+func (o *importOptions) addFlags(cmd *cobra.Command, applicationUsage string) {
+	cmd.Flags().StringVar(&o.application, "application", "", applicationUsage)
 	cmd.Flags().StringVar(&o.placement, "placement", "", "A YAML file with the application's spec: placement, rollout and colocate")
 	cmd.Flags().BoolVar(&o.strict, "strict", false, "Fail, and write nothing, if there is any warning")
-	return cmd
 }
 
 // newApplication returns nil without --application. It is validated as the host would.
@@ -94,6 +99,10 @@ func (o *importOptions) run(env *environment) error {
 	if err != nil {
 		return err
 	}
+	return o.write(env, result)
+}
+
+func (o *importOptions) write(env *environment, result importer.Result) error {
 	for _, warning := range result.Warnings {
 		env.warnf("%s", warning)
 	}
@@ -107,6 +116,6 @@ func (o *importOptions) run(env *environment) error {
 			return fmt.Errorf("%s %s: %w", object.GetKind(), object.GetName(), err)
 		}
 	}
-	_, err = out.WriteTo(env.Out)
+	_, err := out.WriteTo(env.Out)
 	return err
 }

@@ -11,7 +11,7 @@ func TestImportWritesAllOrNothing(t *testing.T) {
 	const (
 		web = "apiVersion: apps/v1\nkind: Deployment\nmetadata: {name: web}\n" +
 			"spec: {selector: {matchLabels: {a: b}}, template: {metadata: {labels: {a: b}}, spec: {containers: [{name: app, image: web}]}}}\n"
-		job    = "---\napiVersion: batch/v1\nkind: Job\nmetadata: {name: once}\n"
+		daemon = "---\napiVersion: apps/v1\nkind: DaemonSet\nmetadata: {name: once}\n"
 		policy = "---\napiVersion: policy.karmada.io/v1alpha1\nkind: PropagationPolicy\nmetadata: {name: web, namespace: shop}\n" +
 			"spec: {resourceSelectors: [{apiVersion: apps/v1, kind: Deployment, name: web}]}\n"
 	)
@@ -21,8 +21,8 @@ func TestImportWritesAllOrNothing(t *testing.T) {
 		out, errOut string
 	}{
 		{"-f - --strict", web, 0, "kind: FleetDeployment", ""},
-		{"-f -", web + job, 0, "kind: Job", "Warning: standard input: document 2: Job once: kind: "},
-		{"-f - --strict", web + job, 1, "", "error: nothing was written"},
+		{"-f -", web + daemon, 0, "kind: DaemonSet", "Warning: standard input: document 2: DaemonSet once: kind: "},
+		{"-f - --strict", web + daemon, 1, "", "error: nothing was written"},
 		{"-f -", web + "---\na: {{ .b }}", 1, "", "error: standard input: document 2: unrendered template"},
 		{"-f -", web + policy, 1, "", "the input has no Deployment shop/web"},
 		{"-f - -n shop", web + policy, 0, "policy: Duplicated", ""},

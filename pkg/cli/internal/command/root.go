@@ -9,6 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 	"k8s.io/cli-runtime/pkg/genericiooptions"
+
+	"shoal.dev/shoal/pkg/cli/internal/helm"
 )
 
 // Execute runs a command line, prints its error if any, and returns the exit code.
@@ -17,6 +19,7 @@ func Execute(ctx context.Context, args []string, streams genericiooptions.IOStre
 	if len(args) > 0 {
 		program, args = args[0], args[1:]
 	}
+	streams.ErrOut = helm.ErrOut(streams.ErrOut)
 	root := NewRoot(streams)
 	switch name := filepath.Base(program); {
 	case strings.HasPrefix(name, "kubectl-"):
@@ -81,6 +84,7 @@ func NewRoot(streams genericiooptions.IOStreams) *cobra.Command {
 
 	addGroup(root, "Bring in",
 		newImportCommand(env),
+		newHelmPluginCommand(env),
 		newAdoptCommand(env),
 	)
 	root.AddCommand(newVersionCommand(env))

@@ -3,6 +3,7 @@ package importer
 import (
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -16,7 +17,7 @@ import (
 func (c *conversion) addApplications() {
 	byNamespace := map[string][]*object{}
 	for _, o := range c.objects {
-		if _, err := kinds.Named(o.id.kind); o.workload != nil || err == nil && o.id.group == v1.GroupVersion.Group {
+		if _, err := kinds.Named(o.id.kind); o.workload != nil || o.job != nil || err == nil && o.id.group == v1.GroupVersion.Group {
 			byNamespace[o.id.namespace] = append(byNamespace[o.id.namespace], o)
 		}
 	}
@@ -47,11 +48,15 @@ func (c *conversion) addApplication(workloads []*object) {
 			continue
 		}
 		jsontree.EnsureMap(o.Object, "metadata", "labels")[v1.LabelApplication] = name
+		if o.job != nil {
+			jsontree.EnsureMap(o.job.fields, "metadata", "labels")[v1.LabelApplication] = name
+		}
 	}
 
 	var typed v1.FleetApplication
 	_ = runtime.DefaultUnstructuredConverter.FromUnstructured(c.application.Object, &typed) // The command has validated it.
 	for _, o := range workloads {
+		c.prepareHook(o, &typed)
 		if o.workload == nil {
 			continue
 		}
@@ -75,16 +80,10 @@ func (c *conversion) addApplication(workloads []*object) {
 
 // canAccompany is true of an object that does its work in the members, if Shoal copies it there.
 func canAccompany(o *object) bool {
-	kind := objectID{kind: o.id.kind, group: o.id.group}
-	for domain := range otherFleetControllers {
-		if inDomain(o.id.group, domain) {
-			return false
-		}
-	}
 	switch {
-	case o.id.name == "", o.id.group == "keda.sh", kinds.NeverCopied(schema.GroupKind{Group: kind.group, Kind: kind.kind}):
-	case slices.Contains(hostKinds, kind), slices.Contains(podKinds, kind), slices.Contains(clusterScopedKinds, kind.kind):
-	case o.id.isBuiltin(kinds.Secret) && o.Object["type"] == "kubernetes.io/service-account-token":
+	case o.id.name == "", o.id.isJob(), kinds.NeverCopied(schema.GroupKind{Group: o.id.group, Kind: o.id.kind}):
+	case o.id.otherFleetController() != "", o.id.worksOnHost(), o.id.runsPods(), slices.Contains(clusterScopedKinds, o.id.kind):
+	case o.id.isBuiltin(kinds.Secret) && o.Object["type"] == string(corev1.SecretTypeServiceAccountToken):
 	default:
 		return true
 	}
@@ -105,8 +104,12 @@ func (c *conversion) warnOfSeparateWorkloads(workloads []*object) {
 		return
 	}
 	first := workloads[0]
-	if slices.ContainsFunc(c.objects, func(o *object) bool { return o.id.namespace == first.id.namespace && o.id.isBuiltin(kinds.Service) }) {
+	if c.hasServiceIn(first.id.namespace) {
 		c.warn(first.doc, "metadata.name", "is one of %d workloads that are each placed by themselves, so one may run in a member that lacks another's Service; "+
 			"if they call each other, pass --application NAME to keep them together", len(workloads))
 	}
+}
+
+func (c *conversion) hasServiceIn(namespace string) bool {
+	return slices.ContainsFunc(c.objects, func(o *object) bool { return o.id.namespace == namespace && o.id.isBuiltin(kinds.Service) })
 }

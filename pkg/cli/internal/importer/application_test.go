@@ -21,7 +21,7 @@ const shopParts = plainWeb + `---
 ---
 {apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: reader}}
 ---
-{apiVersion: batch/v1, kind: Job, metadata: {name: migrate}}
+{apiVersion: batch/v1, kind: Job, metadata: {name: migrate}, spec: ` + jobSpec + `}
 `
 
 func convertShop(t *testing.T, text, spec string) (Result, error) {
@@ -43,7 +43,7 @@ func TestEveryObjectJoinsTheApplicationOrGetsAWarning(t *testing.T) {
 		}
 		got = append(got, line)
 	}
-	want := []string{"FleetApplication ", "ClusterRole !", "Role shop!", "ConfigMap shop", "Service shop", "FleetStatefulSet shop", "FleetDeployment shop", "Job !"}
+	want := []string{"FleetApplication ", "ClusterRole !", "Role shop!", "ConfigMap shop", "Service shop", "FleetStatefulSet shop", "FleetDeployment shop", "Job shop"}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Errorf("%s\n%s", diff, strings.Join(result.Warnings, "\n"))
 	}

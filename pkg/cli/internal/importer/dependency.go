@@ -6,6 +6,8 @@ import (
 	"maps"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"shoal.dev/shoal/internal/kinds"
 	"shoal.dev/shoal/internal/podspec"
 	"shoal.dev/shoal/internal/render/jsontree"
@@ -16,7 +18,11 @@ const rbacGroup = "rbac.authorization.k8s.io"
 
 // podKinds run pods in the cluster to which they are applied.
 var podKinds = []objectID{{kind: "Pod"}, {kind: "ReplicationController"}, {kind: "DaemonSet", group: "apps"},
-	{kind: "DaemonSet", group: "extensions"}, {kind: "Job", group: "batch"}, {kind: "CronJob", group: "batch"}}
+	{kind: "DaemonSet", group: "extensions"}}
+
+func (a objectID) runsPods() bool {
+	return slices.Contains(podKinds, objectID{kind: a.kind, group: a.group})
+}
 
 // destination is a namespace in a set of members.
 type destination struct{ namespace, memberSet string }
@@ -30,13 +36,13 @@ func (c *conversion) linkDependencies() {
 	// firstWorkloads holds the first workload with each destination.
 	firstWorkloads := map[destination]*object{}
 	for _, w := range c.workloads() {
-		found := references.of(w)
+		found := references.of(w.id.namespace, w.workload.pods)
 		for _, o := range slices.SortedFunc(maps.Keys(found), func(a, b *object) int { return a.id.compare(b.id) }) {
 			used[o] = true
 			c.link(w, o, found[o])
 			c.warnOfOtherMembers(w, o, found[o])
 		}
-		accounts[builtinID(kinds.ServiceAccount, w.id.namespace, cmp.Or(podspec.ServiceAccountName(&w.workload.template.Spec), "default"))] = true
+		accounts[accountOf(w.id.namespace, w.workload.template)] = true
 		for key, value := range w.workload.template.Labels {
 			podLabels[podLabel{w.id.namespace, key, value}] = true
 		}
@@ -46,6 +52,7 @@ func (c *conversion) linkDependencies() {
 			}
 		}
 	}
+	c.linkJobs(references, used, accounts)
 	for _, o := range c.objects {
 		warnings := len(c.warnings)
 		var w *object
@@ -53,7 +60,7 @@ func (c *conversion) linkDependencies() {
 			w = firstWorkloads[destination{o.id.namespace, o.placed.String()}]
 		}
 		switch {
-		case used[o] || o.workload != nil || o.id.isBuiltin(kinds.Namespace) && len(o.overrides) == 0:
+		case used[o] || o.workload != nil || o.id.isJob() || o.id.isBuiltin(kinds.Namespace) && len(o.overrides) == 0:
 			continue
 		case kinds.ApplicationOf(o) != "" && len(o.overrides) == 0 && canAccompany(o):
 			c.warnOfGrant(o)
@@ -67,8 +74,8 @@ func (c *conversion) linkDependencies() {
 				"import it with its workload, or list it in one's dependencies.include")
 		case o.placed != nil:
 			c.warn(o.doc, "kind", "went to %s, but now stays on the host; apply it to the members by other means", o.placed)
-		case slices.Contains(podKinds, objectID{kind: o.id.kind, group: o.id.group}):
-			c.warn(o.doc, "kind", "passed through, so it runs on the host and not in the members")
+		case o.id.runsPods():
+			c.warn(o.doc, "kind", "passed through, so it runs on the host and not in the members; if they need it, apply it to each of them")
 		case o.id.isBuiltin(kinds.Service):
 			c.warnOfPartialMatch(o, podLabels)
 		case o.id.group == rbacGroup:
@@ -77,9 +84,13 @@ func (c *conversion) linkDependencies() {
 			c.warnOfCallbacks(o, used)
 		}
 		if len(c.warnings) == warnings {
-			c.warnOfHostOnly(o, len(firstWorkloads) > 0)
+			c.warnOfHostOnly(o, len(accounts) > 0)
 		}
 	}
+}
+
+func accountOf(namespace string, template *corev1.PodTemplateSpec) objectID {
+	return builtinID(kinds.ServiceAccount, namespace, cmp.Or(podspec.ServiceAccountName(&template.Spec), "default"))
 }
 
 // link makes sure that an object goes along with a workload, and moves its overrides there.

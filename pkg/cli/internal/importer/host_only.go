@@ -24,16 +24,27 @@ var (
 	}
 )
 
-// warnOfHostOnly names an object that no workload takes along. An input without workloads may well be meant for the host.
-func (c *conversion) warnOfHostOnly(o *object, anyWorkload bool) {
+// otherFleetController names the controller that the object belongs to, if Shoal does not convert its objects.
+func (a objectID) otherFleetController() string {
 	for domain, name := range otherFleetControllers {
-		if inDomain(o.id.group, domain) {
-			c.warn(o.doc, "apiVersion", "belongs to %s, which is not converted, so it has no effect in Shoal; write what it says in spec.placement or spec.overrides", name)
-			return
+		if inDomain(a.group, domain) {
+			return name
 		}
 	}
+	return ""
+}
+
+func (a objectID) worksOnHost() bool {
+	return a.group == v1.GroupVersion.Group || a.group == "keda.sh" || slices.Contains(hostKinds, objectID{kind: a.kind, group: a.group})
+}
+
+// warnOfHostOnly names an object that no workload takes along. An input without workloads may well be meant for the host.
+func (c *conversion) warnOfHostOnly(o *object, anyWorkload bool) {
 	switch {
-	case !anyWorkload, o.id.group == v1.GroupVersion.Group, o.id.group == "keda.sh", slices.Contains(hostKinds, objectID{kind: o.id.kind, group: o.id.group}):
+	case o.id.otherFleetController() != "":
+		c.warn(o.doc, "apiVersion", "belongs to %s, which is not converted, so it has no effect in Shoal; write what it says in spec.placement or spec.overrides",
+			o.id.otherFleetController())
+	case !anyWorkload, o.id.worksOnHost():
 	case slices.Contains(clusterScopedKinds, o.id.kind):
 		c.warn(o.doc, "kind", "stays on the host, because Shoal copies only namespaced objects; apply it to the members if the pods need it")
 	case o.id.isBuiltin():

@@ -33,19 +33,24 @@ type Options struct {
 	Namespace string
 	// Application, if set, is a FleetApplication without a namespace, of which the objects become part.
 	Application *manifest.Document
+	// HelmRelease is true if Helm is to apply the result, and so to run its hooks.
+	HelmRelease bool
 }
 
 // Convert converts all the documents, or none. It changes them.
 func Convert(docs []*manifest.Document, options Options) (Result, error) {
-	c := &conversion{namespace: options.Namespace, application: options.Application, warned: map[string]bool{}}
+	c := &conversion{namespace: options.Namespace, application: options.Application, helmRelease: options.HelmRelease, warned: map[string]bool{}}
 	for _, step := range []func(){
 		func() { c.load(docs) },
 		c.unwrapKubeFed,
 		c.readWorkloads,
 		c.readOtherObjects,
+		c.wrapHookPods,
+		c.convertJobs,
 		c.placeKubeFed,
 		c.placeFederationV1,
 		c.placeKarmada,
+		c.placeJobs,
 		c.warnOfOldOverrides,
 		c.addApplications,
 		c.linkDependencies,
@@ -74,6 +79,7 @@ func Convert(docs []*manifest.Document, options Options) (Result, error) {
 type conversion struct {
 	namespace   string
 	application *manifest.Document
+	helmRelease bool
 	// objects are what will be written, and byID finds them.
 	objects []*object
 	byID    map[objectID]*object

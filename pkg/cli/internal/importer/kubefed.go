@@ -62,6 +62,10 @@ func (c *conversion) unwrapKubeFed() {
 
 func (c *conversion) unwrap(wrapper *object) *object {
 	doc, kind, spec := wrapper.doc, strings.TrimPrefix(wrapper.id.kind, "Federated"), &federatedSpec{}
+	if kind == kinds.Job {
+		c.warn(doc, "kind", "left out, because KubeFed ran it in each member, and Shoal runs a Job once; to do that, import its template as a Job")
+		return nil
+	}
 	if kinds.APIVersions[kind] == "" {
 		c.warn(doc, "kind", "Shoal does not put a %s in members; left out, so apply it to them by other means", kind)
 		return nil

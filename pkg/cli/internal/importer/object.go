@@ -70,6 +70,8 @@ type object struct {
 	converted bool
 	// workload is nil unless the object becomes a Fleet kind.
 	workload *workload
+	// job is nil unless the object is a Job or a CronJob that Shoal is to run.
+	job *job
 }
 
 // field turns a path in the object into one in its document.
@@ -83,23 +85,33 @@ func (o *object) annotate(key, value string) {
 	jsontree.EnsureMap(o.Object, "metadata", "annotations")[key] = value
 }
 
+// The groups of objects, in the order in which they are applied.
+const (
+	rankDefinitions = iota
+	rankApplications
+	rankAccountsAndPolicies
+	rankDependencies
+	rankWorkloads
+	rankOthers
+)
+
 // applyRank puts first what others need in order to be accepted, or to start.
 func (o *object) applyRank() int {
 	switch o.id.kind {
 	case kinds.Namespace, "CustomResourceDefinition":
-		return -1
+		return rankDefinitions
 	case v1.KindFleetApplication:
-		return 0
+		return rankApplications
 	case kinds.ServiceAccount, "Role", "ClusterRole", "PriorityClass", "StorageClass", "ResourceQuota", "LimitRange":
-		return 1
+		return rankAccountsAndPolicies
 	}
 	switch {
 	case o.id.isWorkload(), o.id.group == v1.GroupVersion.Group:
-		return 3
+		return rankWorkloads
 	case o.id.isBuiltin(), o.id.group == rbacGroup:
-		return 2
+		return rankDependencies
 	default:
-		return 4
+		return rankOthers
 	}
 }
 

@@ -59,19 +59,19 @@ func (r *references) addSelector(o *object, field string, fields map[string]any)
 	}
 }
 
-// of returns the objects in the input that belong with a workload. The value is true for those that Shoal finds by
+// of returns the objects in the input that belong with these pods. The value is true for those that Shoal finds by
 // itself; the others must be listed in dependencies.include.
-func (r *references) of(w *object) map[*object]bool {
+func (r *references) of(namespace string, pods podspec.Pods) map[*object]bool {
 	found := map[*object]bool{}
 	add := func(kind, name string, automatic bool) {
-		if o := r.c.byID[builtinID(kind, w.id.namespace, name)]; o != nil {
+		if o := r.c.byID[builtinID(kind, namespace, name)]; o != nil {
 			found[o] = found[o] || automatic
 		}
 	}
-	for _, ref := range w.workload.pods.References {
+	for _, ref := range pods.References {
 		add(ref.Kind, ref.Name, true)
 	}
-	for _, o := range r.selecting.find(w.workload.pods.Labels, objectID{namespace: w.id.namespace}) {
+	for _, o := range r.selecting.find(pods.Labels, objectID{namespace: namespace}) {
 		found[o] = o.id.kind == kinds.Service
 		for _, ingress := range r.ingresses[o.id] {
 			found[ingress] = false

@@ -2,14 +2,19 @@ package importer
 
 import (
 	"encoding/json"
+	"errors"
 	"regexp"
 	"slices"
+	"sync"
 
 	networkingv1 "k8s.io/api/networking/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/client-go/kubernetes/scheme"
 
 	"shoal.dev/shoal/internal/kinds"
 	"shoal.dev/shoal/internal/render/jsontree"
+	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
 
 // successors holds, as "APIVERSION KIND", the versions that no supported Kubernetes serves, and that Shoal converts.
@@ -56,11 +61,18 @@ func (c *conversion) readOtherObjects() {
 			c.warn(o.doc, "apiVersion", "Kubernetes no longer serves this %s, so the host will refuse it; write it in the current version", version)
 			continue
 		}
-		if typed, err := scheme.Scheme.New(o.GroupVersionKind()); err == nil {
+		if typed, err := knownTypes().New(o.GroupVersionKind()); err == nil {
 			c.decode(o.doc, o.root, o.Object, typed)
 		}
 	}
 }
+
+// knownTypes holds the built-in kinds and Shoal's own.
+var knownTypes = sync.OnceValue(func() *runtime.Scheme {
+	known := runtime.NewScheme()
+	utilruntime.Must(errors.Join(scheme.AddToScheme(known), v1.AddToScheme(known)))
+	return known
+})
 
 func selectsAll(selector map[string]any) bool {
 	return len(jsontree.Map(selector, "matchLabels"))+len(jsontree.List(selector, "matchExpressions")) == 0

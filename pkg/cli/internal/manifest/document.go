@@ -25,6 +25,9 @@ type Source struct {
 }
 
 func (s Source) String() string {
+	if s.Document == 0 {
+		return s.File
+	}
 	text := fmt.Sprintf("%s: document %d", s.File, s.Document)
 	if s.Item != "" {
 		text += ", " + s.Item

@@ -101,6 +101,9 @@ func applicationText(a *v1.FleetApplication) string {
 	if note != "" {
 		text += printer.Wrap("  - ", note)
 	}
+	for warning := range strings.Lines(a.Annotations[v1.AnnotationImportWarnings]) {
+		text += printer.Wrap("  - warning: ", strings.TrimSpace(warning))
+	}
 	if len(a.Status.Clusters) == 0 {
 		return text
 	}

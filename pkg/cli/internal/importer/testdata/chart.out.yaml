@@ -1,7 +1,7 @@
 # in: document 1: Deployment web: spec.template.spec.nodeSelecter: unknown field (did you mean "nodeSelector"?); left out
 # in: document 1: Deployment web: spec.template.spec.hostAliases: 192.0.2.1 is listed more than once, which Shoal cannot apply; its names are joined, so the template changes
 # in: document 1: Deployment web: spec.template.spec.containers[0].env: MODE is listed more than once, which Shoal cannot apply; only the last is kept, so the template changes
-# in: document 10: Job migrate: kind: passed through, so it runs on the host and not in the members
+# in: document 10: Job migrate: metadata.name: runs in any member with room, which may lack the Services of the workloads; if it calls them, pass --application NAME to run it beside them
 # in: document 6: NetworkPolicy other: metadata.name: no workload in the input uses it, so it stays on the host; if the members need it, list it in a workload's dependencies.include
 # in: document 7: RoleBinding web: subjects: stays on the host, so the pods of ServiceAccount web lack these rights in the members; apply it and its role there
 # in: document 9: HorizontalPodAutoscaler elsewhere: spec.scaleTargetRef: left as it is, because Deployment elsewhere is not in the input; import the two together
@@ -136,6 +136,9 @@ spec:
       - name: app
         image: example.com/web:1
       restartPolicy: Never
+      schedulingGates:
+      - name: shoal.dev/job
+  managedBy: shoal.dev/job
 ---
 apiVersion: autoscaling/v2
 kind: HorizontalPodAutoscaler

@@ -1,5 +1,5 @@
 # in: document 3: KubeFedCluster kube-federation-system/east: kind: left out, because a member needs an account of Shoal's own; run 'shoal join east', then 'kubectl label membercluster east env=prod'
-# in: document 8: FederatedJob shop/once: kind: Shoal does not put a Job in members; left out, so apply it to them by other means
+# in: document 8: FederatedJob shop/once: kind: left out, because KubeFed ran it in each member, and Shoal runs a Job once; to do that, import its template as a Job
 # in: document 5: FederatedConfigMap shop/settings: spec.template.metadata.annotations: left out, because KubeFed did not send them to members
 # in: document 9: FederatedDeployment shop/counts: spec.placement: the members' own replica counts became weights, and spec.replicas is their sum, 9
 # in: document 9: FederatedDeployment shop/counts: spec.placement: failover is now on: the replicas of a member that is unreachable for 30s, or that is full, go to the others; spec.placement.failover: Manual and maxReplicas prevent that
