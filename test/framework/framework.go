@@ -32,6 +32,8 @@ type Options struct {
 	Members []sandbox.ClusterOptions
 	// AllowNamespaces is passed to join. The default is "*".
 	AllowNamespaces string
+	// AllowKinds is passed to install and join, if it is set.
+	AllowKinds string
 	// Labels holds join's --labels for each member.
 	Labels map[string]string
 	// ControllerFlags come after those that turn leader election and the controller's ports off, and so override them.
@@ -73,7 +75,7 @@ func (s *Framework) setUp(ctx context.Context) (err error) {
 		return err
 	}
 	_, _ = fmt.Fprintln(s.options.Progress, "Installing Shoal and joining the members")
-	if _, err := s.Shoal(ctx, "install", "--no-controller"); err != nil {
+	if _, err := s.Shoal(ctx, s.withAllowedKinds("install", "--no-controller")...); err != nil {
 		return err
 	}
 	if s.controllerKubeconfig, err = s.Host.ServiceAccountKubeconfig(ctx, v1.SystemNamespace, "shoal"); err != nil {
@@ -102,13 +104,20 @@ func (s *Framework) build(ctx context.Context) (err error) {
 
 // Join joins a member, or joins it again, by way of its link.
 func (s *Framework) Join(ctx context.Context, name string, flags ...string) error {
-	args := []string{"join", name, "--member-kubeconfig", s.Member(name).LinkKubeconfig,
-		"--allow-namespaces", cmp.Or(s.options.AllowNamespaces, "*")}
+	args := s.withAllowedKinds("join", name, "--member-kubeconfig", s.Member(name).LinkKubeconfig,
+		"--allow-namespaces", cmp.Or(s.options.AllowNamespaces, "*"))
 	if labels := s.options.Labels[name]; labels != "" {
 		args = append(args, "--labels", labels)
 	}
 	_, err := s.Shoal(ctx, append(args, flags...)...)
 	return err
+}
+
+func (s *Framework) withAllowedKinds(args ...string) []string {
+	if s.options.AllowKinds == "" {
+		return args
+	}
+	return append(args, "--allow-kinds", s.options.AllowKinds)
 }
 
 // Command returns a shoal command that talks to the host as its administrator.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"flag"
 	"fmt"
+	"io"
 	"os"
 	"os/signal"
 	"syscall"
@@ -26,13 +27,18 @@ func main() {
 	}
 }
 
-func run(ctx context.Context, stay bool) error {
-	options := framework.Options{ControllerFlags: []string{"--member-stable-after=5s", "--leader-elect"}, Labels: map[string]string{}, Progress: os.Stdout}
+func startFleet(ctx context.Context, progress io.Writer) (*framework.Framework, error) {
+	options := framework.Options{ControllerFlags: []string{"--member-stable-after=5s", "--leader-elect"}, AllowKinds: "Role,RoleBinding",
+		Host: sandbox.ClusterOptions{ExtraControllers: []string{"cronjob", "ttl-after-finished"}}, Labels: map[string]string{}, Progress: progress}
 	for _, name := range []string{"east", "west", "north"} {
 		options.Members = append(options.Members, sandbox.ClusterOptions{Name: name, Nodes: 2, NodeCPU: 8})
 		options.Labels[name] = "topology.kubernetes.io/region=" + name
 	}
-	fleet, err := framework.Start(ctx, options)
+	return framework.Start(ctx, options)
+}
+
+func run(ctx context.Context, stay bool) error {
+	fleet, err := startFleet(ctx, os.Stdout)
 	if err != nil {
 		return err
 	}
@@ -41,7 +47,7 @@ func run(ctx context.Context, stay bool) error {
 		fmt.Println("\nThe fleet is gone.")
 	}()
 	if stay {
-		return attend(ctx, fleet)
+		return keepRunning(ctx, fleet)
 	}
 	return (&tour{ctx: ctx, fleet: fleet}).give()
 }

@@ -32,8 +32,8 @@ Controller log:  %s
 Here, type "cut east" to cut a member off, and "heal east" to bring it back. Ctrl-C ends the fleet.
 `
 
-// attend leaves the fleet up, and cuts and heals its links on request.
-func attend(ctx context.Context, fleet *framework.Framework) error {
+// keepRunning leaves the fleet up, and cuts and heals its links on request.
+func keepRunning(ctx context.Context, fleet *framework.Framework) error {
 	kubeconfig, err := writeKubeconfig(fleet)
 	if err != nil {
 		return err
@@ -50,7 +50,7 @@ func attend(ctx context.Context, fleet *framework.Framework) error {
 
 	go func() {
 		for lines := bufio.NewScanner(os.Stdin); lines.Scan(); {
-			fmt.Println(obey(fleet, strings.Fields(lines.Text())))
+			fmt.Println(changeLink(fleet, strings.Fields(lines.Text())))
 		}
 	}()
 	select {
@@ -61,7 +61,7 @@ func attend(ctx context.Context, fleet *framework.Framework) error {
 	}
 }
 
-func obey(fleet *framework.Framework, words []string) string {
+func changeLink(fleet *framework.Framework, words []string) string {
 	const usage = `Type "cut" or "heal", and then east, west or north.`
 	if len(words) != 2 || !slices.ContainsFunc(fleet.Members, func(c *sandbox.Cluster) bool { return c.Name == words[1] }) {
 		return usage
