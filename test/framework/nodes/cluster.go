@@ -27,7 +27,7 @@ const (
 // Cluster is a control plane with its nodes. Its methods that stop and start them must not be called concurrently.
 type Cluster struct {
 	Name string
-	// Nodes[0] also runs the control plane.
+	// Nodes[0] also runs the control plane and the DNS server.
 	Nodes []*Node
 
 	// Config, Kubeconfig (a path), Client and Clientset have all rights and no rate limit. Kubeconfig works in a
@@ -102,9 +102,12 @@ func (c *Cluster) PowerOff(ctx context.Context) error {
 	return errors.Join(errs...)
 }
 
-// PowerOn boots the nodes that are off, and waits until they are Ready.
+// PowerOn boots the nodes that are off, and waits until they are Ready and the cluster's DNS answers.
 func (c *Cluster) PowerOn(ctx context.Context) error {
-	return inParallel(ctx, c.Nodes, (*Node).PowerOn)
+	if err := inParallel(ctx, c.Nodes, (*Node).PowerOn); err != nil {
+		return err
+	}
+	return process.Await(ctx, "the DNS server of "+c.Name, c.checkDNS, c.Nodes[0].services...)
 }
 
 // Node returns the node of that name. It panics if there is none, which is a mistake in the caller.

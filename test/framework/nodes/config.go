@@ -20,6 +20,8 @@ var configTemplates = template.Must(template.ParseFS(configFiles, "config/*"))
 type configValues struct {
 	Dir, PluginDir, CertFile, KeyFile string
 	ContainerdSocket, PauseImage      string
+	ClusterName, Kubeconfig           string
+	DNSAddress                        netip.Addr
 	PodRange                          netip.Prefix
 	MaxOpenFiles                      uint64
 }
@@ -36,6 +38,7 @@ func (n *Node) writeConfig() error {
 	values := configValues{
 		Dir: n.path("config"), PluginDir: n.fleet.programs.CNI, CertFile: n.fleet.credentials.CertFile, KeyFile: n.fleet.credentials.KeyFile,
 		ContainerdSocket: containerdSocket, PauseImage: pauseImage, PodRange: n.podRange, MaxOpenFiles: openFiles.Max,
+		ClusterName: n.cluster.Name, Kubeconfig: n.cluster.Kubeconfig, DNSAddress: n.cluster.dnsAddress(),
 	}
 	for _, file := range configTemplates.Templates() {
 		var content bytes.Buffer

@@ -96,7 +96,7 @@ var _ = Describe("A fleet's owner", func() {
 		Expect(dir).To(BeADirectory())
 
 		started := descendants(owner.Process.Pid)
-		Expect(running(started)).To(ContainElements("nodeinit", "kubelet", "containerd", "kube-proxy", "server", "sleep"))
+		Expect(running(started)).To(ContainElements("nodeinit", "kubelet", "containerd", "kube-proxy", "coredns", "server", "sleep"))
 		Expect(cgroupsOf(dir)).NotTo(BeEmpty())
 		Expect(machineState()).To(Equal(before), "while the fleet runs")
 

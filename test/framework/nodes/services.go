@@ -51,6 +51,7 @@ func (n *Node) lateServices() []service {
 	}
 	kubeconfig := "--kubeconfig=" + c.Kubeconfig
 	return []service{proxy,
+		{"coredns", []string{"-conf=" + n.path("config", "Corefile")}},
 		{"kube-scheduler", append(controlplane.SchedulerFlags(), kubeconfig)},
 		// By default a dead kubelet is noticed after 50 s, which a test would only wait out.
 		{"kube-controller-manager", append(n.fleet.credentials.ControllerManagerFlags("/run/volume-plugins"), kubeconfig,

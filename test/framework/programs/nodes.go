@@ -37,13 +37,19 @@ var (
 		},
 		advice: "install micromamba",
 	}
+	// CoreDNS is not built here, because its plugins bring the libraries of several cloud providers.
+	coreDNS = bundle{
+		name: "coredns", version: coreDNSVersion,
+		conda: []string{"coredns"}, commands: map[string]string{"coredns": ""},
+		advice: "install micromamba",
+	}
 )
 
 // NodeDirs says in which folders the programs of a fleet with real nodes are.
 type NodeDirs struct {
 	// KubernetesVersion is that of the programs in Kubernetes: the control plane, kubelet, kube-proxy and kubectl.
-	KubernetesVersion                       string
-	Kubernetes, Etcd, Containerd, Runc, CNI string
+	KubernetesVersion                                string
+	Kubernetes, Etcd, Containerd, Runc, CNI, CoreDNS string
 }
 
 // Find returns the path of a program other than a CNI plugin. It returns the bare name if no folder has it.
@@ -57,7 +63,9 @@ func (d NodeDirs) Find(name string) string {
 }
 
 // Path lists the folders that belong on a node's PATH.
-func (d NodeDirs) Path() []string { return []string{d.Kubernetes, d.Etcd, d.Containerd, d.Runc} }
+func (d NodeDirs) Path() []string {
+	return []string{d.Kubernetes, d.Etcd, d.Containerd, d.Runc, d.CoreDNS}
+}
 
 // Nodes finds the programs of a fleet with real nodes in the cache, which it fills as needed. An empty version of
 // Kubernetes means the pinned one.
@@ -72,7 +80,10 @@ func Nodes(ctx context.Context, version string, progress io.Writer) (dirs NodeDi
 	for _, each := range []struct {
 		from bundle
 		dir  *string
-	}{{withNode, &dirs.Kubernetes}, {runc, &dirs.Runc}, {cni, &dirs.CNI}, {etcd, &dirs.Etcd}, {containerd, &dirs.Containerd}} {
+	}{
+		{withNode, &dirs.Kubernetes}, {runc, &dirs.Runc}, {cni, &dirs.CNI}, {coreDNS, &dirs.CoreDNS},
+		{etcd, &dirs.Etcd}, {containerd, &dirs.Containerd},
+	} {
 		if *each.dir, err = each.from.ensure(ctx, progress); err != nil {
 			return NodeDirs{}, err
 		}

@@ -17,6 +17,7 @@ const (
 	containerdVersion = "2.2.10"
 	runcVersion       = "1.4.1"
 	cniVersion        = "1.3.0"
+	coreDNSVersion    = "1.8.4"
 
 	// OldestKubernetes is a release of the oldest Kubernetes that Shoal supports.
 	OldestKubernetes = "1.30.3"

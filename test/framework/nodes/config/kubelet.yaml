@@ -5,6 +5,8 @@ tlsCertFile: "{{.CertFile}}"
 tlsPrivateKeyFile: "{{.KeyFile}}"
 containerRuntimeEndpoint: unix://{{.ContainerdSocket}}
 resolvConf: ""
+clusterDomain: cluster.local
+clusterDNS: ["{{.DNSAddress}}"]
 makeIPTablesUtilChains: false
 failSwapOn: false
 # Renewed every quarter of this, and so several times within the control plane's short grace period.
