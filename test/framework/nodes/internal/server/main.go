@@ -1,5 +1,5 @@
-// Command server is what the pods of the tests run. It answers on port 8080 with its pod's name and its version, and its
-// flags make it misbehave.
+// Command server is what the pods of the tests run. It answers on port 8080 with its pod's name and its version. Its
+// flags make it misbehave, or add to its answer what it gets from another server or from the Kubernetes API.
 package main
 
 import (
@@ -27,6 +27,9 @@ var (
 	unready    = flag.Bool("unready", false, "answer /ready with 503")
 	onlyOn     = flag.String("only-on", "", "start slowly, crash, allocate or be unready only where $NODE_NAME has this prefix")
 	journal    = flag.String("journal", "", "a file that gets a line with the time at each start and each clean stop")
+	call       = flag.String("call", "", "a URL to get for each request, whose answer is added to this server's")
+	configMap  = flag.String("config-map", "", "a ConfigMap to read through the API for each request, whose data is added to the answer")
+	migrate    = flag.Bool("migrate", false, "exit at once with code 0, as a Job that has done its work")
 )
 
 func main() {
@@ -35,6 +38,10 @@ func main() {
 	defer stop()
 	if *pause {
 		<-terminated.Done()
+		return
+	}
+	if *migrate {
+		log.Print("migrated")
 		return
 	}
 	record("started")
@@ -62,7 +69,14 @@ func serve() error {
 	if err != nil {
 		return err
 	}
-	http.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, name, *version) })
+	http.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
+		further, err := askUpstreams(r.Context())
+		if err != nil {
+			http.Error(w, name+": "+err.Error(), http.StatusBadGateway)
+			return
+		}
+		fmt.Fprintf(w, "%s %s\n%s", name, *version, further)
+	})
 	http.HandleFunc("/ready", func(w http.ResponseWriter, _ *http.Request) {
 		if *unready {
 			http.Error(w, "not ready, as told", http.StatusServiceUnavailable)
