@@ -63,8 +63,11 @@ var _ = BeforeSuite(func() {
 	fleet, err = nodes.Start(ctx, options)
 	Expect(err).NotTo(HaveOccurred())
 	DeferCleanup(fleet.Stop)
-	// The wait doubles with each outage, to at most 16 times this.
-	shoal, err = fleet.InstallShoal(ctx, "--member-stable-after=500ms", "--v=1")
+	shoal, err = fleet.InstallShoal(ctx, nodes.ShoalOptions{
+		AllowKinds: []string{"Role", "RoleBinding"},
+		// The wait doubles with each outage, to at most 16 times this.
+		ControllerFlags: []string{"--member-stable-after=500ms", "--v=1"},
+	})
 	Expect(err).NotTo(HaveOccurred())
 })
 
@@ -79,7 +82,7 @@ var _ = JustAfterEach(func() {
 	if !CurrentSpecReport().Failed() {
 		return
 	}
-	GinkgoWriter.Println(fleet.Host.Kubectl(ctx, "get", "fleetdeployments,fleetstatefulsets,migrations,memberclusters", "-n", namespace,
+	GinkgoWriter.Println(fleet.Host.Kubectl(ctx, "get", "fleetapplications,fleetdeployments,fleetstatefulsets,migrations,memberclusters", "-n", namespace,
 		"-o", `jsonpath={range .items[*]}{.kind}/{.metadata.name}: {.status}{"\n"}{end}`))
 	for _, member := range fleet.Members {
 		GinkgoWriter.Println(member.Kubectl(ctx, "get", "pods", "-n", namespace, "-o", "wide"))
@@ -90,7 +93,7 @@ var _ = JustAfterEach(func() {
 // tidyUp removes the spec's workloads. Their pods stop while the next spec begins.
 func tidyUp() {
 	Expect(shoal.AwaitMembers(ctx)).To(Succeed())
-	for _, kind := range []client.Object{&v1.Migration{}, &v1.FleetDeployment{}, &v1.FleetStatefulSet{}} {
+	for _, kind := range []client.Object{&v1.Migration{}, &v1.FleetDeployment{}, &v1.FleetStatefulSet{}, &v1.FleetApplication{}} {
 		Expect(fleet.Host.Client.DeleteAllOf(ctx, kind, client.InNamespace(namespace))).To(Succeed())
 	}
 }

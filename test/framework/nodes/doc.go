@@ -7,18 +7,20 @@
 //	})
 //	if err != nil { … }
 //	defer fleet.Stop()
-//	shoal, err := fleet.InstallShoal(ctx)
+//	shoal, err := fleet.InstallShoal(ctx, nodes.ShoalOptions{})
 //
 // # Nodes
 //
 // A node is a set of network, mount, PID, UTS, IPC and cgroup namespaces, with a cgroup and a folder for its disk. The
-// first node of a cluster also runs its etcd and its control plane. [Node.Run] starts a further program in a node.
+// first node of a cluster also runs its etcd, its control plane and CoreDNS. [Node.Run] starts a further program in a
+// node.
 //
 // # The network
 //
 // Each node has one link, to a router: a network namespace that has no link to the machine. So nothing that a node sends
 // can leave the fleet, and the machine reaches no node. A test gets in through [Fleet.Dial] and [Fleet.Command], which
 // the clusters' clients use too. Nodes, pods and Services of all clusters can be reached from there and from each other.
+// A pod resolves the names of its own cluster's Services, and no other name.
 //
 // # Images
 //

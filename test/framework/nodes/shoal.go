@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"strings"
+	"time"
 
 	"github.com/google/go-containerregistry/pkg/v1/mutate"
 	"github.com/google/go-containerregistry/pkg/v1/tarball"
@@ -35,26 +36,35 @@ type Shoal struct {
 	fleet *Fleet
 }
 
+// ShoalOptions says how to install Shoal.
+type ShoalOptions struct {
+	// AllowKinds are the further kinds that Shoal may copy. They are granted on the host and in each member.
+	AllowKinds      []string
+	ControllerFlags []string
+}
+
 // InstallShoal builds the image from the checkout as `make image` does, runs `shoal install` with it, and joins each
 // member, in a region of its name. It returns once the controller's pods are available, and every member is Ready.
-func (f *Fleet) InstallShoal(ctx context.Context, controllerFlags ...string) (*Shoal, error) {
+func (f *Fleet) InstallShoal(ctx context.Context, options ShoalOptions) (*Shoal, error) {
 	if f.Host == nil {
 		return nil, errors.New("the fleet has no host")
 	}
 	s := &Shoal{Binary: f.Path("shoal"), fleet: f}
 	fmt.Fprintln(f.progress, "Building the controller's image")
+	began := time.Now()
 	if err := s.buildImage(ctx); err != nil {
 		return nil, err
 	}
-	fmt.Fprintln(f.progress, "Installing Shoal and joining the members")
-	if _, err := s.Run(ctx, "install", "--image", shoalImage); err != nil {
+	fmt.Fprintf(f.progress, "Built in %.1fs; installing Shoal and joining the members\n", time.Since(began).Seconds())
+	allowKinds := "--allow-kinds=" + strings.Join(options.AllowKinds, ",")
+	if _, err := s.Run(ctx, "install", "--image", shoalImage, allowKinds); err != nil {
 		return nil, err
 	}
-	if err := s.setFlags(ctx, controllerFlags); err != nil {
+	if err := s.setFlags(ctx, options.ControllerFlags); err != nil {
 		return nil, err
 	}
 	for _, member := range f.Members {
-		_, err := s.Run(ctx, "join", member.Name, "--member-kubeconfig", member.Kubeconfig, "--allow-namespaces", "*",
+		_, err := s.Run(ctx, "join", member.Name, "--member-kubeconfig", member.Kubeconfig, "--allow-namespaces", "*", allowKinds,
 			"--labels", corev1.LabelTopologyRegion+"="+member.Name)
 		if err != nil {
 			return nil, err
