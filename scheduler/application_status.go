@@ -132,7 +132,7 @@ func (p *applicationPlan) explainChosen(m *applicationMember) (v1.ShareReason, s
 	case other(func(o *applicationMember) bool { return byPreference(o, m) < 0 }):
 		return v1.ReasonKept, "runs the application in place of a member that the placement prefers"
 	case other(func(o *applicationMember) bool { return byPreference(o, m) == 0 }):
-		return v1.ReasonKept, "stays chosen, because the placement prefers no other member"
+		return v1.ReasonKept, "runs the application, and the placement prefers no other member to it"
 	case other(func(o *applicationMember) bool { return o.tier == m.tier }):
 		return v1.ReasonWeight, fmt.Sprintf("weight %d is the highest among the members that can take the application", m.weight)
 	}

@@ -24,8 +24,10 @@ type JobInput struct {
 	Application *v1.FleetApplication
 	// Members holds every member of the fleet, sorted by name.
 	Members []JobMember
-	// Preferred is the member of the last decision, or else the one in which an earlier Job of the application ran.
-	Preferred string
+	// Previous is the member of the last decision.
+	Previous string
+	// JobsRanIn is as in ApplicationInput.
+	JobsRanIn string
 	// Room predicts the room for the Job's pods in a member that answers.
 	Room func(member string) Room
 }

@@ -74,9 +74,11 @@ func (p *jobPlan) compare(a, b jobCandidate, need int32) int {
 	first := func(holds func(jobCandidate) bool) int { return when(holds(b), 1) - when(holds(a), 1) }
 	return cmp.Or(
 		first(func(c jobCandidate) bool { return !c.tainted }),
-		first(func(c jobCandidate) bool { return c.Cluster.Name == p.Preferred }),
+		first(func(c jobCandidate) bool { return c.Cluster.Name == p.Previous }),
 		cmp.Compare(min(b.room.Free, need), min(a.room.Free, need)),
-		cmp.Compare(a.tier, b.tier), cmp.Compare(b.weight, a.weight), cmp.Compare(b.room.Free, a.room.Free), cmp.Compare(a.tieBreak, b.tieBreak))
+		cmp.Compare(a.tier, b.tier), cmp.Compare(b.weight, a.weight),
+		first(func(c jobCandidate) bool { return c.Cluster.Name == p.JobsRanIn }),
+		cmp.Compare(b.room.Free, a.room.Free), cmp.Compare(a.tieBreak, b.tieBreak))
 }
 
 // placement is not known, and the status says why, while the Job must wait for its application.

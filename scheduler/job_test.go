@@ -97,7 +97,10 @@ func TestPlanJob(t *testing.T) {
 		want string
 	}{
 		{"goes to the most room", func(*jobCase) {}, "create b finalizer |"},
-		{"stays with the member of the last decision", func(c *jobCase) { c.Preferred = "a" }, "create a finalizer |"},
+		{"stays with the member of the last decision", func(c *jobCase) { c.Previous = "a" }, "create a finalizer |"},
+		{"follows an earlier hook among equals", func(c *jobCase) { c.JobsRanIn = "a" }, "create a finalizer |"},
+		{"goes by tier before an earlier hook", func(c *jobCase) { c.JobsRanIn = "a"; place(c, `{"clusters":[{"name":"a","tier":1},{"name":"c"}]}`) },
+			"create c finalizer |"},
 		{"goes by tier before room", func(c *jobCase) { place(c, `{"clusters":[{"name":"a"},{"name":"b","tier":1}]}`) }, "create a finalizer |"},
 		{"prefers room for all its pods", func(c *jobCase) {
 			c.Job.Spec.Parallelism = new(int32(6))

@@ -125,6 +125,19 @@ var _ = Describe("A Job", func() {
 		Expect(ranIn()).To(Equal([]string{"c"}))
 	})
 
+	It("that runs before its application exists draws the application to its member", func() {
+		limitIn("c", corev1.ResourceRequestsCPU, "2") // So c would be the application's last choice.
+		hook, web := newJob("hook", "c"), framework.Deployment(namespace, "web", 1)
+		hook.Labels = map[string]string{v1.LabelApplication: "shop"}
+		web.Labels = hook.Labels
+		create(hook)
+		Eventually(conditionsOfJob("hook")).Should(haveLine("ran in c"))
+		Expect(fleet.Host.Client.Delete(ctx, hook, inBackground)).To(Succeed())
+		create(&v1.FleetApplication{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "shop"},
+			Spec: v1.FleetApplicationSpec{Colocate: &v1.Colocation{Clusters: 1}}}, web)
+		settle(web, "0/0/1")
+	})
+
 	It("runs once although the controller is killed while many start", func() {
 		const count = 24
 		ran := podsEverOf("batch")

@@ -42,6 +42,7 @@ var _ = Describe("An application from a Helm chart", func() {
 		installShop(tempFile("placement.yaml", shopPlacement))
 		awaitShopIn("b")
 		Expect(shopPods("a", "c")).To(BeEmpty())
+		Expect(fleet.Member("b").Kubectl(ctx, "logs", "job/migrate", "-n", namespace)).To(ContainSubstring("migrated"))
 
 		By("draining b")
 		DeferCleanup(func() { run("undrain", "b") })
@@ -54,6 +55,7 @@ var _ = Describe("An application from a Helm chart", func() {
 		DeferCleanup(func() error { return a.PowerOn(ctx) })
 		Expect(a.PowerOff(ctx)).To(Succeed())
 		awaitShopIn("c")
+		Expect(fleet.Member("c").Kubectl(ctx, "get", "jobs", "-n", namespace, "-o", "name")).To(BeEmpty(), "the hook has run again")
 
 		By("deleting the RoleBinding, to show that store needs it")
 		Expect(fleet.Host.Kubectl(ctx, "delete", "rolebinding", "store", "-n", namespace)).Error().NotTo(HaveOccurred())
@@ -64,12 +66,26 @@ var _ = Describe("An application from a Helm chart", func() {
 	})
 })
 
+var _ = It("An imported Job runs in a member, or on a host that is too old says so and starts no container", Label(basic), func() {
+	imported := run("import", "-f", tempFile("job.yaml", `{apiVersion: batch/v1, kind: Job, metadata: {name: migrate},
+spec: {template: {spec: {restartPolicy: Never, containers: [{name: migrate, image: "`+nodes.ServerImage+`", args: [-migrate]}]}}}}`))
+	onHost := func(args ...string) (string, error) { return fleet.Host.Kubectl(ctx, append(args, "-n", namespace)...) }
+	Expect(onHost("apply", "-f", tempFile("imported.yaml", imported))).Error().NotTo(HaveOccurred())
+	if *oldest {
+		Eventually(onHost).WithArguments("describe", "job/migrate").Should(ContainSubstring("older than Kubernetes 1.32"))
+		Eventually(onHost).WithArguments("get", "pods").Should(ContainSubstring("SchedulingGated"))
+		return
+	}
+	Expect(onHost("wait", "job/migrate", "--for=condition=Complete", "--timeout=2m")).Error().NotTo(HaveOccurred())
+	Expect(onHost("get", "pods", "-o", "name")).To(BeEmpty())
+})
+
 // installShop installs the chart as the application shop, whose spec is in a file.
 func installShop(placementFile string) {
 	GinkgoHelper()
-	rendered := helm("template", "shop", shopChart, "--set=image="+nodes.ServerImage, "--no-hooks")
-	imported := run("import", "--application=shop", "--placement="+placementFile, "-f", tempFile("rendered.yaml", rendered))
-	Expect(fleet.Host.Kubectl(ctx, "apply", "-n", namespace, "-f", tempFile("imported.yaml", imported))).Error().NotTo(HaveOccurred())
+	installPlugin()
+	helm("install", "shop", shopChart, "--set=image="+nodes.ServerImage, "--wait", "--timeout=2m",
+		"--post-renderer=shoal", "--post-renderer-args=--placement="+placementFile)
 }
 
 // awaitShopIn waits until the shop is Ready, and its answer in a member names a pod of each service in that member,

@@ -20,6 +20,14 @@ func helm(args ...string) string {
 	return string(out)
 }
 
+func installPlugin() {
+	GinkgoHelper()
+	cmd := shoal.Command(ctx, "helm-plugin", "install")
+	cmd.Env = append(cmd.Env, helmEnv()...)
+	out, err := cmd.CombinedOutput()
+	Expect(err).NotTo(HaveOccurred(), string(out))
+}
+
 // helmEnv keeps Helm's settings, caches and plugins in the fleet's folder, and out of the user's.
 func helmEnv() []string {
 	home := fleet.Path("helm")

@@ -162,6 +162,14 @@ var _ = Describe("An upgrade", func() {
 		Expect(before.stored.changesIn(after.stored, v1.KindMemberCluster, "spec", "taints")).To(BeEmpty())
 	})
 
+	It("tells a Job that the members must be joined again", func() {
+		Expect(fleet.Host.KubectlWithInput(`{apiVersion: batch/v1, kind: Job, metadata: {name: migrate},
+spec: {managedBy: shoal.dev/job, template: {spec: {restartPolicy: Never, containers: [{name: c, image: i}]}}}}`,
+			"apply", "-n", namespace, "-f", "-")).Error().NotTo(HaveOccurred())
+		Eventually(fleet.Host.Kubectl).WithArguments("get", "job/migrate", "-n", namespace, "-o", `jsonpath={.status.conditions[?(@.type=="Stalled")].message}`).
+			Should(ContainSubstring("a: Shoal's account has no right to Jobs there; run shoal join again"))
+	})
+
 	It("lets every workload scale, move and roll out with the rights of the released join", func() {
 		edit := func(change func(*v1.WorkloadSpec)) {
 			for _, w := range workloads() {

@@ -1,7 +1,6 @@
 package job
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -36,7 +35,7 @@ func (p *pass) observe(ctx context.Context) (in scheduler.JobInput, err error) {
 		return in, err
 	}
 	p.loadState()
-	in = scheduler.JobInput{Now: time.Now(), Job: p.job, Preferred: p.member}
+	in = scheduler.JobInput{Now: time.Now(), Job: p.job, Previous: p.member}
 	for _, view := range p.views {
 		if view.Reason != v1.MemberDuplicate {
 			in.Members = append(in.Members, p.observeMember(ctx, &view))
@@ -57,7 +56,7 @@ func (p *pass) observe(ctx context.Context) (in scheduler.JobInput, err error) {
 		if err = p.c.live.Get(ctx, p.application(), in.Application); apierrors.IsNotFound(err) {
 			in.Application, err = nil, nil
 		}
-		in.Preferred = cmp.Or(in.Preferred, p.c.workloads.JobsRanIn(p.application()))
+		in.JobsRanIn = p.c.workloads.JobsRanIn(p.application())
 	}
 	return in, err
 }

@@ -33,11 +33,18 @@ runtimeConfig:
 
 // InstallPlugin writes a plugin that runs the program, in place of any earlier one, and returns its folder.
 func InstallPlugin(ctx context.Context, program string) (string, error) {
-	out, err := exec.CommandContext(ctx, "helm", "env", "HELM_PLUGINS").Output()
+	version, err := ask(ctx, "version", "--template={{.Version}}")
 	if err != nil {
-		return "", fmt.Errorf("asking helm where its plugins are: %w\nInstall Helm 4, and put it on the PATH", err)
+		return "", err
 	}
-	first, _, _ := strings.Cut(strings.TrimSpace(string(out)), string(filepath.ListSeparator))
+	if strings.HasPrefix(version, "v3") { // It would complain of the plugin at each run.
+		return "", fmt.Errorf("the helm on the PATH is %s, and the plugin is for Helm 4\nHelm 3 needs none; see 'shoal helm-plugin render --help'", version)
+	}
+	folders, err := ask(ctx, "env", "HELM_PLUGINS")
+	if err != nil {
+		return "", err
+	}
+	first, _, _ := strings.Cut(folders, string(filepath.ListSeparator))
 	folder, name := filepath.Join(first, pluginName), "shoal"+filepath.Ext(program)
 	if err := os.MkdirAll(folder, 0o755); err != nil {
 		return "", err
@@ -53,6 +60,14 @@ func InstallPlugin(ctx context.Context, program string) (string, error) {
 		return "", err
 	}
 	return folder, os.WriteFile(filepath.Join(folder, "plugin.yaml"), fmt.Appendf(nil, pluginManifest, name), 0o644)
+}
+
+func ask(ctx context.Context, args ...string) (string, error) {
+	out, err := exec.CommandContext(ctx, "helm", args...).Output()
+	if err != nil {
+		return "", fmt.Errorf("running helm %s: %w\nInstall Helm 4, and put it on the PATH", args[0], err)
+	}
+	return strings.TrimSpace(string(out)), nil
 }
 
 // ErrOut returns where warnings and errors go. Helm 4 discards a post-renderer's standard error, even if it fails, so under

@@ -95,6 +95,22 @@ func (c *conversion) wrapHookPods() {
 	}
 }
 
+// exemptClaimsFromWait makes a hook of each volume claim, because Helm waits for no hook but a Job or a Pod. The claim is
+// bound only in the members, so --wait would wait for ever for the one on the host. Helm 4 applies a hook on the server,
+// and so also updates one that exists.
+func (c *conversion) exemptClaimsFromWait() {
+	for _, o := range c.objects {
+		fromHelm4 := c.helmRelease && o.GetAnnotations()[helmFileAnnotation] != ""
+		if fromHelm4 && o.id.isBuiltin(kinds.PersistentVolumeClaim) && !o.isHook() {
+			o.annotate(helmHookAnnotation, "pre-install,pre-upgrade,pre-rollback")
+			// Without a policy, Helm deletes a hook before each run. It takes one that it does not know to mean no deletion.
+			o.annotate("helm.sh/hook-delete-policy", "never")
+			// Helm would otherwise delete the claim of a release that was installed without the post-renderer.
+			o.annotate("helm.sh/resource-policy", "keep")
+		}
+	}
+}
+
 // prepareHook deals with a part that Helm may create before its application.
 func (c *conversion) prepareHook(o *object, application *v1.FleetApplication) {
 	switch {

@@ -46,6 +46,7 @@ func Convert(docs []*manifest.Document, options Options) (Result, error) {
 		c.readWorkloads,
 		c.readOtherObjects,
 		c.wrapHookPods,
+		c.exemptClaimsFromWait,
 		c.convertJobs,
 		c.placeKubeFed,
 		c.placeFederationV1,

@@ -51,6 +51,8 @@ func TestJobs(t *testing.T) {
 		{name: "a test pod becomes a Job", application: true, helm: true,
 			input: "{apiVersion: v1, kind: Pod, metadata: {name: check" + hook("test") + "}, spec: " + jobPod + "}",
 			has:   []string{`"kind":"Job"`, `"backoffLimit":0`, managed, labelled}, lacks: []string{"warning"}},
+		{name: "Helm does not wait for a claim", application: true, helm: true, has: []string{`"helm.sh/hook-delete-policy":"never"`, `"keep"`},
+			input: jobWith("", jobSpec) + "---\n{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data, annotations: {" + helmFileAnnotation + ": a}}}"},
 		{name: "a workload that is a pre-install hook", application: true, helm: true, has: []string{"starts only with the rest of its application"},
 			input: "{apiVersion: apps/v1, kind: Deployment, metadata: {name: db" + hook("pre-install") + "}, spec: " + webSpec + "}"},
 		{name: "a workload of Shoal's that the host would refuse", has: []string{"error", "spec.replicas"},
