@@ -44,7 +44,7 @@ func (m *applicationMember) anyPart(holds func(*eligibleMember) bool) bool {
 
 // CanPlan is false for a workload that PlanApplication does not look at in the members, because Plan cannot move it.
 func CanPlan(w v1.Workload, application *v1.FleetApplication) bool {
-	return kinds.WhyInvalid(w) == "" && kinds.Unplanned(w.WorkloadStatus()) == nil && kinds.WhyCannotJoin(w, application) == ""
+	return kinds.WhyInvalid(w) == "" && kinds.Unplanned(w.WorkloadStatus()) == nil && kinds.ApplicationConflict(w, application) == ""
 }
 
 // observeParts judges the members by each workload's own rules, as Plan does. The results last until done is called.

@@ -12,8 +12,8 @@ import (
 func (p *eligibility) checkApplication(m *eligibleMember) {
 	// This reason has the member's dependencies tried again, without which the application could never choose it.
 	awaitsDependency := m.reason == v1.ReasonMissingDependency
-	if p.unapplied != "" && p.frozen == nil && m.writable && !awaitsDependency && (m.state != ineligible || m.replicas > 0) {
-		m.set(readOnly, v1.ReasonApplication, p.unapplied)
+	if p.whyUnchanged != "" && p.frozen == nil && m.writable && !awaitsDependency && (m.state != ineligible || m.replicas > 0) {
+		m.set(readOnly, v1.ReasonApplication, p.whyUnchanged)
 	}
 	if p.colocation == nil {
 		return

@@ -177,7 +177,7 @@ func (p *observation) readCopy(m *observedMember) {
 
 // leftAsItIs is true when nothing may be written to any member.
 func (p *observation) leftAsItIs() bool {
-	return p.spec.Suspend || p.frozen != nil || p.unapplied != ""
+	return p.spec.Suspend || p.frozen != nil || p.whyUnchanged != ""
 }
 
 // edited is true until a status describes the workload's present generation.

@@ -15,8 +15,8 @@ import (
 type membership struct {
 	// colocation is the status of a colocated application whose choice the workload follows, and otherwise nil.
 	colocation *v1.ApplicationStatus
-	// unapplied says why the workload is left as it is. unappliedReason is empty where that will pass by itself.
-	unapplied, unappliedReason string
+	// whyUnchanged says why the workload is left as it is. unchangedReason is empty where that will pass by itself.
+	whyUnchanged, unchangedReason string
 }
 
 func (r rules) inApplication(w v1.Workload, application *v1.FleetApplication) rules {
@@ -25,20 +25,20 @@ func (r rules) inApplication(w v1.Workload, application *v1.FleetApplication) ru
 		return r
 	}
 	if application == nil {
-		r.unappliedReason, r.unapplied = v1.StalledMissingApplication, fmt.Sprintf("there is no FleetApplication %s, so the workload is left "+
+		r.unchangedReason, r.whyUnchanged = v1.StalledMissingApplication, fmt.Sprintf("there is no FleetApplication %s, so the workload is left "+
 			"as it is, and does not fail over; create the application, or remove the label %s", name, v1.LabelApplication)
 		return r
 	}
 	status := &application.Status
 	listed := slices.ContainsFunc(status.Workloads, func(l v1.ApplicationWorkload) bool { return l.Kind == w.WorkloadKind() && l.Name == w.GetName() })
-	switch why := kinds.WhyCannotJoin(w, application); {
+	switch why := kinds.ApplicationConflict(w, application); {
 	case why != "":
-		r.unappliedReason, r.unapplied = v1.StalledApplicationConflict, fmt.Sprintf("left as it is by the application %s: %s", name, why)
+		r.unchangedReason, r.whyUnchanged = v1.StalledApplicationConflict, fmt.Sprintf("left as it is by the application %s: %s", name, why)
 	case application.Spec.Colocate == nil:
 	case !listed || status.Choice == 0 || status.Blocked != "":
-		r.unapplied = fmt.Sprintf("left as it is by the application %s: %s", name, cmp.Or(status.Blocked, "its members are being chosen"))
+		r.whyUnchanged = fmt.Sprintf("left as it is by the application %s: %s", name, cmp.Or(status.Blocked, "its members are being chosen"))
 		if c := meta.FindStatusCondition(status.Conditions, v1.ConditionStalled); c != nil && c.Reason == v1.StalledDataSplit {
-			r.unappliedReason = v1.StalledApplicationConflict
+			r.unchangedReason = v1.StalledApplicationConflict
 		}
 	default:
 		r.colocation = status

@@ -77,7 +77,7 @@ func (p *report) membershipStatus() *v1.Membership {
 	status := &v1.Membership{Name: name, Placement: v1.PlacementOfWorkload, Choice: followedChoice(p.last)}
 	if a := p.Application; a != nil {
 		status.ObservedGeneration, status.Choice = a.Generation, max(status.Choice, a.Status.Choice)
-		if a.Spec.Placement != nil && kinds.WhyCannotJoin(p.Workload, a) == "" {
+		if a.Spec.Placement != nil && kinds.ApplicationConflict(p.Workload, a) == "" {
 			status.Placement = v1.PlacementOfApplication
 		}
 	}

@@ -66,8 +66,8 @@ func stamped(conditions, before []metav1.Condition, generation int64, now time.T
 }
 
 func (p *report) whyNotReady(changes ...metav1.Condition) (reason, message string) {
-	if p.unapplied != "" {
-		return string(v1.ReasonApplication), p.unapplied
+	if p.whyUnchanged != "" {
+		return string(v1.ReasonApplication), p.whyUnchanged
 	}
 	for _, c := range changes {
 		if c.Status == metav1.ConditionTrue {

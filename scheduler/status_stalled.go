@@ -20,8 +20,8 @@ func (p *report) stalledCondition() metav1.Condition {
 	switch rollout := p.status.Rollout; {
 	case p.frozen != nil:
 		return stalled(v1.StalledFrozen, p.frozen.Message)
-	case p.unappliedReason != "" && !p.awaitsApplication():
-		return stalled(p.unappliedReason, p.unapplied)
+	case p.unchangedReason != "" && !p.awaitsApplication():
+		return stalled(p.unchangedReason, p.whyUnchanged)
 	case p.ordinalsUnsafe != "":
 		return stalled(v1.StalledOrdinalsUnsafe, p.ordinalsUnsafe)
 	case badOverrides != "":
@@ -32,7 +32,7 @@ func (p *report) stalledCondition() metav1.Condition {
 		return stalled(v1.StalledRolledBack, rollout.Message)
 	case rejections != "":
 		return stalled(v1.StalledRejected, rejections)
-	case p.unplaced > 0 && !p.anyConnecting() && p.unapplied == "" && !p.awaitsNextChoice():
+	case p.unplaced > 0 && !p.anyConnecting() && p.whyUnchanged == "" && !p.awaitsNextChoice():
 		return stalled(v1.StalledUnplaced, fmt.Sprintf("no member may take %s: %s", util.Pluralize(p.unplaced, "replica"), p.explainUnplaced()))
 	}
 	if message := p.explainUnavailable(); message != "" {

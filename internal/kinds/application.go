@@ -27,7 +27,7 @@ func FindApplication(all []v1.FleetApplication, w v1.Workload) *v1.FleetApplicat
 // InApplication returns the workload with the placement and the rollout policy that apply to it. The application may be
 // nil. The result may be a shallow copy, and must not be written to the host.
 func InApplication(w v1.Workload, application *v1.FleetApplication) v1.Workload {
-	if application == nil || WhyCannotJoin(w, application) != "" {
+	if application == nil || ApplicationConflict(w, application) != "" {
 		return w
 	}
 	w = Of(w).ShallowCopy(w)
@@ -40,9 +40,9 @@ func InApplication(w v1.Workload, application *v1.FleetApplication) v1.Workload 
 	return w
 }
 
-// WhyCannotJoin says what in an application rules the workload out, and what to do. It is empty if nothing does. The
+// ApplicationConflict says what in an application rules the workload out, and what to do. It is empty if nothing does. The
 // API server checks the same of a FleetStatefulSet's own placement, but cannot check one object against another.
-func WhyCannotJoin(w v1.Workload, application *v1.FleetApplication) string {
+func ApplicationConflict(w v1.Workload, application *v1.FleetApplication) string {
 	if why := WhyInvalid(application); why != "" {
 		return why + "; correct the application"
 	}

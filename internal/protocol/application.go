@@ -96,12 +96,12 @@ func (a *ApplicationState) FinishStore(replaced *v1.FleetApplication, version st
 	a.written = a.Stored == replaced && version != replaced.ResourceVersion
 }
 
-// Redirects is true when an application has changed in what its workloads' plans read. Either may be nil.
-func Redirects(before, after *v1.FleetApplication) bool {
-	return before != after && !equality.Semantic.DeepEqual(instructions(before), instructions(after))
+// AffectsWorkloads is true when an application has changed in what its workloads' plans read. Either may be nil.
+func AffectsWorkloads(before, after *v1.FleetApplication) bool {
+	return before != after && !equality.Semantic.DeepEqual(readByWorkloads(before), readByWorkloads(after))
 }
 
-func instructions(application *v1.FleetApplication) *v1.FleetApplication {
+func readByWorkloads(application *v1.FleetApplication) *v1.FleetApplication {
 	if application == nil {
 		return nil
 	}

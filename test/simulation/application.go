@@ -106,7 +106,7 @@ func (c *controller) reconcileApplication() {
 			c.reserveIn(w.member(claim.Member).index, parts[i], claim)
 		}
 	}
-	if protocol.Redirects(before, a.Planned) {
+	if protocol.AffectsWorkloads(before, a.Planned) {
 		c.enqueueAll()
 	}
 	if at := decision.WakeAt; !at.IsZero() {

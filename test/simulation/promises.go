@@ -3,7 +3,6 @@ package simulation
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -105,9 +104,7 @@ func (l *local) checkClaim(p pod) {
 	}
 }
 
-func hasBlocks(w v1.Workload) bool {
-	return slices.ContainsFunc(w.WorkloadSpec().Placement.Clusters, func(e v1.ClusterEntry) bool { return e.FirstOrdinal != nil })
-}
+func hasBlocks(w v1.Workload) bool { return kinds.HasBlocks(&w.WorkloadSpec().Placement) }
 
 // entryOf is empty for a member that the status does not name.
 func entryOf(status *v1.WorkloadStatus, name string) *v1.ClusterStatus {

@@ -95,7 +95,7 @@ func runInformer(ctx context.Context, informer cache.SharedInformer, kind schema
 	}
 
 	// These calls fail only on an informer that has been started.
-	utilruntime.Must(informer.SetTransform(keepWhatIsRead))
+	utilruntime.Must(informer.SetTransform(stripUnusedFields))
 	utilruntime.Must(informer.SetWatchErrorHandlerWithContext(onError))
 	handler, err := informer.AddEventHandler(cache.ResourceEventHandlerFuncs{AddFunc: onEvent, UpdateFunc: onUpdate, DeleteFunc: onEvent})
 	utilruntime.Must(err)
@@ -109,8 +109,8 @@ func runInformer(ctx context.Context, informer cache.SharedInformer, kind schema
 	}
 }
 
-// keepWhatIsRead keeps the informers small. It also drops annotations, in which kubectl repeats a Secret's values.
-func keepWhatIsRead(object any) (any, error) {
+// stripUnusedFields keeps the informers small. It also drops annotations, in which kubectl repeats a Secret's values.
+func stripUnusedFields(object any) (any, error) {
 	m := object.(metav1.Object)
 	name := metav1.ObjectMeta{Namespace: m.GetNamespace(), Name: m.GetName(), ResourceVersion: m.GetResourceVersion()}
 	if application := kinds.ApplicationOf(m); application != "" {

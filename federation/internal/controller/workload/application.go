@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -28,7 +27,7 @@ func (a *applicationController) Reconcile(_ context.Context, key capacity.Worklo
 	observed, parts := a.read(s)
 	before := s.Planned
 	defer func() {
-		if observed == nil || protocol.Redirects(before, s.Planned) {
+		if observed == nil || protocol.AffectsWorkloads(before, s.Planned) {
 			for _, part := range parts {
 				part.enqueue()
 			}
@@ -48,10 +47,7 @@ func (a *applicationController) Reconcile(_ context.Context, key capacity.Worklo
 	} else if _, already := a.wantRoom.Swap(key, true); !already {
 		a.queue.AddAfter(key, roomPause) // Room may have grown since it was measured.
 	}
-	if decision.WakeAt.IsZero() {
-		return reconcile.Result{}, nil
-	}
-	return reconcile.Result{RequeueAfter: max(time.Nanosecond, decision.WakeAt.Sub(a.c.clock.Now()))}, nil
+	return a.c.requeueAt(decision.WakeAt), nil
 }
 
 func (a *applicationController) plan(s *applicationState, parts []*state) scheduler.ApplicationDecision {

@@ -77,11 +77,16 @@ func (p *pass) result() (reconcile.Result, error) {
 	if p.err != nil {
 		return retry(p.ctx, p.err)
 	}
-	if p.requeueAt.IsZero() {
-		return reconcile.Result{}, nil
+	return p.c.requeueAt(p.requeueAt), nil
+}
+
+// requeueAt takes the zero time for never.
+func (c *Controller) requeueAt(at time.Time) reconcile.Result {
+	if at.IsZero() {
+		return reconcile.Result{}
 	}
-	// A RequeueAfter of zero would mean never.
-	return reconcile.Result{RequeueAfter: max(time.Nanosecond, p.requeueAt.Sub(p.c.clock.Now()))}, nil
+	// A RequeueAfter of zero would mean never too.
+	return reconcile.Result{RequeueAfter: max(time.Nanosecond, at.Sub(c.clock.Now()))}
 }
 
 // retry backs off after a failed request to the host. It does not report the errors that are part of normal operation.

@@ -60,7 +60,7 @@ func (c *conversion) addApplication(workloads []*object) {
 		if o.workload == nil {
 			continue
 		}
-		if why := kinds.WhyCannotJoin(o.workload.kind.New(), &typed); why != "" {
+		if why := kinds.ApplicationConflict(o.workload.kind.New(), &typed); why != "" {
 			c.fail(o.doc, "kind", "cannot be part of the application: %s", why)
 		}
 		if o.placed != nil && typed.Spec.Placement != nil {
