@@ -52,6 +52,9 @@ func (p *allocation) boundsOf(keep bool) []bounds {
 			if !scaledDown {
 				b.floor = b.ceiling
 			}
+			if m.readable { // The scale-down may have come while the member could not follow it.
+				b.floor = min(b.floor, max(p.replicas, m.minReplicas))
+			}
 		case readOnly:
 			b.floor, b.ceiling = m.replicas, m.replicas
 		case ineligible:

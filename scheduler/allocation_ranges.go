@@ -84,6 +84,9 @@ func (p *allocation) fillGaps() {
 		if holder.fenced || p.leavesWithApplication(holder) {
 			holder.ordinals = p.reassign(given)
 		}
+		if holder.fenced && p.colocation != nil && holder.ordinals != given {
+			holder.ordinals = ordinalRange{} // If the rest came back here with the member, the application would be split.
+		}
 		next = max(next, given.end)
 	}
 }

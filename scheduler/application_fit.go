@@ -53,15 +53,24 @@ func (f *fit) lacks(replicas int, workload, why string) {
 	}
 }
 
-// fitIn places the pods that the member does not have yet, the largest first.
+// fitIn places the pods that the member does not have yet, the largest first. The member's scheduler may take them in
+// another order, so where the application has failed to fit, it must also fit with the smallest first.
 func (p *applicationPlan) fitIn(m *applicationMember) *fit {
 	if m.measured != nil {
 		return m.measured
 	}
-	f, space := &fit{headroom: math.Inf(1)}, p.Space(m.name)
-	m.measured = f
-	free := newFreeSpace(space)
-	for _, i := range largestFirst(space, len(p.parts)) {
+	space := p.Space(m.name)
+	order := largestFirst(space, len(p.parts))
+	if m.measured = p.fitInOrder(m, space, order); m.measured.missing == 0 && m.retry != nil {
+		slices.Reverse(order)
+		m.measured = p.fitInOrder(m, space, order)
+	}
+	return m.measured
+}
+
+func (p *applicationPlan) fitInOrder(m *applicationMember, space Space, order []int) *fit {
+	f, free := &fit{headroom: math.Inf(1)}, newFreeSpace(space)
+	for _, i := range order {
 		part, own := p.parts[i], m.parts[i]
 		if part == nil || own == nil || part.replicas == 0 {
 			continue

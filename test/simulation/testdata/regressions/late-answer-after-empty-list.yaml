@@ -1,4 +1,4 @@
-rule: The answer to a write does not bring back a copy that a later list has shown to be gone.
+rule: the answer to a write does not bring back a copy that a later list has shown to be gone
 history:
   seed: 690491464
   setup:

@@ -1,4 +1,4 @@
-rule: After a move is undone, the pod that it was stopping may be the lowest, so a scale-down does not count on it.
+rule: after a move is undone, the pod that it was stopping may be the lowest, so a scale-down does not count on it
 history:
   seed: 690511213
   setup:
