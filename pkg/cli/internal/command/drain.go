@@ -103,17 +103,12 @@ func (d *drainer) run(ctx context.Context, timeout time.Duration) error {
 	waitCtx, cancel := withOptionalTimeout(ctx, timeout)
 	defer cancel()
 	hint := fmt.Sprintf("The drain goes on; 'shoal drain %[1]s' follows it, and 'shoal undrain %[1]s' ends it", d.member.Name)
-	switch err := status.Watch(waitCtx, host, status.Scope{}, d.isDone); {
-	case err != nil && ctx.Err() != nil:
-		return &exitError{code: exitInterrupted, err: errors.New("interrupted\n" + hint)}
-	case err != nil && waitCtx.Err() != nil:
+	if err := status.Watch(waitCtx, host, status.Scope{}, d.isDone); err != nil {
 		awaited := "the controller"
 		if moving := d.byState[maintenance.Moving]; len(moving) > 0 {
 			awaited = util.JoinList(moving, 10)
 		}
-		return fmt.Errorf("timed out after %s, waiting for %s\n%s", timeout, awaited, hint)
-	case err != nil:
-		return err
+		return explainEndedWait(ctx, waitCtx, err, timeout, awaited, hint)
 	}
 	if stuck := d.byState[maintenance.Stuck]; len(stuck) > 0 {
 		return fmt.Errorf("replicas of %[2]s have nowhere to go, and stay in %[1]s\n"+

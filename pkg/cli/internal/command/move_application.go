@@ -129,11 +129,5 @@ func (o *moveOptions) followApplicationMove(ctx context.Context, env *environmen
 		return false, nil
 	})
 	hint := fmt.Sprintf("The move goes on; 'shoal status application/%s -n %s --watch' follows it", name, scope.Namespace)
-	switch {
-	case err != nil && ctx.Err() != nil:
-		return &exitError{code: exitInterrupted, err: errors.New("interrupted\n" + hint)}
-	case err != nil && waitCtx.Err() != nil:
-		return fmt.Errorf("timed out after %s\n%s", o.timeout, hint)
-	}
-	return err
+	return explainEndedWait(ctx, waitCtx, err, o.timeout, "", hint)
 }

@@ -2,6 +2,8 @@ package command
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"time"
 
 	"shoal.dev/shoal/pkg/cli/internal/status"
@@ -30,4 +32,18 @@ func withOptionalTimeout(ctx context.Context, timeout time.Duration) (context.Co
 		return context.WithCancel(ctx)
 	}
 	return context.WithTimeout(ctx, timeout)
+}
+
+// explainEndedWait replaces the error of a wait that the user interrupted, or that timed out, and returns any other as it
+// is. waitCtx is ctx with the timeout. awaited may be empty, and hint says what goes on without the command.
+func explainEndedWait(ctx, waitCtx context.Context, err error, timeout time.Duration, awaited, hint string) error {
+	switch {
+	case err == nil || waitCtx.Err() == nil && ctx.Err() == nil:
+		return err
+	case ctx.Err() != nil:
+		return &exitError{code: exitInterrupted, err: errors.New("interrupted\n" + hint)}
+	case awaited != "":
+		return fmt.Errorf("timed out after %s, waiting for %s\n%s", timeout, awaited, hint)
+	}
+	return fmt.Errorf("timed out after %s\n%s", timeout, hint)
 }
