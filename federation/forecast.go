@@ -3,7 +3,6 @@ package federation
 import (
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"time"
 
@@ -185,11 +184,8 @@ func withWorkload(all []v1.Workload, asked v1.Workload) []v1.Workload {
 		asked.SetCreationTimestamp(metav1.Time{}) // A plan would wait for the rest of a new workload's application.
 		return append(all, asked)
 	}
-	annotations := map[string]string{}
-	maps.Copy(annotations, all[i].GetAnnotations())
-	maps.Copy(annotations, asked.GetAnnotations())
 	invalid := kinds.WhyInvalid(asked)
-	asked.SetAnnotations(annotations)
+	asked.SetAnnotations(labels.Merge(all[i].GetAnnotations(), asked.GetAnnotations()))
 	kinds.MarkInvalid(asked, invalid)
 	asked.SetUID(all[i].GetUID())
 	asked.SetGeneration(all[i].GetGeneration() + 1)
