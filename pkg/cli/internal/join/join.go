@@ -108,23 +108,31 @@ func (h Host) Join(ctx context.Context, request Request) error {
 
 // DryRun makes the checks of Join, and says what it would do.
 func (h Host) DryRun(ctx context.Context, request Request) error {
-	j := &joiner{Host: h, Request: request}
-	if err := j.preflight(ctx); err != nil {
+	j, err := h.check(ctx, request)
+	if err != nil {
 		return err
 	}
-	j.warnAboutBroadAccess()
 	j.printSummary(nil, " (dry run)")
 	return nil
 }
 
 // Manifests makes the checks of Join, and returns what it would create in the member.
 func (h Host) Manifests(ctx context.Context, request Request) ([]*unstructured.Unstructured, error) {
+	j, err := h.check(ctx, request)
+	if err != nil {
+		return nil, err
+	}
+	return j.account.manifests()
+}
+
+// check makes the checks of Join and gives its warning about broad access, and changes nothing.
+func (h Host) check(ctx context.Context, request Request) (*joiner, error) {
 	j := &joiner{Host: h, Request: request}
 	if err := j.preflight(ctx); err != nil {
 		return nil, err
 	}
 	j.warnAboutBroadAccess()
-	return j.account.manifests()
+	return j, nil
 }
 
 func (j *joiner) issueToken(ctx context.Context) (string, error) {
