@@ -95,7 +95,8 @@ func (a account) manifests() ([]*unstructured.Unstructured, error) {
 	for _, name := range a.namespaces() {
 		namespace := &unstructured.Unstructured{}
 		namespace.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind("Namespace"))
-		if namespace.SetName(name); len(a.namespaceLabels[name]) > 0 {
+		namespace.SetName(name)
+		if len(a.namespaceLabels[name]) > 0 {
 			namespace.SetLabels(a.namespaceLabels[name])
 		}
 		namespaces = append(namespaces, namespace)

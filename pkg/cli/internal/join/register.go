@@ -52,10 +52,12 @@ func (j *joiner) register(ctx context.Context, host client.Client, kubeconfig []
 		metav1.SetMetaDataAnnotation(&member.ObjectMeta, annotationClusterID, j.memberID)
 		member.Spec.KubeconfigSecretRef = j.secret
 		member.Spec.AllowedNamespaces = j.account.allowed.all()
-		if delete(member.Annotations, v1.AnnotationRolesAllowed); j.account.allowsRoles() {
+		delete(member.Annotations, v1.AnnotationRolesAllowed)
+		if j.account.allowsRoles() {
 			member.Annotations[v1.AnnotationRolesAllowed] = "true"
 		}
-		if j.setNodeAutoscaling(&member.Spec); j.Cordoned {
+		j.setNodeAutoscaling(&member.Spec)
+		if j.Cordoned {
 			maintenance.Cordon.PutOn(member)
 		}
 		return nil
