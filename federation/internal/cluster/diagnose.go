@@ -27,7 +27,7 @@ func diagnose(err error) (reason, message string) {
 	case errors.As(err, &starting):
 		return v1.MemberSyncing, starting.Error()
 	case refusalCode(err) != 0 && fromGateway(err):
-		return v1.MemberUnreachable, fmt.Sprintf("a gateway answers %d in place of the API server", refusalCode(err))
+		return v1.MemberUnreachable, gatewayError{refusalCode(err)}.Error()
 	case apierrors.IsUnauthorized(err):
 		return v1.MemberBadCredentials, "the member refuses Shoal's credentials (401 Unauthorized); run shoal join again"
 	case apierrors.IsForbidden(err):

@@ -20,6 +20,13 @@ func (e startingError) Error() string {
 	return fmt.Sprintf("the API server answers %d %s, and may still be starting", e.code, http.StatusText(e.code))
 }
 
+// gatewayError replaces a 401 or 403 that did not come from the API server.
+type gatewayError struct{ code int }
+
+func (e gatewayError) Error() string {
+	return fmt.Sprintf("a gateway answers %d in place of the API server", e.code)
+}
+
 // refusalCode returns 401 or 403 if that is the error's code, and otherwise 0.
 func refusalCode(err error) int {
 	switch {
@@ -77,7 +84,7 @@ func (r refusalChecker) RoundTrip(request *http.Request) (*http.Response, error)
 	}
 	_ = response.Body.Close()
 	if refusalCode(err) != 0 && fromGateway(err) {
-		return nil, fmt.Errorf("a gateway answers %d in place of the API server", response.StatusCode)
+		return nil, gatewayError{response.StatusCode}
 	}
 	return nil, startingError{response.StatusCode}
 }
