@@ -166,6 +166,7 @@ var _ = Describe("A caller's rights", func() {
 			ContainSubstring("only shop"),
 			ContainSubstring("You may not read MemberClusters"),
 			ContainSubstring("You may not read FleetStatefulSets in shop"),
+			ContainSubstring("You may not read FleetApplications in shop"),
 			ContainSubstring("You may not watch Migrations in shop")))
 
 		list := api.call("GET /api/v1/workloads", "")

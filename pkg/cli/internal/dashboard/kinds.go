@@ -22,17 +22,16 @@ type kind struct {
 }
 
 var (
-	memberKind    = kind{v1.KindMemberCluster, sectionMembers, &v1.MemberCluster{}, &v1.MemberClusterList{}}
-	migrationKind = kind{v1.KindMigration, sectionMigrations, &v1.Migration{}, &v1.MigrationList{}}
-	workloadKinds = func() (all []kind) {
+	memberKind      = kind{v1.KindMemberCluster, sectionMembers, &v1.MemberCluster{}, &v1.MemberClusterList{}}
+	migrationKind   = kind{v1.KindMigration, sectionMigrations, &v1.Migration{}, &v1.MigrationList{}}
+	applicationKind = kind{v1.KindFleetApplication, sectionApplications, &v1.FleetApplication{}, &v1.FleetApplicationList{}}
+	workloadKinds   = func() (all []kind) {
 		for _, k := range kinds.All {
 			all = append(all, kind{k.Name, sectionWorkloads, k.New(), k.NewList()})
 		}
 		return all
 	}()
-	allKinds = append([]kind{memberKind, migrationKind}, workloadKinds...)
-	// applicationKind has no section: the page shows an application through its workloads.
-	applicationKind = kind{name: v1.KindFleetApplication, object: &v1.FleetApplication{}, list: &v1.FleetApplicationList{}}
+	allKinds = append([]kind{memberKind, migrationKind, applicationKind}, workloadKinds...)
 )
 
 func (k kind) newObject() client.Object { return k.object.DeepCopyObject().(client.Object) }

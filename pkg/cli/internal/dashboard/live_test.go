@@ -50,6 +50,25 @@ var _ = Describe("The stream", func() {
 		Expect(server.call("GET /api/v1/workloads", "").Items).To(HaveLen(4))
 	})
 
+	It("shows the rest on a host without FleetApplications, and shows them once it has them", func(ctx context.Context) {
+		const crd = "../../../../config/crd/shoal.dev_fleetapplications.yaml"
+		install := func() {
+			Expect(host.Kubectl("apply", "--server-side", "-f", crd)).Error().NotTo(HaveOccurred())
+			Eventually(func() error { return host.Client.List(context.Background(), &v1.FleetApplicationList{}) }).Should(Succeed())
+		}
+		DeferCleanup(install)
+		Expect(host.Kubectl("delete", "-f", crd)).Error().NotTo(HaveOccurred())
+		Eventually(func() error { return host.Client.List(ctx, &v1.FleetApplicationList{}) }).ShouldNot(Succeed())
+
+		page := serve(optionsFor(host.LinkConfig)).stream()
+		Expect(page.workloads()).To(HaveLen(3))
+		Expect(page.notices()).NotTo(HaveKey("FleetApplications"))
+
+		install()
+		temporary(ctx, application("default", "till"))
+		Eventually(page.section).WithArguments(sectionApplications).Should(HaveKey("FleetApplication/default/till"))
+	})
+
 	DescribeTable("says that the host is away, keeps what it last saw, and catches up",
 		func(ctx context.Context, fail func(), words string) {
 			gone := temporary(ctx, deployment("default", "gone"))
@@ -135,6 +154,58 @@ var _ = Describe("The page", Ordered, ContinueOnFailure, func() {
 			And(HavePrefix("new Halted"), HaveSuffix("2 of 5 updated east updated west waiting "+markup)),
 			And(HavePrefix("shift Running"), ContainSubstring("1 replica of new: east → west Checked"), HaveSuffix(markup))))
 		texts("main img").Should(BeEmpty())
+	})
+
+	It("shows the applications of its namespaces as they change, with their messages as text", func(ctx context.Context) {
+		const markup = `<img src=x> & <b>bold</b>`
+		click := func(selector string) {
+			GinkgoHelper()
+			Expect(chromium.Do(chromedp.Focus(chromedp.CSS(selector)), browser.Press(" "))).To(Succeed())
+		}
+		temporary(ctx, application("search", "elsewhere"))
+		Expect(chromium.Do(browser.Open(serve(optionsFor(host.LinkConfig, "default")).URL()))).To(Succeed())
+		texts("#connection").Should(ConsistOf("Live"))
+		texts("#applications[hidden]").Should(HaveLen(1))
+
+		till, w := temporary(ctx, application("default", "till")), deployment("default", "new")
+		w.Labels = map[string]string{v1.LabelApplication: "till"}
+		temporary(ctx, w)
+		temporary(ctx, deployment("default", "other"))
+		texts(".application .line").Should(ConsistOf("till Waiting"))
+
+		w.Status.Application = &v1.Membership{Name: "till", Placement: v1.PlacementOfApplication}
+		till.Status = v1.ApplicationStatus{
+			Conditions: []metav1.Condition{{Type: v1.ConditionReady, Status: metav1.ConditionFalse, Reason: "Moving", Message: markup, LastTransitionTime: metav1.Now()}},
+			Workloads:  []v1.ApplicationWorkload{{Kind: v1.KindFleetDeployment, Name: "new"}},
+			Clusters: []v1.ApplicationCluster{
+				{Name: "east", Role: v1.RoleLeaving, Reason: v1.ReasonTainted, Message: markup},
+				{Name: "north", Reason: v1.ReasonNoRoom, Message: "full"},
+				{Name: "west", Role: v1.RoleChosen, Reason: v1.ReasonTier, Message: "tier 1"},
+			}}
+		Expect(host.Client.Status().Update(ctx, w)).To(Succeed())
+		Expect(host.Client.Status().Update(ctx, till)).To(Succeed())
+		texts(".application").Should(ConsistOf(HavePrefix("till Moving default · colocated in 1 member " + markup)))
+		texts(".application dl > div").Should(HaveExactElements("west Chosen Tier tier 1", "east Leaving Tainted "+markup))
+		texts(".application .parts li").Should(ConsistOf("new (not ready)"))
+		texts("main img").Should(BeEmpty())
+		click(".application > .plain")
+		texts(".application dl > div").Should(ContainElement("north Not chosen No room full"))
+
+		By("showing only its workloads, which say whose placement applies")
+		texts("tbody .name").Should(ConsistOf("new", "other"))
+		click(".application .name")
+		texts("tbody .name").Should(ConsistOf("new"))
+		texts("tbody .part-of").Should(ConsistOf("part of till"))
+		click("tbody .name")
+		texts(".membership").Should(ConsistOf("Part of the application till. The application's placement applies."))
+
+		By("keeping the keyboard's place when the last application goes")
+		click(".application .name")
+		Expect(host.Client.Delete(ctx, till)).To(Succeed())
+		texts("#applications[hidden]").Should(HaveLen(1))
+		texts(":focus").Should(ConsistOf("Workloads"))
+		Expect(chromium.Do(browser.Press("/till"))).To(Succeed())
+		texts("tbody .name").Should(ConsistOf("new"))
 	})
 
 	It("pages and filters a large fleet, and keeps the focus on a row that is sorted away", func() {

@@ -23,7 +23,7 @@ var openAPI = sync.OnceValues(func() (json.RawMessage, error) {
 		return nil, err
 	}
 	schemas := jsontree.Map(document, "components", "schemas")
-	for _, kind := range append([]kind{applicationKind}, allKinds...) {
+	for _, kind := range allKinds {
 		schema, err := install.Schema(kind.name)
 		if err != nil {
 			return nil, err

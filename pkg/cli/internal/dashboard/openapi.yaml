@@ -139,7 +139,7 @@ components:
         when the host fails
       content: {application/problem+json: {schema: {$ref: "#/components/schemas/Problem"}}}
 
-  # The server adds the schemas of the five kinds from their CRDs.
+  # The server adds the schemas of the six kinds from their CRDs.
   schemas:
     Problem:
       type: object

@@ -29,7 +29,7 @@ func (s *Server) plan(ctx context.Context, r *http.Request) (report *plan.Report
 		report, err = s.planner.submit(ctx, query)
 	}
 	if apierrors.IsForbidden(err) {
-		return nil, problemf(http.StatusForbidden, "a plan reads every member, its Secret and every workload, but %v", err)
+		return nil, problemf(http.StatusForbidden, "a plan reads every member, its Secret, and every workload and its application, but %v", err)
 	}
 	return report, err
 }

@@ -50,6 +50,10 @@ func (s *rowSink) runReflector(ctx context.Context, api rest.Interface) {
 		case apierrors.IsForbidden(err):
 			s.store.replace(s.kind.section, s.prefix(), nil)
 			s.store.setNotice(topic, &notice{Text: fmt.Sprintf("You may not read %s, so they are left out.", topic)})
+		case apierrors.IsNotFound(err) && s.kind.section == sectionApplications:
+			// A host that an earlier release installed has none, so nothing is missing from the page.
+			s.store.replace(s.kind.section, s.prefix(), nil)
+			s.store.setNotice(topic, nil)
 		default:
 			s.store.setNotice(topic, &notice{Stale: true, Text: fmt.Sprintf("Cannot read %s: %s.", topic, asProblem(err).Detail)})
 		}

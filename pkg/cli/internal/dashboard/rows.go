@@ -28,13 +28,15 @@ func rowOf(object any) json.RawMessage {
 		return encode(migrationRow{Namespace: object.Namespace, Name: object.Name, Created: object.CreationTimestamp,
 			Spec: object.Spec, Phase: cmp.Or(object.Status.Phase, v1.MigrationPending),
 			Message: cmp.Or(object.Status.Message, kinds.WhyInvalid(object)), Steps: object.Status.Steps})
+	case *v1.FleetApplication:
+		return encode(applicationRowOf(object))
 	case v1.Workload:
 		return encode(workloadRowOf(object))
 	}
 	panic(fmt.Sprintf("the dashboard has no row for %T", object))
 }
 
-// health grades a member or a workload.
+// health grades a member, a workload or an application.
 type health string
 
 const (
@@ -51,7 +53,10 @@ type healthStatus struct {
 	Message string `json:"message,omitempty"`
 }
 
-var notObserved = healthStatus{healthBusy, "Waiting", "the controller has not seen it yet"}
+var (
+	notObserved       = healthStatus{healthBusy, "Waiting", "the controller has not seen it yet"}
+	changeNotObserved = healthStatus{healthBusy, "Waiting", "the controller has not seen the last change yet"}
+)
 
 type migrationRow struct {
 	Namespace string             `json:"namespace"`

@@ -60,6 +60,56 @@ func TestWorkloadHealth(t *testing.T) {
 	}
 }
 
+func TestApplicationHealth(t *testing.T) {
+	ready := metav1.Condition{Type: v1.ConditionReady, Status: metav1.ConditionTrue}
+	unready := func(reason string) metav1.Condition {
+		return metav1.Condition{Type: v1.ConditionReady, Status: metav1.ConditionFalse, Reason: reason}
+	}
+	stalled := metav1.Condition{Type: v1.ConditionStalled, Status: metav1.ConditionTrue}
+	for name, c := range map[string]struct {
+		generation int64
+		workloads  int
+		conditions []metav1.Condition
+		want       health
+	}{
+		"new":                 {0, 0, nil, healthBusy},
+		"settled":             {0, 1, []metav1.Condition{ready}, healthGood},
+		"changed since":       {1, 1, []metav1.Condition{ready}, healthBusy},
+		"moving":              {0, 1, []metav1.Condition{unready("Moving")}, healthBusy},
+		"without room":        {0, 1, []metav1.Condition{unready("NoRoom")}, healthWarning},
+		"without workloads":   {0, 0, []metav1.Condition{unready("NoWorkloads")}, healthWarning},
+		"needing an operator": {0, 1, []metav1.Condition{unready(v1.StalledDataSplit), stalled}, healthBad},
+	} {
+		a := &v1.FleetApplication{Status: v1.ApplicationStatus{Conditions: c.conditions, Workloads: make([]v1.ApplicationWorkload, c.workloads)}}
+		a.Generation = c.generation
+		if got := applicationHealth(a).Health; got != c.want {
+			t.Errorf("%s: got %s, want %s", name, got, c.want)
+		}
+	}
+}
+
+func TestMembership(t *testing.T) {
+	follows := &v1.Membership{Name: "shop", Placement: v1.PlacementOfApplication}
+	missing := []metav1.Condition{{Type: v1.ConditionReady, Reason: v1.StalledMissingApplication}}
+	for name, c := range map[string]struct {
+		label  string
+		status v1.WorkloadStatus
+		want   *membership
+	}{
+		"label removed":       {"", v1.WorkloadStatus{Application: follows}, nil},
+		"label not seen yet":  {"shop", v1.WorkloadStatus{}, &membership{Name: "shop"}},
+		"label changed":       {"till", v1.WorkloadStatus{Application: follows}, &membership{Name: "till"}},
+		"application missing": {"shop", v1.WorkloadStatus{Application: follows, Conditions: missing}, &membership{Name: "shop"}},
+		"following":           {"shop", v1.WorkloadStatus{Application: follows}, &membership{"shop", v1.PlacementOfApplication}},
+	} {
+		w := &v1.FleetDeployment{Status: c.status}
+		w.Labels = map[string]string{v1.LabelApplication: c.label}
+		if diff := cmp.Diff(c.want, membershipOf(w)); diff != "" {
+			t.Errorf("%s:\n%s", name, diff)
+		}
+	}
+}
+
 func TestMemberRow(t *testing.T) {
 	member := madeUpMember(0)
 	member.Spec.Taints = []corev1.Taint{{Key: v1.TaintCordoned}, {Key: "spot", Effect: corev1.TaintEffectNoSchedule}}

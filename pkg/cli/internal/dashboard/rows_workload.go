@@ -18,13 +18,14 @@ type workloadRow struct {
 	Namespace  string `json:"namespace"`
 	Name       string `json:"name"`
 	healthStatus
-	Policy   v1.Policy   `json:"policy,omitempty"`
-	Images   []string    `json:"images,omitempty"`
-	Desired  int32       `json:"desired"`
-	Ready    int32       `json:"ready"`
-	Unplaced int32       `json:"unplaced,omitempty"`
-	Shares   []share     `json:"shares,omitempty"`
-	Rollout  *rolloutRow `json:"rollout,omitempty"`
+	Policy      v1.Policy   `json:"policy,omitempty"`
+	Images      []string    `json:"images,omitempty"`
+	Desired     int32       `json:"desired"`
+	Ready       int32       `json:"ready"`
+	Unplaced    int32       `json:"unplaced,omitempty"`
+	Shares      []share     `json:"shares,omitempty"`
+	Rollout     *rolloutRow `json:"rollout,omitempty"`
+	Application *membership `json:"application,omitempty"`
 	// NotSurvivable says why a workload with a spread would not survive the loss of one failure domain.
 	NotSurvivable string `json:"notSurvivable,omitempty"`
 }
@@ -63,8 +64,11 @@ func workloadRowOf(workload v1.Workload) workloadRow {
 	spec, status := workload.WorkloadSpec(), workload.WorkloadStatus()
 	row := workloadRow{Kind: workload.WorkloadKind(), NativeKind: kinds.Of(workload).NativeName,
 		Namespace: workload.GetNamespace(), Name: workload.GetName(),
-		healthStatus: workloadHealth(workload), Policy: spec.Placement.Policy, Desired: status.DesiredReplicas,
-		Ready: status.ReadyReplicas, Unplaced: status.UnplacedReplicas, Rollout: rolloutRowOf(status)}
+		healthStatus: workloadHealth(workload), Desired: status.DesiredReplicas,
+		Ready: status.ReadyReplicas, Unplaced: status.UnplacedReplicas, Rollout: rolloutRowOf(status), Application: membershipOf(workload)}
+	if row.Application == nil || row.Application.Placement != v1.PlacementOfApplication {
+		row.Policy = spec.Placement.Policy
+	}
 	for i := range spec.Template.Spec.Containers {
 		row.Images = append(row.Images, spec.Template.Spec.Containers[i].Image)
 	}
@@ -94,7 +98,7 @@ func workloadHealth(workload v1.Workload) healthStatus {
 	case ready.Status != metav1.ConditionTrue:
 		return healthStatus{healthBusy, ready.Reason, ready.Message}
 	case !status.Current(workload):
-		return healthStatus{healthBusy, notObserved.Reason, "the controller has not seen the last change yet"}
+		return changeNotObserved
 	default:
 		return healthStatus{healthGood, "Ready", ready.Message}
 	}

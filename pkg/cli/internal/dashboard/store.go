@@ -15,11 +15,12 @@ import (
 type section string
 
 const (
-	sectionFleet      section = "fleet"
-	sectionNotices    section = "notices"
-	sectionMembers    section = "members"
-	sectionWorkloads  section = "workloads"
-	sectionMigrations section = "migrations"
+	sectionFleet        section = "fleet"
+	sectionNotices      section = "notices"
+	sectionMembers      section = "members"
+	sectionWorkloads    section = "workloads"
+	sectionApplications section = "applications"
+	sectionMigrations   section = "migrations"
 )
 
 // These are the keys of the notices that are not about one kind.

@@ -78,6 +78,11 @@ func deployment(namespace, name string) *v1.FleetDeployment {
 	return w
 }
 
+func application(namespace, name string) *v1.FleetApplication {
+	return &v1.FleetApplication{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name},
+		Spec: v1.FleetApplicationSpec{Colocate: &v1.Colocation{Clusters: 1}}}
+}
+
 // temporary creates an object for one spec.
 func temporary[T client.Object](ctx context.Context, object T) T {
 	GinkgoHelper()

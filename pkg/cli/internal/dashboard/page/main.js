@@ -1,5 +1,6 @@
 import { showActivity } from "./activity.js";
 import { follow, takeToken } from "./api.js";
+import { showApplications } from "./applications.js";
 import { h, show } from "./dom.js";
 import { showMembers } from "./members.js";
 import { size } from "./replicas.js";
@@ -7,7 +8,7 @@ import { WhatIf, showWhatIf } from "./whatif.js";
 import { badge, compare, listed, number, sum } from "./format.js";
 import { showWorkloads } from "./workloads.js";
 
-const sections = ["fleet", "notices", "members", "workloads", "migrations"];
+const sections = ["fleet", "notices", "members", "applications", "workloads", "migrations"];
 const themes = ["auto", "light", "dark"];
 
 const state = {
@@ -19,9 +20,11 @@ const state = {
   filter: "",
   view: "all",
   member: null,
+  application: null,
   page: 0,
   open: new Set(),
   allMembers: false,
+  allApplications: false,
   allActivity: false,
   theme: themes.find((theme) => theme === localStorage.getItem("theme")) ?? "auto",
 };
@@ -57,7 +60,9 @@ function loaded() {
 /** Works out what several views need, once for each change of the data. */
 function indexFleet() {
   const members = [...state.members.values()].sort((a, b) => compare(a.region ?? "", b.region ?? "") || compare(a.name, b.name));
-  const workloads = [...state.workloads.values()].sort((a, b) => compare(a.namespace, b.namespace) || compare(a.name, b.name));
+  const byName = (a, b) => compare(a.namespace, b.namespace) || compare(a.name, b.name);
+  const applications = [...state.applications.values()].sort(byName);
+  const workloads = [...state.workloads.values()].sort(byName);
   const loads = new Map();
   for (const { shares } of workloads) {
     for (const share of shares) {
@@ -73,7 +78,7 @@ function indexFleet() {
   }
   // A caller who may not read members still learns their names from the workloads.
   const columns = [...new Set([...members.map((member) => member.name), ...[...loads.keys()].sort(compare)])];
-  return { members, workloads, loads, columns };
+  return { members, applications, workloads, loads, columns };
 }
 
 function render() {
@@ -84,6 +89,7 @@ function render() {
   document.querySelector("main").hidden = !loaded();
   showMembers(state, fleet);
   showWhatIf(state.whatIf);
+  showApplications(state, fleet);
   showWorkloads(state, fleet);
   showActivity(state, fleet);
 }
@@ -105,11 +111,12 @@ function showHeader() {
   show("connection", stale ? badge("bad", "Not live") : loaded() ? badge("good", "Live") : badge("busy", "Loading…"));
   show("notices", notices.map(({ stale, text }) => h(`p.notice${stale ? ".bad" : ""}`, null, badge(stale ? "bad" : "warning", text))));
 
-  const { members, workloads } = fleet;
+  const { members, applications, workloads } = fleet;
   const good = (rows) => rows.filter((row) => row.health === "good").length;
   const total = (part, whole, what) => whole > 0 && h("p", null, h("b", null, number(part)), ` of ${number(whole)} ${what}`);
   show("totals", loaded() && [
     total(good(members), members.length, "members ready"),
+    total(good(applications), applications.length, "applications ready"),
     total(good(workloads), workloads.length, "workloads settled"),
     total(sum(workloads, (w) => Math.min(w.ready, w.desired)), sum(workloads, (w) => w.desired), "replicas ready"),
   ]);
@@ -137,10 +144,12 @@ const actions = {
   loseRegion: (region) => toggleLost(fleet.members.filter((member) => member.region === region).map((member) => member.name)),
   endWhatIf: () => state.whatIf.toggle([...state.whatIf.lose]),
   member: (name) => Object.assign(state, { member: state.member === name ? null : name, page: 0 }),
+  application: (key) => Object.assign(state, { application: state.application === key ? null : key, page: 0 }),
   view: (view) => Object.assign(state, { view, page: 0 }),
   page: (step) => (state.page = Math.max(0, state.page + Number(step))),
   open: (key) => state.open.delete(key) || state.open.add(key),
   allMembers: () => (state.allMembers = !state.allMembers),
+  allApplications: () => (state.allApplications = !state.allApplications),
   allActivity: () => (state.allActivity = !state.allActivity),
 };
 

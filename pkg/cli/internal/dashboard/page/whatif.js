@@ -1,13 +1,16 @@
 // The what-if view. It asks the server for a plan, and draws the result.
 import { plan } from "./api.js";
 import { h, show } from "./dom.js";
-import { badge, button, pluralize, listed, number, sum } from "./format.js";
+import { badge, button, pluralize, listed, number, severity, sum } from "./format.js";
+import { planApplications } from "./whatif_applications.js";
 
 // Planning a large fleet is expensive, so the delay before the next plan is a multiple of how long the last one took.
 const minReplanDelay = 2000;
 const replanDelayFactor = 4;
 // Other pods change a member's room without any change on the host.
 const refreshAfter = 15000;
+// The applications' cards have the rest.
+const maxOutcomes = 6;
 
 export class WhatIf {
   lose = new Set();
@@ -44,7 +47,7 @@ export class WhatIf {
     const started = Date.now();
     this.#outdated = false;
     try {
-      [this.result, this.failure] = [summarizePlan(await plan([...this.lose], signal), this.state.workloads), null];
+      [this.result, this.failure] = [summarizePlan(await plan([...this.lose], signal), this.state), null];
     } catch (error) {
       if (signal.aborted) return;
       [this.result, this.failure] = [null, error.status ? error.message : "the server does not answer"];
@@ -58,13 +61,14 @@ export class WhatIf {
 }
 
 /** Turns a report into the rows that replace those of the affected workloads, and totals. */
-function summarizePlan(report, live) {
+function summarizePlan(report, state) {
   const result = { workloads: new Map(), gains: new Map(), moved: 0, short: [], brake: report.brake, warnings: report.warnings ?? [] };
+  result.applications = planApplications(report, state);
   const lose = new Set(report.lose);
   for (const { kind, namespace, name, desiredReplicas, clusters, shortfall = [], survivable } of report.workloads) {
     if (shortfall.length === 0 && clusters.every((c) => c.currentReplicas === c.desiredReplicas)) continue;
     const key = `${kind}/${namespace}/${name}`;
-    const now = new Map(live.get(key)?.shares.map((share) => [share.member, share]));
+    const now = new Map(state.workloads.get(key)?.shares.map((share) => [share.member, share]));
     const shares = clusters.map((c) => plannedShare(c, now.get(c.name) ?? {}, lose.has(c.name)));
     for (const { member, added } of shares) if (added) result.gains.set(member, (result.gains.get(member) ?? 0) + added);
     const moved = sum(shares, (share) => share.added);
@@ -105,7 +109,7 @@ export function showWhatIf({ lose, result, failure }) {
     button("endWhatIf", "", { "aria-keyshortcuts": "Escape" }, "End what-if")));
 }
 
-function lossSummary({ workloads, moved, short, brake, warnings }) {
+function lossSummary({ applications, workloads, moved, short, brake, warnings }) {
   const missing = sum(short, (workload) => workload.replicas);
   const moving = `${pluralize(moved, "replica")} would start elsewhere; ${pluralize(workloads.size, "workload")} affected`;
   return [
@@ -114,6 +118,14 @@ function lossSummary({ workloads, moved, short, brake, warnings }) {
       missing > 0
         ? badge("bad", `${number(missing)} would not run: ${listed(short.map((w) => `${w.replicas} of ${w.name}`), 3)}`)
         : badge("good", "Every replica has a place")),
+    applications.size > 0 && applicationOutcomes([...applications.values()]),
     [brake && `Brake: ${brake}`, ...warnings].filter(Boolean).map((text) => h("p.note", null, text)),
   ];
+}
+
+function applicationOutcomes(planned) {
+  const worstFirst = planned.toSorted((a, b) => severity[a.health] - severity[b.health]);
+  return h("ul.application-outcomes", null,
+    worstFirst.slice(0, maxOutcomes).map(({ health, title, outcome }) => h("li", null, badge(health, `Application ${title} ${outcome}`))),
+    planned.length > maxOutcomes && h("li", null, `and ${pluralize(planned.length - maxOutcomes, "more application")}`));
 }

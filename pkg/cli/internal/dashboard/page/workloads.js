@@ -1,3 +1,4 @@
+import { applicationKey } from "./applications.js";
 import { h, show } from "./dom.js";
 import { figure, describeShare, legend, shareView, size, needsAttention } from "./replicas.js";
 import { badge, button, pluralize, number, severity, splitCamelCase } from "./format.js";
@@ -23,7 +24,9 @@ export function showWorkloads(state, { workloads, columns }) {
     Object.entries(views).filter(([name]) => planned || name !== "affected").map(([name, { title, keeps }]) =>
       button("view", name, { "aria-pressed": String(name === view) }, title, h("b", null, number(found.filter(keeps).length)))),
     state.member && button("member", state.member, { "aria-pressed": "true", title: "Show all members' workloads" },
-      `In ${state.member} ×`));
+      `In ${state.member} ×`),
+    state.application && button("application", state.application, { "aria-pressed": "true", title: "Show all applications' workloads" },
+      `Part of ${state.application.split("/").at(-1)} ×`));
 
   const rows = found.filter(views[view].keeps).sort((a, b) => severity[a.health] - severity[b.health]);
   const lastPage = Math.max(0, Math.ceil(rows.length / pageSize) - 1);
@@ -49,10 +52,11 @@ export function showWorkloads(state, { workloads, columns }) {
   ]);
 }
 
-function matcher({ filter, member }) {
+function matcher({ filter, member, application }) {
   const words = filter.toLowerCase().split(/\s+/).filter(Boolean);
   return (workload) => {
     if (member && !workload.shares.some((share) => share.member === member && size(share) > 0)) return false;
+    if (application && application !== applicationKey(workload.namespace, workload.application?.name ?? "")) return false;
     return words.every((word) => searchText(workload).includes(word));
   };
 }
@@ -63,7 +67,7 @@ function searchText(workload) {
   if (!searchTexts.has(workload)) {
     const shares = workload.shares.filter((share) => size(share) > 0);
     const reasons = [...new Set([workload.reason, ...shares.map((share) => share.reason)])];
-    const parts = [workload.key, ...shares.map((share) => share.member), ...reasons, ...reasons.map(splitCamelCase)];
+    const parts = [workload.key, workload.application?.name, ...shares.map((share) => share.member), ...reasons, ...reasons.map(splitCamelCase)];
     searchTexts.set(workload, parts.join(" ").toLowerCase());
   }
   return searchTexts.get(workload);
@@ -91,7 +95,8 @@ function row(workload, names, state) {
     h("tr", null,
       h("th.who", { scope: "row" },
         button("open", workload.key, { class: "name", "aria-expanded": String(open), title: workload.name }, workload.name),
-        h("span.facts", null, `${workload.namespace} · ${workload.nativeKind}`)),
+        h("span.facts", null, `${workload.namespace} · ${workload.nativeKind}`),
+        workload.application && h("span.facts.part-of", { title: describeMembership(workload.application) }, `part of ${workload.application.name}`)),
       h("td.state", null,
         badge(workload.health, splitCamelCase(workload.reason)),
         h("span.facts", null, `${number(workload.ready)} of ${number(workload.desired)} ${workload.planned ? "placed" : "ready"}`)),
@@ -121,10 +126,16 @@ function shareList(workload, state) {
     more > 0 && h("span.facts", null, `+${pluralize(more, "member")}`));
 }
 
+const placements = { FleetApplication: "The application's placement applies.", Workload: "The workload's own placement applies." };
+
+const describeMembership = ({ name, placement }) =>
+  `Part of the application ${name}. ${placements[placement] ?? "No placement applies yet, so it is left as it is."}`;
+
 function details(workload) {
   const facts = [workload.policy && `Policy ${workload.policy}`, ...(workload.images ?? [])].filter(Boolean);
   return [
     h("p", null, workload.message),
+    workload.application && h("p.membership", null, describeMembership(workload.application)),
     workload.notSurvivable && h("p", null, `Not survivable: ${workload.notSurvivable}`),
     workload.shares.length > 0 && h("dl", null, workload.shares.map((share) => [
       h("dt", null, share.member),
