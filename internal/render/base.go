@@ -34,7 +34,7 @@ func NewBase(w v1.Workload, rev Revision, member *v1.MemberCluster) (*Base, erro
 	object := kind.ToNative(w)
 	object.SetName(w.GetName())
 	object.SetNamespace(w.GetNamespace())
-	object.SetLabels(withoutTrackingKeys(w.GetLabels()))
+	object.SetLabels(copyLabels(w))
 	object.SetAnnotations(withoutTrackingKeys(w.GetAnnotations()))
 	// The revision's name stands for the template and the overrides, so they need not be hashed on each reconcile.
 	content := []any{rev.Name, setFields(object)}

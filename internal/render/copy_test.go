@@ -15,6 +15,7 @@ metadata:
   finalizers: [shoal.dev/cleanup]
   labels:
     team: a
+    shoal.dev/application: shop
     helm.sh/chart: web-1
     app.kubernetes.io/managed-by: Helm
     app.kubernetes.io/instance: web
@@ -37,7 +38,7 @@ kind: ReplicaSet
 metadata:
   name: web
   namespace: default
-  labels: {team: a, helm.sh/chart: web-1, shoal.dev/managed: "true"}
+  labels: {team: a, helm.sh/chart: web-1, shoal.dev/application: shop, shoal.dev/managed: "true"}
   annotations:
     notshoal.dev/note: kept
     shoal.dev/host-uid: u1

@@ -15,6 +15,16 @@ const instanceLabel = "app.kubernetes.io/instance"
 // CopiedLabels returns those of a host object's labels that its copies carry.
 func CopiedLabels(labels map[string]string) map[string]string { return withoutTrackingKeys(labels) }
 
+// copyLabels returns the labels of a workload's copies. They include its application, so that shoal adopt can rebuild
+// that after the host is lost.
+func copyLabels(w v1.Workload) map[string]string {
+	labels := withoutTrackingKeys(w.GetLabels())
+	if name := w.GetLabels()[v1.LabelApplication]; name != "" {
+		labels[v1.LabelApplication] = name
+	}
+	return labels
+}
+
 // withoutTrackingKeys returns labels or annotations without the tracking keys, as a new map that is never nil.
 func withoutTrackingKeys(all map[string]string) map[string]string {
 	kept := make(map[string]string, len(all))
