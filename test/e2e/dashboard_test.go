@@ -14,6 +14,7 @@ import (
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 	"shoal.dev/shoal/test/framework"
@@ -138,6 +139,29 @@ var _ = Describe("The dashboard", Ordered, ContinueOnFailure, func() {
 		texts("#what-if").Should(ConsistOf(""))
 		texts(rowOf("web") + ".why b").Should(HaveExactElements("3", "2", "1"))
 		texts(`input[data-value="a"]:focus:not(:checked)`).Should(HaveLen(1))
+	})
+
+	It("says in the what-if where each application would go", func() {
+		add := func(name string, placement v1.Placement, w v1.Workload) {
+			w.SetLabels(map[string]string{v1.LabelApplication: name})
+			create(w, &v1.FleetApplication{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name},
+				Spec: v1.FleetApplicationSpec{Colocate: &v1.Colocation{Clusters: 1}, Placement: &placement}})
+		}
+		preferA := v1.Placement{Clusters: []v1.ClusterEntry{{Name: "a"}, {Name: "b", Tier: 1}}}
+		add("shop", preferA, framework.Deployment(namespace, "web", 2))
+		add("ledger", preferA, framework.StatefulSet(namespace, "db", 1))
+		add("search", v1.Placement{Clusters: framework.On("c")}, framework.Deployment(namespace, "index", 1))
+		texts(".application .line").Should(HaveExactElements("ledger Ready", "search Ready", "shop Ready"))
+
+		tabTo(`input[data-value="a"]`)
+		press(" ")
+		texts(".application-outcomes li").Should(HaveExactElements(
+			"Application "+namespace+"/ledger would stay in a, and not fail over",
+			"Application "+namespace+"/shop would move from a to b"))
+		texts(".application .line").Should(HaveExactElements("ledger Would stay", "shop Would move", "search Ready"))
+		texts(`.application[data-key$="/shop"] dl > div`).Should(HaveExactElements(HavePrefix("b Chosen"), HavePrefix("a Leaving Lost")))
+		press(kb.Escape)
+		texts(`.application[data-key$="/shop"] dl > div`).Should(ConsistOf(HavePrefix("a Chosen")))
 	})
 
 	It("shows markup in a status message as text", func() {
