@@ -160,6 +160,7 @@ var _ = Describe("The dashboard", Ordered, ContinueOnFailure, func() {
 			"Application "+namespace+"/shop would move from a to b"))
 		texts(".application .line").Should(HaveExactElements("ledger Would stay", "shop Would move", "search Ready"))
 		texts(`.application[data-key$="/shop"] dl > div`).Should(HaveExactElements(HavePrefix("b Chosen"), HavePrefix("a Leaving Lost")))
+		texts(".application .parts li").Should(HaveExactElements("db (would fall short)", "web", "index"))
 		press(kb.Escape)
 		texts(`.application[data-key$="/shop"] dl > div`).Should(ConsistOf(HavePrefix("a Chosen")))
 	})

@@ -185,11 +185,11 @@ var _ = Describe("The page", Ordered, ContinueOnFailure, func() {
 		Expect(host.Client.Status().Update(ctx, w)).To(Succeed())
 		Expect(host.Client.Status().Update(ctx, till)).To(Succeed())
 		texts(".application").Should(ConsistOf(HavePrefix("till Moving default · colocated in 1 member " + markup)))
-		texts(".application dl > div").Should(HaveExactElements("west Chosen Tier tier 1", "east Leaving Tainted "+markup))
+		texts(".application dl > div").Should(HaveExactElements("west Chosen Tier: tier 1", "east Leaving Tainted: "+markup))
 		texts(".application .parts li").Should(ConsistOf("new (not ready)"))
 		texts("main img").Should(BeEmpty())
 		click(".application > .plain")
-		texts(".application dl > div").Should(ContainElement("north Not chosen No room full"))
+		texts(".application dl > div").Should(ContainElement("north Not chosen No room: full"))
 
 		By("showing only its workloads, which say whose placement applies")
 		texts("tbody .name").Should(ConsistOf("new", "other"))

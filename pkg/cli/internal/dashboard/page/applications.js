@@ -35,7 +35,7 @@ function card(application, state) {
   const open = state.open.has(key);
   const members = clusters.toSorted((a, b) => roleOrder(a) - roleOrder(b));
   const shownMembers = open ? members : members.filter((c) => c.role || !colocate).slice(0, maxMembers);
-  const shownWorkloads = workloads.toSorted((a, b) => Boolean(a.ready) - Boolean(b.ready)).slice(0, open ? Infinity : maxWorkloads);
+  const shownWorkloads = workloads.toSorted((a, b) => severity[healthOf(a)] - severity[healthOf(b)]).slice(0, open ? Infinity : maxWorkloads);
   const hidden = [[members.length - shownMembers.length, "other member"], [workloads.length - shownWorkloads.length, "more workload"]]
     .filter(([n]) => n > 0).map(([n, noun]) => pluralize(n, noun));
   const facts = [
@@ -54,11 +54,15 @@ function card(application, state) {
     h("p.facts", null, facts.filter(Boolean).join(" · ")),
     message && h("p.message", null, message),
     shownMembers.length > 0 && h("dl", null, shownMembers.map((c) => memberEntry(c, colocate))),
-    workloads.length > 0 && h("ul.parts", { "aria-label": `Workloads of ${name}` }, shownWorkloads.map((w) =>
-      h("li", { title: w.kind }, badge(w.ready ? "good" : "busy", w.ready ? w.name : `${w.name} (not ready)`)))),
+    workloads.length > 0 && h("ul.parts", { "aria-label": `Workloads of ${name}` }, shownWorkloads.map(workloadEntry)),
     (open || hidden.length > 0) &&
       button("open", key, { class: "plain", "aria-expanded": String(open) }, open ? "Show less" : `Show ${hidden.join(" and ")}`));
 }
+
+const healthOf = ({ ready, short }) => (short ? "bad" : ready ? "good" : "busy");
+
+const workloadEntry = (w) =>
+  h("li", { title: w.kind }, badge(healthOf(w), w.name + { bad: " (would fall short)", busy: " (not ready)", good: "" }[healthOf(w)]));
 
 const roleOrder = ({ role }) => ({ Chosen: 0, Leaving: 1, Released: 2 })[role] ?? 3;
 
@@ -66,4 +70,4 @@ const memberEntry = ({ name, role, reason, message }, colocated) =>
   h("div", { "data-key": name },
     h("dt", null, name),
     h(`dd.role${role === "Chosen" ? ".chosen" : role ? ".leaving" : ""}`, null, role ?? (colocated ? "Not chosen" : "In use")),
-    h("dd", null, colocated && [h("b", null, splitCamelCase(reason)), " "], message));
+    h("dd", null, colocated && [h("b", null, splitCamelCase(reason)), message && ": "], message));

@@ -15,7 +15,8 @@ export function planApplications(report, state) {
     const after = runsIn(clusters, live.colocate);
     const stranded = after.filter((member) => lose.has(member));
     const moves = before.join() !== after.join();
-    const fallsShort = warnings.length > 0 || (live.workloads ?? []).some((w) => short.has(`${w.kind}/${namespace}/${w.name}`));
+    const workloads = (live.workloads ?? []).map((w) => ({ ...w, short: short.has(`${w.kind}/${namespace}/${w.name}`) }));
+    const fallsShort = warnings.length > 0 || workloads.some((w) => w.short);
     if (!moves && !fallsShort && stranded.length === 0) continue;
 
     const [reason, outcome] =
@@ -24,7 +25,7 @@ export function planApplications(report, state) {
       : !moves ? ["FallsShort", `would stay in ${listed(after)}, and fall short`]
       : [fallsShort ? "FallsShort" : "WouldMove", describeMove(before, after) + (fallsShort ? ", and fall short" : "")];
     planned.set(key, {
-      planned: true, clusters, reason, outcome, title: `${namespace}/${name}`,
+      planned: true, clusters, workloads, reason, outcome, title: `${namespace}/${name}`,
       health: reason === "WouldMove" ? "good" : "bad",
       message: [outcome, ...warnings].join("; "),
     });
