@@ -199,6 +199,59 @@ var _ = Describe("shoal adopt", func() {
 		settle(web, "2/2/0")
 	})
 
+	It("takes over workloads as one application, and again from their orphaned copies", func() {
+		applyIn("a", plainWeb, 3, "example.com", "", "east", "hush")
+		applyIn("b", plainWeb, 1, "example.com", "", "west", "hush")
+		createIn("a", plainDeployment("cart", 1))
+		createIn("b", plainDeployment("cart", 2))
+		createIn("a", plainDeployment("mail", 1))
+		Eventually(func() []framework.Pod { return pods() }).Should(HaveLen(8))
+		before := slices.Concat(podUIDs("web"), podUIDs("cart"))
+		expectTogether := func() {
+			GinkgoHelper()
+			shop := &v1.FleetApplication{ObjectMeta: named("shop")}
+			Eventually(func() (*v1.ApplicationStatus, error) {
+				return &shop.Status, fleet.Host.Client.Get(ctx, client.ObjectKeyFromObject(shop), shop)
+			}).Should(And(HaveField("Members", "a,b"), HaveField("Workloads", HaveLen(2)), haveCondition(v1.ConditionReady, true)))
+			Expect(shop.Spec.Colocate).To(HaveField("Clusters", BeEquivalentTo(2)))
+			Expect(slices.Concat(podUIDs("web"), podUIDs("cart"))).To(ConsistOf(before))
+		}
+
+		Expect(refused("--application", "shop")).To(ContainSubstring("Name the workloads"))
+		Expect(adopt("web", "mail", "--application", "shop", "--dry-run")).To(And(ContainSubstring("kind: FleetApplication"),
+			ContainSubstring("not colocated, because its workloads do not all run in the same members: mail runs 1 (a 1); web runs 4 (a 3, b 1)")))
+		Expect(adopt("web", "cart", "--application", "shop")).To(ContainSubstring("create FleetApplication shop on the host, colocated in 2 members"))
+		expectTogether()
+		// The ConfigMap differs between the members, and cart has no override for it.
+		Expect(fleet.Host.Kubectl("get", "configmaps,services", "-n", namespace, "-l", v1.LabelApplication+"=shop", "-o", "name")).To(Equal("service/web\n"))
+		Expect(settingsIn("b")()).To(HaveKeyWithValue("region", "west"))
+
+		Expect(fleet.Host.Kubectl("annotate", "fleetdeployments", "--all", v1.AnnotationOrphan+"=true", "-n", namespace)).Error().NotTo(HaveOccurred())
+		Expect(fleet.Host.Kubectl("delete", "fleetdeployments,fleetapplications", "--all", "-n", namespace)).Error().NotTo(HaveOccurred())
+		Expect(adopt("web")).To(And(ContainSubstring("shop is rebuilt"), ContainSubstring("shop also has fleetdeployment/cart")))
+		Expect(adopt("--application", "shop")).To(HaveSuffix("fleetdeployment/cart adopted\n"))
+		expectTogether()
+	})
+
+	It("adds workloads to an application on the host only where no pod stops", func() {
+		cart, mail := framework.Deployment(namespace, "cart", 1), framework.Deployment(namespace, "mail", 1)
+		cart.Labels, mail.Spec.Placement.Clusters = map[string]string{v1.LabelApplication: "shop"}, framework.On("a")
+		cart.Spec.Placement.Clusters = []v1.ClusterEntry{{Name: "a"}, {Name: "b", Tier: 1}}
+		create(cart, mail, &v1.FleetApplication{ObjectMeta: named("shop"), Spec: v1.FleetApplicationSpec{Colocate: &v1.Colocation{Clusters: 1}}})
+		createIn("b", plainDeployment("far", 1))
+		createIn("a", plain(2))
+		settle(cart, "1/0/0")
+		settle(mail, "1/0/0")
+		Eventually(layout("web")).Should(Equal("2/0/0"))
+		before := slices.Concat(podUIDs("web"), podUIDs("cart"), podUIDs("mail"))
+
+		Expect(refused("far", "--application", "shop")).To(ContainSubstring("fleetdeployment/cart: a goes from 1 to 0 replicas"))
+		Expect(adopt("web", "mail", "--application", "shop")).To(And(ContainSubstring("fleetdeployment/mail adopted"), Not(ContainSubstring("create FleetApplication"))))
+		Expect(statusOf(mail)()).To(HaveField("Application.Name", "shop"))
+		Eventually(copyIn("a", "mail")).Should(HaveField("Labels", HaveKeyWithValue(v1.LabelApplication, "shop")))
+		Expect(slices.Concat(podUIDs("web"), podUIDs("cart"), podUIDs("mail"))).To(ConsistOf(before))
+	})
+
 	It("touches no pod from a restored host, and takes what runs when told to", func() {
 		web := framework.Deployment(namespace, "web", 2)
 		web.Spec.Placement.Clusters = framework.On("a", "b")

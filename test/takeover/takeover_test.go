@@ -106,8 +106,10 @@ var _ = It("takes a lost host's fleet back with no pod restarted, and the old ho
 	web.Spec.Dependencies.Include = []v1.ObjectRef{{APIVersion: "policy/v1", Kind: "PodDisruptionBudget", Name: "web"}}
 	budget := &policyv1.PodDisruptionBudget{ObjectMeta: named("web"), Spec: policyv1.PodDisruptionBudgetSpec{Selector: web.Spec.Selector}}
 	db := framework.StatefulSet(namespace, "db", 2)
+	db.Labels = map[string]string{v1.LabelApplication: "store"}
+	store := &v1.FleetApplication{ObjectMeta: named("store"), Spec: v1.FleetApplicationSpec{Colocate: &v1.Colocation{Clusters: 1}}}
 	api := framework.Deployment("default", "api", 2)
-	create(old.Host, shop, settings, budget, web, db, api)
+	create(old.Host, shop, settings, budget, store, web, db, api)
 	await(old, v1.ConditionReady, "Available", web, db, api)
 	spec := framework.Spec("foreign", 0)
 	foreign := &appsv1.Deployment{ObjectMeta: named("foreign"), Spec: appsv1.DeploymentSpec{Replicas: spec.Replicas, Selector: spec.Selector, Template: spec.Template}}
@@ -132,6 +134,7 @@ var _ = It("takes a lost host's fleet back with no pod restarted, and the old ho
 	Expect(pods()).To(ConsistOf(before))
 	Expect(rebuilt.Host.Kubectl("get", "fd,frs,fsts,pdb", "-A", "-o", "name")).To(WithTransform(strings.Fields, ConsistOf(
 		"fleetdeployment.shoal.dev/api", "fleetdeployment.shoal.dev/web", "fleetstatefulset.shoal.dev/db", "poddisruptionbudget.policy/web")))
+	Expect(rebuilt.Host.Kubectl("get", "fapp/store", "-n", namespace, "-o", "jsonpath={.spec.colocate.clusters} {.status.workloads[*].name}")).To(Equal("1 db"))
 	Expect(rebuilt.Shoal(ctx, "adopt", "-A")).NotTo(ContainSubstring("take over"))
 
 	By("scaling, and changing a dependency, from the new host")

@@ -3,6 +3,7 @@ package adopt
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -30,21 +31,45 @@ type Adopter struct {
 	TakeLive bool
 	// AllowChanges lets the host's spec shrink or move replicas, and change dependencies. It restarts no pod.
 	AllowChanges bool
+	// Application names the FleetApplication that the workloads become part of. If it is empty, each keeps the one in its label.
+	Application string
 
 	// Unread is set by planning. It names the members that From leaves out, and that may hold copies unseen.
 	Unread []string
 
-	members []*member
+	members      []*member
+	applications []*application
 	// planned holds what earlier plans create on the host, so that workloads agree on what they share.
 	planned map[string]*unstructured.Unstructured
 }
 
-// Plan plans the adoption of NAME or KIND/NAME. It changes nothing.
-func (a *Adopter) Plan(ctx context.Context, namespace, ref string) (*Plan, error) {
-	plans, err := a.discover(ctx, namespace)
+// Plan plans the adoption of each NAME or KIND/NAME, and of the workloads that have the label of Application. It changes
+// nothing.
+func (a *Adopter) Plan(ctx context.Context, namespace string, refs []string) ([]*Plan, error) {
+	discovered, err := a.discover(ctx, namespace)
 	if err != nil {
 		return nil, err
 	}
+	named := map[v1.Workload]bool{}
+	for _, ref := range refs {
+		picked, err := pick(discovered, namespace, ref)
+		if err != nil {
+			return nil, err
+		}
+		named[picked] = true
+	}
+	plans := slices.DeleteFunc(slices.Clone(discovered), func(p *Plan) bool {
+		labelled := a.Application != "" && p.applicationName() == a.Application && p.Workload.GetDeletionTimestamp() == nil
+		return !named[p.Workload] && !labelled
+	})
+	if len(plans) == 0 {
+		return nil, fmt.Errorf("no workload %s has the label %s=%s, on the host or in a member\n"+
+			"Name the workloads, as in 'shoal adopt web cart --application %[3]s'", status.Where(namespace), v1.LabelApplication, a.Application)
+	}
+	return plans, a.completePlans(ctx, plans, discovered)
+}
+
+func pick(plans []*Plan, namespace, ref string) (v1.Workload, error) {
 	var workloads []v1.Workload
 	for _, p := range plans {
 		// A ReplicaSet that a Deployment owns is never suggested. If the user names it, the plan says why it is refused.
@@ -53,28 +78,23 @@ func (a *Adopter) Plan(ctx context.Context, namespace, ref string) (*Plan, error
 			workloads = append(workloads, p.Workload)
 		}
 	}
-	picked, err := status.Pick(workloads, status.Where(namespace)+" of any member", ref)
-	if err != nil {
-		return nil, err
-	}
-	p := plans[slices.IndexFunc(plans, func(p *Plan) bool { return p.Workload == picked })]
-	return p, a.completePlans(ctx, []*Plan{p})
+	return status.Pick(workloads, status.Where(namespace)+" of any member", ref)
 }
 
 // PlanAll plans the adoption of each workload that is frozen, or has copies with Shoal's marks. It changes nothing.
 func (a *Adopter) PlanAll(ctx context.Context) ([]*Plan, error) {
-	plans, err := a.discover(ctx, metav1.NamespaceAll)
+	discovered, err := a.discover(ctx, metav1.NamespaceAll)
 	if err != nil {
 		return nil, err
 	}
-	plans = slices.DeleteFunc(plans, func(p *Plan) bool {
+	plans := slices.DeleteFunc(slices.Clone(discovered), func(p *Plan) bool {
 		if p.Workload.GetAnnotations()[v1.AnnotationAdopt] != "true" {
 			p.copies = slices.DeleteFunc(p.copies, func(c memberObject) bool { return !c.isManaged() })
 		}
 		wanted := slices.ContainsFunc(p.copies, func(c memberObject) bool { return c.isManaged() && !c.member.leftOut }) || ownership.IsFrozen(p.Workload)
 		return !wanted || p.Workload.GetDeletionTimestamp() != nil
 	})
-	return plans, a.completePlans(ctx, plans)
+	return plans, a.completePlans(ctx, plans, discovered)
 }
 
 // discover returns an empty plan for each workload that the host or a member has, with the objects of its name.
@@ -112,12 +132,17 @@ func (a *Adopter) discover(ctx context.Context, namespace string) ([]*Plan, erro
 }
 
 // completePlans works out what each plan does. A plan that one step refuses skips the later steps.
-func (a *Adopter) completePlans(ctx context.Context, plans []*Plan) error {
+func (a *Adopter) completePlans(ctx context.Context, plans, discovered []*Plan) error {
 	a.planned = map[string]*unstructured.Unstructured{}
 	others := map[*Plan][]memberObject{}
 	for _, p := range plans {
 		others[p] = a.chooseCopies(p)
-		for _, step := range []func(context.Context, *Plan) error{checkCopies, a.planTemplate, a.planNamespace, a.planDependencies} {
+	}
+	if err := a.findApplications(ctx, plans, discovered); err != nil {
+		return err
+	}
+	for _, p := range plans {
+		for _, step := range []func(context.Context, *Plan) error{checkCopies, a.planTemplate, joinApplication, a.planNamespace, a.planDependencies} {
 			if !p.pending() {
 				break
 			}
@@ -125,6 +150,9 @@ func (a *Adopter) completePlans(ctx context.Context, plans []*Plan) error {
 				p.refuse("%v", err)
 			}
 		}
+	}
+	for _, app := range a.applications {
+		a.planApplication(ctx, app)
 	}
 	if err := a.planLayouts(ctx, plans); err != nil {
 		return err
@@ -134,6 +162,9 @@ func (a *Adopter) completePlans(ctx context.Context, plans []*Plan) error {
 			p.checkLeftOut(others[p])
 			a.checkOnHost(ctx, p)
 		}
+	}
+	for _, app := range a.applications {
+		app.refuseTogether()
 	}
 	return ctx.Err()
 }
@@ -164,16 +195,22 @@ func (a *Adopter) chooseCopies(p *Plan) (leftOut []memberObject) {
 		p.refuse("it runs only in members that are left out, or do not allow its namespace")
 	case p.stored != nil && !ownership.IsFrozen(w) && len(p.annotations()) == 0 && !annotatedByCommand(w):
 		p.Done = true
-	case w.WorkloadSpec().Suspend:
-		p.refuse("it is suspended, so nothing is written to its copies; set spec.suspend to false first")
+	default:
+		p.checkNotSuspended()
 	}
 	return leftOut
+}
+
+func (p *Plan) checkNotSuspended() {
+	if p.Workload.WorkloadSpec().Suspend {
+		p.refuse("it is suspended, so nothing is written to its copies; set spec.suspend to false first")
+	}
 }
 
 // checkLeftOut refuses the plan if the controller would act on an object that From left unchecked. The controller
 // knows nothing of From.
 func (p *Plan) checkLeftOut(objects []memberObject) {
-	selects := kinds.Candidates(p.Workload)
+	selects := kinds.Candidates(p.placed())
 	for _, c := range objects {
 		switch {
 		case c.isManaged():

@@ -34,6 +34,9 @@ func (a *Adopter) checkOnHost(ctx context.Context, p *Plan) {
 	for _, object := range p.Objects {
 		try(object.DeepCopy(), object.GetKind())
 	}
+	if p.createsApplication() && p == p.application.firstPending() {
+		try(p.application.DeepCopy(), v1.KindFleetApplication)
+	}
 	if p.stored == nil {
 		try(p.annotated(), p.Workload.WorkloadKind())
 	} else if _, err := a.update(ctx, p, client.DryRunAll); err != nil {
@@ -66,6 +69,19 @@ func (a *Adopter) Apply(ctx context.Context, p *Plan) (err error) {
 		return refusedOnHost(p.Workload.WorkloadKind(), p.Workload.GetName(), err)
 	}
 	p.Workload = w
+	return nil
+}
+
+// CreateApplication creates the application of a plan that was applied, if the host lacks it. Call it once all plans are
+// applied: the controller leaves the workloads as they are until then, and so chooses members for all of them together.
+func (a *Adopter) CreateApplication(ctx context.Context, p *Plan) error {
+	if !p.createsApplication() {
+		return nil
+	}
+	if err := a.Host.Create(ctx, p.application.DeepCopy(), client.FieldOwner(fieldManager)); client.IgnoreAlreadyExists(err) != nil {
+		return refusedOnHost(v1.KindFleetApplication, p.application.Name, err)
+	}
+	p.application.isNew = false
 	return nil
 }
 

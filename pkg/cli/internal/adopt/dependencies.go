@@ -70,7 +70,9 @@ func (a *Adopter) planDependencies(ctx context.Context, p *Plan) error {
 	if err != nil {
 		return err
 	}
+	p.neededBy = map[string][]*member{}
 	for _, n := range required {
+		p.neededBy[n.ref.Kind+"/"+n.ref.Name] = n.neededBy
 		if len(n.found) == 0 {
 			continue
 		}

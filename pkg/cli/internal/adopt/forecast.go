@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
 	"shoal.dev/shoal/federation"
@@ -19,57 +20,86 @@ import (
 // change to the host's spec that keeps the counts: first none, then the replicas, then the placement too.
 func (a *Adopter) planLayouts(ctx context.Context, plans []*Plan) error {
 	plans = slices.DeleteFunc(slices.Clone(plans), func(p *Plan) bool { return !p.pending() })
-	after, err := a.forecast(ctx, plans)
-	for _, take := range []func(v1.Workload, []memberObject){takeReplicas, takeLayout} {
+	outcomes, err := a.forecast(ctx, plans)
+	for _, take := range []func(*Plan){(*Plan).takeLiveReplicas, (*Plan).takeLiveLayout} {
 		if err != nil || !a.TakeLive {
 			break
 		}
 		for _, p := range plans {
-			moves, _ := movesOf(p.copies, after[p])
+			moves, _ := movesOf(p.copies, &outcomes[status.Key(p.Workload)].After)
 			differs := len(moves) > 0 || len(p.unselected()) > 0
 			if differs && p.stored != nil && len(p.copies) > 0 {
-				take(p.Workload, p.copies)
+				take(p)
 			}
 		}
-		after, err = a.forecast(ctx, plans)
+		outcomes, err = a.forecast(ctx, plans)
 	}
 	if err != nil {
 		return err
 	}
 	for _, p := range plans {
-		a.checkLayout(p, after[p])
+		a.checkLayout(p, &outcomes[status.Key(p.Workload)].After)
+	}
+	for _, app := range a.applications {
+		a.checkApplication(app, outcomes)
 	}
 	return nil
 }
 
-func (a *Adopter) forecast(ctx context.Context, plans []*Plan) (map[*Plan]*v1.WorkloadStatus, error) {
+// takeLiveReplicas counts by the policy that applies, which may be the application's.
+func (p *Plan) takeLiveReplicas() {
+	placed := p.placed()
+	takeReplicas(placed, p.copies)
+	p.Workload.WorkloadSpec().Replicas = placed.WorkloadSpec().Replicas
+}
+
+// takeLiveLayout leaves an application's placement alone, because other workloads follow it too.
+func (p *Plan) takeLiveLayout() {
+	if !p.followsApplication() {
+		takeLayout(p.Workload, p.copies)
+	}
+}
+
+// forecast returns the outcome of every workload of the host, by its key.
+func (a *Adopter) forecast(ctx context.Context, plans []*Plan) (map[string]*federation.Outcome, error) {
 	if len(plans) == 0 {
 		return nil, nil
 	}
 	var question federation.Question
-	byKey := map[string]*Plan{}
 	for _, p := range plans {
-		question.Workloads = append(question.Workloads, p.annotated())
-		byKey[status.Key(p.Workload)] = p
+		w := p.annotated()
+		if p.application != nil {
+			// Just after kubectl apply, the plan would otherwise choose no members yet, and wait for further workloads.
+			w.SetCreationTimestamp(metav1.Unix(0, 0))
+		}
+		question.Workloads = append(question.Workloads, w)
 	}
-	outcomes, err := a.Observer.Forecast(ctx, question)
-	after := map[*Plan]*v1.WorkloadStatus{}
-	for i := range outcomes {
-		if p := byKey[status.Key(outcomes[i].Workload)]; p != nil {
-			after[p] = &outcomes[i].After
+	for _, app := range a.applications {
+		if app.isNew && app.firstPending() != nil {
+			question.Applications = append(question.Applications, *app.FleetApplication)
 		}
 	}
-	return after, err
+	outcomes, err := a.Observer.Forecast(ctx, question)
+	byKey := map[string]*federation.Outcome{}
+	for i := range outcomes {
+		byKey[status.Key(outcomes[i].Workload)] = &outcomes[i]
+	}
+	return byKey, err
 }
 
 // unselected returns the unmarked objects that the controller would not look at.
 func (p *Plan) unselected() []memberObject {
-	selects := kinds.Candidates(p.Workload)
+	selects := kinds.Candidates(p.placed())
 	return slices.DeleteFunc(slices.Clone(p.copies), func(c memberObject) bool { return c.isManaged() || selects(c.member.MemberCluster) })
 }
 
 func (a *Adopter) checkLayout(p *Plan, after *v1.WorkloadStatus) {
 	for _, c := range p.unselected() {
+		if p.followsApplication() {
+			p.refuse("the placement of the application %[3]s does not select %[1]s, so %[2]s would stay as it is\n"+
+				"Add %[1]s to that placement, or leave it out with --from", c.member.Name, c, p.application.Name)
+			continue
+		}
 		p.refuse("spec.placement does not select %[1]s, so %[2]s would stay as it is\n"+
 			"Add %[1]s to the placement, pass --take-live to have that done, or leave it out with --from", c.member.Name, c)
 	}
@@ -100,6 +130,9 @@ func (a *Adopter) checkLayout(p *Plan, after *v1.WorkloadStatus) {
 	fix := "Pass --allow-changes to let that happen"
 	if p.stored != nil && !a.TakeLive {
 		fix = "Pass --take-live to change the host's spec to what runs, or --allow-changes to let the host's win"
+	}
+	if app := p.application; p.followsApplication() || app != nil && !app.isNew && app.Spec.Colocate != nil {
+		fix = fmt.Sprintf("The application %s decides where it runs. Change its placement or colocate to match what runs\n%s", app.Name, fix)
 	}
 	p.refuse("pods would stop: the host asks for %s; the members run %s\n  %s\n%s",
 		util.Pluralize(after.DesiredReplicas, "replica"), describeLayout(p.copies), strings.Join(moves, "\n  "), fix)

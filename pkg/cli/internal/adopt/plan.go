@@ -24,6 +24,10 @@ type Plan struct {
 	copies []memberObject
 	// dependencies are the unmarked ones that the controller is to take.
 	dependencies []memberObject
+	// neededBy holds, by KIND/NAME, the members in which each dependency was checked.
+	neededBy map[string][]*member
+	// application is nil for a workload that is to be part of none.
+	application *application
 }
 
 func (p *Plan) change(format string, args ...any) {
@@ -40,3 +44,8 @@ func (p *Plan) refuse(format string, args ...any) {
 
 // pending is true of a plan that has something to do, and may do it.
 func (p *Plan) pending() bool { return !p.Done && len(p.Refusals) == 0 }
+
+// createsApplication is true if the workload's application is to be created with it.
+func (p *Plan) createsApplication() bool {
+	return p.pending() && p.application != nil && p.application.isNew
+}

@@ -21,12 +21,23 @@ func (p *Plan) Layout() string { return describeLayout(p.copies) }
 // Steps lists every change, in the order in which they happen.
 func (p *Plan) Steps() (steps []string) {
 	for _, object := range p.Objects {
-		steps = append(steps, fmt.Sprintf("create %s %s on the host", object.GetKind(), object.GetName()))
+		step := fmt.Sprintf("create %s %s on the host", object.GetKind(), object.GetName())
+		if name := kinds.ApplicationOf(object); name != "" {
+			step += ", as part of the application " + name
+		}
+		steps = append(steps, step)
 	}
 	if p.stored == nil {
 		steps = append(steps, fmt.Sprintf("create %s %s on the host", p.Workload.WorkloadKind(), p.Workload.GetName()))
 	}
 	steps = append(steps, p.Changes...)
+	if app := p.application; p.createsApplication() && p == app.lastPending() {
+		layout := "not colocated"
+		if n := kinds.ColocatedIn(app.FleetApplication); n > 0 {
+			layout = "colocated in " + util.Pluralize(n, "member")
+		}
+		steps = append(steps, fmt.Sprintf("create %s %s on the host, %s", v1.KindFleetApplication, app.Name, layout))
+	}
 	var objects memberFindings
 	for _, object := range slices.Concat(p.copies, p.dependencies) {
 		objects.add(object.GetKind()+" "+object.GetName(), object)
@@ -66,6 +77,12 @@ func WriteManifests(out io.Writer, plans []*Plan) error {
 		fmt.Fprintln(out, "---")
 		if err := manifest.Write(out, withoutHostState(p.Workload)); err != nil {
 			return err
+		}
+		if p.createsApplication() && p == p.application.lastPending() {
+			fmt.Fprintln(out, "---")
+			if err := manifest.Write(out, p.application.FleetApplication); err != nil {
+				return err
+			}
 		}
 	}
 	return nil

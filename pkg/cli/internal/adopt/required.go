@@ -66,9 +66,13 @@ func (p *Plan) requiredObjects(ctx context.Context) ([]*requiredObject, error) {
 	}
 
 	dependencies := p.Workload.WorkloadSpec().Dependencies
+	var companions []v1.ObjectRef
+	if p.application != nil {
+		companions = p.application.companions
+	}
 	required := map[string]*requiredObject{}
 	for _, c := range p.copies {
-		refs := slices.Concat(dependencies.Include, services, referenced[c.member])
+		refs := slices.Concat(dependencies.Include, companions, services, referenced[c.member])
 		for i := 0; i < len(refs); i++ {
 			ref := refs[i]
 			key := ref.Kind + "/" + ref.Name

@@ -63,12 +63,18 @@ func (a *Adopter) poll(ctx context.Context, adoption *pendingAdoption) (done boo
 		return false, fmt.Errorf("it is frozen again: %s", w.WorkloadStatus().Frozen.Message)
 	}
 	adoption.remaining = slices.DeleteFunc(adoption.remaining, func(object memberObject) bool { return taken(ctx, w, object) })
-	done = len(adoption.remaining) == 0 && w.WorkloadStatus().Frozen == nil && status.Current(w)
+	done = len(adoption.remaining) == 0 && w.WorkloadStatus().Frozen == nil && status.Current(w) && hasJoined(w)
 	if !done || !annotatedByCommand(w) {
 		return done, nil
 	}
 	patch := fields{"metadata": fields{"annotations": fields{v1.AnnotationAdopt: nil}}}
 	return true, a.Host.Patch(ctx, w, client.RawPatch(types.MergePatchType, encode(patch)), client.FieldOwner(fieldManager))
+}
+
+// hasJoined is true once the workload follows its application, if it has one. A new label does not change the generation.
+func hasJoined(w v1.Workload) bool {
+	name, reported := kinds.ApplicationOf(w), w.WorkloadStatus()
+	return name == "" || reported.Application != nil && reported.Application.Name == name && !kinds.LeftByApplication(reported)
 }
 
 func taken(ctx context.Context, w v1.Workload, object memberObject) bool {
@@ -83,6 +89,9 @@ func taken(ctx context.Context, w v1.Workload, object memberObject) bool {
 }
 
 func describeWait(w v1.Workload, remaining []memberObject) string {
+	if len(remaining) == 0 && !hasJoined(w) {
+		return fmt.Sprintf("it to follow its application; see 'shoal status application/%s -n %s'", kinds.ApplicationOf(w), w.GetNamespace())
+	}
 	if len(remaining) == 0 {
 		return "the controller to report on it"
 	}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"shoal.dev/shoal/internal/util"
 	"shoal.dev/shoal/pkg/cli/internal/adopt"
@@ -28,37 +29,35 @@ type adoptCommand struct {
 func newAdoptCommand(env *environment) *cobra.Command {
 	c := &adoptCommand{environment: env, printed: lastPrinted{}}
 	cmd := &cobra.Command{
-		Use:   "adopt (WORKLOAD | -A)",
+		Use:   "adopt (WORKLOAD... | --application NAME [WORKLOAD...] | -A)",
 		Short: "Take over a workload as it runs in the members, or take back a lost host's fleet",
 		Long: "Adopt takes over a Deployment, ReplicaSet or StatefulSet and its dependencies, and restarts no pod. If the host has\n" +
 			"no such workload, adopt makes one with the layout that runs, and with overrides for what differs between members.\n" +
 			"If the host has one, its spec is kept, and must match what runs. Adopt also ends a freeze.\n\n" +
+			"With --application the workloads become part of that FleetApplication, and those that have its label already are\n" +
+			"adopted too. If the host lacks the application, adopt creates it: colocated if all its workloads run in the same\n" +
+			"members, and otherwise with each placed by itself. Either way no pod moves.\n\n" +
 			"All checks come before any change, and a run that was cut off can be repeated. Adopt reads the members through\n" +
 			"their Secrets, so it takes the right to get Secrets in shoal-system.",
 		Example: "  # See the manifest and each change, then take over\n" +
 			"  shoal adopt web -n shop --dry-run > web.yaml\n" +
 			"  shoal adopt web -n shop\n\n" +
+			"  # Take over workloads that call each other, and keep them together\n" +
+			"  shoal adopt web cart db --application shop -n shop\n\n" +
 			"  # On a new host, take back all that has Shoal's marks\n" +
 			"  shoal adopt -A\n\n" +
 			"  # On a host restored from a backup, keep what runs now\n" +
 			"  shoal adopt -A --take-live",
-		Args: func(cmd *cobra.Command, args []string) error {
-			switch {
-			case !c.all:
-				return workloadArg(cmd, args)
-			case len(args) > 0:
-				return errors.New("give either a workload or -A; a workload's namespace is given with -n")
-			}
-			return nil
+		Args: c.checkArgs,
+		ValidArgsFunction: func(cmd *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+			names, directive := env.completeWorkload(cmd, nil, typed)
+			return slices.DeleteFunc(names, func(name string) bool { return slices.Contains(args, name) }), directive
 		},
-		ValidArgsFunction: env.completeWorkload,
-		RunE: func(cmd *cobra.Command, args []string) error {
-			ref, _ := workloadRef(args)
-			return c.run(cmd.Context(), ref)
-		},
+		RunE: func(cmd *cobra.Command, args []string) error { return c.run(cmd.Context(), workloadRefs(args)) },
 	}
 	flags := cmd.Flags()
 	flags.BoolVarP(&c.all, "all-namespaces", "A", false, "Take back every workload whose copies have Shoal's marks")
+	flags.StringVar(&c.adopter.Application, "application", "", "Make the workloads part of this FleetApplication, and create it if the host lacks it")
 	flags.StringSliceVar(&c.adopter.From, "from", nil, "Take from these members only")
 	c.dryRun.addFlag(cmd, "Print the manifest, and each change on standard error, and change nothing")
 	flags.BoolVar(&c.adopter.TakeLive, "take-live", false, "Where the host's spec differs from what runs, change the spec")
@@ -68,10 +67,43 @@ func newAdoptCommand(env *environment) *cobra.Command {
 	return cmd
 }
 
-func (c *adoptCommand) run(ctx context.Context, ref string) error {
+func (c *adoptCommand) checkArgs(cmd *cobra.Command, args []string) error {
+	name, hasApplication := c.adopter.Application, cmd.Flags().Changed("application")
+	if application, _, found := applicationRef(args); found && strings.Contains(args[0], "/") {
+		return fmt.Errorf("%s is not a workload; to adopt an application's workloads, pass --application %s", args[0], application)
+	}
+	switch {
+	case c.all && len(args) > 0:
+		return errors.New("give either a workload or -A; a workload's namespace is given with -n")
+	case c.all && hasApplication:
+		return errors.New("give either --application or -A; with -A each workload keeps the application that it had")
+	case hasApplication && len(validation.IsDNS1123Subdomain(name))+len(validation.IsValidLabelValue(name)) > 0:
+		return fmt.Errorf("--application: %q is not an application's name; use at most 63 lower-case letters, digits, '-' and '.', "+
+			"with a letter or digit at each end", name)
+	case len(args) == 0 && !c.all && !hasApplication, slices.Contains(args, ""):
+		return missingArgError(cmd, "WORKLOAD")
+	}
+	return nil
+}
+
+// workloadRefs takes every argument as a workload. As in kubectl, KIND NAME... gives each name that kind.
+func workloadRefs(args []string) []string {
+	if len(args) < 2 || !status.IsKind(args[0]) {
+		return args
+	}
+	refs := slices.Clone(args[1:])
+	for i, name := range refs {
+		if !strings.Contains(name, "/") {
+			refs[i] = args[0] + "/" + name
+		}
+	}
+	return refs
+}
+
+func (c *adoptCommand) run(ctx context.Context, refs []string) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	plans, err := c.plan(ctx, ref)
+	plans, err := c.plan(ctx, refs)
 	if err != nil {
 		return err
 	}
@@ -100,7 +132,7 @@ func (c *adoptCommand) run(ctx context.Context, ref string) error {
 	return errors.Join(append(refusals, err)...)
 }
 
-func (c *adoptCommand) plan(ctx context.Context, ref string) ([]*adopt.Plan, error) {
+func (c *adoptCommand) plan(ctx context.Context, refs []string) ([]*adopt.Plan, error) {
 	host, err := c.client()
 	if err != nil {
 		return nil, err
@@ -117,8 +149,7 @@ func (c *adoptCommand) plan(ctx context.Context, ref string) ([]*adopt.Plan, err
 	if err != nil {
 		return nil, err
 	}
-	p, err := c.adopter.Plan(ctx, namespace, ref)
-	return []*adopt.Plan{p}, err
+	return c.adopter.Plan(ctx, namespace, refs)
 }
 
 func (c *adoptCommand) title(p *adopt.Plan) string {
@@ -168,6 +199,13 @@ func (c *adoptCommand) adopt(ctx context.Context, plans []*adopt.Plan) error {
 			started = append(started, p)
 		}
 	}
+	started = slices.DeleteFunc(started, func(p *adopt.Plan) bool {
+		err := c.adopter.CreateApplication(ctx, p)
+		if err != nil {
+			failures = append(failures, fmt.Errorf("%s: %w\nIt is left as it is until its application exists; run the command again", c.title(p), err))
+		}
+		return err != nil
+	})
 	waitCtx, cancel := withOptionalTimeout(ctx, c.timeout)
 	defer cancel()
 	hint := time.AfterFunc(10*time.Second, func() {
