@@ -57,7 +57,7 @@ var _ = Describe("An application", func() {
 		limitIn("b", corev1.ResourceRequestsCPU, "2")
 		create(shop, web, cart)
 		runsIn("a")
-		Expect(statusOf(web)()).To(And(haveShare("a", v1.ReasonApplication), haveShare("b", v1.ReasonApplication, "shop runs in a"),
+		Eventually(statusOf(web)).Should(And(haveShare("a", v1.ReasonApplication), haveShare("b", v1.ReasonApplication, "shop runs in a"),
 			HaveField("Application.Placement", v1.PlacementOfApplication)))
 		startedInB := everHadPods("b")
 		Expect(shoal("plan", "application/shop", "--lose", "a")).To(And(MatchRegexp(`c +Chosen`), MatchRegexp(`b +- +NoRoom`),
