@@ -55,7 +55,8 @@ func (p *allocation) restoreHighest() {
 				surplus.end = taken.start // An occupied range spans the gaps between pods, in which other members may run.
 			}
 		}
-		if !surplus.empty() && !m.fenced && (m == highest || m.ordinals.empty()) {
+		leftByApplication := p.colocation != nil && p.roleOf(m.name) != v1.RoleChosen && m.ordinals.empty()
+		if !surplus.empty() && !m.fenced && !leftByApplication && (m == highest || m.ordinals.empty()) {
 			m.ordinals = m.ordinals.cover(surplus)
 			highest, next = m, surplus.end
 		}

@@ -23,10 +23,14 @@ func (p *allocation) mayYetRun(m *allocatedMember) bool {
 	waitsForLowerOrdinals := m.replicas == 0 && p.set != nil && p.set.Ordered
 	// A set's evicted pod is not replaced until its node returns.
 	hasDeadNode := len(m.Pods.Stranded) > 0 || slices.ContainsFunc(m.Pods.Ordinals, func(pod OrdinalPod) bool { return pod.Stranded })
-	// Old pods can take all the room in a member whose update ended while it had no pods.
-	keepsOldPods := m.Copy != nil && p.hasOldPods(m.Copy)
 	return m.writable && m.failing == 0 && m.share > m.pending && m.revision == p.lastGood && !m.midUpdate() &&
-		!hasDeadNode && !waitsForLowerOrdinals && !keepsOldPods
+		!hasDeadNode && !waitsForLowerOrdinals && !p.keepsOldPods(m)
+}
+
+// keepsOldPods is true for a member that shows nothing of the revision. Old pods can take all the room in a member whose
+// update ended while it had no pods, or could not be read.
+func (p *allocation) keepsOldPods(m *allocatedMember) bool {
+	return m.Copy != nil && p.hasOldPods(m.Copy)
 }
 
 // chooseTrial picks the member for a trial, if one is needed. A set gets none, because an ordinal is an identity.
@@ -38,7 +42,7 @@ func (p *allocation) chooseTrial() {
 	candidates := slices.DeleteFunc(slices.Clone(p.members), func(m *allocatedMember) bool {
 		eligible := m.state == schedulable && m.writable && m.weight > 0 && min(m.maxReplicas, m.capacity) > 0
 		backsOff := m.unavailable != nil && !m.retrying // A limit above zero leaves it capacity meanwhile.
-		return !eligible || backsOff || m.share > 0 || m.failing > 0 || m.revision != p.lastGood || m.midUpdate()
+		return !eligible || backsOff || m.share > 0 || m.failing > 0 || m.revision != p.lastGood || m.midUpdate() || p.keepsOldPods(m)
 	})
 	if len(candidates) == 0 {
 		return

@@ -58,7 +58,9 @@ func (p *applicationPlan) listShares() (entries []v1.ApplicationCluster) {
 
 func (p *applicationPlan) listMembers() (entries []v1.ApplicationCluster) {
 	for _, m := range p.members {
-		if m.role == "" && m.retry == nil && len(p.members) > smallFleet {
+		// A member that no placement selects is seen only while it is read and has an empty copy. That is not worth a write.
+		selected := m.anyPart(func(own *eligibleMember) bool { return own.entry != nil })
+		if m.role == "" && m.retry == nil && (len(p.members) > smallFleet || !selected) {
 			continue
 		}
 		entry := v1.ApplicationCluster{Name: m.name, Role: m.role, Full: m.retry}

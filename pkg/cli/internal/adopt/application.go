@@ -133,7 +133,7 @@ func joinApplication(_ context.Context, p *Plan) error {
 	if app == nil {
 		return nil
 	}
-	if why := kinds.WhyCannotJoin(p.Workload, app.FleetApplication); why != "" {
+	if why := kinds.ApplicationConflict(p.Workload, app.FleetApplication); why != "" {
 		return fmt.Errorf("it cannot be part of the application %s: %s", app.Name, why)
 	}
 	if kinds.ApplicationOf(p.Workload) == "" {
