@@ -53,33 +53,35 @@ func (f *fit) lacks(replicas int, workload, why string) {
 	}
 }
 
-// fitIn places the pods that the member does not have yet, the largest first. The member's scheduler may take them in
-// another order, so where the application has failed to fit, it must also fit with the smallest first.
+// fitIn places the pods that the member does not have yet, the largest first. That can promise too much: the member's
+// scheduler may take them in another order, and the other members may take less than an even part. So where the
+// application has failed to fit, it must also fit with the smallest first, and with all replicas that could come there.
 func (p *applicationPlan) fitIn(m *applicationMember) *fit {
 	if m.measured != nil {
 		return m.measured
 	}
 	space := p.Space(m.name)
 	order := largestFirst(space, len(p.parts))
-	if m.measured = p.fitInOrder(m, space, order); m.measured.missing == 0 && m.retry != nil {
+	if m.measured = p.fitInOrder(m, space, order, p.need); m.measured.missing == 0 && m.retry != nil {
 		slices.Reverse(order)
-		m.measured = p.fitInOrder(m, space, order)
+		m.measured = p.fitInOrder(m, space, order, p.mostNeeded)
 	}
 	return m.measured
 }
 
-func (p *applicationPlan) fitInOrder(m *applicationMember, space Space, order []int) *fit {
+func (p *applicationPlan) fitInOrder(m *applicationMember, space Space, order []int, needOf func(*eligibility) int) *fit {
 	f, free := &fit{headroom: math.Inf(1)}, newFreeSpace(space)
 	for _, i := range order {
 		part, own := p.parts[i], m.parts[i]
 		if part == nil || own == nil || part.replicas == 0 {
 			continue
 		}
-		name, need := part.Workload.GetName(), p.need(part)
+		name, need := part.Workload.GetName(), needOf(part)
 		if own.state == cordoned {
 			f.lacks(need-own.replicasHigh, name, own.message)
 		}
-		f.lacks(need-own.maxReplicas, name, fmt.Sprintf("at most %s may run there", util.Pluralize(own.maxReplicas, "replica")))
+		f.lacks(p.need(part)-own.maxReplicas, name, fmt.Sprintf("at most %s may run there", util.Pluralize(own.maxReplicas, "replica")))
+		need = min(need, max(p.need(part), own.maxReplicas))
 		if i >= len(space.Pods) || !space.Pods[i].Room.Known {
 			f.headroom = 0
 			continue

@@ -137,8 +137,20 @@ func (p *applicationPlan) need(part *eligibility) int {
 	if part.policy == v1.PolicyDuplicated {
 		return part.replicas
 	}
-	total := max(part.replicas, when(part.minSurviving() > 0 && !part.edited(), int(part.last.DesiredReplicas))) // A spread adds some.
-	return (total + p.wanted - 1) / p.wanted
+	return (part.replicasWithExtras() + p.wanted - 1) / p.wanted
+}
+
+// mostNeeded is how many of a workload's replicas go to one member if each of the others has room for only one.
+func (p *applicationPlan) mostNeeded(part *eligibility) int {
+	if part.policy == v1.PolicyDuplicated {
+		return part.replicas
+	}
+	return max(p.need(part), part.replicasWithExtras()-(p.wanted-1))
+}
+
+// replicasWithExtras includes those that a spread adds.
+func (p *eligibility) replicasWithExtras() int {
+	return max(p.replicas, when(p.minSurviving() > 0 && !p.edited(), int(p.last.DesiredReplicas)))
 }
 
 // holdsData is true for a member whose data the application must stay with, or go back to.
