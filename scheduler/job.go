@@ -45,6 +45,10 @@ type JobMember struct {
 	Pods Pods
 	// Refusal says why the member has lately refused the Job or one of its dependencies.
 	Refusal string
+	// Failure says why writing them has lately kept failing, for a reason that may pass.
+	Failure string
+	// Retried is true for a member that has had a Refusal or a Failure before.
+	Retried bool
 	// HasDependencies is true once all that the pods need is in the member.
 	HasDependencies bool
 	// Note is passed on to the status, such as a dependency that is still on its way.
@@ -71,6 +75,8 @@ type JobDecision struct {
 	// Member is where the Job runs, or is to. It is empty for a Job that needs none, or has none yet.
 	Member string
 	Step   JobStep
+	// LeftToFinish is true while a copy runs that the host no longer follows. It still needs its dependencies.
+	LeftToFinish bool
 	// Remove names the members whose copy is to be deleted, if it is unchanged.
 	Remove []string
 	// Status is for the host's Job.
@@ -94,6 +100,8 @@ func PlanJob(in JobInput) JobDecision {
 	for i := range in.Members {
 		if m := &in.Members[i]; m.writable() && m.Copy != nil && m.Copy.DeletionTimestamp == nil && !p.keeps(m) {
 			p.Remove = append(p.Remove, m.Cluster.Name)
+		} else if m.runsCopy() && p.Member == "" {
+			p.LeftToFinish = true
 		}
 	}
 	p.WakeAt = p.earliest
@@ -123,6 +131,8 @@ func (p *jobPlan) advance() {
 	case p.Status.StartTime != nil:
 		p.report(corev1.ConditionUnknown, "MemberUnknown", "it has started, but its annotation "+v1.AnnotationMember+
 			" was removed, and not all members can be read to find its copy")
+	case slices.Contains(p.Job.Finalizers, v1.Finalizer) && p.Previous == "" && p.anyConnecting():
+		p.NeedsFinalizer = true // An earlier controller has chosen a member, which may have a copy.
 	case ptr.Deref(p.Job.Spec.Suspend, false):
 		p.report(corev1.ConditionFalse, "Suspended", "its member is chosen when it is resumed")
 		p.reportSuspension()
@@ -134,6 +144,10 @@ func (p *jobPlan) advance() {
 
 // start takes a Job that has never run as far as the record of its copy. Until then its member may still change.
 func (p *jobPlan) start() {
+	if i := slices.IndexFunc(p.Members, func(m JobMember) bool { return m.runsCopy() }); i >= 0 {
+		p.report(corev1.ConditionFalse, "Pending", "waiting for an earlier Job of this name to end in "+p.Members[i].Cluster.Name)
+		return
+	}
 	m := p.choose()
 	if m == nil {
 		return
@@ -142,7 +156,7 @@ func (p *jobPlan) start() {
 	waitsFor := "its copy"
 	switch {
 	case m.Copy != nil && !p.isCurrent(m.Copy):
-		waitsFor = "an earlier Job of this name to end"
+		waitsFor = "the deletion of an earlier copy"
 	case !m.HasDependencies:
 		waitsFor = "its dependencies"
 	case m.Copy == nil:
@@ -150,7 +164,9 @@ func (p *jobPlan) start() {
 	default:
 		p.Step = JobRecord
 	}
-	p.report(corev1.ConditionFalse, "Starting", joined("waiting for "+waitsFor+" in "+p.Member, m.Note))
+	if !m.Retried || p.Step == JobRecord { // Otherwise the status would change back and forth with each attempt.
+		p.report(corev1.ConditionFalse, "Starting", joined("waiting for "+waitsFor+" in "+p.Member, m.Note))
+	}
 }
 
 // follow mirrors the recorded copy. If that can no longer finish, the Job fails, because it may have done its work.
@@ -158,9 +174,9 @@ func (p *jobPlan) follow(name string) {
 	m := p.member(name)
 	switch {
 	case m == nil:
-		p.fail("MemberRemoved", name+" was removed from the fleet before the Job was seen to finish")
+		p.fail(memberRemoved, name+" was removed from the fleet before the Job was seen to finish")
 	case p.isRecorded(m.Copy) && kinds.JobFinished(&m.Copy.Status):
-		p.mirror(&m.Copy.Status)
+		p.mirror(m.Copy)
 		p.report(corev1.ConditionTrue, "Finished", "ran in "+name)
 	case m.fenced():
 		p.fail("MemberFenced", name+" was fenced before the Job was seen to finish")
@@ -173,7 +189,7 @@ func (p *jobPlan) follow(name string) {
 		p.fail("CopyLost", "its copy in "+name+" was deleted before it was seen to finish")
 	default:
 		p.Member = name
-		p.mirror(&m.Copy.Status)
+		p.mirror(m.Copy)
 		p.reportRunning(m)
 		if m.writable() && m.Copy.DeletionTimestamp == nil {
 			p.Step = JobUpdate
@@ -186,6 +202,8 @@ func (p *jobPlan) follow(name string) {
 func (p *jobPlan) awaitRemoval(m *JobMember) {
 	switch {
 	case m == nil, m.fenced(), p.orphans():
+	case m.Contact == Connecting:
+		p.NeedsFinalizer = true
 	case m.Contact != Answering:
 		p.NeedsFinalizer = true
 		p.report(corev1.ConditionUnknown, "MemberUnreadable", m.awaitsFence("it is being deleted, but may still run in"))
@@ -199,18 +217,30 @@ func (p *jobPlan) awaitRemoval(m *JobMember) {
 // the host may have been restored from a backup.
 func (p *jobPlan) keeps(m *JobMember) bool {
 	c := m.Copy
-	runs := hasStarted(c) && !kinds.JobFinished(&c.Status) && !m.fenced()
 	switch {
 	case !p.owns(c):
-		return runs && !ptr.Deref(c.Spec.Suspend, false)
+		return m.runsCopy()
 	case p.Job.DeletionTimestamp != nil:
-		return runs && p.orphans()
+		return m.runsCopy() && p.orphans()
 	case kinds.JobFinished(&p.Status):
-		return kinds.JobFinished(&c.Status) // Its pods have the logs.
+		rejoined := p.condition(batchv1.JobFailed) != nil && p.condition(batchv1.JobFailed).Reason == memberRemoved
+		return kinds.JobFinished(&c.Status) || rejoined && m.runsCopy() // A finished copy's pods have the logs.
 	case p.Job.Annotations[v1.AnnotationMember] != "":
 		return p.isRecorded(c)
 	}
 	return hasStarted(c) || m.Cluster.Name == p.Member && p.isCurrent(c)
+}
+
+// memberRemoved is the reason for which a Job fails on the host, and yet is left to finish if its member joins again.
+const memberRemoved = "MemberRemoved"
+
+// runsCopy is true if the member's copy has pods, or is about to.
+func (m *JobMember) runsCopy() bool {
+	return m.Copy != nil && !ptr.Deref(m.Copy.Spec.Suspend, false) && !kinds.JobFinished(&m.Copy.Status) && !m.fenced()
+}
+
+func (p *jobPlan) anyConnecting() bool {
+	return slices.ContainsFunc(p.Members, func(m JobMember) bool { return m.Contact == Connecting })
 }
 
 func (p *jobPlan) orphans() bool { return p.Job.Annotations[v1.AnnotationOrphan] == "true" }

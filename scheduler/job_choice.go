@@ -7,6 +7,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/json"
 
@@ -42,7 +43,15 @@ func (p *jobPlan) choose() *JobMember {
 		return nil
 	}
 	candidates, causes, mayPass := p.candidates(placement)
-	if slices.ContainsFunc(candidates, func(c jobCandidate) bool { return c.Contact == Connecting }) {
+	if kinds.ApplicationOf(p.Job) == "" && len(candidates)+len(causes) > 1 && kinds.HasData(kinds.WorkloadOfJob(p.Job)) {
+		p.stall(v1.StalledUnplaced, fmt.Sprintf("it mounts a volume claim, whose data is in one member, but could run in several; name that "+
+			`member in the annotation %s, as {"clusters": [{"name": "MEMBER"}]}, or make the Job part of an application`, v1.AnnotationPlacement))
+		return nil
+	}
+	if i := slices.IndexFunc(candidates, func(c jobCandidate) bool { return c.Contact == Connecting }); i >= 0 {
+		if p.condition(v1.ConditionScheduled) == nil { // A restart changes no status.
+			p.report(corev1.ConditionFalse, "Pending", "waiting until "+candidates[i].Cluster.Name+" has been read")
+		}
 		return nil
 	}
 	need := max(1, kinds.JobPods(p.Job))
@@ -87,7 +96,8 @@ func (p *jobPlan) placement() (placement jobPlacement, known bool) {
 	own, hasOwn := p.Job.Annotations[v1.AnnotationPlacement]
 	placement.Placement = &v1.Placement{}
 	switch {
-	case a == nil && hasOwn:
+	// A hook that waited for an application without a member would hold up the upgrade that gives it one.
+	case hasOwn && (a == nil || cannotRun(a)):
 		unknown, err := json.UnmarshalStrict([]byte(own), placement.Placement)
 		if err = cmp.Or(append(unknown, err)...); err != nil {
 			p.stall(v1.StalledInvalidSpec, fmt.Sprintf("its annotation %s is not a placement in JSON: %v; correct or remove it", v1.AnnotationPlacement, err))
@@ -120,6 +130,12 @@ func (p *jobPlan) placement() (placement jobPlacement, known bool) {
 		return placement, false
 	}
 	return placement, true
+}
+
+// cannotRun is true for an application that gets no member until a person acts.
+func cannotRun(a *v1.FleetApplication) bool {
+	hasMember := slices.ContainsFunc(a.Status.Clusters, func(c v1.ApplicationCluster) bool { return runsIn(a, c.Name) })
+	return kinds.WhyInvalid(a) != "" || !hasMember && meta.IsStatusConditionTrue(a.Status.Conditions, v1.ConditionStalled)
 }
 
 // runsIn is true for a member that is to run workloads of the application.
@@ -156,6 +172,8 @@ func (p *jobPlan) candidates(placement jobPlacement) (candidates []jobCandidate,
 			why = "the member is suspended"
 		case m.Refusal != "":
 			why = m.Refusal
+		case m.Failure != "":
+			why, mayPass = m.Failure, true
 		case m.Contact != Answering && m.Contact != Connecting:
 			why, mayPass = "cannot be read: "+m.Problem, true
 		default:

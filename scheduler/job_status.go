@@ -22,12 +22,14 @@ var announcedBy = map[batchv1.JobConditionType]batchv1.JobConditionType{
 }
 
 // mirror gives the host's Job the status of its copy.
-func (p *jobPlan) mirror(c *batchv1.JobStatus) {
-	s := &p.Status
+func (p *jobPlan) mirror(from *batchv1.Job) {
+	s, c := &p.Status, &from.Status
 	s.StartTime = cmp.Or(s.StartTime, c.StartTime)
 	s.Active, s.Ready, s.Terminating = c.Active, new(min(c.Active, ptr.Deref(c.Ready, 0))), c.Terminating
 	s.Succeeded, s.Failed = max(s.Succeeded, c.Succeeded), max(s.Failed, c.Failed)
-	s.CompletedIndexes, s.FailedIndexes = c.CompletedIndexes, c.FailedIndexes
+	if ptr.Deref(from.Spec.Completions, 0) <= ptr.Deref(p.Job.Spec.Completions, 0) { // The host refuses an index beyond its own.
+		s.CompletedIndexes, s.FailedIndexes = c.CompletedIndexes, c.FailedIndexes
+	}
 	if kinds.JobHas(c, batchv1.JobSuspended) || !ptr.Deref(p.Job.Spec.Suspend, false) {
 		p.reportSuspension()
 	}

@@ -125,6 +125,25 @@ func TestPlanJob(t *testing.T) {
 			c.Application = nil
 			place(c, `{"clusters":[{"name":"c"}]}`)
 		}, "create c finalizer |"},
+		{"runs by its own placement if its application can get no member", func(c *jobCase) {
+			c.joinApplication("")
+			c.Application.Status.Conditions = []metav1.Condition{{Type: v1.ConditionStalled, Status: metav1.ConditionTrue}}
+			place(c, `{"clusters":[{"name":"c"}]}`)
+		}, "create c finalizer |"},
+		{"needs one member for its data", func(c *jobCase) {
+			c.Job.Spec.Template.Spec.Volumes = []corev1.Volume{{VolumeSource: corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{}}}}
+		}, "wait Stalled | it mounts a volume claim"},
+		{"leaves a member whose writes keep failing", func(c *jobCase) { c.Previous, c.in("b").Failure = "b", "500" }, "create c finalizer |"},
+		{"waits for an earlier Job of its name in any member", func(c *jobCase) { c.runIn("a"); c.Job.UID = "new"; clear(c.Job.Annotations) },
+			"wait | waiting for an earlier Job of this name to end in a"},
+		{"looks for the copy that an earlier controller made", func(c *jobCase) {
+			c.Job.Finalizers, c.in("a").Contact = []string{v1.Finalizer}, scheduler.Connecting
+			place(c, `{"clusters":[{"name":"c"}]}`)
+		}, "wait finalizer |"},
+		{"is left to finish when its removed member joins again", func(c *jobCase) {
+			c.runIn("a")
+			c.Job.Status.Conditions = []batchv1.JobCondition{{Type: batchv1.JobFailed, Status: corev1.ConditionTrue, Reason: "MemberRemoved"}}
+		}, "wait Failed |"},
 
 		{"records its copy, and removes a spare one", func(c *jobCase) { c.create("a"); c.create("b") }, "record b remove-a finalizer |"},
 		{"replaces a copy of an earlier generation", func(c *jobCase) { c.create("b"); c.Job.Generation++ }, "wait b remove-b finalizer |"},
@@ -162,6 +181,16 @@ func TestPlanJob(t *testing.T) {
 				t.Errorf("got  %s\nwant %s", got, row.want)
 			}
 		})
+	}
+}
+
+func TestTheIndexesOfAJobThatWasScaledDownWaitForItsCopy(t *testing.T) {
+	c := newJobCase()
+	c.Job.Spec.Completions = new(int32(10))
+	c.runIn("a")
+	c.Job.Spec.Completions, c.in("a").Copy.Status.CompletedIndexes = new(int32(5)), "7"
+	if d := scheduler.PlanJob(c.JobInput); d.Status.CompletedIndexes != "" || d.Step != scheduler.JobUpdate {
+		t.Errorf("the indexes are %q, and the step is %d", d.Status.CompletedIndexes, d.Step)
 	}
 }
 

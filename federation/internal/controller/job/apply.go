@@ -171,7 +171,7 @@ func (p *pass) recordOutcome(err error) error {
 	case err == nil:
 		p.failure = ""
 	case protocol.OutcomeOf(err) == protocol.Rejected && p.recorded() == "":
-		p.refuse(p.member, "it refused the Job: "+err.Error())
+		p.refuse(p.member, "it refused the Job: "+err.Error(), false)
 		p.c.queue.Add(p.name)
 		return nil
 	default:

@@ -40,7 +40,8 @@ const (
 	// requestTimeout is longer than an API server waits for an admission webhook, so that the error names the webhook.
 	requestTimeout = 40 * time.Second
 	// eventPause keeps a member whose pods come and go from having Jobs reconciled without a break.
-	eventPause = time.Second
+	eventPause  = time.Second
+	pausePerJob = 20 * time.Millisecond
 )
 
 // Workloads is what Jobs share with the workloads' controller.
@@ -62,16 +63,18 @@ type Controller struct {
 	events       events.EventRecorder
 	copies       *copyIndex
 	queue        workqueue.TypedRateLimitingInterface[types.NamespacedName]
+	namespaces   fair.Locks
 
 	// states holds a *state for the name of each Job that has not finished.
 	states sync.Map
 	// wantRoom holds the name of each Job that waits for room.
 	wantRoom sync.Map
+	roomGrew chan struct{}
 }
 
 // New returns a controller that listens to the fleet, which must have no members yet. SetupWithManager has it run.
 func New(fleet *cluster.Fleet, workloads Workloads) *Controller {
-	c := &Controller{fleet: fleet, workloads: workloads}
+	c := &Controller{fleet: fleet, workloads: workloads, roomGrew: make(chan struct{}, 1)}
 	c.queue = fair.NewQueue("job", workqueue.NewTypedItemExponentialFailureRateLimiter[types.NamespacedName](50*time.Millisecond, 15*time.Second),
 		fair.Order[types.NamespacedName]{Workers: workers, NamespaceOf: func(name types.NamespacedName) string { return name.Namespace }})
 	c.copies = newCopyIndex(c.queue.Add, c.enqueueUnfinished)
@@ -86,8 +89,9 @@ func New(fleet *cluster.Fleet, workloads Workloads) *Controller {
 			}
 		},
 		RoomGrew: func(string) {
-			for name := range c.wantRoom.Range {
-				c.queue.AddAfter(name.(types.NamespacedName), eventPause)
+			select {
+			case c.roomGrew <- struct{}{}:
+			default:
 			}
 		},
 	})
@@ -97,6 +101,9 @@ func New(fleet *cluster.Fleet, workloads Workloads) *Controller {
 // SetupWithManager has the manager run the controller while this process leads. live reads the host without a cache.
 func (c *Controller) SetupWithManager(mgr manager.Manager, live client.Reader, dependencies *dependency.Controller) error {
 	c.host, c.live, c.events, c.dependencies = mgr.GetClient(), live, mgr.GetEventRecorder(v1.FieldManager), dependencies
+	if err := mgr.Add(manager.RunnableFunc(c.offerRoom)); err != nil {
+		return err
+	}
 	log := mgr.GetLogger().WithName("job")
 	return builder.TypedControllerManagedBy[types.NamespacedName](mgr).Named("job").
 		WithOptions(controller.TypedOptions[types.NamespacedName]{
@@ -115,6 +122,26 @@ func (c *Controller) SetupWithManager(mgr manager.Manager, live client.Reader, d
 		Watches(&batchv1.Job{}, handler.TypedEnqueueRequestsFromMapFunc(c.jobChanged)).
 		Watches(&v1.FleetApplication{}, handler.TypedEnqueueRequestsFromMapFunc(c.applicationChanged)).
 		Complete(reconcile.TypedFunc[types.NamespacedName](c.reconcile))
+}
+
+// offerRoom has the Jobs that wait for room reconciled when it grows. The more there are, the longer it pauses afterwards.
+func (c *Controller) offerRoom(ctx context.Context) error {
+	for ctx.Err() == nil {
+		select {
+		case <-ctx.Done():
+		case <-c.roomGrew:
+		}
+		pause := eventPause
+		for name := range c.wantRoom.Range {
+			c.queue.Add(name.(types.NamespacedName))
+			pause += pausePerJob
+		}
+		select {
+		case <-ctx.Done():
+		case <-time.After(pause):
+		}
+	}
+	return nil
 }
 
 // Enqueue asks for a reconcile if the key is a Job's.

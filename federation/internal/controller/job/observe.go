@@ -36,10 +36,11 @@ func (p *pass) observe(ctx context.Context) (in scheduler.JobInput, err error) {
 	}
 	p.loadState()
 	in = scheduler.JobInput{Now: time.Now(), Job: p.job, Previous: p.member}
-	for _, view := range p.views {
-		if view.Reason != v1.MemberDuplicate {
-			in.Members = append(in.Members, p.observeMember(ctx, &view))
-		}
+	if p.recorded() == "" {
+		p.retryAt = p.checkFailures()
+	}
+	for i := range p.views {
+		in.Members = append(in.Members, p.observeMember(ctx, &p.views[i]))
 	}
 	if slices.ContainsFunc(in.Members, func(m scheduler.JobMember) bool { return m.Copy != nil }) {
 		again, err := p.readJob(ctx)
@@ -90,8 +91,14 @@ func (p *pass) observeMember(ctx context.Context, view *cluster.View) scheduler.
 	if m.Contact != scheduler.Answering {
 		return m
 	}
-	if refused := p.refusals[view.Name]; time.Now().Before(refused.until) {
-		m.Refusal, p.retryAt = refused.message, util.Earliest(p.retryAt, refused.until)
+	refused, retried := p.refusals[view.Name]
+	if m.Retried = retried; time.Now().Before(refused.until) {
+		p.retryAt = util.Earliest(p.retryAt, refused.until)
+		if refused.mayPass {
+			m.Failure = refused.message
+		} else {
+			m.Refusal = refused.message
+		}
 	}
 	key := p.copyKey(view)
 	if view.Name == p.member {
@@ -100,7 +107,9 @@ func (p *pass) observeMember(ctx context.Context, view *cluster.View) scheduler.
 
 	listed, err := p.c.copies.has(view, types.NamespacedName{Namespace: key.Namespace, Name: key.Name})
 	if view.Name == p.recorded() || err == nil && (listed || view.Name == p.member) {
-		if err = p.readCopy(ctx, view, &m); err != nil {
+		// No event tells of a copy that has the label of an earlier host.
+		unwatched := view.Name == p.recorded() && (err != nil || !listed) && !kinds.JobFinished(&p.job.Status)
+		if err = p.readCopy(ctx, view, &m); err != nil || unwatched {
 			p.retryAt = util.Earliest(p.retryAt, time.Now().Add(readRetry))
 		}
 	}
@@ -115,7 +124,7 @@ func (p *pass) observeMember(ctx context.Context, view *cluster.View) scheduler.
 	return m
 }
 
-// readRetry is how soon a copy that could not be read is read again.
+// readRetry is how soon a copy that could not be read, or is not watched, is read again.
 const readRetry = 5 * time.Second
 
 func (p *pass) readCopy(ctx context.Context, view *cluster.View, m *scheduler.JobMember) error {
@@ -130,7 +139,7 @@ func (p *pass) readCopy(ctx context.Context, view *cluster.View, m *scheduler.Jo
 		m.Copy = found
 	default:
 		m.Refusal = fmt.Sprintf("it has a Job %s that is not from this host; delete that, or rename this one", found.Name)
-		p.refuse(view.Name, m.Refusal)
+		p.refuse(view.Name, m.Refusal, false)
 		p.retryAt = util.Earliest(p.retryAt, p.refusals[view.Name].until)
 	}
 	return nil

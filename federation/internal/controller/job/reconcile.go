@@ -62,7 +62,7 @@ func (p *pass) run(ctx context.Context) error {
 	}
 	decision := p.plan(in)
 	p.retryAt = util.Earliest(p.retryAt, decision.WakeAt)
-	if changed := p.declareDependencies(decision.Member); changed {
+	if changed := p.declareDependencies(decision); changed {
 		p.c.queue.Add(p.name) // The decision does not know of them yet.
 		return nil
 	}
@@ -105,6 +105,9 @@ func (p *pass) plan(in scheduler.JobInput) scheduler.JobDecision {
 		room, query := queryIn(member)
 		return room.Room(query)
 	}
+	// Only one Job of a namespace waits for the lock that all plans share.
+	p.c.namespaces.Lock(p.name.Namespace)
+	defer p.c.namespaces.Unlock(p.name.Namespace)
 	planning := p.c.workloads.Planning()
 	planning.Lock()
 	defer planning.Unlock()
@@ -118,7 +121,8 @@ func (p *pass) plan(in scheduler.JobInput) scheduler.JobDecision {
 	if decision.Member != p.member || decision.Member == "" {
 		p.releaseRoom()
 	}
-	if decision.Member != "" {
+	// A user can write any member's name in the annotation.
+	if view, found := cluster.Find(p.views, decision.Member); found && kinds.AllowsNamespace(view.Cluster, p.name.Namespace) {
 		room, query := queryIn(decision.Member)
 		room.Reserve(query, kinds.JobPods(p.job))
 		p.reservedIn, p.reservedAs = room, query.WorkloadKey
@@ -127,14 +131,15 @@ func (p *pass) plan(in scheduler.JobInput) scheduler.JobDecision {
 }
 
 // declareDependencies keeps in the member what the Job's pods need. It returns true if their status has changed.
-func (p *pass) declareDependencies(member string) (changed bool) {
+func (p *pass) declareDependencies(decision scheduler.JobDecision) (changed bool) {
+	member := decision.Member
 	key := capacity.WorkloadKey{Kind: kinds.Job, Namespace: p.name.Namespace, Name: p.name.Name}
 	if member != p.member {
-		p.member, p.dependencies, p.failure = member, dependencyStatus{}, ""
+		p.member, p.dependencies, p.failure, p.failingSince = member, dependencyStatus{}, "", time.Time{}
 	}
 	before := p.dependencies
 	view, _ := cluster.Find(p.views, member)
-	if member == "" {
+	if member == "" && !decision.LeftToFinish {
 		p.c.dependencies.Forget(key)
 	}
 	if view.Connection == nil {
@@ -144,9 +149,10 @@ func (p *pass) declareDependencies(member string) (changed bool) {
 	report := p.c.dependencies.Declare(key, kinds.WorkloadOfJob(p.job), &v1.WorkloadStatus{},
 		[]dependency.Want{{Member: view, Revisions: []render.Revision{revision}, Write: true}})
 	arrival, listed := report.Members[member]
-	p.dependencies = dependencyStatus{ready: !listed || arrival.Ready, note: joinNotes(slices.Concat([]string{arrival.Note}, report.Warnings)...)}
-	if arrival.Refusal != "" && p.recorded() == "" {
-		p.refuse(member, arrival.Refusal)
+	p.dependencies = dependencyStatus{ready: !listed || arrival.Ready, failure: arrival.Failure,
+		note: joinNotes(slices.Concat([]string{arrival.Note}, report.Warnings)...)}
+	if arrival.Refusal != "" && p.recorded() == "" && decision.Step != scheduler.JobRecord {
+		p.refuse(member, arrival.Refusal, false)
 		return true
 	}
 	return p.dependencies != before
