@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"shoal.dev/shoal/internal/util"
+	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
 
 // Space is what a member has free for all of an application's workloads. What they have reserved there counts as free.
@@ -77,6 +78,9 @@ func (p *applicationPlan) fitInOrder(m *applicationMember, space Space, order []
 			continue
 		}
 		name, need := part.Workload.GetName(), needOf(part)
+		if part.policy == v1.PolicyDuplicated {
+			need = max(need, own.minReplicas)
+		}
 		if own.state == cordoned {
 			f.lacks(need-own.replicasHigh, name, own.message)
 		}

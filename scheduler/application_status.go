@@ -127,7 +127,7 @@ func (p *applicationPlan) explainChosen(m *applicationMember) (v1.ShareReason, s
 		return slices.ContainsFunc(p.members, func(o *applicationMember) bool { return o.isCandidate() && holds(o) })
 	}
 	switch {
-	case p.isShort(m) || m.last.Role != v1.RoleChosen && p.fitIn(m).missing > 0:
+	case p.isShort(m) || (m.last.Role != v1.RoleChosen || p.moving() && m.readable) && p.fitIn(m).missing > 0:
 		return v1.ReasonNoRoom, "cannot run all its workloads" + prefixed("; ", p.fitIn(m).why)
 	case p.hasData:
 		return v1.ReasonHoldsData, "the application's data is here"

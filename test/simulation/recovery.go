@@ -236,9 +236,19 @@ func (w *World) addNodes() {
 // needsRoom is true when a pod has no node, or a replica no member, and more room might help.
 func (w *World) needsRoom(a *App) bool {
 	return slices.ContainsFunc(w.members, func(m *Member) bool {
-		waiting := m.locals[a.index].count(func(p pod) bool { return !p.bound() }) > 0 || a.Status().UnplacedReplicas > 0
+		waiting := m.locals[a.index].count(func(p pod) bool { return !p.bound() }) > 0 || a.Status().UnplacedReplicas > 0 || w.moveNeedsRoomIn(m)
 		return waiting && m.nodes[len(m.nodes)-1].slots < largeNodeSlots
 	})
+}
+
+// moveNeedsRoomIn is true if the application's status says that the target of its move is too small. Ordinals wait in the
+// source meanwhile, so no pod is Pending.
+func (w *World) moveNeedsRoomIn(m *Member) bool {
+	if w.application == nil || w.application.Status.Move == nil || w.application.Status.Move.Phase != v1.MoveRunning {
+		return false
+	}
+	entry := kinds.ApplicationEntry(&w.application.Status, m.object.Name)
+	return entry.Role == v1.RoleChosen && entry.Reason == v1.ReasonNoRoom
 }
 
 func (a *App) checkPlanReached() {
