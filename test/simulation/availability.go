@@ -121,7 +121,8 @@ func (r *request) checkAvailability(before int32, excused bool) {
 		desired = min(r.desired, a.Status().DesiredReplicas)
 	}
 	// A fence stops replicas with data at once. A plan from a stale cache of the host cannot know that it has been lifted.
-	fenceLifted := r.sawFence && !r.local.member.fenced && r.local.isSet()
+	// Nor can a write that is on its way be called back.
+	fenceLifted := r.sawFence && !r.local.member.fenced && (r.local.isSet() || r.sentUnderFence)
 	if excused || fenceLifted || r.stopsFirst() {
 		a.recordLoss()
 	}

@@ -69,7 +69,7 @@ func (p *pass) Send(write *protocol.Write) {
 	r := &request{write: write, sender: p.c, workload: p.wl, local: m.locals[p.wl.app.index],
 		step: write.Step, object: write.Workload, hostGeneration: write.HostGeneration, seenAt: p.seenAt, incarnation: p.wl.incarnation,
 		desired: status.DesiredReplicas, minReplicas: replicasOf(write.Workload), keepsClaims: entryOf(status, write.Member).KeepsClaims}
-	r.sawFence = isTainted(p.c.clusters[m.index], v1.TaintFenced)
+	r.sawFence, r.sentUnderFence = isTainted(p.c.clusters[m.index], v1.TaintFenced), m.fenced
 	r.enqueue()
 }
 

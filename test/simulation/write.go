@@ -64,6 +64,8 @@ type request struct {
 	seenAt time.Duration
 	// sawFence is true if the member was fenced in the plan's cache of the host.
 	sawFence bool
+	// sentUnderFence is true if the member really was fenced then.
+	sentUnderFence bool
 }
 
 func (r *request) key() key { return key{r.local.app.index, r.write.Placeholders} }
