@@ -51,14 +51,14 @@ func (c *jobCase) create(member string) *batchv1.Job {
 	return c.in(member).Copy
 }
 
-// runIn gives the Job a recorded copy that has started, with these conditions.
-func (c *jobCase) runIn(member string, conditions ...batchv1.JobConditionType) {
-	running := c.create(member)
+// runInA gives the Job a recorded copy in a that has started, with these conditions.
+func (c *jobCase) runInA(conditions ...batchv1.JobConditionType) {
+	running := c.create("a")
 	running.Spec.Suspend, running.Status.StartTime = new(false), &metav1.Time{Time: c.Now}
 	for _, condition := range conditions {
 		running.Status.Conditions = append(running.Status.Conditions, batchv1.JobCondition{Type: condition, Status: corev1.ConditionTrue})
 	}
-	c.Job.Annotations[v1.AnnotationMember], c.Job.Annotations[v1.AnnotationCopyUID] = member, string(running.UID)
+	c.Job.Annotations[v1.AnnotationMember], c.Job.Annotations[v1.AnnotationCopyUID] = "a", string(running.UID)
 }
 
 func (c *jobCase) joinApplication(chosen string) {
@@ -134,45 +134,45 @@ func TestPlanJob(t *testing.T) {
 			c.Job.Spec.Template.Spec.Volumes = []corev1.Volume{{VolumeSource: corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{}}}}
 		}, "wait Stalled | it mounts a volume claim"},
 		{"leaves a member whose writes keep failing", func(c *jobCase) { c.Previous, c.in("b").Failure = "b", "500" }, "create c finalizer |"},
-		{"waits for an earlier Job of its name in any member", func(c *jobCase) { c.runIn("a"); c.Job.UID = "new"; clear(c.Job.Annotations) },
+		{"waits for an earlier Job of its name in any member", func(c *jobCase) { c.runInA(); c.Job.UID = "new"; clear(c.Job.Annotations) },
 			"wait | waiting for an earlier Job of this name to end in a"},
 		{"looks for the copy that an earlier controller made", func(c *jobCase) {
 			c.Job.Finalizers, c.in("a").Contact = []string{v1.Finalizer}, scheduler.Connecting
 			place(c, `{"clusters":[{"name":"c"}]}`)
 		}, "wait finalizer |"},
 		{"is left to finish when its removed member joins again", func(c *jobCase) {
-			c.runIn("a")
+			c.runInA()
 			c.Job.Status.Conditions = []batchv1.JobCondition{{Type: batchv1.JobFailed, Status: corev1.ConditionTrue, Reason: "MemberRemoved"}}
 		}, "wait Failed |"},
 
 		{"records its copy, and removes a spare one", func(c *jobCase) { c.create("a"); c.create("b") }, "record b remove-a finalizer |"},
 		{"replaces a copy of an earlier generation", func(c *jobCase) { c.create("b"); c.Job.Generation++ }, "wait b remove-b finalizer |"},
-		{"follows a copy whose record was removed", func(c *jobCase) { c.runIn("a"); clear(c.Job.Annotations) }, "record a finalizer |"},
-		{"follows its copy after it was restored under a new UID", func(c *jobCase) { c.runIn("a"); c.Job.UID = "restored" }, "update a finalizer | runs in a"},
-		{"says why its pods do not start", func(c *jobCase) { c.runIn("a"); c.in("a").Pods.Failure = "ErrImagePull" }, "update a finalizer | runs in a; ErrImagePull"},
-		{"announces an old member's Complete", func(c *jobCase) { c.runIn("a", batchv1.JobComplete) }, "wait SuccessCriteriaMet Complete | ran in a"},
-		{"announces an old member's Failed", func(c *jobCase) { c.runIn("a", batchv1.JobFailed) }, "wait FailureTarget Failed | ran in a"},
+		{"follows a copy whose record was removed", func(c *jobCase) { c.runInA(); clear(c.Job.Annotations) }, "record a finalizer |"},
+		{"follows its copy after it was restored under a new UID", func(c *jobCase) { c.runInA(); c.Job.UID = "restored" }, "update a finalizer | runs in a"},
+		{"says why its pods do not start", func(c *jobCase) { c.runInA(); c.in("a").Pods.Failure = "ErrImagePull" }, "update a finalizer | runs in a; ErrImagePull"},
+		{"announces an old member's Complete", func(c *jobCase) { c.runInA(batchv1.JobComplete) }, "wait SuccessCriteriaMet Complete | ran in a"},
+		{"announces an old member's Failed", func(c *jobCase) { c.runInA(batchv1.JobFailed) }, "wait FailureTarget Failed | ran in a"},
 		{"waits for a member that is lost", func(c *jobCase) {
-			c.runIn("a")
+			c.runInA()
 			*c.in("a") = scheduler.JobMember{Cluster: c.in("a").Cluster, Contact: scheduler.Silent}
 		},
 			"wait a finalizer | it may still run in a"},
-		{"fails with a fence", func(c *jobCase) { c.runIn("a"); c.taint("a", v1.TaintFenced) }, "wait remove-a FailureTarget Failed | a was fenced"},
-		{"fails when its copy is gone", func(c *jobCase) { c.runIn("a"); c.in("a").Copy = nil }, "wait FailureTarget Failed | its copy in a was deleted"},
-		{"fails when its member is removed", func(c *jobCase) { c.runIn("a"); c.Members = c.Members[1:] }, "wait FailureTarget Failed | a was removed"},
+		{"fails with a fence", func(c *jobCase) { c.runInA(); c.taint("a", v1.TaintFenced) }, "wait remove-a FailureTarget Failed | a was fenced"},
+		{"fails when its copy is gone", func(c *jobCase) { c.runInA(); c.in("a").Copy = nil }, "wait FailureTarget Failed | its copy in a was deleted"},
+		{"fails when its member is removed", func(c *jobCase) { c.runInA(); c.Members = c.Members[1:] }, "wait FailureTarget Failed | a was removed"},
 		{"completes with a fence if its success was announced", func(c *jobCase) {
-			c.runIn("a", batchv1.JobSuccessCriteriaMet)
+			c.runInA(batchv1.JobSuccessCriteriaMet)
 			c.Job.Status = c.in("a").Copy.Status
 			c.taint("a", v1.TaintFenced)
 		}, "wait remove-a SuccessCriteriaMet Complete |"},
 
-		{"is deleted after its copy", func(c *jobCase) { c.runIn("a"); c.Job.DeletionTimestamp = &metav1.Time{} }, "wait remove-a finalizer |"},
+		{"is deleted after its copy", func(c *jobCase) { c.runInA(); c.Job.DeletionTimestamp = &metav1.Time{} }, "wait remove-a finalizer |"},
 		{"is orphaned", func(c *jobCase) {
-			c.runIn("a")
+			c.runInA()
 			c.Job.DeletionTimestamp, c.Job.Annotations[v1.AnnotationOrphan] = &metav1.Time{}, "true"
 		}, "wait |"},
-		{"leaves a copy to finish that the host does not know", func(c *jobCase) { c.runIn("a"); c.Job = nil }, "wait |"},
-		{"removes that copy once it has finished", func(c *jobCase) { c.runIn("a", batchv1.JobComplete); c.Job = nil }, "wait remove-a |"},
+		{"leaves a copy to finish that the host does not know", func(c *jobCase) { c.runInA(); c.Job = nil }, "wait |"},
+		{"removes that copy once it has finished", func(c *jobCase) { c.runInA(batchv1.JobComplete); c.Job = nil }, "wait remove-a |"},
 	} {
 		t.Run(row.name, func(t *testing.T) {
 			c := newJobCase()
@@ -187,7 +187,7 @@ func TestPlanJob(t *testing.T) {
 func TestTheIndexesOfAJobThatWasScaledDownWaitForItsCopy(t *testing.T) {
 	c := newJobCase()
 	c.Job.Spec.Completions = new(int32(10))
-	c.runIn("a")
+	c.runInA()
 	c.Job.Spec.Completions, c.in("a").Copy.Status.CompletedIndexes = new(int32(5)), "7"
 	if d := scheduler.PlanJob(c.JobInput); d.Status.CompletedIndexes != "" || d.Step != scheduler.JobUpdate {
 		t.Errorf("the indexes are %q, and the step is %d", d.Status.CompletedIndexes, d.Step)

@@ -1,6 +1,6 @@
 package v1
 
-// JobManagedBy, as the spec.managedBy of a native Job on the host, has Shoal run that Job in one member.
+// JobManagedBy is the spec.managedBy of a native Job on the host that Shoal is to run in one member.
 const JobManagedBy = "shoal.dev/job"
 
 // JobSchedulingGate keeps a Job's pods from running on a host that is too old for spec.managedBy. The copy does not have it.
