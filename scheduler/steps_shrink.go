@@ -77,7 +77,9 @@ func (p *pacing) untilReplaced(m *pacedMember, missing int) int {
 	}
 	kept := min(pods, missing)
 	// The cache of pods may lack some that the copy counts. Those would stay, and the unavailable ones go.
-	bound := max(int(m.Pods.Bound), when(p.set == nil, int(m.Copy.Total)-len(m.Pods.Unschedulable)))
+	// If it also lacks some that are Ready, those that it shows without a node may have one by now.
+	unschedulable := when(m.Copy.Ready <= m.Pods.Ready, len(m.Pods.Unschedulable))
+	bound := max(int(m.Pods.Bound), when(p.set == nil, int(m.Copy.Total)-unschedulable))
 	return when(kept > 0, min(m.replicas, bound-(pods-kept)))
 }
 
