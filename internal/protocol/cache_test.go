@@ -35,7 +35,8 @@ func TestCacheKeepsTheNewest(t *testing.T) {
 		events []event
 		want   string
 	}{
-		"an event from before a reply":          {[]event{replied(at("x", "10")), watched("x", "9")}, "10"},
+		"an event from before a reply":          {[]event{watched("x", "8"), replied(at("x", "10")), watched("x", "9")}, "10"},
+		"a reply after an empty list":           {[]event{watched("x", "8"), listed(), replied(at("x", "10"))}, ""},
 		"a reply after a later event":           {[]event{watched("x", "11"), replied(at("x", "10"))}, "11"},
 		"a reply after the deletion":            {[]event{removed("x", "11"), replied(at("x", "10"))}, ""},
 		"an event from before Shoal's deletion": {[]event{watched("x", "8"), replied(nil), watched("x", "9")}, ""},

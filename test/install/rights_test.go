@@ -35,11 +35,13 @@ var _ = Describe("The shipped roles", Ordered, ContinueOnFailure, func() {
 		expectRights(ctx, controller, []string{
 			"watch fleetdeployments.shoal.dev", "patch fleetstatefulsets.shoal.dev shop", "update memberclusters.shoal.dev/status",
 			"delete migrations.shoal.dev shop", "create controllerrevisions.apps shop", "create events.events.k8s.io shop",
+			"watch jobs.batch", "patch jobs.batch/status shop",
 			"watch secrets", "watch ingresses.networking.k8s.io", "update secrets shoal-system east",
 			"create leases.coordination.k8s.io shoal-system", "update leases.coordination.k8s.io shoal-system shoal",
 			"get customresourcedefinitions.apiextensions.k8s.io - fleetdeployments.shoal.dev",
 		}, []string{
 			"create fleetdeployments.shoal.dev shop", "delete fleetdeployments.shoal.dev shop", "delete memberclusters.shoal.dev",
+			"create jobs.batch shop", "delete jobs.batch shop",
 			"update secrets shop", "create secrets shoal-system", "create pods shoal-system", "create deployments.apps shop", "list pods",
 			"create serviceaccounts/token shoal-system", "create rolebindings.rbac.authorization.k8s.io shop", "impersonate users",
 			"update leases.coordination.k8s.io kube-system", "update leases.coordination.k8s.io shoal-system other",
@@ -76,8 +78,9 @@ var _ = Describe("The shipped roles", Ordered, ContinueOnFailure, func() {
 		expectRights(ctx, account, []string{
 			"watch pods", "watch nodes", "watch resourcequotas", "watch deployments.apps", "get namespaces - kube-system",
 			"patch deployments.apps shop", "delete statefulsets.apps shop", "watch secrets shop", "create pods/eviction shop",
-			"create persistentvolumeclaims shop", "list horizontalpodautoscalers.autoscaling shop",
+			"create persistentvolumeclaims shop", "list horizontalpodautoscalers.autoscaling shop", "watch jobs.batch", "create jobs.batch shop",
 		}, []string{
+			"create jobs.batch blog", "create cronjobs.batch shop",
 			"list secrets", "get secrets blog", "get secrets shoal-system", "list configmaps", "patch deployments.apps blog", "create pods kube-system",
 			"delete persistentvolumeclaims shop", "delete namespaces - shop", "patch namespaces shop shop",
 			"create pods/exec shop", "get pods/log shop", "create nodes/proxy", "patch nodes", "create daemonsets.apps shop",
@@ -137,7 +140,8 @@ var _ = Describe("The shipped roles", Ordered, ContinueOnFailure, func() {
 			roles.Items = append(roles.Items, rbacv1.Role{ObjectMeta: role.ObjectMeta, Rules: role.Rules})
 		}
 		shipped := slices.DeleteFunc(roles.Items, func(role rbacv1.Role) bool { return !strings.HasPrefix(role.Name, "shoal") })
-		Expect(shipped).To(HaveLen(10))
+		// An earlier spec may have left the role of --allow-kinds, which an install does not remove.
+		Expect(len(shipped)).To(BeNumerically(">=", 10))
 		for _, role := range shipped {
 			Expect(fmt.Sprint(role.Rules)).NotTo(ContainSubstring("*"), role.Name)
 		}
