@@ -68,15 +68,16 @@ screenshot: ## Take docs/images/dashboard.png on a local fleet
 test: programs ## Run all tests that need no root, or those of PACKAGES
 	go test -p 2 -timeout 20m $(PACKAGES)
 
-# The simulation and the planner start no goroutines, so the race detector would only slow their tests down.
-RACE_PACKAGES = $(filter-out %/test/simulation %/scheduler,$(shell go list $(PACKAGES)))
+# The simulation and the planner start no goroutines, so the race detector would only slow their tests down. The
+# tutorial, and the two specs that -short skips, run no code that other specs do not.
+RACE_PACKAGES = $(filter-out %/test/simulation %/scheduler %/test/cmd/demo,$(shell go list $(PACKAGES)))
 
 # The suites build shoal with the race detector too, and a race in that program need not fail a test. So every process
 # writes its reports to one folder, and any report fails the target. -count 1 keeps such a pass out of Go's cache.
 .PHONY: test-race
 test-race: programs ## Run the tests of `make test` under the race detector, which needs a C compiler
 	reports=$$(mktemp -d) || exit; \
-	CGO_ENABLED=1 GORACE="log_path=$$reports/race atexit_sleep_ms=0" go test -race -count 1 -p 2 -timeout 20m $(RACE_PACKAGES); \
+	CGO_ENABLED=1 GORACE="log_path=$$reports/race atexit_sleep_ms=0" go test -race -short -count 1 -p 2 -timeout 20m $(RACE_PACKAGES); \
 	status=$$?; \
 	if [ -n "$$(ls "$$reports")" ]; then cat "$$reports"/*; echo "FAIL: the race detector found the races above"; status=1; fi; \
 	rm -r "$$reports"; \

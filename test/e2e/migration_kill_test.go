@@ -48,6 +48,7 @@ func limitSteps() {
 
 var _ = Describe("A Migration", func() {
 	It("of any kind carries on, or back, after a kill at each of its steps", func() {
+		skipIfShort()
 		const (
 			surged    = "Checked Created Available HandedOver"
 			gated     = "Checked Held Evicted Stopped Created"

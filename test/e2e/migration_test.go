@@ -28,6 +28,7 @@ import (
 
 var _ = Describe("A Migration", func() {
 	It("moves 50 pods in a row, with all replicas Ready throughout and nothing left behind", func() {
+		skipIfShort()
 		web := pinnedTo(framework.Deployment(namespace, "web", 3), "a")
 		create(web)
 		createIn("a", disruptionBudget("web", policyv1.PodDisruptionBudgetSpec{MaxUnavailable: podCount(1)}))

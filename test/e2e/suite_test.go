@@ -79,6 +79,13 @@ var _ = JustAfterEach(func() {
 	}
 })
 
+// skipIfShort is for a spec that takes long only because it repeats what shorter ones do. make test-race leaves it out.
+func skipIfShort() {
+	if testing.Short() {
+		Skip("takes long")
+	}
+}
+
 // tidyUp mends the links, and removes the spec's workloads and their pods, so that the next spec has all the room.
 func tidyUp() {
 	for _, cluster := range append([]*sandbox.Cluster{fleet.Host}, fleet.Members...) {
