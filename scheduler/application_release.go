@@ -66,7 +66,7 @@ func (p *applicationPlan) isAvailable(index int) bool {
 // availableOf leaves out the replicas that a write or a shrink under way may still take.
 func (m *applicationMember) availableOf(index int) int {
 	own := m.parts[index]
-	if own == nil || !own.readable {
+	if own == nil || !own.readable || own.Copy != nil && own.Copy.Adopting {
 		return 0
 	}
 	return own.notPickedForDeletion(min(own.available, own.replicasLow))

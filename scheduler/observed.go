@@ -68,6 +68,9 @@ func observe(in Input, rules rules, buffers *memberBuffers) *observation {
 	for _, m := range p.members {
 		m.tieBreak = workloadHash.add(m.name).sum()
 		p.readEntry(m)
+		if m.maxReplicas == 0 && p.roleOf(m.name) == v1.RoleChosen && p.colocation.HasData {
+			m.maxReplicas = unbounded // The application stays with its data, and so must all of its workloads.
+		}
 		p.readCopy(m)
 		if m.Contact == Connecting && (m.last != &noEntry || kinds.AllowsNamespace(m.Cluster, p.namespace)) {
 			p.connecting = true
