@@ -84,7 +84,7 @@ func (p *applicationPlan) whyNotReady(status *v1.ApplicationStatus) (reason, mes
 			leaving = append(leaving, c.Name)
 		}
 	}
-	progress := joined(describeWorkloads(status), prefixed("waiting for ", util.JoinList(unready, longestList)))
+	progress := util.JoinNonEmpty(describeWorkloads(status), prefixed("waiting for ", util.JoinList(unready, longestList)))
 	switch {
 	case len(p.Parts) == 0:
 		return "NoWorkloads", fmt.Sprintf("no workload in this namespace has the label %s=%s", v1.LabelApplication, p.Application.Name)

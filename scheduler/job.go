@@ -11,6 +11,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"shoal.dev/shoal/internal/kinds"
+	"shoal.dev/shoal/internal/util"
 	v1 "shoal.dev/shoal/pkg/apis/v1"
 )
 
@@ -165,7 +166,7 @@ func (p *jobPlan) start() {
 		p.Step = JobRecord
 	}
 	if !m.Retried || p.Step == JobRecord { // Otherwise the status would change back and forth with each attempt.
-		p.report(corev1.ConditionFalse, "Starting", joined("waiting for "+waitsFor+" in "+p.Member, m.Note))
+		p.report(corev1.ConditionFalse, "Starting", util.JoinNonEmpty("waiting for "+waitsFor+" in "+p.Member, m.Note))
 	}
 }
 
@@ -209,7 +210,7 @@ func (p *jobPlan) awaitRemoval(m *JobMember) {
 		p.report(corev1.ConditionUnknown, "MemberUnreadable", m.awaitsFence("it is being deleted, but may still run in"))
 	case p.isRecorded(m.Copy):
 		p.NeedsFinalizer = true
-		p.report(corev1.ConditionTrue, "Deleting", joined("waiting for its pods in "+m.Cluster.Name+" to stop", m.whyUnwritable()))
+		p.report(corev1.ConditionTrue, "Deleting", util.JoinNonEmpty("waiting for its pods in "+m.Cluster.Name+" to stop", m.whyUnwritable()))
 	}
 }
 

@@ -122,7 +122,7 @@ func (p *jobPlan) placement() (placement jobPlacement, known bool) {
 	placement.Placement = cmp.Or(a.Spec.Placement, placement.Placement)
 	empty, at := len(a.Status.Workloads) == 0, a.CreationTimestamp.Add(emptyApplicationWait)
 	switch current := a.Status.ObservedGeneration == a.Generation; {
-	case current && slices.ContainsFunc(a.Status.Clusters, func(c v1.ApplicationCluster) bool { return runsIn(a, c.Name) }):
+	case current && hasMember(a):
 		placement.application = a
 	case !current || !empty || !p.passed(at):
 		p.report(corev1.ConditionFalse, "Pending", fmt.Sprintf("waiting until the application %s has a member; see: shoal status application/%[1]s -n %s", name, a.Namespace))
@@ -134,8 +134,11 @@ func (p *jobPlan) placement() (placement jobPlacement, known bool) {
 
 // cannotRun is true for an application that gets no member until a person acts.
 func cannotRun(a *v1.FleetApplication) bool {
-	hasMember := slices.ContainsFunc(a.Status.Clusters, func(c v1.ApplicationCluster) bool { return runsIn(a, c.Name) })
-	return kinds.WhyInvalid(a) != "" || !hasMember && meta.IsStatusConditionTrue(a.Status.Conditions, v1.ConditionStalled)
+	return kinds.WhyInvalid(a) != "" || !hasMember(a) && meta.IsStatusConditionTrue(a.Status.Conditions, v1.ConditionStalled)
+}
+
+func hasMember(a *v1.FleetApplication) bool {
+	return slices.ContainsFunc(a.Status.Clusters, func(c v1.ApplicationCluster) bool { return runsIn(a, c.Name) })
 }
 
 // runsIn is true for a member that is to run workloads of the application.

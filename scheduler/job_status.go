@@ -97,7 +97,7 @@ func (p *jobPlan) reportRunning(m *JobMember) {
 	if !hasStarted(m.Copy) {
 		unwritable = m.whyUnwritable()
 	}
-	p.report(corev1.ConditionTrue, "Running", joined("runs in "+m.Cluster.Name, unwritable, m.Refusal,
+	p.report(corev1.ConditionTrue, "Running", util.JoinNonEmpty("runs in "+m.Cluster.Name, unwritable, m.Refusal,
 		shorten(cmp.Or(m.Pods.Failure, m.Pods.UnschedulableMessage)), m.Note))
 }
 
@@ -128,8 +128,5 @@ func (p *jobPlan) setCondition(kind batchv1.JobConditionType, status corev1.Cond
 }
 
 func (p *jobPlan) condition(kind batchv1.JobConditionType) *batchv1.JobCondition {
-	if i := slices.IndexFunc(p.Status.Conditions, func(c batchv1.JobCondition) bool { return c.Type == kind }); i >= 0 {
-		return &p.Status.Conditions[i]
-	}
-	return nil
+	return kinds.JobCondition(&p.Status, kind)
 }

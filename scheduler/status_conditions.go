@@ -94,7 +94,7 @@ func (p *report) whyNotReady(changes ...metav1.Condition) (reason, message strin
 	})
 	switch {
 	case p.status.UnavailableReplicas > 0:
-		return "Unavailable", joined(p.describeAvailability(), lagging, p.listUnreadable())
+		return "Unavailable", util.JoinNonEmpty(p.describeAvailability(), lagging, p.listUnreadable())
 	case lagging != "":
 		return "Unavailable", lagging
 	}
@@ -130,7 +130,7 @@ func (p *report) scalingCondition() metav1.Condition {
 	if down {
 		reason, message = scalingDown, util.Pluralize(toRemove-toAdd, "replica")+" still to stop"
 	}
-	message = joined(message, p.listProblems(), p.listUnreadable())
+	message = util.JoinNonEmpty(message, p.listProblems(), p.listUnreadable())
 	if pending := sum(p.members, func(m *reportedMember) int { return when(!fromWrite(m.full), m.pending) }); pending > 0 {
 		message += fmt.Sprintf("; %d pending until a member has room", pending)
 	}
@@ -150,7 +150,7 @@ func (p *report) rebalancingCondition(scaling metav1.Condition) metav1.Condition
 	if toRemove == 0 || toAdd == 0 && !was && scaling.Reason == scalingDown {
 		return condition(v1.ConditionRebalancing, false, "Settled", "")
 	}
-	return condition(v1.ConditionRebalancing, true, "Moving", joined(util.Pluralize(toRemove, "replica")+" still to leave", p.listProblems()))
+	return condition(v1.ConditionRebalancing, true, "Moving", util.JoinNonEmpty(util.Pluralize(toRemove, "replica")+" still to leave", p.listProblems()))
 }
 
 // survivableCondition says whether the shares, as far as they fit in members that answer, survive the loss of any one

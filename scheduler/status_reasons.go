@@ -195,7 +195,7 @@ func (p *report) addDetail(m *reportedMember, explanation string) (message, deta
 			message += "; " + part
 		}
 		if !strings.Contains(detail, part) {
-			detail = joined(detail, part)
+			detail = util.JoinNonEmpty(detail, part)
 		}
 	}
 	return shorten(message), shorten(detail)
@@ -214,7 +214,7 @@ func (p *report) problemOf(m *pacedMember) (problem string, changesAt time.Time)
 	case m.writeProblem() != "":
 		return m.writeProblem(), time.Time{}
 	case m.waits.waiting():
-		return joined(m.waits.String(), podFailure), changesAt
+		return util.JoinNonEmpty(m.waits.String(), podFailure), changesAt
 	case m.Copy == nil || settled:
 		return "", time.Time{}
 	case m.full != nil || m.pending > 0:

@@ -1,9 +1,6 @@
 package scheduler
 
 import (
-	"slices"
-	"strings"
-
 	"shoal.dev/shoal/internal/util"
 )
 
@@ -14,11 +11,6 @@ const (
 )
 
 func shorten(message string) string { return util.Truncate(message, longestMessage) }
-
-// joined puts together the parts of a message that are not empty.
-func joined(parts ...string) string {
-	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "; ")
-}
 
 // listMembers joins what say has to say of each member, with the member's name.
 func (p *report) listMembers(say func(*reportedMember) string) string {

@@ -137,7 +137,7 @@ func (w wait) String() string {
 	case rolloutAfterSoak:
 		return fmt.Sprintf("%s soaks until %s", w.member, util.FormatTime(w.until))
 	case rolloutAfterUpdate:
-		return joined("updating "+w.member, w.cause)
+		return util.JoinNonEmpty("updating "+w.member, w.cause)
 
 	case moveAfterMemberWritable:
 		return fmt.Sprintf("waiting for %s: %s", w.member, w.cause)

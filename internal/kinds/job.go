@@ -19,6 +19,14 @@ const (
 // ManagesJob is true for a Job on the host that Shoal is to run.
 func ManagesJob(job *batchv1.Job) bool { return ptr.Deref(job.Spec.ManagedBy, "") == v1.JobManagedBy }
 
+// JobCondition returns the status's condition of that type, or nil.
+func JobCondition(status *batchv1.JobStatus, kind batchv1.JobConditionType) *batchv1.JobCondition {
+	if i := slices.IndexFunc(status.Conditions, func(c batchv1.JobCondition) bool { return c.Type == kind }); i >= 0 {
+		return &status.Conditions[i]
+	}
+	return nil
+}
+
 // JobHas is true if the status has that condition, and it is True.
 func JobHas(status *batchv1.JobStatus, condition batchv1.JobConditionType) bool {
 	return slices.ContainsFunc(status.Conditions, func(c batchv1.JobCondition) bool {

@@ -4,6 +4,7 @@ package util
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -22,6 +23,11 @@ func JoinList(items []string, most int) string { return abridged(items, most, ",
 
 // JoinClauses is JoinList with semicolons, for items that may hold commas.
 func JoinClauses(items []string, most int) string { return abridged(items, most, "; ", "; ") }
+
+// JoinNonEmpty puts together, with semicolons, the parts of a message that are not empty.
+func JoinNonEmpty(parts ...string) string {
+	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "; ")
+}
 
 func abridged(items []string, most int, separator, beforeRest string) string {
 	if len(items) <= most {

@@ -40,13 +40,18 @@ type Client[L runtime.Object] interface {
 
 // SourceOf gives the client's objects that match a field selector, which may be empty.
 func SourceOf[L runtime.Object](client Client[L], fieldSelector string) Source {
+	return FilteredSourceOf(client, func(options *metav1.ListOptions) { options.FieldSelector = fieldSelector })
+}
+
+// FilteredSourceOf calls filter on the options of each list and watch.
+func FilteredSourceOf[L runtime.Object](client Client[L], filter func(*metav1.ListOptions)) Source {
 	return &cache.ListWatch{
 		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
-			options.FieldSelector = fieldSelector
+			filter(&options)
 			return client.List(ctx, options)
 		},
 		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
-			options.FieldSelector = fieldSelector
+			filter(&options)
 			return client.Watch(ctx, options)
 		},
 	}

@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	batchclient "k8s.io/client-go/kubernetes/typed/batch/v1"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
@@ -102,12 +103,7 @@ var usualWaits = []string{"Starting", "Pending", "Suspended"}
 const longestEvent = 1000
 
 func scheduled(job *batchv1.Job) batchv1.JobCondition {
-	for _, c := range job.Status.Conditions {
-		if c.Type == v1.ConditionScheduled {
-			return c
-		}
-	}
-	return batchv1.JobCondition{}
+	return ptr.Deref(kinds.JobCondition(&job.Status, v1.ConditionScheduled), batchv1.JobCondition{})
 }
 
 func (p *pass) storeMetadata(ctx context.Context, next *batchv1.Job) error {

@@ -1,7 +1,6 @@
 package job
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"maps"
@@ -9,10 +8,7 @@ import (
 
 	batchv1 "k8s.io/api/batch/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/watch"
-	"k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"shoal.dev/shoal/federation/internal/cluster"
@@ -76,17 +72,9 @@ func (x *copyIndex) follow(fleet *cluster.Fleet, member, hostID string) {
 }
 
 func sourceOf(connection *cluster.Connection, hostID string) reflector.Source {
-	jobs, selector := connection.Kube.BatchV1().Jobs(metav1.NamespaceAll), v1.LabelJobHost+"="+hostID
-	return &cache.ListWatch{
-		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
-			options.LabelSelector = selector
-			return jobs.List(ctx, options)
-		},
-		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
-			options.LabelSelector = selector
-			return jobs.Watch(ctx, options)
-		},
-	}
+	return reflector.FilteredSourceOf(connection.Kube.BatchV1().Jobs(metav1.NamespaceAll), func(options *metav1.ListOptions) {
+		options.LabelSelector = v1.LabelJobHost + "=" + hostID
+	})
 }
 
 // has reports whether the member has a copy of that name. The error says why that cannot be known.

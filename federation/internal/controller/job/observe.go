@@ -102,7 +102,7 @@ func (p *pass) observeMember(ctx context.Context, view *cluster.View) scheduler.
 	}
 	key := p.copyKey(view)
 	if view.Name == p.member {
-		m.HasDependencies, m.Note, m.Pods = p.dependencies.ready, joinNotes(p.failure, p.dependencies.note), view.Capacity.Pods(key)
+		m.HasDependencies, m.Note, m.Pods = p.dependencies.ready, util.JoinNonEmpty(p.failure, p.dependencies.note), view.Capacity.Pods(key)
 	}
 
 	listed, err := p.c.copies.has(view, types.NamespacedName{Namespace: key.Namespace, Name: key.Name})

@@ -150,7 +150,7 @@ func (p *pass) declareDependencies(decision scheduler.JobDecision) (changed bool
 		[]dependency.Want{{Member: view, Revisions: []render.Revision{revision}, Write: true}})
 	arrival, listed := report.Members[member]
 	p.dependencies = dependencyStatus{ready: !listed || arrival.Ready, failure: arrival.Failure,
-		note: joinNotes(slices.Concat([]string{arrival.Note}, report.Warnings)...)}
+		note: util.JoinNonEmpty(slices.Concat([]string{arrival.Note}, report.Warnings)...)}
 	if arrival.Refusal != "" && p.recorded() == "" && decision.Step != scheduler.JobRecord {
 		p.refuse(member, arrival.Refusal, false)
 		return true

@@ -1,8 +1,6 @@
 package job
 
 import (
-	"slices"
-	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -57,7 +55,7 @@ func (s *state) refuse(member, message string, mayPass bool) {
 
 // checkFailures passes the member over once writes have failed for long. It returns when to check again.
 func (s *state) checkFailures() time.Time {
-	failure := joinNotes(s.failure, s.dependencies.failure)
+	failure := util.JoinNonEmpty(s.failure, s.dependencies.failure)
 	if failure == "" {
 		s.failingSince = time.Time{}
 		return time.Time{}
@@ -75,8 +73,4 @@ func (s *state) releaseRoom() {
 		s.reservedIn.Reserve(capacity.Query{WorkloadKey: s.reservedAs}, 0)
 		s.reservedIn = nil
 	}
-}
-
-func joinNotes(notes ...string) string {
-	return strings.Join(slices.DeleteFunc(notes, func(note string) bool { return note == "" }), "; ")
 }

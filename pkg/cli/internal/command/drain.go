@@ -156,22 +156,23 @@ func (d *drainer) printProgress(workloads []v1.Workload, progressOf func(int) ma
 		if _, affected := d.printed[status.Key(w)]; !affected && progress.State == maintenance.Gone {
 			continue
 		}
-		name = w.GetNamespace() + "/" + name
-		d.byState[progress.State] = append(d.byState[progress.State], name)
-		if d.printed.update(status.Key(w), progress.Text) {
-			d.env.printf("%s", printer.Wrap("  "+name+": ", progress.Text))
-		}
+		d.report(status.Key(w), w.GetNamespace()+"/"+name, progress)
 	}
 }
 
-// printJobs is called after printProgress.
+// report counts a workload or a Job under its state, and prints its progress if that has changed.
+func (d *drainer) report(key, name string, progress maintenance.Progress) {
+	d.byState[progress.State] = append(d.byState[progress.State], name)
+	if d.printed.update(key, progress.Text) {
+		d.env.printf("%s", printer.Wrap("  "+name+": ", progress.Text))
+	}
+}
+
+// printJobs must come after printProgress, which starts byState again.
 func (d *drainer) printJobs(jobs map[types.NamespacedName]maintenance.Progress) {
 	for _, job := range slices.SortedFunc(maps.Keys(jobs), func(a, b types.NamespacedName) int { return cmp.Compare(a.String(), b.String()) }) {
-		name, progress := job.Namespace+"/job/"+job.Name, jobs[job]
-		d.byState[progress.State] = append(d.byState[progress.State], name)
-		if d.printed.update(name, progress.Text) {
-			d.env.printf("%s", printer.Wrap("  "+name+": ", progress.Text))
-		}
+		name := job.Namespace + "/job/" + job.Name
+		d.report(name, name, jobs[job])
 	}
 }
 
