@@ -27,8 +27,8 @@ func (p *allocation) mayYetRun(m *allocatedMember) bool {
 		!hasDeadNode && !waitsForLowerOrdinals && !p.keepsOldPods(m)
 }
 
-// keepsOldPods is true for a member that shows nothing of the revision. Old pods can take all the room in a member whose
-// update ended while it had no pods, or could not be read.
+// keepsOldPods is true for a member that still has pods of an older revision. They can take all its room, so it may never
+// show whether this revision runs. That happens if its update ended while it had no pods, or could not be read.
 func (p *allocation) keepsOldPods(m *allocatedMember) bool {
 	return m.Copy != nil && p.hasOldPods(m.Copy)
 }

@@ -58,7 +58,8 @@ func (p *applicationPlan) listShares() (entries []v1.ApplicationCluster) {
 
 func (p *applicationPlan) listMembers() (entries []v1.ApplicationCluster) {
 	for _, m := range p.members {
-		// A member that no placement selects is seen only while it is read and has an empty copy. That is not worth a write.
+		// A member that no placement selects appears here only once its empty copy has been read. Listing it would make
+		// the status change at each restart.
 		selected := m.anyPart(func(own *eligibleMember) bool { return own.entry != nil })
 		if m.role == "" && m.retry == nil && (len(p.members) > smallFleet || !selected) {
 			continue

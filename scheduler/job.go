@@ -224,8 +224,8 @@ func (p *jobPlan) keeps(m *JobMember) bool {
 	case p.Job.DeletionTimestamp != nil:
 		return m.runsCopy() && p.orphans()
 	case kinds.JobFinished(&p.Status):
-		rejoined := p.condition(batchv1.JobFailed) != nil && p.condition(batchv1.JobFailed).Reason == memberRemoved
-		return kinds.JobFinished(&c.Status) || rejoined && m.runsCopy() // A finished copy's pods have the logs.
+		failedByRemoval := p.condition(batchv1.JobFailed) != nil && p.condition(batchv1.JobFailed).Reason == memberRemoved
+		return kinds.JobFinished(&c.Status) || failedByRemoval && m.runsCopy() // A finished copy's pods have the logs.
 	case p.Job.Annotations[v1.AnnotationMember] != "":
 		return p.isRecorded(c)
 	}

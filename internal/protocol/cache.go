@@ -67,7 +67,7 @@ func (c *Cache[K]) RecordWrite(key K, condition Condition, result Result) {
 	switch {
 	case !result.Observed:
 	case result.Object != nil:
-		// A list does not give the version at which an object was deleted. But one that was cached, and is no more, is gone.
+		// The write began from a cached object. If the cache has lost that since, it was deleted, even if no version shows it.
 		e, known := c.entries[key]
 		deleted := condition.From != nil && condition.From.UID == result.Object.UID && (!known || e.UID != result.Object.UID)
 		if !deleted && newer(result.Object.ResourceVersion, c.watched) {

@@ -54,7 +54,7 @@ func Job(job *batchv1.Job, name, hostID string) *batchv1.Job {
 	return c
 }
 
-// UpdatedJob returns a copy with the fields that may change while a Job runs as the host has them.
+// UpdatedJob returns the member's copy c with the host's values for the fields that can change while a Job runs.
 func UpdatedJob(c, job *batchv1.Job) *batchv1.Job {
 	c = c.DeepCopy()
 	c.Spec.Suspend = new(ptr.Deref(job.Spec.Suspend, false))

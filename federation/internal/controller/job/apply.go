@@ -158,7 +158,7 @@ func (p *pass) remove(ctx context.Context, view *cluster.View, c *batchv1.Job) e
 	}))
 }
 
-// recordOutcome has the next status tell of a write that failed. It returns the errors after which to try again.
+// recordOutcome keeps the error of a write for the next status. It returns an error only if the write is to be retried.
 func (p *pass) recordOutcome(err error) error {
 	failedBefore := p.failure != ""
 	switch {

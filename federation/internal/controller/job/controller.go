@@ -101,7 +101,7 @@ func New(fleet *cluster.Fleet, workloads Workloads) *Controller {
 // SetupWithManager has the manager run the controller while this process leads. live reads the host without a cache.
 func (c *Controller) SetupWithManager(mgr manager.Manager, live client.Reader, dependencies *dependency.Controller) error {
 	c.host, c.live, c.events, c.dependencies = mgr.GetClient(), live, mgr.GetEventRecorder(v1.FieldManager), dependencies
-	if err := mgr.Add(manager.RunnableFunc(c.offerRoom)); err != nil {
+	if err := mgr.Add(manager.RunnableFunc(c.enqueueWhenRoomGrows)); err != nil {
 		return err
 	}
 	log := mgr.GetLogger().WithName("job")
@@ -124,8 +124,8 @@ func (c *Controller) SetupWithManager(mgr manager.Manager, live client.Reader, d
 		Complete(reconcile.TypedFunc[types.NamespacedName](c.reconcile))
 }
 
-// offerRoom has the Jobs that wait for room reconciled when it grows. The more there are, the longer it pauses afterwards.
-func (c *Controller) offerRoom(ctx context.Context) error {
+// enqueueWhenRoomGrows enqueues the Jobs that wait for room. The more there are, the longer it pauses afterwards.
+func (c *Controller) enqueueWhenRoomGrows(ctx context.Context) error {
 	for ctx.Err() == nil {
 		select {
 		case <-ctx.Done():

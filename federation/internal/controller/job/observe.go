@@ -28,13 +28,13 @@ const noRights = "Shoal's account has no right to Jobs there; run shoal join aga
 // errChanged ends a reconcile that has read something that is out of date by now.
 var errChanged = errors.New("the Job or its copy has changed")
 
-// observe reads the Job before and after its copies. A copy that is missing is then known to be missing after it was
-// recorded, and one that is present is known to be a stray after it was created.
+// observe reads the Job, then its copies, and then the Job again. Without the first read, a copy that is created and
+// recorded meanwhile would seem to be lost. Without the second, a copy that another leader has just recorded would be deleted.
 func (p *pass) observe(ctx context.Context) (in scheduler.JobInput, err error) {
 	if p.job, err = p.readJob(ctx); err != nil {
 		return in, err
 	}
-	p.loadState()
+	p.resetIfJobReplaced()
 	in = scheduler.JobInput{Now: time.Now(), Job: p.job, Previous: p.member}
 	if p.recorded() == "" {
 		p.retryAt = p.checkFailures()

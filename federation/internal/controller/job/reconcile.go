@@ -73,8 +73,8 @@ func (p *pass) run(ctx context.Context) error {
 	return err
 }
 
-// loadState drops what is known of an earlier Job of the name.
-func (p *pass) loadState() {
+// resetIfJobReplaced drops what is known of an earlier Job of the name.
+func (p *pass) resetIfJobReplaced() {
 	if p.job != nil && p.job.UID != p.uid {
 		p.releaseRoom()
 		*p.state = state{uid: p.job.UID}
