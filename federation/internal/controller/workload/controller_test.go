@@ -18,7 +18,12 @@ import (
 
 var _ = Describe("The controller", func() {
 	var web *v1.FleetDeployment
-	BeforeEach(func() { web = framework.Deployment(namespace, "web", 4) })
+	BeforeEach(func() {
+		web = framework.Deployment(namespace, "web", 4)
+		// One spec puts the controller's clock an hour ahead for good. With the default, a later one would see an
+		// unreachable member as lost at once.
+		web.Spec.Placement.FailoverAfter = &metav1.Duration{Duration: 24 * time.Hour}
+	})
 
 	isGone := func() bool {
 		_, err := webOnHost()
